@@ -1,0 +1,1 @@
+"""Find the terms that matter in labelled text, and classify with them alone."""

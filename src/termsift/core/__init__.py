@@ -1,0 +1,1 @@
+"""Errors, limits, atomic writes, threads and the progress hook."""

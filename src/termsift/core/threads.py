@@ -1,0 +1,45 @@
+"""Python threads over kernels that release the GIL. A pool never outlives its call, so forking is safe."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import TypeVar
+
+from termsift.core import progress
+from termsift.core.errors import TermsiftError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does: None is one thread, -1 every core, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise TermsiftError(f"n_jobs is a number of threads, or -1 for every core; got {n_jobs!r}.")
+    if n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores + 1 + n_jobs)
+
+
+def map_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, stage: str | None = None
+) -> list[Result]:
+    """Apply `work` to each item, in order, and report progress under the name `stage` if there is one."""
+    threads = min(thread_count(n_jobs), len(items))
+    pool = ThreadPoolExecutor(threads) if threads > 1 else None
+    results: list[Result] = []
+    try:
+        if stage:
+            progress.advance(stage, 0, len(items))
+        for result in pool.map(work, items) if pool else map(work, items):
+            results.append(result)
+            if stage:
+                progress.advance(stage, len(results), len(items))
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+    return results
