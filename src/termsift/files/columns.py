@@ -1,0 +1,126 @@
+"""Find the text and label columns: by the user's word, then by name, then by content."""
+
+import re
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from termsift.core.errors import TermsiftError
+from termsift.files.grid import NUMBER
+from termsift.files.labels import label_key
+from termsift.files.names import LABEL, TEXT, Vocabulary, is_bookkeeping, name_key
+from termsift.files.source import Labels, Source
+
+Sample = Mapping[str, Sequence[str]]
+"""For each column, its first cells that are not empty."""
+
+_CODE = re.compile(r"https?://\S+|[\w.+-]+@[\w.-]+|(?=\D*\d)[\w.:/#-]+", re.ASCII)
+_LISTED_COLUMNS = 30
+# A column this many times longer than any other is the text; anything closer may be a title and a body.
+_CLEARLY_LONGER = 3
+
+
+def resolve(table: str, columns: Sequence[str], wanted: str) -> str:
+    """The column that the user means by a name in any letter case, or by a position from 1."""
+    if wanted in columns:
+        return wanted
+    if len(alike := [name for name in columns if name_key(name) == name_key(wanted)]) == 1:
+        return alike[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(columns):
+        return columns[int(wanted) - 1]
+    raise TermsiftError(f"{table} has no column {wanted!r}. Its columns are: {listed(columns)}.")
+
+
+def listed(columns: Sequence[str]) -> str:
+    more = f", and {len(columns) - _LISTED_COLUMNS} more" if len(columns) > _LISTED_COLUMNS else ""
+    return ", ".join(repr(name[:60]) for name in columns[:_LISTED_COLUMNS]) + more
+
+
+def choose_columns(
+    table: str, sample: Sample, source: Source, labels: Labels, has_header: bool
+) -> tuple[list[str], str | None]:
+    """The text columns and the label column."""
+    columns = list(sample)
+    texts = list(dict.fromkeys(resolve(table, columns, name) for name in source.text))
+    label = resolve(table, columns, source.label) if source.label and labels != "ignored" else None
+    if label in texts:
+        raise TermsiftError(f"The column {label!r} cannot be both text and label. Change --text or --label.")
+
+    if not texts:
+        found = _text_candidates({name: cells for name, cells in sample.items() if name != label})
+        texts = [_only(found, "text", table, sample, has_header)]
+    if label is None and labels != "ignored":
+        others = {name: cells for name, cells in sample.items() if name not in texts}
+        # Where labels may be absent, a column with some other name is not taken for them.
+        found = _label_candidates(others, by_content=labels == "required" or not has_header)
+        if labels == "optional" and not has_header:
+            found = [name for name in found if _repeats(sample[name])]
+        if found or labels == "required":
+            label = _only(found, "label", table, sample, has_header)
+    return texts, label
+
+
+def _text_candidates(sample: Sample) -> list[str]:
+    worded = {name: cells for name, cells in sample.items() if not cells or _is_worded(cells)}
+    lengths = {name: fmean(map(_length, cells)) for name, cells in worded.items() if cells}
+    longest = max(lengths.values(), default=0)
+    # 评价 and "feedback" name labels as often as texts, so a merely likely name needs a text below it.
+    named = [
+        name
+        for name in sample
+        if TEXT.rank(name) == 3
+        or (name in lengths and not (_repeats(sample[name]) and _CLEARLY_LONGER * lengths[name] <= longest))
+    ]
+    if found := _best_named(named, TEXT):
+        return found
+    plausible = [name for name in lengths if not is_bookkeeping(name) and LABEL.rank(name) < 2]
+    plausible = [name for name in plausible if not _repeats(sample[name])] or plausible
+    longest = max((lengths[name] for name in plausible), default=0)
+    found = [name for name in plausible if _CLEARLY_LONGER * lengths[name] > longest]
+    return found or _best_named(list(sample), TEXT) or (list(sample) if len(sample) == 1 else [])
+
+
+def _label_candidates(sample: Sample, by_content: bool) -> list[str]:
+    if (found := _best_named(list(sample), LABEL)) or not by_content:
+        return [name for name in found if sample[name]] or found
+    plausible = [name for name, cells in sample.items() if cells and not is_bookkeeping(name)]
+    plausible = [name for name in plausible if not all(map(_is_date, sample[name]))]
+    return plausible if len(plausible) == 1 else [name for name in plausible if _repeats(sample[name])]
+
+
+def _best_named(names: Sequence[str], vocabulary: Vocabulary) -> list[str]:
+    # "review_text" and "comment" are equally good names, so neither may silently win.
+    ranks = {name: (rank == 3) + (rank > 0) for name in names if (rank := vocabulary.rank(name))}
+    best = max(ranks.values(), default=0)
+    return [name for name, rank in ranks.items() if rank == best]
+
+
+def _only(found: Sequence[str], role: str, table: str, sample: Sample, has_header: bool) -> str:
+    if len(found) == 1:
+        return found[0]
+    if has_header:
+        columns = f"Its columns are: {listed(list(sample))}. Name one with --{role}"
+    else:
+        starts = [f"{at} ({''.join(cells[:1])[:20]!r})" for at, cells in enumerate(sample.values(), 1)]
+        shown = ", ".join(starts[:_LISTED_COLUMNS])
+        columns = f"It seems to have no header, and its columns are: {shown}. Give a number with --{role}"
+    if not found:
+        raise TermsiftError(f"Found no {role} column in {table}. {columns}.")
+    join = ", or repeat --text to join several" if role == "text" else ""
+    raise TermsiftError(f"The {role} in {table} could be any of {listed(found)}. {columns}{join}.")
+
+
+def _is_worded(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(NUMBER.fullmatch(cell) or _CODE.fullmatch(cell)) for cell in cells) <= len(cells)
+
+
+def _repeats(cells: Sequence[str]) -> bool:
+    return len(set(map(label_key, cells))) <= 0.7 * len(cells)
+
+
+def _is_date(cell: str) -> bool:
+    return bool(re.match(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d", cell))
+
+
+def _length(cell: str) -> int:
+    """In bytes, since a Chinese character says about as much as three letters."""
+    return len(cell.encode(errors="replace"))

@@ -1,0 +1,126 @@
+"""Split CSV and TSV lines into rows, without letting a stray quote swallow its neighbours."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from termsift.core.errors import TermsiftError
+from termsift.core.limits import MAX_TEXT_CHARACTERS
+from termsift.files.decoding import Text
+from termsift.files.limits import MAX_COLUMNS, check_width, too_long
+from termsift.files.part import Row
+
+# Strict decoding never yields a lone surrogate, so this separator leaves every line whole.
+ONE_COLUMN = "\ud800"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    spaced: bool = False
+    """Whether a space follows each separator, as in `text, label`."""
+    width: int = 0
+    """The number of columns, or 0 while it is not known."""
+    usual: tuple[frozenset[str], ...] = ()
+    """For each column, its values in the first rows if they repeat as labels do."""
+
+
+def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
+    return split_rows(text.file.name, text.lines(), dialect)
+
+
+def split_rows(name: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Row]:
+    """The rows that are not blank, numbered as a spreadsheet would."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS + 1))
+    separator, spaced = dialect.separator, dialect.spaced
+    blank = f"{separator} \t\r\n\x1a"
+    number = 0
+    for line in lines:
+        if len(line) > MAX_COLUMNS and '"' not in line:
+            check_width(name, line.count(separator))
+        if '"' in line or spaced:
+            for cells in _quoted_rows(name, number, line, lines, dialect):
+                number += 1
+                if "".join(cells).strip() or (cells == [""] and dialect.width == 1):
+                    yield number, cells
+        else:
+            number += 1
+            if line.lstrip(blank):
+                yield number, line.rstrip("\r\n").split(separator)
+
+
+def _quoted_rows(
+    name: str, number: int, line: str, following: Iterator[str], dialect: Dialect
+) -> list[list[str]]:
+    """The row that starts at `line`, or the several rows that a stray quote in it would have merged."""
+    rows: list[list[str]] = []
+    while True:
+        taken = [line]
+        reader = csv.reader(
+            _feed(taken, following), delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
+        )
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            is_too_long = "field limit" in str(error)
+        else:
+            return rows + (_merged_rows(taken, cells, dialect) or [cells])
+
+        # The last line ended the attempt, and may open a properly quoted cell of its own.
+        strays = [_split_line(line, dialect) for line in taken[:-1] or taken]
+        if is_too_long and (len(taken) == 1 or dialect.width == 1 or not _fit(strays, dialect)):
+            raise too_long(f"row {number + len(rows) + 1} of {name}")
+        if len(taken) > 1 and not _fit(strays, dialect):
+            raise TermsiftError(
+                f"A quote in row {number + len(rows) + 1} of {name} does not close at the end of a cell. "
+                'Close it, and write each quote inside a quoted cell as "".'
+            )
+        rows += strays
+        if len(taken) == 1:
+            return rows
+        line = taken[-1]
+
+
+def _feed(taken: list[str], following: Iterator[str]) -> Iterator[str]:
+    yield taken[0]
+    for line in following:
+        taken.append(line)
+        yield line
+
+
+def _split_line(line: str, dialect: Dialect) -> list[str]:
+    """Split one line. Quotes count only where they enclose a whole cell; others are part of the text."""
+    mark = re.escape(dialect.separator)
+    cell = rf'{" *" * dialect.spaced}(?:"((?:[^"]++|"")*+)" *|([^{mark}]*)){mark}'
+    found = re.findall(cell, line.rstrip("\r\n") + dialect.separator)
+    return [bare or quoted.replace('""', '"') for quoted, bare in found]
+
+
+def _fit(rows: Iterable[list[str]], dialect: Dialect) -> bool:
+    return not dialect.width or all(len(row) == dialect.width or row == [""] for row in rows)
+
+
+def _merged_rows(lines: list[str], cells: list[str], dialect: Dialect) -> list[list[str]]:
+    """The lines as rows of their own, if what looks like one quoted cell lies between two stray quotes."""
+    if len(lines) == 1 or dialect.width < 2:
+        return []
+    # Two strays make exactly one quoted cell. A row with more was quoted on purpose, as ours are.
+    quotes = sum(line.count('"') for line in lines) - 2 * sum(cell.count('"') for cell in cells)
+    if quotes > 2 or not _fit((_split_line(line, dialect) for line in lines), dialect):
+        return []
+    rows = [_split_line(line, dialect) for line in lines]
+    if len(cells) != dialect.width:
+        return rows
+
+    full = [row for row in rows if row != [""]]
+    quoted = next(column for column, cell in enumerate(cells) if "\n" in cell or "\r" in cell)
+    for column, usual in enumerate(dialect.usual):
+        swallowed = [row[column] for row in (full[1:] if column < quoted else full[:-1])]
+        if column < quoted and cells[column].isdigit() and all(map(str.isdigit, swallowed)):
+            return rows
+        alike = sum(bool(cell) and (cell in usual or cell == cells[column]) for cell in swallowed)
+        if column != quoted and 2 * alike >= len(swallowed):
+            return rows
+    # Commas are common in prose, but a tab on every line is not.
+    return rows if dialect.separator == "\t" and not any(dialect.usual) else []

@@ -1,0 +1,81 @@
+"""Folders: one subfolder for each class and one file for each text, or the part files of one table."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from urllib.parse import unquote
+
+from termsift.core import progress
+from termsift.core.limits import MAX_TEXT_CHARACTERS
+from termsift.files.decoding import Text, guess_encoding, known_encoding, note_guess, sample
+from termsift.files.limits import too_long
+from termsift.files.part import Part, Row
+from termsift.files.streams import File, open_file
+
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "_success", "_metadata", "_common_metadata"}
+_SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "_temporary", "_committed_", "_started_", "_delta_log")
+_POOLED_FILES = 1_000
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The user's files at any depth, in order, without those that systems and tools leave about."""
+    found = []
+    with os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if entry.name.startswith(_SYSTEM_PREFIXES) or entry.name.lower() in _SYSTEM_FILES:
+                continue
+            path = Path(entry.path)
+            if entry.is_file():
+                found.append(path)
+            elif entry.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
+                found += files_in(path)
+    return found
+
+
+def partition_values(path: Path) -> dict[str, str | None]:
+    """The columns that Spark and Hive move into folder names, as in `label=spam/part-0.parquet`."""
+    pairs = [map(unquote, name.split("=", 1)) for name in path.parent.parts if "=" in name]
+    return {column: None if value == "__HIVE_DEFAULT_PARTITION__" else value for column, value in pairs}
+
+
+def open_texts(folder: Path, paths: list[Path], encoding: str | None) -> Part:
+    """One row for each file. Its label is the subfolder that it lies in, where there are any."""
+    labelled = [path for path in paths if path.parent != folder]
+    if labelled and (loose := len(paths) - len(labelled)):
+        progress.note(
+            f"Left out {loose:,} of the files in {folder}, because they are in no class's subfolder."
+        )
+    files = [open_file(str(path)) for path in labelled or paths]
+    if encoding:
+        texts = [Text(file, known_encoding(encoding)) for file in files]
+    else:
+        texts = _with_encodings(str(folder), files)
+    columns = ["file", "text", "label"] if labelled else ["file", "text"]
+    return Part(str(folder), columns, partial(_rows, folder, texts, len(columns)), unit="file")
+
+
+def _with_encodings(name: str, files: list[File]) -> list[Text]:
+    """A short file is too little to tell GB18030 from Big5, so those not in Unicode share one sample."""
+    unicode: dict[File, str] = {}
+    pooled: list[bytes] = []
+    for file in files:
+        evidence = sample(file)
+        if (encoding := guess_encoding(file.name, evidence, is_final=False)).startswith("utf"):
+            unicode[file] = encoding
+        elif len(pooled) < _POOLED_FILES:
+            pooled.append(evidence)
+    shared = guess_encoding(name, b"".join(pooled))
+    note_guess(name, b"".join(pooled), shared)
+    return [Text(file, unicode.get(file, shared)) for file in files]
+
+
+def _rows(folder: Path, texts: list[Text], width: int) -> Iterator[Row]:
+    for number, text in enumerate(texts, 1):
+        lines, size = [], 0
+        for line in text.lines():
+            lines.append(line)
+            if (size := size + len(line)) > MAX_TEXT_CHARACTERS:
+                raise too_long(text.file.name)
+        path = Path(text.file.name).relative_to(folder)
+        yield number, [path.as_posix(), "".join(lines).rstrip("\r\n"), path.parts[0]][:width]

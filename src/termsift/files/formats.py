@@ -1,0 +1,107 @@
+"""Choose the reader for each path, by its first bytes, its name and its first lines."""
+
+import re
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from termsift.core import progress
+from termsift.core.errors import TermsiftError, check_choice
+from termsift.files.decoding import Text, open_text
+from termsift.files.dialects import first_lines, open_delimited
+from termsift.files.folders import files_in, open_texts, partition_values
+from termsift.files.lines import FASTTEXT_LABEL, open_fasttext, open_lines
+from termsift.files.part import Part
+from termsift.files.records import is_json, open_json
+from termsift.files.source import Source
+from termsift.files.streams import open_file
+
+INPUT_FORMATS = ("csv", "tsv", "xlsx", "xls", "jsonl", "json", "parquet", "fasttext", "lines")
+
+_ALIASES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
+_SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls", b"PAR1\x15": "parquet"}
+_OTHER_ARCHIVES = (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a", b"\x1f\x8b")
+
+
+def open_parts(source: Source, needs_label: bool) -> list[Part]:
+    if source.format is not None:
+        check_choice("format", source.format, INPUT_FORMATS)
+    parts = []
+    for path in source.paths:
+        if path != "-" and Path(path).is_dir():
+            parts += _open_folder(Path(path), source, needs_label)
+        else:
+            parts.append(_open_file(path, source, needs_label))
+    return parts
+
+
+def _format_by_name(name: str) -> str | None:
+    extension = PurePath(name.lower().removesuffix(".gz")).suffix[1:]
+    extension = _ALIASES.get(extension, extension)
+    return extension if extension in INPUT_FORMATS else None
+
+
+def _open_folder(folder: Path, source: Source, needs_label: bool) -> list[Part]:
+    paths = files_in(folder)
+    tables = [path for path in paths if source.format or _format_by_name(path.name)]
+    nested = sum(path.parent != folder for path in set(paths) - set(tables))
+    if not tables or nested > len(tables):
+        return [open_texts(folder, paths, source.encoding)]
+    if others := len(paths) - len(tables):
+        progress.note(f"Left out {others:,} of the files in {folder}, because they are not named as tables.")
+    return [
+        replace(
+            _open_file(str(path), source, needs_label), constants=partition_values(path.relative_to(folder))
+        )
+        for path in tables
+    ]
+
+
+def _open_file(path: str, source: Source, needs_label: bool) -> Part:
+    file = open_file(path)
+    start = file.start(8)
+    if start.startswith(_OTHER_ARCHIVES):
+        raise TermsiftError(f"{file.name} is packed in a way other than one layer of gzip. Unpack it first.")
+    # Many programs name a text export .xls, so the bytes outrank the name.
+    signed = next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), None)
+    named = source.format or _format_by_name(path)
+    if signed in ("xlsx", "xls"):
+        from termsift.files.workbook import open_workbook
+
+        return open_workbook(file, source)
+    if (signed or named) == "parquet":
+        from termsift.files.parquet import open_parquet
+
+        return open_parquet(file)
+    if source.sheet and len(source.paths) == 1:
+        raise TermsiftError(f"{file.name} is not a workbook, so it has no sheets. Leave out --sheet.")
+    return _open_text(open_text(file, source.encoding), named, source, needs_label)
+
+
+def _open_text(text: Text, kind: str | None, source: Source, needs_label: bool) -> Part:
+    lines = first_lines(text)
+    first = lines[0].strip() if lines else ""
+    if first.count("\0") > len(first) / 10 and not source.encoding:
+        raise TermsiftError(
+            f"{text.file.name} is not text, or is UTF-16 without a byte-order mark. "
+            "Save it as UTF-8, or use --encoding utf-16-le."
+        )
+    if kind != "lines" and re.match(r"<(\?xml|!doctype html|html|table|meta)\b", first, re.IGNORECASE):
+        raise TermsiftError(
+            f"{text.file.name} is a web page or XML. Open it in a spreadsheet and save it as xlsx or CSV, "
+            "or use --format lines if each line is one text."
+        )
+
+    if kind in ("json", "jsonl") or (kind is None and _looks_like_json(first)):
+        return open_json(text)
+    is_fasttext = 2 * sum(bool(FASTTEXT_LABEL.search(line)) for line in lines) > len(lines)
+    if kind == "fasttext" or (kind is None and is_fasttext):
+        return open_fasttext(text)
+    separator = {"csv": ",", "tsv": "\t"}.get(kind or "")
+    table = None if kind == "lines" else open_delimited(text, source, separator, needs_label)
+    return table or open_lines(text, bool(source.header))
+
+
+def _looks_like_json(line: str) -> bool:
+    return (
+        line in ("[", "{") or bool(re.match(r'(\[\s*)?\{\s*"', line)) or (line[:2] == '["' and is_json(line))
+    )

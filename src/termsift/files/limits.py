@@ -1,0 +1,36 @@
+"""Sizes past which a file is refused. They are far above real use, and `docs/files.md` states them."""
+
+from termsift.core.errors import TermsiftError
+from termsift.core.limits import MAX_TEXT_CHARACTERS
+
+# JSON can spend six characters on one, and a line holds other cells besides the text.
+MAX_LINE_CHARACTERS = 8 * MAX_TEXT_CHARACTERS
+MAX_JSON_CHARACTERS = 500_000_000
+MAX_COLUMNS = 16_384
+MAX_SHEET_CELLS = 50_000_000
+# Text compresses 3 to 10 times, and a very repetitive export some 50 times.
+MAX_EXPANSION = 200
+FREE_EXPANSION_BYTES = 128 * 2**20
+
+
+def check_expansion(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
+        raise TermsiftError(
+            f"{name} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If it is real data, unpack it or save it as plain CSV first."
+        )
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise TermsiftError(
+            f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit. "
+            "Keep the columns that you need, with one row for each text."
+        )
+
+
+def too_long(where: str) -> TermsiftError:
+    return TermsiftError(
+        f"The text in {where} is longer than {MAX_TEXT_CHARACTERS:,} characters, which is the limit. "
+        "Split it or leave it out."
+    )

@@ -1,0 +1,99 @@
+"""Column names: which ones mean a text or a label, and how to make a new one."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+
+class Vocabulary(NamedTuple):
+    """Names for a role. A column named from `certain` wins over one named from `likely`."""
+
+    certain: frozenset[str]
+    likely: frozenset[str]
+
+    def rank(self, name: str) -> int:
+        """3 for a certain name, 2 for a likely one, 1 for a longer name that ends in either, else 0."""
+        key = name_key(name)
+        for rank, known in ((3, self.certain), (2, self.likely)):
+            if _is_among(key, known):
+                return rank
+        return int(_ends_in(name, self.certain | self.likely))
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TEXT = Vocabulary(
+    _words("text 文本"),
+    _words(
+        "review comment content body message sentence document tweet post feedback description utterance "
+        "query question abstract narrative reviewtext reviewbody "
+        "内容 內容 正文 评论 評論 评价 評價 评论内容 評論內容 评价内容 評價內容 文本内容 文本內容 句子 留言 "
+        "反馈 反饋 描述 短信 评语 評語 意见 意見 问题 問題"
+    ),
+)
+LABEL = Vocabulary(
+    _words("label 标签 標籤 標簽"),
+    _words(
+        "class category sentiment polarity target intent topic tag emotion rating star score type "
+        "类别 類別 分类 分類 类型 類型 情感 情绪 情緒 倾向 傾向 极性 極性 意图 意圖 主题 主題 标注 標註 "
+        "评分 評分 星级 星級"
+    ),
+)
+_NEITHER = _words(
+    "id uuid index no row date time timestamp url file weight prediction confidence probability "
+    "序号 序號 编号 編號 单号 單號 日期 时间 時間 权重 權重"
+)
+_LONGEST_NAME = 40
+
+
+def name_key(name: str) -> str:
+    """The name without its letter case, width, spaces and punctuation."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\W_]+", "", folded) or folded.strip()
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether this names an id, a date, a weight or a result of ours, which is neither text nor label."""
+    return _ends_in(re.sub(r"_\d+$", "", name), _NEITHER)
+
+
+def could_be_name(cell: str) -> bool:
+    return len(cell) <= _LONGEST_NAME and not re.search(r"[!,;。，！]|\.(\s|$)", cell)
+
+
+def free_name(wanted: str, taken: Collection[str]) -> str:
+    """`wanted`, numbered if need be so that it differs from every taken name in more than letter case.
+
+    >>> free_name("prediction", ["text", "Prediction"])
+    'prediction_2'
+    """
+    folded = {name.casefold() for name in taken}
+    name, number = wanted, 1
+    while name.casefold() in folded:
+        number += 1
+        name = f"{wanted}_{number}"
+    return name
+
+
+def column_names(header: Iterable[str]) -> list[str]:
+    """Names for every cell of a header, including blank and repeated ones."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, 1):
+        name = cell if cell.strip() else f"column {position}"
+        names[free_name(f"{name}_{position}", names) if name in names else name] = None
+    return list(names)
+
+
+def _is_among(word: str, known: frozenset[str]) -> bool:
+    return word in known or word.removesuffix("s") in known
+
+
+def _ends_in(name: str, known: frozenset[str]) -> bool:
+    bare = re.sub(r"\(.*", "", unicodedata.normalize("NFKC", name[: 2 * _LONGEST_NAME]))
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
+    if not words:
+        return False
+    return _is_among(words[-1], known) or (not words[-1].isascii() and words[-1][-2:] in known)

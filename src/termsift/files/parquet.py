@@ -1,0 +1,109 @@
+"""Read and write Parquet, a batch at a time."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from termsift.core.errors import TermsiftError
+from termsift.files.cells import cell_text, encodable
+from termsift.files.limits import check_width
+from termsift.files.part import Part, Row
+from termsift.files.streams import File
+
+_CHUNK_ROWS = 5_000
+_NATIVE = {bool, int, float, bytes, date, datetime, time, timedelta, Decimal}
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+
+def open_parquet(file: File) -> Part:
+    path = file.plain_path()
+    with _reading(file.name):
+        types = dict(_scan(path).collect_schema())
+    check_width(file.name, len(types))
+    return Part(file.name, list(types), partial(_rows, file.name, path), types=types)
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def _rows(name: str, path: Path) -> Iterator[Row]:
+    number = 1
+    with _reading(name):
+        for frame in _scan(path).collect_batches(chunk_size=_CHUNK_ROWS):
+            yield from enumerate(zip(*map(_cells, frame), strict=True), number)
+            number += frame.height
+
+
+def _cells(column: pl.Series) -> list[Any]:
+    # Python's datetime stops at microseconds.
+    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_unit == "ns":
+        return (column.dt.to_string() if (column.dt.nanosecond() % 1000).any() else column).to_list()
+    return column.to_list()
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _FAILURES as error:
+        cause = str(error).partition("\n")[0]
+        raise TermsiftError(f"{name} is not a whole Parquet file ({cause}). Export it again.") from None
+
+
+@contextmanager
+def write_parquet(
+    stream: BinaryIO, columns: Sequence[str], types: Mapping[str, Any]
+) -> Iterator[Callable[[Sequence[Sequence[Any]]], None]]:
+    """Batches wait on disk, because a column's type is known only when the last one has come."""
+    with tempfile.TemporaryDirectory(prefix="termsift-") as folder:
+        pieces: list[pl.LazyFrame] = []
+        seen: dict[str, set[pl.DataType]] = {encodable(name): set() for name in columns}
+
+        def write(cells: Sequence[Sequence[Any]]) -> None:
+            batch = [_series(name, column, types.get(name)) for name, column in zip(seen, cells, strict=True)]
+            for series in batch:
+                seen[series.name].add(series.dtype)
+            path = Path(folder, f"{len(pieces)}.parquet")
+            pl.DataFrame(batch).write_parquet(path, compression="lz4")
+            pieces.append(_scan(path))
+
+        write([[] for _ in columns])
+        yield write
+        # By position, because Polars reads a name such as "*" or "^a$" as a pattern.
+        common = [pl.nth(at).cast(_common_type(kinds)) for at, kinds in enumerate(seen.values())]
+        pl.concat([piece.select(common) for piece in pieces]).sink_parquet(stream)
+
+
+def _series(name: str, cells: Sequence[Any], declared: Any) -> pl.Series:
+    kinds = set(map(type, cells)) - {type(None)}
+    if isinstance(declared, pl.Datetime) and kinds == {str}:
+        return pl.Series(name, cells).str.to_datetime(time_unit="ns", time_zone=declared.time_zone)
+    if declared is not None or not kinds:
+        return pl.Series(name, cells, declared or pl.Null)
+    if kinds == {int, float} and all(abs(cell) <= 2**53 for cell in cells if isinstance(cell, int)):
+        return pl.Series(name, cells, pl.Float64)
+    if kinds == {date, datetime}:
+        return pl.Series(name, cells, pl.Datetime("us"), strict=False)
+    fits = kinds != {int} or all(-(2**63) <= cell < 2**63 for cell in cells if cell is not None)
+    if len(kinds) == 1 and kinds <= _NATIVE and fits:
+        return pl.Series(name, cells)
+    return pl.Series(
+        name, [None if cell is None else encodable(cell_text(cell)) for cell in cells], pl.String
+    )
+
+
+def _common_type(kinds: set[pl.DataType]) -> pl.DataType:
+    kinds = kinds - {pl.Null()}
+    if kinds == {pl.Int64(), pl.Float64()}:
+        return pl.Float64()
+    if kinds == {pl.Date(), pl.Datetime("us")}:
+        return pl.Datetime("us")
+    return kinds.pop() if len(kinds) == 1 else pl.String()

@@ -1,0 +1,101 @@
+"""JSON Lines, and JSON documents that hold a list of rows."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from termsift.core.errors import TermsiftError
+from termsift.files.decoding import Text
+from termsift.files.limits import MAX_JSON_CHARACTERS, check_width
+from termsift.files.names import TEXT
+from termsift.files.part import Part, Row
+
+Records = Callable[[], Iterator[tuple[int, Any]]]
+
+# Hand-made files hold raw tabs in their strings.
+_decode = json.JSONDecoder(strict=False).decode
+
+
+def open_json(text: Text) -> Part:
+    """Open either kind, since `.json` is a common name for both."""
+    name = text.file.name
+    start = list(islice(filter(str.strip, text.lines(MAX_JSON_CHARACTERS)), 2))
+    if len(start) == 2 and is_json(start[0]):
+        return _part(name, partial(_line_records, text), "line")
+    return _part(name, partial(enumerate, _document_records(text) if start else [], 1), "item")
+
+
+def is_json(line: str) -> bool:
+    try:
+        _decode(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _part(name: str, records: Records, unit: str) -> Part:
+    # A key may first appear in the last record, and it must still reach the output.
+    columns: dict[str, Any] = {}
+    for _, record in records():
+        columns |= _as_object(record)
+        check_width(name, len(columns))
+    return Part(name, list(columns), partial(_rows, records, list(columns)), unit)
+
+
+def _rows(records: Records, columns: list[str]) -> Iterator[Row]:
+    for number, record in records():
+        yield number, list(map(_as_object(record).get, columns))
+
+
+def _as_object(record: Any) -> dict[str, Any]:
+    if isinstance(record, list):
+        return {f"column {position}": cell for position, cell in enumerate(record, 1)}
+    return record if isinstance(record, dict) else {"text": record}
+
+
+def _line_records(text: Text) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(text.lines(), 1):
+        if line.strip():
+            yield number, _parse(line.rstrip().lstrip("\ufeff"), text.file.name, number)
+
+
+def _document_records(text: Text) -> list[Any]:
+    lines, size = [], 0
+    for line in text.lines(MAX_JSON_CHARACTERS):
+        lines.append(line)
+        if (size := size + len(line)) > MAX_JSON_CHARACTERS:
+            raise TermsiftError(
+                f"{text.file.name} is a JSON document of more than {MAX_JSON_CHARACTERS:,} characters, "
+                "which is the limit. Save it as JSON Lines, which has none."
+            )
+    document = _parse("".join(lines), text.file.name, 1)
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+
+    values = list(document.values())
+    tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if len(tables) == 1 and not any(TEXT.rank(key) == 3 for key in document):  # {"data": [{...}, ...]}
+        return tables[0]
+    if values and all(isinstance(value, dict) for value in values):  # pandas: {"text": {"0": ...}, ...}
+        if not any(TEXT.rank(key) for key in values[0]):
+            index = dict.fromkeys(key for column in values for key in column)
+            return [{name: column.get(key) for name, column in document.items()} for key in index]
+        return values
+    if not tables and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
+    return [document]
+
+
+def _parse(document: str, name: str, first_line: int) -> Any:
+    try:
+        return _decode(document)
+    except json.JSONDecodeError as error:
+        number, cause = (
+            first_line + error.lineno - 1,
+            f"{error.msg.removesuffix(' at')} at column {error.colno}",
+        )
+    except (ValueError, RecursionError):
+        number, cause = first_line, "it is nested too deeply, or a number has thousands of digits"
+    raise TermsiftError(f"Line {number} of {name} is not valid JSON ({cause}). Correct it or leave it out.")
