@@ -1,6 +1,7 @@
 """Typed cells as text."""
 
 import json
+from collections.abc import Sequence
 from datetime import date, time
 from typing import Any
 
@@ -20,6 +21,10 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return cell.isoformat().replace("T", " ") if isinstance(cell, date | time) else str(cell)
+
+
+def column_text(cells: Sequence[Any]) -> list[str]:
+    return list(cells if set(map(type, cells)) == {str} else map(cell_text, cells))
 
 
 def encodable(text: str) -> str:

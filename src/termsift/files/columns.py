@@ -60,15 +60,15 @@ def choose_columns(
 
 
 def _text_candidates(sample: Sample) -> list[str]:
-    worded = {name: cells for name, cells in sample.items() if not cells or _is_worded(cells)}
-    lengths = {name: fmean(map(_length, cells)) for name, cells in worded.items() if cells}
+    if certain := [name for name in sample if TEXT.rank(name) == 3]:
+        return certain
+    lengths = {
+        name: fmean(map(_length, cells)) for name, cells in sample.items() if cells and _is_worded(cells)
+    }
     longest = max(lengths.values(), default=0)
     # 评价 and "feedback" name labels as often as texts, so a merely likely name needs a text below it.
     named = [
-        name
-        for name in sample
-        if TEXT.rank(name) == 3
-        or (name in lengths and not (_repeats(sample[name]) and _CLEARLY_LONGER * lengths[name] <= longest))
+        name for name in lengths if not _repeats(sample[name]) or _CLEARLY_LONGER * lengths[name] > longest
     ]
     if found := _best_named(named, TEXT):
         return found
@@ -76,7 +76,11 @@ def _text_candidates(sample: Sample) -> list[str]:
     plausible = [name for name in plausible if not _repeats(sample[name])] or plausible
     longest = max((lengths[name] for name in plausible), default=0)
     found = [name for name in plausible if _CLEARLY_LONGER * lengths[name] > longest]
-    return found or _best_named(list(sample), TEXT) or (list(sample) if len(sample) == 1 else [])
+    return (
+        found
+        or _best_named(list(sample), TEXT)
+        or [name for name in sample if len(sample) == 1 and LABEL.rank(name) < 2]
+    )
 
 
 def _label_candidates(sample: Sample, by_content: bool) -> list[str]:

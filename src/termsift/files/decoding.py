@@ -3,19 +3,24 @@
 import codecs
 import io
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.files.limits import MAX_LINE_CHARACTERS, too_long
+from termsift.files.limits import MAX_LINE_CHARACTERS, line_too_long
 from termsift.files.streams import BLOCK_BYTES, File
 
 _SHORTLIST = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
+_BLOCK_CHARACTERS = 2**13
 _SAMPLE_BYTES = 2**15
 _MOST_CHAOS = 0.5
+_TIE = 0.02
 # Below 0x30, no byte is part of a longer character in UTF-8, GB18030 or Big5.
 _INSIDE_A_CHARACTER = bytes(range(0x30, 0x100))
+_LONG_ASCII_RUN = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
 _WAY_OUT = "Save it as UTF-8, or name its encoding with --encoding."
 
 
@@ -26,21 +31,34 @@ class Text:
     file: File
     encoding: str
 
-    def lines(self, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         """Lines with their endings. Only CR and LF end one, so U+2028 and U+0085 stay in their text."""
+        return chain.from_iterable(map(_split_lines, self._blocks()))
+
+    def _blocks(self) -> Iterator[str]:
+        """Runs of whole lines."""
         try:
             with io.TextIOWrapper(self.file.open(), self.encoding, newline="") as stream:
-                line, number = stream.readline(longest + 2).removeprefix("\ufeff"), 1
-                while line:
-                    if len(line) > longest:
-                        raise too_long(f"line {number} of {self.file.name}")
-                    yield line
-                    line, number = stream.readline(longest + 2), number + 1
+                block = stream.read(_BLOCK_CHARACTERS).removeprefix("\ufeff")
+                while block:
+                    if len(rest := stream.readline(MAX_LINE_CHARACTERS)) == MAX_LINE_CHARACTERS:
+                        raise line_too_long(self.file.name)
+                    yield block + rest
+                    block = stream.read(_BLOCK_CHARACTERS)
         except UnicodeError:
             raise TermsiftError(
                 f"Line {self._first_bad_line()} of {self.file.name} is not valid {self.encoding}: "
                 f"the file is in another encoding, in several, or damaged. {_WAY_OUT}"
             ) from None
+
+    def whole(self, longest: int) -> str | None:
+        """All of the text, or None if there is more than `longest`."""
+        blocks, size = [], 0
+        for block in self._blocks():
+            blocks.append(block)
+            if (size := size + len(block)) > longest:
+                return None
+        return "".join(blocks)
 
     def _first_bad_line(self) -> int:
         number = 1
@@ -51,6 +69,13 @@ class Text:
             except UnicodeError:  # UTF-16 without its byte-order mark fails whatever `errors` says.
                 return number
         return number + block.partition("\ufffd")[0].count("\n")
+
+
+def _split_lines(block: str) -> Iterable[str]:
+    # StringIO is the quicker, but holds four bytes for each character.
+    if len(block) < 100 * _BLOCK_CHARACTERS:
+        return io.StringIO(block, newline="")
+    return re.findall(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++", block)
 
 
 def open_text(file: File, encoding: str | None) -> Text:
@@ -73,44 +98,56 @@ def known_encoding(encoding: str) -> str:
 
 
 def guess_encoding(name: str, evidence: bytes, is_final: bool = True) -> str:
-    """The library's choice from the shortlist. A final choice is refused if it reads as nonsense."""
+    """The library's choice from the shortlist. A final choice is refused if it is nonsense or a toss-up."""
     if not evidence:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    # With no threshold every encoding that fits is listed. UTF-8 never fits by chance, but the library
+    # With no threshold every encoding that fits is listed. UTF-8 hardly ever fits by chance, but the library
     # ranks it below the others when the text itself is untidy.
-    matches = from_bytes(evidence, cp_isolation=_SHORTLIST, threshold=math.inf, preemptive_behaviour=False)
-    best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if best is None or (is_final and best.chaos > _MOST_CHAOS and not best.encoding.startswith("utf")):
+    matches = from_bytes(
+        evidence, steps=16, cp_isolation=_SHORTLIST, threshold=math.inf, preemptive_behaviour=False
+    )
+    ranked = sorted(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)
+    if ranked and (ranked[0].encoding.startswith("utf") or not is_final):
+        return codecs.lookup(ranked[0].encoding).name
+    if not ranked or ranked[0].chaos > _MOST_CHAOS:
         raise TermsiftError(f"{name} is not text in UTF-8, UTF-16, GB18030, Big5 or Windows-1252. {_WAY_OUT}")
-    return codecs.lookup(best.encoding).name
+    best = ranked[0]
+    tied = [one for one in ranked if one.chaos <= best.chaos and one.coherence > best.coherence - _TIE]
+    if len(tied) > 1:
+        readings = " or ".join(f"{one.encoding} ({_excerpt(str(one))!r})" for one in tied)
+        raise TermsiftError(f"{name} has too little text to tell whether it is {readings}. {_WAY_OUT}")
+    return best.encoding
 
 
 def note_guess(name: str, evidence: bytes, encoding: str) -> None:
     """Show a piece of text in any encoding but Unicode's own, since those are told apart only by odds."""
     if not encoding.startswith("utf"):
-        line = evidence.decode(encoding).partition("\n")[0].rstrip()
-        start = max(0, next((at for at, character in enumerate(line) if not character.isascii()), 0) - 15)
-        progress.note(
-            f"Reading {name} as {encoding}: {line[start : start + 40]!r}. If it looks wrong, use --encoding."
-        )
+        excerpt = _excerpt(evidence.decode(encoding))
+        progress.note(f"Reading {name} as {encoding}: {excerpt!r}. If it looks wrong, use --encoding.")
+
+
+def _excerpt(text: str) -> str:
+    line = next((line for line in re.split("[\r\n]", text) if not line.isascii()), "")
+    first = next((at for at, character in enumerate(line) if not character.isascii()), 0)
+    return line[max(0, first - 15) :][:40]
 
 
 def sample(file: File) -> bytes:
-    """The first lines that are not plain ASCII, however far in they lie, never cut inside a character."""
+    """The first bytes that are not ASCII, however far in, with some context and in whole characters."""
     found, rest = bytearray(), bytearray()
     with file.open() as stream:
         if (block := stream.read(BLOCK_BYTES))[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            return block[:2]  # Its lines cannot be picked out as bytes, and the mark is evidence enough.
+            return block[:2]  # It cannot be cut as the others can, and the mark is evidence enough.
         while block and len(found) < _SAMPLE_BYTES:
             following = stream.read(BLOCK_BYTES)
             if whole := block.rstrip(_INSIDE_A_CHARACTER) if following else block:
                 if not (rest := rest + whole).isascii():
-                    found += b"".join(line + b"\n" for line in rest.splitlines() if not line.isascii())
+                    found += _LONG_ASCII_RUN.sub(rb"\1\2", rest)
                 rest.clear()
             rest += block[len(whole) :]
             if len(rest) > MAX_LINE_CHARACTERS:
-                raise too_long(file.name)
+                raise line_too_long(file.name)
             block = following
     return bytes(found)

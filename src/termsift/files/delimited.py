@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
 from termsift.files.decoding import Text
-from termsift.files.limits import MAX_COLUMNS, check_width, too_long
+from termsift.files.limits import MAX_COLUMNS, too_long
 from termsift.files.part import Row
 
 # Strict decoding never yields a lone surrogate, so this separator leaves every line whole.
 ONE_COLUMN = "\ud800"
+_FENCE = re.compile(r"```(csv|tsv)?\s*")
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,6 @@ def split_rows(name: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Ro
     blank = f"{separator} \t\r\n\x1a"
     number = 0
     for line in lines:
-        if len(line) > MAX_COLUMNS and '"' not in line:
-            check_width(name, line.count(separator))
         if '"' in line or spaced:
             for cells in _quoted_rows(name, number, line, lines, dialect):
                 number += 1
@@ -46,8 +45,9 @@ def split_rows(name: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Ro
                     yield number, cells
         else:
             number += 1
-            if line.lstrip(blank):
-                yield number, line.rstrip("\r\n").split(separator)
+            # A table copied from a chat or a README keeps the fence of its code block.
+            if (content := line.lstrip(blank)) and not (content[0] == "`" and _FENCE.fullmatch(line)):
+                yield number, line.rstrip("\r\n").split(separator, MAX_COLUMNS)
 
 
 def _quoted_rows(

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from termsift.files.decoding import Text
@@ -12,7 +13,7 @@ from termsift.files.grid import Grid, as_text, grid_part, named_header, usual_wi
 from termsift.files.part import Part, head
 from termsift.files.source import Source
 
-_SAMPLE_LINES = 2_000
+_SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 200_000
 
 
@@ -34,9 +35,10 @@ class _Reading(NamedTuple):
         return sum(len(row) == self.width for row in rows) / len(rows) if self.width > 1 else 0.0
 
 
-def open_delimited(text: Text, source: Source, separator: str | None, needs_label: bool) -> Part | None:
+def open_delimited(
+    text: Text, lines: list[str], source: Source, separator: str | None, needs_label: bool
+) -> Part | None:
     """Open a table whose name suggests `separator`. With no hint, give None for what looks like prose."""
-    lines = first_lines(text)
     named = replace(source, header=None)
 
     def reading(separator: str) -> _Reading:
@@ -47,7 +49,11 @@ def open_delimited(text: Text, source: Source, separator: str | None, needs_labe
     marks = dict.fromkeys(["\t", separator or ",", ",", ";", "|", "，"])
     readings = [reading(mark) for mark in marks if any(mark in line for line in lines)]
     headed = [one for one in readings if one.header is not None and one.width > 1]
-    best = max(headed or [one for one in readings if one.separator != "，"], key=_merit, default=whole)
+    best = max(
+        headed or [one for one in readings if one.separator != "，"],
+        key=attrgetter("regularity"),
+        default=whole,
+    )
     if not headed and best.regularity < _regularity_needed(best, whole, bool(separator) or needs_label):
         if separator is None and whole.header is None:
             return None
@@ -65,10 +71,6 @@ def first_lines(text: Text) -> list[str]:
     return lines
 
 
-def _merit(reading: _Reading) -> float:
-    return reading.regularity
-
-
 def _regularity_needed(best: _Reading, whole: _Reading, expects_table: bool) -> float:
     """Prose has commas too, so a few regular lines make a table only where one is expected."""
     if expects_table and whole.header is None:
@@ -78,8 +80,8 @@ def _regularity_needed(best: _Reading, whole: _Reading, expects_table: bool) -> 
 
 def _dialect(reading: _Reading) -> Dialect:
     rows = [row for row in reading.grid[reading.header :] if len(row) == reading.width]
-    is_spaced = reading.separator != "\t" and reading.width > 1 and len(rows) > 1
-    is_spaced = is_spaced and all(cell[:1] in " " for row in rows for cell in row[1:]) and any(rows[0][1:])
+    starts = [cell[0] for row in rows for cell in row[1:] if cell]
+    is_spaced = len(rows) > 1 and starts[:1] == [" "] and starts.count(" ") > 0.9 * len(starts)
     columns = [Counter(filter(None, column)) for column in zip(*rows[1:], strict=True)]
     usual = [frozenset(seen if 2 * len(seen) <= seen.total() else ()) for seen in columns]
     return Dialect(reading.separator, is_spaced, reading.width, tuple(usual or [frozenset()] * reading.width))

@@ -72,10 +72,7 @@ def _with_encodings(name: str, files: list[File]) -> list[Text]:
 
 def _rows(folder: Path, texts: list[Text], width: int) -> Iterator[Row]:
     for number, text in enumerate(texts, 1):
-        lines, size = [], 0
-        for line in text.lines():
-            lines.append(line)
-            if (size := size + len(line)) > MAX_TEXT_CHARACTERS:
-                raise too_long(text.file.name)
+        if (content := text.whole(MAX_TEXT_CHARACTERS)) is None:
+            raise too_long(text.file.name)
         path = Path(text.file.name).relative_to(folder)
-        yield number, [path.as_posix(), "".join(lines).rstrip("\r\n"), path.parts[0]][:width]
+        yield number, [path.as_posix(), content.rstrip("\r\n"), path.parts[0]][:width]

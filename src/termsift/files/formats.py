@@ -79,7 +79,9 @@ def _open_file(path: str, source: Source, needs_label: bool) -> Part:
 
 def _open_text(text: Text, kind: str | None, source: Source, needs_label: bool) -> Part:
     lines = first_lines(text)
-    first = lines[0].strip() if lines else ""
+    if not lines:
+        return replace(open_lines(text, has_header=False), columns=[])
+    first = lines[0].strip()
     if first.count("\0") > len(first) / 10 and not source.encoding:
         raise TermsiftError(
             f"{text.file.name} is not text, or is UTF-16 without a byte-order mark. "
@@ -92,12 +94,12 @@ def _open_text(text: Text, kind: str | None, source: Source, needs_label: bool) 
         )
 
     if kind in ("json", "jsonl") or (kind is None and _looks_like_json(first)):
-        return open_json(text)
+        return open_json(text, lines)
     is_fasttext = 2 * sum(bool(FASTTEXT_LABEL.search(line)) for line in lines) > len(lines)
     if kind == "fasttext" or (kind is None and is_fasttext):
         return open_fasttext(text)
     separator = {"csv": ",", "tsv": "\t"}.get(kind or "")
-    table = None if kind == "lines" else open_delimited(text, source, separator, needs_label)
+    table = None if kind == "lines" else open_delimited(text, lines, source, separator, needs_label)
     return table or open_lines(text, bool(source.header))
 
 

@@ -4,11 +4,9 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import Any
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.files.cells import cell_text
 
 _WHOLE_NUMBER = re.compile(r"\s*(-?(?:0|[1-9][0-9]*))\.0+\s*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
@@ -25,9 +23,9 @@ def label_key(label: str) -> str:
     return _whole(" ".join(folded.split()))
 
 
-def read_label(cell: Any, by_key: Mapping[str, str | None]) -> str | None:
+def read_label(spelling: str, by_key: Mapping[str, str | None]) -> str | None:
     """The cell's label after the mapping, or None if it is empty or dropped."""
-    label = _whole(cell_text(cell))
+    label = _whole(spelling)
     key = label_key(label)
     return by_key.get(key, label) if key else None
 

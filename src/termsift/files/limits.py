@@ -3,9 +3,9 @@
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
 
-# JSON can spend six characters on one, and a line holds other cells besides the text.
-MAX_LINE_CHARACTERS = 8 * MAX_TEXT_CHARACTERS
-MAX_JSON_CHARACTERS = 500_000_000
+# JSON can spend twelve characters on one, and a whole JSON document may stand on a single line.
+MAX_LINE_CHARACTERS = 200_000_000
+MAX_JSON_CHARACTERS = MAX_LINE_CHARACTERS
 MAX_COLUMNS = 16_384
 MAX_SHEET_CELLS = 50_000_000
 # Text compresses 3 to 10 times, and a very repetitive export some 50 times.
@@ -33,4 +33,11 @@ def too_long(where: str) -> TermsiftError:
     return TermsiftError(
         f"The text in {where} is longer than {MAX_TEXT_CHARACTERS:,} characters, which is the limit. "
         "Split it or leave it out."
+    )
+
+
+def line_too_long(name: str) -> TermsiftError:
+    return TermsiftError(
+        f"A line of {name} is longer than {MAX_LINE_CHARACTERS:,} characters, which is the limit. "
+        "Save the table with one row to a line, as CSV or JSON Lines."
     )

@@ -94,6 +94,6 @@ def _is_among(word: str, known: frozenset[str]) -> bool:
 def _ends_in(name: str, known: frozenset[str]) -> bool:
     bare = re.sub(r"\(.*", "", unicodedata.normalize("NFKC", name[: 2 * _LONGEST_NAME]))
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
-    if not words:
+    if not 1 <= len(words) <= 4:
         return False
     return _is_among(words[-1], known) or (not words[-1].isascii() and words[-1][-2:] in known)

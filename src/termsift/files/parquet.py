@@ -1,5 +1,7 @@
 """Read and write Parquet, a batch at a time."""
 
+import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -45,7 +47,7 @@ def _rows(name: str, path: Path) -> Iterator[Row]:
 def _cells(column: pl.Series) -> list[Any]:
     # Python's datetime stops at microseconds.
     if isinstance(column.dtype, pl.Datetime) and column.dtype.time_unit == "ns":
-        return (column.dt.to_string() if (column.dt.nanosecond() % 1000).any() else column).to_list()
+        return (column.dt.to_string() if (column.dt.nanosecond() % 1000 > 0).any() else column).to_list()
     return column.to_list()
 
 
@@ -63,7 +65,7 @@ def write_parquet(
     stream: BinaryIO, columns: Sequence[str], types: Mapping[str, Any]
 ) -> Iterator[Callable[[Sequence[Sequence[Any]]], None]]:
     """Batches wait on disk, because a column's type is known only when the last one has come."""
-    with tempfile.TemporaryDirectory(prefix="termsift-") as folder:
+    with _writing(), tempfile.TemporaryDirectory(prefix="termsift-") as folder:
         pieces: list[pl.LazyFrame] = []
         seen: dict[str, set[pl.DataType]] = {encodable(name): set() for name in columns}
 
@@ -80,6 +82,17 @@ def write_parquet(
         # By position, because Polars reads a name such as "*" or "^a$" as a pattern.
         common = [pl.nth(at).cast(_common_type(kinds)) for at, kinds in enumerate(seen.values())]
         pl.concat([piece.select(common) for piece in pieces]).sink_parquet(stream)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """Polars reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        if code := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+        raise
 
 
 def _series(name: str, cells: Sequence[Any], declared: Any) -> pl.Series:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from termsift.files.cells import cell_text
+from termsift.files.cells import cell_text, column_text
 
 # Spreadsheets skip leading space, and East Asian versions take the full-width signs too.
 _FORMULA = re.compile(r"[\s\0]*+[-=+@－＝＋＠]\s*+\S")
 _SIGNED_NUMBER = re.compile(r"\s*[-+][$€£¥]?(?:[0-9][0-9,. ]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?\s*|-inf")
 # Any separator is quoted, so that a spreadsheet set to another one cannot start a cell in mid-text.
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^ ')
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[ `]')
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -31,9 +31,7 @@ def inert(text: str) -> str:
 
 
 def delimited_lines(columns: Sequence[Sequence[Any]], separator: str, guard: bool) -> str:
-    texts = [
-        list(map(guarded, map(cell_text, cells)) if guard else map(cell_text, cells)) for cells in columns
-    ]
+    texts = [list(map(guarded, column)) if guard else column for column in map(column_text, columns)]
     fields = [[_quoted(text) if _NEEDS_QUOTES.search(text) else text for text in column] for column in texts]
     lines = list(map(separator.join, zip(*fields, strict=True)))
     for at, line in enumerate(lines):

@@ -1,9 +1,8 @@
 """JSON Lines, and JSON documents that hold a list of rows."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from termsift.core.errors import TermsiftError
@@ -18,13 +17,12 @@ Records = Callable[[], Iterator[tuple[int, Any]]]
 _decode = json.JSONDecoder(strict=False).decode
 
 
-def open_json(text: Text) -> Part:
-    """Open either kind, since `.json` is a common name for both."""
-    name = text.file.name
-    start = list(islice(filter(str.strip, text.lines(MAX_JSON_CHARACTERS)), 2))
-    if len(start) == 2 and is_json(start[0]):
-        return _part(name, partial(_line_records, text), "line")
-    return _part(name, partial(enumerate, _document_records(text) if start else [], 1), "item")
+def open_json(text: Text, start: Sequence[str]) -> Part:
+    """Open either kind, by its first lines, since `.json` is a common name for both."""
+    # A document that takes several lines does not close on its first.
+    if len(start) > 1 and (is_json(start[0]) or start[0][0] == start[1][0] == "{"):
+        return _part(text.file.name, partial(_line_records, text), "line")
+    return _part(text.file.name, partial(enumerate, _document_records(text), 1), "item")
 
 
 def is_json(line: str) -> bool:
@@ -62,15 +60,12 @@ def _line_records(text: Text) -> Iterator[tuple[int, Any]]:
 
 
 def _document_records(text: Text) -> list[Any]:
-    lines, size = [], 0
-    for line in text.lines(MAX_JSON_CHARACTERS):
-        lines.append(line)
-        if (size := size + len(line)) > MAX_JSON_CHARACTERS:
-            raise TermsiftError(
-                f"{text.file.name} is a JSON document of more than {MAX_JSON_CHARACTERS:,} characters, "
-                "which is the limit. Save it as JSON Lines, which has none."
-            )
-    document = _parse("".join(lines), text.file.name, 1)
+    if (content := text.whole(MAX_JSON_CHARACTERS)) is None:
+        raise TermsiftError(
+            f"{text.file.name} is a JSON document of more than {MAX_JSON_CHARACTERS:,} characters, "
+            "which is the limit. Save it as JSON Lines, which has none."
+        )
+    document = _parse(content, text.file.name, 1)
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
 

@@ -7,7 +7,7 @@ from typing import Any
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
-from termsift.files.cells import cell_text
+from termsift.files.cells import column_text
 from termsift.files.columns import choose_columns, listed, resolve
 from termsift.files.formats import open_parts
 from termsift.files.labels import label_key, read_label
@@ -68,24 +68,26 @@ class Table:
     def batches(self) -> Iterator[Batch]:
         for part in self._parts:
             measured = [at for at, name in enumerate(part.columns) if name in self.text_columns]
-            numbers, rows, size = [], [], 0
+            numbers: list[int] = []
+            flat: list[Any] = []
+            size = 0
             for number, cells in part.rows():
                 numbers.append(number)
-                rows.append(cells)
+                flat += cells
                 for at in measured:
-                    if isinstance(cell := cells[at], str):
+                    if type(cell := cells[at]) is str:
                         size += len(cell)
-                if size >= BATCH_CHARACTERS or len(rows) == BATCH_ROWS:
-                    yield self._batch(part, numbers, rows)
-                    numbers, rows, size = [], [], 0
-            if rows:
-                yield self._batch(part, numbers, rows)
+                if size >= BATCH_CHARACTERS or len(numbers) == BATCH_ROWS:
+                    yield self._batch(part, numbers, flat)
+                    numbers, flat, size = [], [], 0
+            if numbers:
+                yield self._batch(part, numbers, flat)
 
-    def _batch(self, part: Part, numbers: list[int], rows: list[Sequence[Any]]) -> Batch:
-        cells = _by_column(part, rows, self.columns)
-        pieces = [map(cell_text, cells[name]) for name in self.text_columns]
+    def _batch(self, part: Part, numbers: list[int], flat: list[Any]) -> Batch:
+        cells = _by_column(part, flat, self.columns)
+        pieces = [column_text(cells[name]) for name in self.text_columns]
         if len(pieces) == 1:
-            texts = list(pieces[0])
+            texts = pieces[0]
         else:
             texts = ["\n".join(filter(None, row)) for row in zip(*pieces, strict=True)]
         batch = Batch(cells, texts, [], part.name, part.unit, numbers)
@@ -96,12 +98,12 @@ class Table:
     def _labels(self, batch: Batch) -> list[str | None]:
         if self.label_column is None:
             return [None] * len(batch)
-        spellings = [
-            cell if isinstance(cell, str) else _single_label(cell, batch, position)
-            for position, cell in enumerate(batch.cells[self.label_column])
-        ]
+        cells = batch.cells[self.label_column]
+        if not {list, dict}.isdisjoint(map(type, cells)):
+            cells = [_single_label(cell, batch, position) for position, cell in enumerate(cells)]
+        spellings = column_text(cells)
         labels = {spelling: read_label(spelling, self._label_map) for spelling in set(spellings)}
-        return [labels[spelling] for spelling in spellings]
+        return list(map(labels.get, spellings))
 
 
 def open_table(source: Source, labels: Labels = "required") -> Table:
@@ -117,8 +119,9 @@ def open_table(source: Source, labels: Labels = "required") -> Table:
     columns = list(dict.fromkeys(column for part in parts for column in (*part.columns, *part.constants)))
     sample: dict[str, list[str]] = {column: [] for column in columns}
     for part in parts[:: -(-len(parts) // _SAMPLED_PARTS)]:
-        for column, cells in _by_column(part, [cells for _, cells in head(part.rows())], columns).items():
-            sample[column] += filter(None, (cell_text(cell)[:500].strip() for cell in cells))
+        flat = [cell for _, cells in head(part.rows()) for cell in cells]
+        for column, cells in _by_column(part, flat, columns).items():
+            sample[column] += filter(None, (text[:500].strip() for text in column_text(cells)))
     has_header = parts[0].has_header
     texts, label = choose_columns(name, sample, source, labels, has_header)
 
@@ -160,12 +163,15 @@ def _align(parts: list[Part]) -> list[Part]:
     return aligned
 
 
-def _by_column(part: Part, rows: Sequence[Sequence[Any]], columns: list[str]) -> dict[str, list[Any]]:
-    own = {name: [row[at] for row in rows] for at, name in enumerate(part.columns)}
-    return {name: own[name] if name in own else [part.constants.get(name)] * len(rows) for name in columns}
+def _by_column(part: Part, flat: list[Any], columns: list[str]) -> dict[str, list[Any]]:
+    """Columns from rows laid end to end, which is quicker than keeping a list for each row."""
+    width = len(part.columns)
+    own = {name: flat[at::width] for at, name in enumerate(part.columns)}
+    height = len(flat) // width
+    return {name: own[name] if name in own else [part.constants.get(name)] * height for name in columns}
 
 
-def _single_label(cell: Any, batch: Batch, position: int) -> str:
+def _single_label(cell: Any, batch: Batch, position: int) -> Any:
     if isinstance(cell, list | dict) and len(cell) > 1:
         raise TermsiftError(f"There are several labels in {batch.where(position)}. Give each text one label.")
-    return cell_text(next(iter(cell), None) if isinstance(cell, list) else cell)
+    return next(iter(cell), None) if isinstance(cell, list) else cell

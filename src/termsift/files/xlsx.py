@@ -1,11 +1,13 @@
 """Write a workbook in which text is never a formula, a link or a number."""
 
 import math
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import xlsxwriter
@@ -33,7 +35,9 @@ def write_xlsx(
     if len(columns) > _MAX_COLUMNS:
         raise _too_much(f"A sheet holds at most {_MAX_COLUMNS:,} columns")
     with tempfile.TemporaryDirectory(prefix="termsift-", ignore_cleanup_errors=True) as folder:
-        book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        # After a failed write the library leaves its archive open, so it never gets the real stream.
+        draft = Path(folder, "draft.xlsx")
+        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         sheet = _Sheet(book)
         try:
             sheet.write([[name] for name in columns])
@@ -43,6 +47,8 @@ def write_xlsx(
             raise error.args[0] from None
         finally:
             sheet.cells.row_data_fh.close()
+        with draft.open("rb") as finished:
+            shutil.copyfileobj(finished, stream)
 
 
 class _Sheet:

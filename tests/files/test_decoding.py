@@ -1,0 +1,78 @@
+import gzip
+
+import pytest
+
+from termsift.core.errors import TermsiftError
+from termsift.files.streams import BLOCK_BYTES
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "encoding"),
+    [
+        *[("𠮷野家不错", "好评", one) for one in ("utf-8", "utf-8-sig", "gb18030", "utf-16")],
+        ("服務很好，質量也不錯", "好評", "cp950"),
+        ("Cheap at £5", "good", "cp1252"),
+        ("Untidy â€™ Ã¼ but UTF-8", "good", "utf-8"),
+    ],
+)
+def test_each_encoding_gives_the_same_rows(save, pairs, cells, text, label, encoding):
+    path = save(f"label,text\n{label},{text}\n", encoding=encoding)
+    assert pairs(path) == [(text, label)]
+    assert list(cells(path)) == ["label", "text"]
+    assert pairs(save(f"{label},{text}\n", encoding=encoding), text=("2",), label="1") == [(text, label)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le", "gb18030"])
+def test_a_mark_is_dropped_when_the_encoding_is_named(save, cells, encoding):
+    assert cells(save("\ufefftext\n很好\n", encoding=encoding), encoding=encoding) == {"text": ["很好"]}
+
+
+@pytest.mark.parametrize(
+    ("last", "encoding"),
+    [("质量很好，物流也很快", "gb18030"), ("It isn’t worth £5", "cp1252"), ("很好", "utf-8")],
+)
+def test_the_first_megabytes_are_ascii(save, pairs, last, encoding):
+    path = save("text,label\n" + f"{'plain words ' * 100},a\n" * 2_000 + f"{last},b\n", encoding=encoding)
+    assert pairs(path)[-1] == (last, "b")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
+@pytest.mark.parametrize("shift", range(4))
+def test_the_sample_is_never_cut_inside_a_character(save, pairs, encoding, shift):
+    text = "x" * shift + "𠮷野家不错，" * BLOCK_BYTES
+    assert pairs(save(f"text,label\n{text},a\n", encoding=encoding)) == [(text, "a")]
+
+
+def test_a_guess_is_shown(save, pairs, notes):
+    pairs(save("text,label\n质量很好，物流也很快,a\n", encoding="gb18030"))
+    assert "as gb18030: '质量很好" in notes[0]
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("el niño", "cp1252"), ("还可以", "gb18030")])
+def test_a_toss_up_is_refused_with_both_readings(save, pairs, text, encoding):
+    path = save(f"text,label\n{text},a\n", encoding=encoding)
+    with pytest.raises(TermsiftError, match=f"{encoding} .'{text}.*--encoding"):
+        pairs(path)
+    assert pairs(path, encoding=encoding) == [(text, "a")]
+
+
+def test_a_late_line_in_another_encoding_is_named(save, pairs):
+    content = ("text,label\n" + "质量很好,a\n" * 9_000).encode() + "质量很差,b\n".encode("gb18030")
+    with pytest.raises(TermsiftError, match=r"Line 9002 .* not valid utf-8"):
+        pairs(save(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("text,label\nочень плохо и очень медленно,a\n".encode("cp1251"), {}, "--encoding"),
+        ("text,label\ngood,a\n".encode("utf-16-le"), {}, "utf-16-le"),
+        (b"text,label\ngood,a\n", {"encoding": "utf-16"}, "not valid utf-16"),
+        (b"text,label\n", {"encoding": "klingon"}, "Unknown encoding"),
+        (b"text,label\n", {"encoding": "zlib"}, "Unknown encoding"),
+        (gzip.compress(b"text,label\ngood,a\n")[:-9], {}, "cut-off gzip"),
+    ],
+)
+def test_unreadable_bytes_are_refused(save, pairs, content, options, message):
+    with pytest.raises(TermsiftError, match=message):
+        pairs(save(content), **options)

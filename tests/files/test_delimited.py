@@ -1,0 +1,95 @@
+import csv
+import io
+import random
+
+import pytest
+
+from termsift.core.errors import TermsiftError
+from termsift.files import Source, open_table
+
+ROWS = [("Works well", "good"), ("Broke in a week", "bad"), ("Love it", "good"), ("Never again", "bad")]
+BODY = "".join(f"{text},{label}\n" for text, label in ROWS)
+CLEAN = "text,label\n" + BODY
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.tsv", "data.txt", "data.xls"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        *[CLEAN.replace(",", mark) for mark in (",", ";", "\t", "|", "，", ", ")],
+        *[CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", "\n\n", "\n,\n", ",\n")],
+        *[above + CLEAN for above in ("Reviews\n\n", "Survey,\n,\n", "Exported,2024-01-02\n", "sep=,\n")],
+        *[header + BODY for header in ("", "Text,LABEL\n", "评论内容,标签\n", "Kommentar,Urteil\n", "0,1\n")],
+        "Our reviews\nKommentar,Urteil\n" + BODY,
+        "text,label\n" + BODY.replace("\n", ",\n"),
+        CLEAN.replace("Love", "text,label\nLove"),
+        CLEAN.rstrip(),
+        f"```csv\n{CLEAN}```\n",
+    ],
+)
+def test_an_untidy_file_reads_as_the_clean_one(save, pairs, content, name):
+    assert pairs(save(content, name)) == ROWS
+
+
+@pytest.mark.parametrize(
+    "text", ["a\nb", "a\r\n\r\nb", "a\u2028b\x85c\x0c", "x" * 200_000, 'say "hi", ok'], ids=len
+)
+def test_a_quoted_cell_stays_whole(save, pairs, text):
+    quoted = text.replace('"', '""')
+    assert pairs(save(f'text,label\n"{quoted}",a\nnext,b')) == [(text, "a"), ("next", "b")]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("layout", ["{text}|{label}", "{label}|{text}", "{id}|{text}|{label}"])
+def test_stray_quotes_never_merge_rows(save, pairs, separator, layout):
+    generator = random.Random(0)
+    texts = ['"opens', 'a 5" screen', 'size 5"', '"Great" phone', "plain", "other words", "more"]
+    for _ in range(60):
+        rows = ROWS + [(generator.choice(texts), generator.choice(["good", "bad"])) for _ in range(8)]
+        lines = [layout.format(id="id", text="text", label="label")]
+        lines += [layout.format(id=at, text=text, label=label) for at, (text, label) in enumerate(rows)]
+        assert pairs(save("\n".join(lines).replace("|", separator))) == rows
+
+
+def test_a_stray_quote_before_a_real_quoted_cell(save, pairs):
+    content = CLEAN + '"stray,good\n"two\nlines, one cell",bad\n'
+    assert pairs(save(content))[4:] == [('"stray', "good"), ("two\nlines, one cell", "bad")]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("text", ["Hello{}Ann\nbye", "Hi{}\nthanks", "paid 1{}000\nfor it"])
+def test_a_real_quoted_cell_is_not_taken_for_rows(save, pairs, separator, text):
+    rows = [*ROWS, (text.format(separator), "good")]
+    content = io.StringIO()
+    csv.writer(content, delimiter=separator).writerows([("text", "label"), *rows])
+    assert pairs(save(content.getvalue())) == rows
+
+
+@pytest.mark.parametrize(
+    ("end", "message"),
+    [("cheap, fast,good\n", "Row 6 .* has 3 cells"), ('"cut off\nin the\nmiddle', "quote in row 6")],
+)
+def test_a_broken_row_is_named(save, pairs, end, message):
+    with pytest.raises(TermsiftError, match=message):
+        pairs(save(CLEAN + end))
+
+
+def test_cells_stay_strings(save, cells):
+    content = "id,text\n00123,NA\n123456789012345678,null\n1.50,\n"
+    assert cells(save(content)) == {"id": ["00123", "123456789012345678", "1.50"], "text": ["NA", "null", ""]}
+
+
+def test_a_single_column_may_hold_bare_commas(save, cells):
+    assert cells(save('text\ncheap, fast\n"a, b"\n""\nok, fine\n')) == {
+        "text": ["cheap, fast", "a, b", "", "ok, fine"]
+    }
+
+
+def test_row_names_missing_from_the_header(save, pairs):
+    assert pairs(save("text,label\n1,Works well,good\n2,Broke in a week,bad\n")) == ROWS[:2]
+
+
+def test_rows_are_numbered_as_in_a_spreadsheet(save):
+    path = save('Title\n\ntext,label\n"two\nlines",a\n\nnext,b\n')
+    (batch,) = open_table(Source((path,))).batches()
+    assert [batch.where(0), batch.where(1)] == [f"row 4 of {path}", f"row 6 of {path}"]

@@ -1,0 +1,61 @@
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+
+from termsift.core.errors import TermsiftError
+from termsift.files import Source, open_table, write_table
+
+DATA = [["Survey of May"], [], ["评论内容", "标签"], ["质量很好", 1.0], [], ["太差了", 0.0], [None, 1.0]]
+ROWS = [("质量很好", "1"), ("太差了", "0"), ("", "1")]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(**sheets):
+        with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for at, row in enumerate(rows):
+                    sheet.write_row(at + 1, 1, row)
+        return str(path)
+
+    return workbook
+
+
+@pytest.mark.parametrize("cover", [[], [["Customer survey"], ["Author", "Sales"], ["Date", "May"]]])
+def test_the_data_sheet_is_found_behind_a_cover(workbook, pairs, cover):
+    path = workbook(Cover=cover, Data=DATA)
+    assert pairs(path) == ROWS
+    assert next(open_table(Source((path,))).batches()).where(1) == f"row 7 of {path} (sheet Data)"
+
+
+def test_two_data_sheets_are_asked_about(workbook, pairs):
+    path = workbook(May=DATA[:4], June=DATA)
+    with pytest.raises(TermsiftError, match=r"'May', 'June'.*--sheet"):
+        pairs(path)
+    assert pairs(path, sheet="june") == pairs(path, sheet="2") == ROWS
+    with pytest.raises(TermsiftError, match="no sheet 'July'"):
+        pairs(path, sheet="July")
+
+
+def test_the_old_format(pairs):
+    assert pairs(Path(__file__).with_name("survey.xls")) == ROWS
+
+
+def test_each_cell_keeps_its_own_type(tmp_path, cells):
+    mixed = ["00123", 123, "123", 1e-12, True, "true", "2024-01-02 00:00:00", date(2024, 1, 2), None]
+    mixed += [datetime(2024, 1, 2, 3, 4, 5), time(3, 4), timedelta(hours=30), "=1+1", "<r>a</r>", "NA"]
+    with write_table(path := str(tmp_path / "a.xlsx"), ["text", "mixed"]) as writer:
+        writer.write({"text": ["x"] * len(mixed), "mixed": mixed})
+    assert list(map(repr, cells(path)["mixed"])) == list(map(repr, mixed))
+
+
+def test_a_far_cell_is_refused_before_memory_is_set_aside(tmp_path, pairs):
+    with xlsxwriter.Workbook(path := tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "text")
+        sheet.write("XFD1048576", "stray")
+    with pytest.raises(TermsiftError, match="1,048,576 rows and 16,384 columns"):
+        pairs(path)
