@@ -93,3 +93,16 @@ def test_rows_are_numbered_as_in_a_spreadsheet(save):
     path = save('Title\n\ntext,label\n"two\nlines",a\n\nnext,b\n')
     (batch,) = open_table(Source((path,))).batches()
     assert [batch.where(0), batch.where(1)] == [f"row 4 of {path}", f"row 6 of {path}"]
+
+
+def test_long_cells_of_many_lines_do_not_hide_the_separator(save, pairs):
+    rows = [(f"Post {number}\n" + "a line, of prose\n" * 700, "ab"[number % 2]) for number in range(6)]
+    assert pairs(save("".join(f'"{text}";{label}\n' for text, label in rows))) == rows
+
+
+def test_a_first_row_alone_in_its_class_is_not_a_header(save, pairs):
+    rows = [
+        ("南京大学公布今年的录取方案", "education"),
+        *[(f"股市第{day}天上涨", "stocks") for day in range(5)],
+    ]
+    assert pairs(save("".join(f"{text},{label}\n" for text, label in rows))) == rows

@@ -46,7 +46,7 @@ def test_the_old_format(pairs):
 
 def test_each_cell_keeps_its_own_type(tmp_path, cells):
     mixed = ["00123", 123, "123", 1e-12, True, "true", "2024-01-02 00:00:00", date(2024, 1, 2), None]
-    mixed += [datetime(2024, 1, 2, 3, 4, 5), time(3, 4), timedelta(hours=30), "=1+1", "<r>a</r>", "NA"]
+    mixed += [datetime(2024, 1, 2, 3, 4, 5), time(3, 4), timedelta(hours=30), "=1+1", "<r>a\x1b&</r>", "NA"]
     with write_table(path := str(tmp_path / "a.xlsx"), ["text", "mixed"]) as writer:
         writer.write({"text": ["x"] * len(mixed), "mixed": mixed})
     assert list(map(repr, cells(path)["mixed"])) == list(map(repr, mixed))

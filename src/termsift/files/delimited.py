@@ -76,7 +76,8 @@ def _quoted_rows(
                 f"A quote in row {number + len(rows) + 1} of {name} does not close at the end of a cell. "
                 'Close it, and write each quote inside a quoted cell as "".'
             )
-        rows += strays
+        # While a separator is on trial, the lines of a cell that the sample cuts off are not rows.
+        rows += strays if dialect.width else strays[:1]
         if len(taken) == 1:
             return rows
         line = taken[-1]

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from termsift.files.decoding import Text
 from termsift.files.delimited import ONE_COLUMN, Dialect, read_rows, split_rows
 from termsift.files.grid import Grid, as_text, grid_part, named_header, usual_width
-from termsift.files.part import Part, head
+from termsift.files.part import Part
 from termsift.files.source import Source
 
-_SAMPLE_LINES = 400
+_SAMPLE_ROWS = 300
+_SAMPLE_LINES = 2_000
 _SAMPLE_CHARACTERS = 200_000
 
 
@@ -42,7 +43,9 @@ def open_delimited(
     named = replace(source, header=None)
 
     def reading(separator: str) -> _Reading:
-        grid = as_text(head(split_rows(text.file.name, iter(lines), Dialect(separator))))
+        grid = as_text(
+            list(islice(split_rows(text.file.name, iter(lines), Dialect(separator)), _SAMPLE_ROWS))
+        )
         return _Reading(separator, grid, named_header(grid, named))
 
     whole = reading(ONE_COLUMN)

@@ -46,7 +46,8 @@ _NEITHER = _words(
     "id uuid index no row date time timestamp url file weight prediction confidence probability "
     "序号 序號 编号 編號 单号 單號 日期 时间 時間 权重 權重"
 )
-_LONGEST_NAME = 40
+# Some three English words, or eight Chinese characters.
+_LONGEST_NAME_BYTES = 24
 
 
 def name_key(name: str) -> str:
@@ -61,7 +62,7 @@ def is_bookkeeping(name: str) -> bool:
 
 
 def could_be_name(cell: str) -> bool:
-    return len(cell) <= _LONGEST_NAME and not re.search(r"[!,;。，！]|\.(\s|$)", cell)
+    return len(cell.encode()) <= _LONGEST_NAME_BYTES and not re.search(r"[!,;。，！]|\.(\s|$)", cell)
 
 
 def free_name(wanted: str, taken: Collection[str]) -> str:
@@ -92,7 +93,7 @@ def _is_among(word: str, known: frozenset[str]) -> bool:
 
 
 def _ends_in(name: str, known: frozenset[str]) -> bool:
-    bare = re.sub(r"\(.*", "", unicodedata.normalize("NFKC", name[: 2 * _LONGEST_NAME]))
+    bare = re.sub(r"\(.*", "", unicodedata.normalize("NFKC", name[:100]))
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
     if not 1 <= len(words) <= 4:
         return False

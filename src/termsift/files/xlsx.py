@@ -55,7 +55,6 @@ class _Sheet:
     def __init__(self, book: Any) -> None:
         self.cells = book.add_worksheet()
         self.cells.freeze_panes(1, 0)
-        self._plain = book.add_format()
         self._formats = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
         self._row = 0
 
@@ -79,11 +78,7 @@ class _Sheet:
             raise _too_much(
                 f"Row {self._row + 1} has a text longer than a cell's {_MAX_CHARACTERS:,} characters"
             )
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # The library would copy such a string into the sheet as XML of its own.
-            self.cells.write_rich_string(self._row, column, text[0], self._plain, text[1:])
-        else:
-            self.cells.write_string(self._row, column, text)
+        self.cells.write_string(self._row, column, text)
 
 
 def _is_exact_number(cell: Any) -> bool:
