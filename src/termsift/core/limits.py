@@ -1,6 +1,7 @@
 """Sizes past which input is refused. They are far above real use, and `docs/limits.md` states them."""
 
 MAX_TEXT_CHARACTERS = 10_000_000
+MAX_TERM_UNITS = 64
 MAX_CLASSES = 5_000
 MAX_MODEL_BYTES = 256 * 2**20
 MAX_MODEL_NESTING = 16

@@ -36,3 +36,12 @@ def advance(stage: str, done: int, total: int | None = None) -> None:
 def note(message: str) -> None:
     if listener := _listener.get():
         listener.note(message)
+
+
+def counted(count: float, noun: str) -> str:
+    """A number with its noun, for a note.
+
+    >>> counted(1, "row"), counted(2000, "class")
+    ('1 row', '2,000 classes')
+    """
+    return f"{count:,.0f} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -33,7 +33,7 @@ def map_threads(
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
     results: list[Result] = []
     try:
-        if stage:
+        if stage and items:
             progress.advance(stage, 0, len(items))
         for result in pool.map(work, items) if pool else map(work, items):
             results.append(result)

@@ -1,0 +1,1 @@
+"""Normalise texts, cut them into units, and count or match terms."""

@@ -1,0 +1,47 @@
+"""The frozen character table: what each character folds to, and what kind of character it is."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+RULES_VERSION = 1
+
+# A kind is one letter, so that the kinds of a text make a string that a regular expression can read.
+SPACE = " "
+ASCII_LETTER = "a"
+LETTER_OR_DIGIT = "w"
+MARK = "m"
+HAN = "h"
+UNSPACED = "u"  # kana, Thai and other scripts that, like Han, put no space between words
+EMOJI = "e"
+FLAG = "f"
+JOINER = "j"
+SUFFIX = "+"  # + and #, as in c++ and c#
+APOSTROPHE = "'"
+PUNCTUATION = "p"
+
+CHARACTER_KINDS = HAN + UNSPACED
+PUNCTUATION_KINDS = SUFFIX + APOSTROPHE + PUNCTUATION
+
+
+@dataclass(frozen=True)
+class Characters:
+    kinds: str  # indexed by code point
+    folds: dict[int, str]  # only the characters that change
+    composing: frozenset[int]  # those that NFC may reorder, or merge into the one before
+
+
+@cache
+def characters() -> Characters:
+    table = json.loads(files(__package__).joinpath(f"rules-{RULES_VERSION}.json").read_bytes())
+    return Characters(
+        kinds="".join(kind * length for kind, length in table["kinds"]),
+        folds={ord(character): folded for character, folded in table["folds"].items()},
+        composing=frozenset(table["composing"]),
+    )
+
+
+def kinds_of(text: str) -> str:
+    """The kind of each character of a normalised text."""
+    return text.translate(characters().kinds)

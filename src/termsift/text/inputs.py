@@ -1,0 +1,62 @@
+"""Turn whatever column a Python user passes into a list, without importing any dataframe library."""
+
+import os
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+from termsift.core.errors import TermsiftError
+
+
+def as_list(column: Any, what: str) -> list[Any]:
+    """The values of a list, iterator, NumPy array, or pandas, Polars or Arrow column."""
+    if isinstance(column, list):
+        return column
+    if isinstance(column, str | bytes):
+        raise TermsiftError(f"Expected a list of {what}, but got one string. Wrap it in a list: [text].")
+    if len(getattr(column, "shape", ())) > 1:
+        raise TermsiftError(
+            f"Expected one column of {what}, but got a table of shape {column.shape}. Pass the column alone, "
+            'as in table["text"]; in a ColumnTransformer, name it with a string and not a list.'
+        )
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(column, method) and isinstance(values := getattr(column, method)(), list):
+            return values
+    if isinstance(column, Mapping | Set) or not isinstance(column, Iterable):
+        raise TermsiftError(f"Expected a list or column of {what}, but got {type(column).__name__}.")
+    return list(column)
+
+
+def is_missing(value: object) -> bool:
+    """Whether this is None, NaN, or pandas's NA or NaT."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA refuses to be true or false.
+        return True
+
+
+def as_texts(column: Any) -> list[str]:
+    """One string for each value. A missing value is the empty text, and a number is its digits."""
+    values = as_list(column, "texts")
+    return values if set(map(type, values)) <= {str} else list(map(as_text, values))
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bytes):
+        raise TermsiftError("Expected texts as strings, but got bytes. Decode them first.")
+    if isinstance(value, Iterable):
+        raise TermsiftError(f"Expected each text to be one string, but got a {type(value).__name__}.")
+    if is_missing(value):
+        return ""
+    # pandas stores a column of whole numbers as floats once one is missing.
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_words(column: Any) -> list[str]:
+    """A user's list of words, in which order plays no part. None is the empty list."""
+    if isinstance(column, str | os.PathLike):
+        raise TermsiftError(
+            f"Expected a list of words, but got {column!r}. Pass the words, not one word or a path."
+        )
+    return [] if column is None else as_texts(list(column) if isinstance(column, Set) else column)

@@ -1,0 +1,25 @@
+"""Chinese word boundaries. This is the only module that uses the segmenter, and it loads it lazily."""
+
+from functools import lru_cache
+from typing import Any
+
+
+@lru_cache(maxsize=4)
+def _segmenter(dictionary: tuple[str, ...]) -> Any:
+    import rjieba
+
+    if not dictionary:
+        return rjieba
+    segmenter = rjieba.Jieba()
+    for word in dictionary:
+        segmenter.add_word(word, None, None)
+    return segmenter
+
+
+def word_lengths(text: str, dictionary: tuple[str, ...] = ()) -> list[int]:
+    """The length of each word of a normalised text.
+
+    >>> word_lengths("服务很好")
+    [2, 1, 1]
+    """
+    return list(map(len, _segmenter(dictionary).cut(text)))

@@ -1,0 +1,154 @@
+"""Kernels that fold characters, cut them into units, and give each distinct unit a number.
+
+They work on cells: one uint32 for each character, with its folded code point in the low 21 bits and its
+kind in the top byte. A space follows every text, so a scan needs no test for the end.
+"""
+
+import numpy as np
+
+from termsift.core.arrays import Array
+from termsift.core.compiled import inline, kernel
+
+CODE = 0x1FFFFF
+# Set where folding changes the text's length or needs the character's neighbours.
+NEEDS_NORMALISING = 1 << 23
+KIND_SHIFT = 24
+# The kinds of `characters`, in an order that makes the common tests one comparison.
+KINDS = "awm jhuefp+'"
+_ASCII_LETTER, _LETTER, _MARK, _SPACE, _JOINER, _HAN, _UNSPACED, _EMOJI, _FLAG, _, _SUFFIX, _APOSTROPHE = (
+    range(len(KINDS))
+)
+
+# numba tests every signed index for being negative; the hot loops count in unsigned numbers instead.
+_u = np.uint64
+_ONE = _u(1)
+_MIX = _u(0x9E3779B97F4A7C15)
+
+
+@kernel
+def fold(codes: Array, lengths: Array, table: Array, cells: Array, starts: Array) -> Array:
+    """Fill `cells` and `starts`, and return the texts that the table alone cannot normalise."""
+    unfinished = np.empty(len(lengths), np.int64)
+    n_unfinished = 0
+    start = _u(0)
+    for text in range(len(lengths)):
+        starts[text] = start
+        stop = start + _u(lengths[text] + 1)
+        flags = np.uint32(0)
+        for at in range(start, stop):
+            cell = table[codes[at]]
+            flags |= cell
+            cells[at] = cell & ~NEEDS_NORMALISING
+        if flags & NEEDS_NORMALISING:
+            unfinished[n_unfinished] = text
+            n_unfinished += 1
+        start = stop
+    return unfinished[:n_unfinished]
+
+
+@inline
+def _unit_end(cells: Array, start: np.uint64) -> np.uint64:
+    """The end of the unit that begins at `start`: the twin of the pattern in `rules`."""
+    kind = cells[start] >> KIND_SHIFT
+    end = start + _ONE
+    if kind == _ASCII_LETTER and cells[end] >> KIND_SHIFT == _SUFFIX:
+        while cells[end] >> KIND_SHIFT == _SUFFIX:
+            end += _ONE
+    elif kind <= _LETTER:
+        while True:
+            while cells[end] >> KIND_SHIFT <= _MARK:
+                end += _ONE
+            if cells[end] >> KIND_SHIFT != _APOSTROPHE or cells[end + _ONE] >> KIND_SHIFT > _LETTER:
+                break
+            end += _ONE
+    elif kind <= _UNSPACED:
+        while cells[end] >> KIND_SHIFT == _MARK:
+            end += _ONE
+    elif kind == _EMOJI:
+        while cells[end] >> KIND_SHIFT == _JOINER:
+            end += _u(2)
+    elif kind == _FLAG and cells[end] >> KIND_SHIFT == _FLAG:
+        end += _ONE
+    return end
+
+
+@kernel
+def number_units(
+    cells: Array,
+    starts: Array,
+    lengths: Array,
+    known: Array,
+    by_code: Array,
+    by_hash: Array,
+    spans: Array,
+    grow: bool,
+    units: Array,
+    ends: Array,
+) -> int:
+    """Write each text's unit numbers to `units`, then a 0, and the position after that 0 to `ends`.
+
+    Unit n is spelt `known[spans[n, 0]:spans[n, 1]]`. `by_code` finds those of one character, and the hash
+    table `by_hash` the rest, always by comparing the whole spelling. An unknown unit is 0, or with `grow`
+    takes the next number (`known` is then `cells`). Returns how many units were added.
+    """
+    mask = _u(len(by_hash) - 1)
+    added = 0
+    out = _u(0)
+    for text in range(len(starts)):
+        at = _u(starts[text])
+        stop = at + _u(lengths[text])
+        while at < stop:
+            if _MARK <= cells[at] >> KIND_SHIFT <= _JOINER:
+                at += _ONE
+                continue
+            end = _unit_end(cells, at)
+            single = end == at + _ONE
+            if single:
+                slot = _u(cells[at] & CODE)
+                number = by_code[slot]
+            else:
+                slot = _u(0)
+                for cell in range(at, end):
+                    slot = (slot ^ _u(cells[cell])) * _MIX
+                slot = (slot >> _u(32)) & mask
+                while True:
+                    number = by_hash[slot]
+                    if number == 0:
+                        break
+                    other = _u(spans[number, 0])
+                    if _u(spans[number, 1]) - other == end - at:
+                        i = at
+                        while i < end and cells[i] == known[other + i - at]:
+                            i += _ONE
+                        if i == end:
+                            break
+                    slot = (slot + _ONE) & mask
+            if grow and number == 0:
+                added += 1
+                number = added
+                spans[number, 0], spans[number, 1] = at, end
+                if single:
+                    by_code[slot] = number
+                else:
+                    by_hash[slot] = number
+            units[out] = number
+            out += _ONE
+            at = end
+        units[out] = 0
+        out += _ONE
+        ends[text] = out
+    return added
+
+
+@kernel
+def join_spans(cells: Array, spans: Array) -> Array:
+    """The code points of the spans, each followed by a line break."""
+    codes = np.empty((spans[:, 1] - spans[:, 0] + 1).sum(), np.uint32)
+    out = 0
+    for span in range(len(spans)):
+        for at in range(spans[span, 0], spans[span, 1]):
+            codes[out] = cells[at] & CODE
+            out += 1
+        codes[out] = 10
+        out += 1
+    return codes
