@@ -1,0 +1,34 @@
+"""The kernel that adds up the weights of matched terms."""
+
+import numpy as np
+
+from termsift.core.arrays import Array
+from termsift.core.compiled import kernel
+
+_u = np.uint64
+
+
+@kernel
+def add_weights(
+    indptr: Array, terms: Array, values: Array, scales: Array, weights: Array, starts: Array
+) -> Array:
+    """Each text's score for each class: the twin of `Model._score_plainly`, down to the order of sums."""
+    n_classes = weights.shape[1]
+    scores = np.zeros((len(scales), n_classes))
+    for text in range(len(scales)):
+        start, stop = _u(indptr[text]), _u(indptr[text + 1])
+        if n_classes == 2:
+            first = second = 0.0
+            for at in range(start, stop):
+                first += values[at] * weights[_u(terms[at]), 0]
+                second += values[at] * weights[_u(terms[at]), 1]
+            scores[text, 0], scores[text, 1] = first, second
+        else:
+            for at in range(start, stop):
+                value, term = values[at], _u(terms[at])
+                for k in range(n_classes):
+                    scores[text, k] += value * weights[term, k]
+        step = min(stop - start, _u(len(starts) - 1))
+        for k in range(n_classes):
+            scores[text, k] = scores[text, k] * scales[text] + starts[step, k]
+    return scores

@@ -1,0 +1,58 @@
+"""How a term's count in a text becomes the value that its weights multiply."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from termsift.core.arrays import Array, Matrix, with_data
+from termsift.core.errors import TermsiftError, check_choice
+
+FREQUENCIES = ("log", "count", "presence")
+TERMS_FOR_FULL_BIAS = 3
+
+
+def trust(n_terms: Any) -> Array:
+    """How far a text with so many different terms starts from the bias, rather than from the priors.
+
+    The bias is fitted on texts with many terms, where it can favour a rare class for the absence of the
+    common class's terms. In a text with next to no terms, their absence says nothing.
+    """
+    return np.minimum(n_terms / TERMS_FOR_FULL_BIAS, 1.0)
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """The value is 1 + log(count), the count, or 1; divided by sqrt(units in the text + `length_offset`).
+
+    With no `length_offset`, the length plays no part. A term's idf is already in its weights.
+    """
+
+    frequency: str = "log"
+    length_offset: float | None = 5.0
+
+    def __post_init__(self) -> None:
+        check_choice("frequency", self.frequency, FREQUENCIES)
+        if self.length_offset is not None and self.length_offset < 1:
+            raise TermsiftError(f"length_offset must be 1 or more; got {self.length_offset}.")
+
+    def of_counts(self, counts: Array) -> Array:
+        if self.frequency == "log":
+            return 1 + np.log(counts)
+        return counts.astype(float) if self.frequency == "count" else np.ones(len(counts))
+
+    def of_lengths(self, lengths: Array) -> Array:
+        if self.length_offset is None:
+            return np.ones(len(lengths))
+        return 1 / np.sqrt(lengths + self.length_offset)
+
+    def of_matrix(self, counts: Matrix) -> Matrix:
+        """`of_counts` for a sparse matrix of whole counts, as float32 CSC."""
+        counts = counts.tocsc()
+        by_count = self.of_counts(np.arange(int(counts.data.max(initial=0)) + 1).clip(1)).astype(np.float32)
+        return with_data(counts, by_count.take(counts.data))
+
+    def scale_rows(self, values: Matrix, lengths: Array) -> Matrix:
+        """Divide the result of `of_matrix` by the texts' lengths, in place."""
+        values.data *= self.of_lengths(lengths).astype(np.float32).take(values.indices)
+        return values
