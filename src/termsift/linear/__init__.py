@@ -1,0 +1,1 @@
+"""Fit and calibrate weights on a matrix; folds and scores."""

@@ -1,0 +1,52 @@
+"""Narrow all terms to the candidates for a linear model, and scale each by how telling it is."""
+
+import numpy as np
+
+from termsift.core.arrays import Array, Matrix, with_data
+from termsift.select.formulas import information_gain
+from termsift.select.tally import Tally
+
+N_CANDIDATES = 20_000
+
+
+def rank_candidates(tally: Tally, size: int) -> Array:
+    """The best terms by information gain. Each class in turn gives the next term that speaks for it."""
+    classes, terms, table = tally.of_cells()
+    gains = information_gain(table) * np.sign(table.a * table.d - table.b * table.c)
+    # No class gives more than `size` terms, so most cells need no sorting.
+    best = []
+    for start, stop in zip(tally.present.indptr[:-1], tally.present.indptr[1:], strict=True):
+        cells = np.arange(start, stop)
+        if len(cells) > size:
+            cells = cells[gains[cells] >= np.partition(gains[start:stop], -size)[-size]]
+        best.append(cells[np.lexsort((terms[cells], -tally.documents[terms[cells]], -gains[cells]))])
+    cells = np.concatenate(best)
+    turns = np.concatenate([np.arange(len(part)) for part in best])
+    ranked = terms[cells[np.lexsort((classes[cells], turns, gains[cells] <= 0))]]
+    return ranked[np.sort(np.unique(ranked, return_index=True)[1])][:size]
+
+
+def term_scales(tally: Tally) -> Array:
+    """The geometric mean of each term's idf and its largest naive Bayes log-count ratio.
+
+    A larger scale is a weaker penalty on the term's weight. The mix beats either part in cross-validation.
+    """
+    classes, terms, table = tally.of_cells()
+    mass = np.bincount(classes, table.a, len(tally.class_sizes))
+    share = (mass[classes] / mass.sum()).clip(1e-9, 1 - 1e-9)
+    contrast = np.zeros(tally.present.shape[1])
+    np.maximum.at(contrast, terms, np.log((table.a / share + 1) / (table.b / (1 - share) + 1)))
+    idf = 1 + np.log((1 + tally.class_sizes.sum()) / (1 + tally.documents))
+    return np.sqrt(idf * (contrast + 0.1))
+
+
+def mean_norm(values: Matrix, scales: Array, weights: Array) -> float:
+    """The root mean square of the rows' norms, were the columns of this CSC matrix scaled so."""
+    squares = with_data(values, values.data**2)
+    return float(np.sqrt(((weights.astype(np.float32) @ squares) * scales**2).sum() / weights.sum())) or 1.0
+
+
+def scale_columns(values: Matrix, scales: Array) -> Matrix:
+    """Scale the columns of a float32 CSC matrix in place."""
+    values.data *= np.repeat(scales.astype(np.float32), np.diff(values.indptr))
+    return values

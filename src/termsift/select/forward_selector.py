@@ -1,0 +1,69 @@
+"""Forward selection as a scikit-learn selector."""
+
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from termsift.core.arrays import with_data
+from termsift.linear.svm import Svm
+from termsift.select.base import CountSelector
+from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates, scale_columns, term_scales
+from termsift.select.forward import forward_path
+from termsift.select.inputs import Labelled, check_k
+from termsift.select.tally import Tally
+
+
+class ForwardSelector(CountSelector):
+    """Keep the `k` terms that together make the best linear model, adding them in growing batches.
+
+    Unlike a score for each term, it passes over terms that repeat what it already has. Give it counts.
+
+    Attributes
+    ----------
+    selected_
+        The kept columns, in the order in which they were added.
+
+    Examples
+    --------
+    >>> X = [[1, 1, 0], [1, 1, 0], [1, 1, 0], [0, 0, 1], [0, 0, 0], [0, 0, 0]]
+    >>> ForwardSelector(k=2).fit(X, [1, 1, 1, 1, 0, 0]).get_support().tolist()
+    [True, False, True]
+    """
+
+    def __init__(self, k: int = 1000) -> None:
+        self.k = k
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        k = check_k(self.k)
+        counts, y, classes, weights = _distinct_rows(self._check(X, y, sample_weight))
+        weights = weights / weights.mean()
+        tally = Tally.count(counts, y, len(classes), weights)
+        pool = rank_candidates(tally, max(N_CANDIDATES, k))
+
+        damped = with_data(counts, np.minimum(counts.data, 1) + np.log(np.maximum(counts.data, 1)))
+        values = (
+            damped.multiply(1 / np.sqrt(np.asarray(counts.sum(axis=1)) + 5))
+            .tocsc()[:, pool]
+            .astype(np.float32)
+        )
+        scales = term_scales(tally.take(pool))
+        scale_columns(values, scales / mean_norm(values, scales, weights))
+        ((chosen, _),) = forward_path(values, Svm(y, len(classes), weights), [k])
+        self.selected_ = np.concatenate([pool[chosen], np.flatnonzero(tally.documents == 0)])[:k]
+        return self
+
+
+def _distinct_rows(labelled: Labelled) -> Labelled:
+    """Merge repeats into weights and sort, so that the solver's path does not depend on row order."""
+    counts = labelled.counts.astype(float)
+    columns = counts.indices.astype(np.int64)
+    contents = [
+        (k, columns[start:stop].tobytes(), counts.data[start:stop].tobytes())
+        for k, (start, stop) in zip(labelled.y.tolist(), pairwise(counts.indptr.tolist()), strict=True)
+    ]
+    rank = {content: at for at, content in enumerate(sorted(set(contents)))}
+    _, firsts, rows = np.unique(
+        [rank[content] for content in contents], return_index=True, return_inverse=True
+    )
+    return Labelled(counts[firsts], labelled.y[firsts], labelled.classes, np.bincount(rows, labelled.weights))
