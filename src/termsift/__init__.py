@@ -1,1 +1,48 @@
 """Find the terms that matter in labelled text, and classify with them alone."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from termsift.core.errors import ModelFileError, TermsiftError
+from termsift.core.version import __version__
+
+if TYPE_CHECKING:
+    import termsift.scores as scores
+    from termsift.learn.classifier import TermClassifier
+    from termsift.learn.vectorizer import TermVectorizer
+    from termsift.model.file import load
+    from termsift.model.model import Model
+    from termsift.select.forward_selector import ForwardSelector
+
+# Names load on first use, so that predicting never pays for scikit-learn.
+_HOMES = {
+    "ForwardSelector": "select.forward_selector",
+    "Model": "model.model",
+    "TermClassifier": "learn.classifier",
+    "TermVectorizer": "learn.vectorizer",
+    "load": "model.file",
+}
+
+__all__ = [
+    "ForwardSelector",
+    "Model",
+    "ModelFileError",
+    "TermClassifier",
+    "TermVectorizer",
+    "TermsiftError",
+    "__version__",
+    "load",
+    "scores",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "scores":
+        return import_module("termsift.scores")
+    if name in _HOMES:
+        return getattr(import_module(f"termsift.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'termsift' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

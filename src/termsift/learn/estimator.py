@@ -1,0 +1,62 @@
+"""What every estimator that ends in a `Model` shares."""
+
+import os
+from typing import Any
+
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from termsift.core.arrays import Array
+from termsift.model.model import Model
+from termsift.model.records import Explanation
+
+
+class TextEstimator(BaseEstimator):  # type: ignore[misc]
+    """Tells scikit-learn that `X` is one column of strings."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
+    """A classifier whose `fit` sets `model_`."""
+
+    model_: Model
+
+    @property
+    def classes_(self) -> Array:
+        return self._model.classes_
+
+    @property
+    def terms_(self) -> list[str]:
+        """The kept terms, class by class, the most influential first."""
+        return self._model.terms_
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each text."""
+        return self._model.predict(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each text's probability for each of `classes_`."""
+        return self._model.predict_proba(X)
+
+    def explain(self, text: Any) -> Explanation:
+        """The terms that decide one text, with the exact part that each plays."""
+        return self._model.explain(text)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `termsift.load` and the command line."""
+        self._model.save(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    @property
+    def _model(self) -> Model:
+        # The check takes longer than classifying a text, so it runs only to raise its error.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self.model_

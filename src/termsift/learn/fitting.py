@@ -1,0 +1,101 @@
+"""Select terms and fit their weights on some rows of a corpus, for each of several term counts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from termsift.core.arrays import Array
+from termsift.learn.corpus import Corpus
+from termsift.learn.settings import Settings
+from termsift.linear.learners import LEARNERS
+from termsift.linear.svm import Svm, Weights
+from termsift.select.by_name import FORWARD, select_columns
+from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates, scale_columns, term_scales
+from termsift.select.forward import forward_path
+from termsift.select.tally import Tally
+
+# With many classes most weights are tiny. Dropping them costs nothing and leaves lines that can be read.
+_NEGLIGIBLE = 0.04
+# A lexicon's pooled column, on the scale of `term_scales`.
+_POOLED_SCALE = 2.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Uncalibrated weights for some columns of the vocabulary, fitted with those columns scaled."""
+
+    columns: Array
+    scales: Array
+    scaled: Weights
+
+    @property
+    def weights(self) -> Weights:
+        """For the values of `Weighting`, with the scales folded in."""
+        coef = self.scaled.coef
+        if coef.shape[1] > 2:
+            size = abs(coef)
+            coef = np.where(size >= np.minimum(_NEGLIGIBLE, size.max(axis=1, keepdims=True)), coef, 0)
+        return Weights(coef * self.scales[:, None].astype(coef.dtype), self.scaled.bias)
+
+
+class Fitter:
+    """Sees only the rows that are True in `rows`: the others shape no count, scale, term or weight."""
+
+    def __init__(self, corpus: Corpus, rows: Array, settings: Settings) -> None:
+        self._corpus, self._rows, self._settings = corpus, rows, settings
+        self._vocabulary = corpus.vocabulary
+        self._problem = (
+            corpus.y[rows],
+            len(corpus.classes),
+            corpus.weights[rows] / corpus.weights[rows].mean(),
+        )
+
+    def path(self, counts: Sequence[int] | None) -> Iterator[Fit]:
+        """A fit for each of the rising term counts, or with None for the selector's own count."""
+        fixed = np.arange(self._vocabulary.n_fixed)
+        pool = rank_candidates(self._tally.take(self._eligible), max([N_CANDIDATES, *(counts or [])]))
+        pool = np.concatenate([fixed, self._eligible[pool]])
+        values, scales = self._vocabulary.values(pool, self._rows), self._scales(pool)
+        # The penalty on weights is set against all candidates, so that it is the same at every count.
+        norm = mean_norm(values, scales, self._problem[2])
+        scales /= norm
+
+        if counts and self._settings.selector in FORWARD:
+            svm = Svm(*self._problem)
+            for chosen, weights in forward_path(scale_columns(values, scales), svm, counts, len(fixed)):
+                fit = Fit(pool[chosen], scales[chosen], weights)
+                yield fit if self._settings.learner == "svm" else self.fit(fit.columns, fit.scales)
+            return
+
+        sizes = [max(count - len(fixed), 1) for count in counts] if counts else [None]
+        table = (
+            self._vocabulary.counts(self._eligible, self._rows),
+            self._problem[0],
+            self._corpus.weights[self._rows],
+        )
+        for chosen in select_columns(self._settings.selector, *table, sizes):
+            columns = np.concatenate([fixed, self._eligible[chosen]])
+            yield self.fit(columns, self._scales(columns) / norm)
+
+    def fit(self, columns: Array, scales: Array) -> Fit:
+        """Weights for terms that are already chosen."""
+        learner = LEARNERS[self._settings.learner]
+        scales = np.ones(len(columns)) if learner.reads_counts else scales
+        values = scale_columns(self._vocabulary.values(columns, self._rows), scales)
+        return Fit(columns, scales, learner.fit(values, *self._problem))
+
+    @cached_property
+    def _eligible(self) -> Array:
+        return self._vocabulary.eligible(self._rows)
+
+    @cached_property
+    def _tally(self) -> Tally:
+        # In units of the mean row, so that writing every text three times changes nothing.
+        return self._corpus.tally(self._rows) * (1 / self._corpus.rows.counts[self._rows].mean())
+
+    def _scales(self, columns: Array) -> Array:
+        scales = term_scales(self._tally.take(columns))
+        scales[columns == self._vocabulary.pooled_column] = _POOLED_SCALE
+        return scales

@@ -1,0 +1,119 @@
+"""From a corpus to a finished model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError
+from termsift.core.limits import MAX_MODEL_WEIGHTS
+from termsift.learn.assessment import Assessment, assess
+from termsift.learn.corpus import Corpus
+from termsift.learn.fitting import Fit, Fitter
+from termsift.learn.settings import Settings
+from termsift.learn.trials import MIN_TEXTS, Plan, Trials
+from termsift.learn.tuning import settle, tune
+from termsift.linear.calibration import Calibration
+from termsift.linear.metrics import confusion_cells
+from termsift.model.model import Model
+from termsift.model.records import Training
+from termsift.model.tidy import tidy
+from termsift.select.by_name import has_own_count
+
+_COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    assessment: Assessment | None  # where the settings ask for one and the texts are not all the same
+
+
+def train(corpus: Corpus, settings: Settings) -> Trained:
+    plan = Plan.usual(corpus, settings.random_state)
+    counts = counts_to_try(corpus, settings)
+    choose = settings.n_terms == "auto"
+    fitter, priors = Fitter(corpus, corpus.everything, settings), corpus.priors(corpus.everything)
+
+    if settings.goals and not plan.tunes:
+        raise TermsiftError(f"Setting a recall or precision takes at least {MIN_TEXTS} different texts.")
+    for _, label, _ in settings.goals:
+        corpus.position_of(label)
+
+    trials = Trials(corpus, settings, counts, plan)
+    trials.run(plan.trials if plan.tunes else [], "Cross-validating")
+    held_out = trials.gather(plan.parts() if plan.tunes else [])
+    tuning = settle(corpus, settings, held_out, tune(corpus, settings, held_out, priors, choose))
+    assessment = assess(trials, choose) if settings.assess and plan.trials else None
+
+    progress.advance("Fitting", 0)
+    if len(plan.trials) == 1:
+        # Four fifths of a large corpus find the same terms as all of it.
+        chosen = trials.first_fits[tuning.step]
+        fit = fitter.fit(chosen.columns, chosen.scales)
+    else:
+        (fit,) = fitter.path(counts and [counts[tuning.step]])
+    return Trained(_finish(corpus, settings, fit, tuning.calibrations[tuning.step], assessment), assessment)
+
+
+def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
+    """The rising term counts to fit, or None where the selector has its own."""
+    n_kept, n_terms = corpus.vocabulary.n_fixed, corpus.vocabulary.frequencies.shape[1]
+    if settings.n_terms != "auto":
+        largest = min(settings.n_terms, n_terms)
+    elif has_own_count(settings.selector):
+        return None
+    else:
+        n_eligible = len(corpus.vocabulary.eligible(corpus.everything))
+        largest = max(1, n_kept + min(n_eligible, _COUNTS[-1]))
+    if largest * len(corpus.classes) > MAX_MODEL_WEIGHTS:
+        raise TermsiftError(
+            f"A model may have {MAX_MODEL_WEIGHTS:,} weights, terms times classes. Keep fewer terms."
+        )
+    if settings.n_terms != "auto" and not settings.assess:
+        return [largest]
+    return [*(count for count in _COUNTS if n_kept < count < largest), largest]
+
+
+def _finish(
+    corpus: Corpus, settings: Settings, fit: Fit, calibration: Calibration, assessment: Assessment | None
+) -> Model:
+    confusion = []
+    if assessment:
+        rows = assessment.rows
+        confusion = confusion_cells(corpus.y[rows], assessment.predicted, corpus.weights[rows])
+    terms, coef, term_texts = _terms_of(corpus, settings, fit)
+    return tidy(
+        Model(
+            corpus.classes,
+            terms,
+            coef * calibration.slope,
+            calibration.apply(fit.weights.bias),
+            corpus.priors(corpus.everything),
+            term_texts=term_texts,
+            rules=settings.rules,
+            weighting=settings.weighting,
+            training=Training(
+                texts=round(corpus.n_texts),
+                texts_fitted=round(corpus.repeats.sum()),
+                settings=settings.record(),
+                curve=assessment.curve if assessment else [],
+                confusion=confusion,
+            ),
+            n_jobs=settings.n_jobs,
+        )
+    )
+
+
+def _terms_of(corpus: Corpus, settings: Settings, fit: Fit) -> tuple[list[str], Array, Array]:
+    """A fit's terms, their weights and how many texts hold each. A lexicon's pooled weight is shared out."""
+    is_term = fit.columns != corpus.vocabulary.pooled_column
+    columns, coef = fit.columns[is_term], fit.weights.coef
+    terms, texts = corpus.vocabulary.spell(columns), corpus.texts_holding(columns)
+    if is_term.all():
+        return terms, coef, texts
+    all_terms = list(dict.fromkeys([*terms, *settings.strengths]))
+    shared = np.array([settings.strengths.get(term, 0) for term in all_terms])[:, None] * coef[~is_term]
+    shared[: len(terms)] += coef[is_term]
+    return all_terms, shared, np.pad(texts, (0, len(all_terms) - len(terms)))

@@ -1,0 +1,85 @@
+"""The columns that a model may use: first the user's own, which every model has, then the texts' terms."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from termsift.core.arrays import Array, Matrix
+from termsift.core.errors import TermsiftError
+from termsift.learn.settings import Settings
+from termsift.text.counting import TermCounts, count_terms
+from termsift.text.matching import Matcher, holds_any
+
+
+class Counted(NamedTuple):
+    """All that training needs of some texts."""
+
+    found: TermCounts
+    fixed: Matrix  # the frequencies of the terms to keep, then the lexicon's pooled column if there is one
+
+
+def count_rows(texts: list[str], support: Array, settings: Settings) -> Counted:
+    def frequencies(terms: list[str]) -> Matrix:
+        return settings.weighting.of_matrix(Matcher(terms, settings.rules).count(texts, settings.n_jobs)[0])
+
+    fixed = [frequencies(settings.keep) if settings.keep else sparse.csc_matrix((len(texts), 0))]
+    if settings.strengths:
+        pooled = frequencies(list(settings.strengths)) @ np.array(list(settings.strengths.values()))
+        fixed.append(sparse.csc_matrix(pooled[:, None]))
+    found = count_terms(texts, settings.rules, settings.shape, support, settings.n_jobs)
+    return Counted(found, sparse.hstack(fixed, "csc", np.float32))
+
+
+class Vocabulary:
+    """Methods take `rows` as a mask over the corpus, and use no other row."""
+
+    def __init__(self, counted: Counted, support: Array, settings: Settings) -> None:
+        self.found, fixed = counted
+        self._support, self._settings = support, settings
+        self.n_fixed = fixed.shape[1]
+        self.pooled_column = self.n_fixed - 1 if settings.strengths else -1
+        self.groups = self.found.fingerprints()  # equal for rows whose units are the same
+        self.frequencies = settings.weighting.of_matrix(self.found.counts)
+        if self.n_fixed:
+            self.frequencies = sparse.hstack([fixed, self.frequencies], "csc")
+
+        self._allowed = np.ones(self.found.counts.shape[1], bool)
+        if settings.keep or settings.ban or settings.stop_words:
+            self._allowed = selectable(self.found.spell(np.arange(len(self._allowed))), settings)
+        if not self.n_fixed and not self._allowed.any():
+            raise TermsiftError(
+                "No usable term occurs in two texts, so there is nothing to learn. Check the texts."
+            )
+
+    def eligible(self, rows: Array) -> Array:
+        """The columns that selection may add: allowed, common enough and readable."""
+        usable = self.found.usable(rows, self._support, singles=not self._settings.whole_words)
+        return np.flatnonzero(self._allowed & usable) + self.n_fixed
+
+    def counts(self, columns: Array, rows: Array) -> Matrix:
+        """The raw counts of eligible columns."""
+        return _take(self.found.counts, columns - self.n_fixed, rows)
+
+    def values(self, columns: Array, rows: Array) -> Matrix:
+        """What a model's weights multiply, as a new float32 CSC matrix."""
+        values = _take(self.frequencies, columns, rows)
+        return self._settings.weighting.scale_rows(values, self.found.lengths[rows])
+
+    def spell(self, columns: Array) -> list[str]:
+        others = iter(self.found.spell(columns[columns >= self.n_fixed] - self.n_fixed))
+        return [
+            self._settings.keep[column] if column < self.n_fixed else next(others)
+            for column in columns.tolist()
+        ]
+
+
+def selectable(terms: list[str], settings: Settings) -> Array:
+    """Which terms selection may add: not those already kept, nor those that hold a banned or stop word."""
+    kept = set(settings.keep)
+    is_kept = np.fromiter((term in kept for term in terms), bool, len(terms))
+    return ~is_kept & ~holds_any(terms, sorted({*settings.ban, *settings.stop_words}), settings.rules)
+
+
+def _take(matrix: Matrix, columns: Array, rows: Array) -> Matrix:
+    return matrix[:, columns] if rows.all() else matrix[:, columns][rows]
