@@ -135,7 +135,9 @@ def open_table(source: Source, labels: Labels = "required") -> Table:
     doubt = (
         "" if has_header or source.header is False else " The first row is data; if it is not, use --header."
     )
-    progress.note(f"{name}: {choice}.{doubt}")
+    # Predicting from a column called "text" involves no choice, and a scheduled job should stay silent.
+    if labels != "ignored" or texts != ["text"]:
+        progress.note(f"{name}: {choice}.{doubt}")
 
     types = {
         column: kind

@@ -1,0 +1,73 @@
+"""Reading the corpora, scoring, timing and printing."""
+
+import argparse
+import csv
+import gzip
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sklearn.metrics import f1_score
+
+SKEW = [f"skew/{name}" for name in ("clothes", "fruit", "hotel", "mengniu", "shampoo", "tablet")]
+TOPICS = [
+    f"topics/{name}"
+    for name in ("banking77", "iflytek", "newsgroups", "reuters52", "thucnews", "weibo_emotion")
+]
+
+
+class Split(NamedTuple):
+    texts: list[str]
+    labels: list[str]
+    weights: list[float]
+
+
+def read(corpora: Path, name: str) -> Split:
+    """A table such as "skew/hotel/train"."""
+    csv.field_size_limit(2**30)
+    with gzip.open(corpora / f"{name}.csv.gz", "rt", encoding="utf-8", newline="") as stream:
+        rows = list(csv.DictReader(stream))
+    return Split(
+        [row["text"] for row in rows],
+        [row["label"] for row in rows],
+        [float(row.get("weight", 1)) for row in rows],
+    )
+
+
+def macro_f1(test: Split, predicted: Any) -> float:
+    """In points, over the classes of the test set, by scikit-learn."""
+    classes = sorted(set(test.labels))
+    return 100 * f1_score(test.labels, predicted, labels=classes, average="macro", sample_weight=test.weights)
+
+
+def best_times(jobs: Sequence[Callable[[], object]], repeats: int) -> list[float]:
+    """Each job's best time in seconds. They take turns, so that a busy spell falls on all of them."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(repeats):
+        for at, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            best[at] = min(best[at], time.perf_counter() - start)
+    return best
+
+
+def print_table(head: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    """Floats get one decimal."""
+    for row in (head, ["---"] * len(head), *rows):
+        cells = (f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |")
+    print(flush=True)
+
+
+def run_parts(description: str | None, *parts: Callable[[Path], None]) -> None:
+    """The command line of a benchmark: the corpora folder, then the parts to run if not all."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(by_name)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - by_name.keys():
+        parser.error(f"unknown parts: {', '.join(unknown)}")
+    for name in arguments.parts or by_name:
+        by_name[name](arguments.corpora)

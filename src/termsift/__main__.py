@@ -1,0 +1,3 @@
+from termsift.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Arguments, progress bars and exit status. Commands import their jobs late, so that `--help` is quick."""

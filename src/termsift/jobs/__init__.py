@@ -1,0 +1,1 @@
+"""Whole tasks, from files to a result record, locally or on Dask."""

@@ -1,0 +1,1 @@
+"""Result records as terminal tables, as JSON and as the HTML page."""
