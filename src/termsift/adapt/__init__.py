@@ -1,0 +1,1 @@
+"""Carry a model to a new domain: self-training, adapted naive Bayes, and the texts worth labelling."""
