@@ -1,5 +1,40 @@
-"""Term scores as functions that scikit-learn's `SelectKBest` accepts."""
+"""Term scores as functions that scikit-learn's `SelectKBest` accepts.
 
-from termsift.select.scores import chi2, information_gain
+>>> X, y = [[1, 20], [1, 0], [1, 0], [1, 0], [0, 0], [0, 0], [0, 0], [0, 0]], [1, 1, 1, 1, 0, 0, 0, 0]
+>>> chi2(X, y, label=1).round(3).tolist()
+[8.0, 1.143]
+"""
 
-__all__ = ["chi2", "information_gain"]
+from termsift.select.scores import (
+    auc,
+    bns,
+    chi2,
+    dfs,
+    document_frequency,
+    fisher,
+    gini,
+    gss,
+    hellinger,
+    information_gain,
+    log_odds_ratio,
+    pmi,
+    signed_chi2,
+    term_frequency,
+)
+
+__all__ = [
+    "auc",
+    "bns",
+    "chi2",
+    "dfs",
+    "document_frequency",
+    "fisher",
+    "gini",
+    "gss",
+    "hellinger",
+    "information_gain",
+    "log_odds_ratio",
+    "pmi",
+    "signed_chi2",
+    "term_frequency",
+]

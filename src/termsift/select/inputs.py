@@ -1,6 +1,7 @@
 """Check a matrix of counts and its labels, as every score and selector receives them."""
 
-from numbers import Integral
+from itertools import pairwise
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,43 @@ class Labelled(NamedTuple):
     classes: Array
     weights: Array
 
+    @property
+    def problem(self) -> tuple[Matrix, Array, int, Array]:
+        """The arguments of a tally."""
+        return self.counts, self.y, len(self.classes), self.weights
+
+    def positions(self, label: Any = None) -> list[int]:
+        """The position of the class that the user names, or with None those of all classes."""
+        known = self.classes.tolist()
+        if label is None:
+            return list(range(len(known)))
+        if label not in known:
+            raise TermsiftError(f"Unknown class {label!r}. Choose from: {', '.join(map(repr, known))}.")
+        return [known.index(label)]
+
+    def distinct(self) -> "Labelled":
+        """Merge repeats into weights and sort, so that what follows does not depend on row order."""
+        counts = self.counts.astype(float)
+        columns = counts.indices.astype(np.int64)
+        contents = [
+            (k, columns[start:stop].tobytes(), counts.data[start:stop].tobytes())
+            for k, (start, stop) in zip(self.y.tolist(), pairwise(counts.indptr.tolist()), strict=True)
+        ]
+        rank = {content: at for at, content in enumerate(sorted(set(contents)))}
+        _, firsts, rows = np.unique(
+            [rank[content] for content in contents], return_index=True, return_inverse=True
+        )
+        return Labelled(counts[firsts], self.y[firsts], self.classes, np.bincount(rows, self.weights))
+
 
 def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> Labelled:
-    X, y = check_X_y(X, y, accept_sparse="csr")
+    X, y = check_X_y(X, y, accept_sparse="csr", ensure_all_finite=False)
     check_classification_targets(y)
-    counts = sparse.csr_matrix(X)
+    # A matrix remembers whether it is canonical, and a new one would have to look.
+    counts = X if isinstance(X, sparse.csr_matrix) else sparse.csr_matrix(X)
     smallest = counts.data.min(initial=1)
+    if counts.dtype.kind == "f" and not np.isfinite([smallest, counts.data.max(initial=1)]).all():
+        raise TermsiftError("X contains NaN or infinity. It must hold finite counts or weights of 0 or more.")
     if smallest < 0:
         raise TermsiftError("Negative values in data: X must hold counts or weights of 0 or more.")
     if smallest == 0 or not counts.has_canonical_format:
@@ -45,7 +77,13 @@ def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> Labelled:
     return Labelled(counts, y, classes, weights)
 
 
-def check_k(k: Any, name: str = "k") -> int:
-    if not isinstance(k, Integral) or isinstance(k, bool) or int(k) < 1:
-        raise TermsiftError(f"{name} is a number of terms, 1 or more; got {k!r}.")
+def check_k(k: Any, name: str = "k", least: int = 1) -> int:
+    if not isinstance(k, Integral) or isinstance(k, bool) or int(k) < least:
+        raise TermsiftError(f"{name} must be a whole number, {least} or more; got {k!r}.")
     return int(k)
+
+
+def check_share(share: Any, name: str) -> float:
+    if not isinstance(share, Real) or isinstance(share, bool) or not 0 <= float(share) <= 1:
+        raise TermsiftError(f"{name} must be a number from 0 to 1; got {share!r}.")
+    return float(share)

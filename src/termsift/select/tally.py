@@ -1,5 +1,6 @@
 """Count documents by term and class, once, for every score to read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,6 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix, with_data
+from termsift.core.errors import check_choice
+
+IMPORTANCES = ("min", "mean", "max")
+
+# Up to here, a dense table of classes by terms is quicker to fill than a sparse one, and about as small.
+_FEW_CLASSES = 4
 
 
 class Table(NamedTuple):
@@ -18,50 +25,140 @@ class Table(NamedTuple):
     c: Array
     d: Array
 
+    @property
+    def lean(self) -> Array:
+        """AD − BC: above 0 where the term speaks for the class, below 0 where it speaks against."""
+        return self.a * self.d - self.b * self.c
+
+    def reversed(self) -> "Table":
+        """The table of all the other classes, taken as one."""
+        return Table(self.b, self.a, self.d, self.c)
+
+
+Formula = Callable[[Table], Array]
+
 
 @dataclass(frozen=True)
 class Tally:
     """Sparse, so that many classes and many terms never meet in one dense table."""
 
-    present: Matrix  # CSR, classes by terms: the weight of the class's documents that hold the term
+    present: Matrix  # CSR, classes by terms: A
     class_sizes: Array
+    # What the documents that hold a term take away from the class's size to leave C, where that is not A.
+    taken: "Tally | None" = None
 
     @staticmethod
-    def count(counts: Matrix, y: Array, n_classes: int, weights: Array) -> "Tally":
+    def count(
+        counts: Matrix, y: Array, n_classes: int, weights: Array, importance: str | None = None
+    ) -> "Tally":
         """Tally a CSR or CSC matrix, documents by terms, that stores no zero. Classes are numbered from 0."""
-        presence = with_data(counts, np.ones(counts.nnz))
+        if importance is None:
+            return Tally.add_up(with_data(counts, np.ones(counts.nnz)), y, n_classes, weights)
+        check_choice("importance", importance, IMPORTANCES)
+        shares, absences = _importances(counts.tocsr(), importance)
+        taken = Tally.count(shares, y, n_classes, weights * absences)
+        shares.data = _on_grid(shares.data * np.repeat(weights, np.diff(shares.indptr)), weights)
+        return Tally(Tally.add_up(shares, y, n_classes, np.ones(len(y))).present, taken.class_sizes, taken)
+
+    @staticmethod
+    def add_up(values: Matrix, y: Array, n_classes: int, weights: Array) -> "Tally":
+        """A tally in which each document adds its value for the term, rather than 1."""
+        weights = _on_grid(weights, weights)
         membership = sparse.csr_matrix((weights, y, np.arange(len(y) + 1)), (len(y), n_classes))
-        present = sparse.csr_matrix((presence.T @ (membership.toarray() if n_classes <= 4 else membership)).T)
+        if n_classes <= _FEW_CLASSES:
+            present = _as_sparse((values.T @ membership.toarray()).T)
+        elif values.format == "csr":
+            present = membership.T.tocsr() @ values
+        else:
+            present = (values.T @ membership).T.tocsr()
         return Tally(present, np.bincount(y, weights, n_classes))
 
     @cached_property
     def documents(self) -> Array:
         """A + B for each term."""
-        return np.bincount(self.present.indices, self.present.data, self.present.shape[1])
+        return np.ones(len(self.class_sizes)) @ self.present
 
     def of_class(self, k: int) -> Table:
         """The table of every term for one class."""
-        return self._table(self.present[k].toarray()[0], self.documents, self.class_sizes[k])
+        a = np.zeros(self.present.shape[1])
+        terms, values = self._cells_of(k)
+        a[terms] = values
+        table = self._table(a, self.documents, self.class_sizes[k])
+        return Table(*table[:2], *self.taken.of_class(k)[2:]) if self.taken else table
+
+    def score(self, formula: Formula, k: int) -> Array:
+        """The formula for every term in one class."""
+        if self.taken or len(self.class_sizes) <= _FEW_CLASSES:
+            return formula(self.of_class(k))
+        # A class lacks most terms, and their tables differ only in A + B, which takes few values.
+        levels, level_of_term = self._levels
+        scores = formula(self._table(np.zeros(len(levels)), levels, self.class_sizes[k])).take(level_of_term)
+        terms, values = self._cells_of(k)
+        scores[terms] = formula(self._table(values, self.documents.take(terms), self.class_sizes[k]))
+        return scores
 
     def of_cells(self) -> tuple[Array, Array, Table]:
         """The class, the term and the table wherever a class holds a term, in order of class."""
         classes = np.repeat(np.arange(len(self.class_sizes)), np.diff(self.present.indptr))
         terms = self.present.indices
-        return (
-            classes,
-            terms,
-            self._table(self.present.data, self.documents[terms], self.class_sizes[classes]),
-        )
+        table = self._table(self.present.data, self.documents[terms], self.class_sizes[classes])
+        if self.taken:
+            taken = np.asarray(self.taken.present[classes, terms]).ravel()
+            rest = self._table(taken, self.taken.documents[terms], self.class_sizes[classes])
+            table = Table(*table[:2], *rest[2:])
+        return classes, terms, table
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.present + other.present, self.class_sizes + other.class_sizes)
+        taken = self.taken + other.taken if self.taken and other.taken else None
+        return Tally(self.present + other.present, self.class_sizes + other.class_sizes, taken)
 
     def __mul__(self, factor: float) -> "Tally":
-        return Tally(self.present * factor, self.class_sizes * factor)
+        return Tally(self.present * factor, self.class_sizes * factor, self.taken and self.taken * factor)
 
     def take(self, terms: Array) -> "Tally":
-        return Tally(self.present[:, terms], self.class_sizes)
+        return Tally(self.present[:, terms], self.class_sizes, self.taken and self.taken.take(terms))
+
+    @cached_property
+    def _levels(self) -> tuple[Array, Array]:
+        levels = np.unique(self.documents)
+        return levels, np.searchsorted(levels, self.documents)
+
+    def _cells_of(self, k: int) -> tuple[Array, Array]:
+        cells = slice(*self.present.indptr[k : k + 2])
+        return self.present.indices[cells], self.present.data[cells]
 
     def _table(self, a: Array, documents: Array, size: Array) -> Table:
         b = np.maximum(documents - a, 0)
         return Table(a, b, np.maximum(size - a, 0), np.maximum(self.class_sizes.sum() - size - b, 0))
+
+
+def _importances(counts: Matrix, importance: str) -> tuple[Matrix, Array]:
+    """Each count as a share of its document's largest, and what each document adds where it lacks a term."""
+    sizes = np.diff(counts.indptr)
+    filled = sizes > 0
+    starts, sizes = counts.indptr[:-1][filled], sizes[filled]
+    shares = counts.data.astype(float)
+    shares /= np.repeat(np.maximum.reduceat(shares, starts), sizes)
+    absences = np.ones(len(filled))
+    if importance == "min":
+        absences[filled] = np.minimum.reduceat(shares, starts)
+    elif importance == "mean":
+        absences[filled] = np.add.reduceat(shares, starts) / sizes
+    return with_data(counts, shares), absences
+
+
+def _on_grid(values: Array, weights: Array) -> Array:
+    """Round up to a step so coarse that sums as large as that of `weights` are exact, in any order of rows.
+
+    Whole numbers stay as they are, and other values move by about 1e-16 of that sum.
+    """
+    step = np.spacing(2.0 * len(weights) * weights.max(initial=0)) if weights.any() else 1.0
+    return np.ceil(values / step) * step
+
+
+def _as_sparse(dense: Array) -> Matrix:
+    """Several times quicker than SciPy's conversion, which goes by way of coordinates."""
+    columns = [np.flatnonzero(row != 0) for row in dense]
+    values = [row.take(held) for row, held in zip(dense, columns, strict=True)]
+    indptr = np.cumsum([0, *map(len, columns)])
+    return sparse.csr_matrix((np.concatenate(values), np.concatenate(columns), indptr), dense.shape)

@@ -1,0 +1,87 @@
+"""The rough-set reduct (Cao, Jiang and Tan): few terms that tell the texts apart as well as all terms do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from termsift.core.arrays import Array, Matrix, with_data
+from termsift.select.inputs import Labelled
+from termsift.select.ranking import best_first, fill, take_turns
+from termsift.select.tally import Tally
+
+MIN_COUNT = 4
+BETA = 0.65
+
+_UNDECIDED = -1
+
+
+@dataclass(frozen=True)
+class Reduct:
+    ranking: Array  # every column: round-robin over the classes, then the rare terms
+    core: Array  # in the order of the ranking
+
+    @staticmethod
+    def find(labelled: Labelled, min_count: int = MIN_COUNT, beta: float = BETA) -> "Reduct":
+        from termsift.select.reduct_kernels import find_needed, refine
+
+        ranking, n_common = _rank(labelled, min_count, beta)
+        n_seeds = len(labelled.classes)
+        if n_common <= n_seeds:
+            return Reduct(ranking, ranking[: n_common or n_seeds])
+        codes = _code(labelled.counts[:, ranking[:n_common]])
+        groups, before = refine(*codes, len(labelled.y))
+        needed = find_needed(*codes, groups, before, _verdicts(groups, labelled.y), n_seeds)
+        return Reduct(ranking, ranking[:n_common][needed])
+
+    def select(self, size: int | None) -> Array:
+        """The core, cut to `size` or filled up to it along the ranking."""
+        if size is None:
+            return self.core
+        return np.concatenate([self.core, self.ranking[~np.isin(self.ranking, self.core)]])[:size]
+
+
+def positive_share(labelled: Labelled, columns: Array) -> float:
+    """The share of texts whose codes on these columns no text of another class has."""
+    from termsift.select.reduct_kernels import refine
+
+    groups, _ = refine(*_code(labelled.counts[:, columns]), len(labelled.y))
+    return float(np.average(_verdicts(groups, labelled.y) != _UNDECIDED, weights=labelled.weights))
+
+
+def _rank(labelled: Labelled, min_count: int, beta: float) -> tuple[Array, int]:
+    """All columns in order, and how many of them are common enough to be in the core."""
+    uses, documents = Tally.add_up(*labelled.problem), Tally.count(*labelled.problem).documents
+    common = np.flatnonzero(uses.documents >= min_count)
+    idf = np.log(labelled.weights.sum() / documents[common]).clip(0)
+    sums, n_classes = uses.present[:, common].tocsc(), len(labelled.classes)
+
+    total, squares = np.ones(n_classes) @ sums, np.ones(n_classes) @ sums.power(2)
+    variance = idf**2 * (n_classes * squares - total**2)
+    order = best_first(variance, documents[common])
+
+    largest = np.repeat(np.maximum.reduceat(sums.data, sums.indptr[:-1]), np.diff(sums.indptr))
+    belongs = with_data(sums, sums.data >= beta * largest - 1e-9)[:, order].tocsr()
+    queues = [common[order[belongs[k].nonzero()[1]]].tolist() for k in range(n_classes)]
+    return fill(take_turns(queues), documents, len(documents)), len(common)
+
+
+def _code(counts: Matrix) -> tuple[Array, Array, Array]:
+    """The cells by column, and whether each is in the upper half of the range of its term's counts.
+
+    Within a column tf-idf is in proportion to the count, so the bins of one are those of the other.
+    """
+    counts = counts.tocsc()
+    sizes, values = np.diff(counts.indptr), counts.data.astype(float)
+    starts = counts.indptr[:-1][sizes > 0]
+    middles = (np.minimum.reduceat(values, starts) + np.maximum.reduceat(values, starts)) / 2
+    is_high = values > np.repeat(middles, sizes[sizes > 0])
+    return counts.indptr.astype(np.int64), counts.indices.astype(np.int32), is_high
+
+
+def _verdicts(groups: Array, y: Array) -> Array:
+    """Each text's class where its whole group has that class, and else `_UNDECIDED`."""
+    one_class = np.empty(groups.max() + 1, np.int64)
+    one_class[groups] = y
+    is_mixed = np.zeros(len(one_class), bool)
+    is_mixed[groups[one_class[groups] != y]] = True
+    return np.where(is_mixed[groups], _UNDECIDED, y).astype(np.int64)

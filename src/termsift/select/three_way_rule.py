@@ -1,0 +1,113 @@
+"""Three-way decision selection (Wan, Hu and Deng 2019): accept, defer or reject each term for each class."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from termsift.core.arrays import Array, with_data
+from termsift.linear.folds import deal_folds
+from termsift.linear.metrics import macro_f1
+from termsift.select import formulas
+from termsift.select.inputs import Labelled
+from termsift.select.ranking import best_first, fill, queue, speaking_for, take_turns
+from termsift.select.tally import Tally
+
+RATIOS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+
+_N_FOLDS = 3
+# Tuning one number needs no more of each class than this.
+_TUNING_ROWS = 5000
+
+
+class Limits(NamedTuple):
+    """How many terms each class takes by signed chi2, by pmi, and from its boundary (None for any number)."""
+
+    k1: int = 1500
+    k2: int = 1500
+    k3: int | None = None
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """For each class, its accepted terms by signed chi2 and its boundary by Fisher score, best first."""
+
+    tally: Tally
+    limits: Limits
+    accepted: list[Array]
+    deferred: list[Array]
+
+    @staticmethod
+    def make(tally: Tally, limits: Limits) -> "Decisions":
+        accepted, deferred = [], []
+        for k in range(len(tally.class_sizes)):
+            by_chi2, by_pmi = (
+                best_first(tally.score(partial(speaking_for, formula), k), tally.documents, size)
+                for formula, size in ((formulas.chi2, limits.k1), (formulas.pmi, limits.k2))
+            )
+            accepted.append(by_chi2[np.isin(by_chi2, by_pmi)])
+            boundary = np.setxor1d(by_chi2, by_pmi)
+            fisher = tally.score(formulas.fisher, k)[boundary]
+            deferred.append(boundary[best_first(fisher, tally.documents[boundary])])
+        return Decisions(tally, limits, accepted, deferred)
+
+    def select(self, shares: Sequence[float] | None, size: int) -> Array:
+        """`size` columns, shared among the classes. Only a set k3 can make them fewer."""
+        offers = [
+            np.concatenate([accepted, deferred[: self.limits.k3]]).tolist()
+            for accepted, deferred in zip(self.accepted, self.deferred, strict=True)
+        ]
+        if self.limits.k3 is not None:
+            return np.array(list(islice(take_turns(offers, shares), size)), np.int64)
+        # Terms that the rule rejects come only after all others, whatever the shares.
+        ranked = chain(take_turns(offers, shares), take_turns(offers), self._by_fisher(shares, size))
+        return fill(take_turns([ranked]), self.tally.documents, size)
+
+    def regions(self) -> Array:
+        """Each term's best region in any class."""
+        regions = np.full(len(self.tally.documents), "rejected")
+        regions[np.concatenate(self.deferred)] = "deferred"
+        regions[np.concatenate(self.accepted)] = "accepted"
+        return regions
+
+    def _by_fisher(self, shares: Sequence[float] | None, size: int) -> Iterator[int]:
+        formula = partial(speaking_for, formulas.fisher)
+        scores = [partial(self.tally.score, formula, k) for k in range(len(self.accepted))]
+        depth = 2 * size // len(scores) + 16
+        return take_turns([queue(of_class, self.tally.documents, depth) for of_class in scores], shares)
+
+
+def tune_ratios(labelled: Labelled, limits: Limits, sizes: Sequence[int], seed: int) -> list[float]:
+    """For each size, the second class's share under which a linear SVM cross-validates best."""
+    from termsift.linear.svm import Svm
+
+    counts, y, _, weights = labelled.distinct()
+    if np.bincount(y).min() < 2 * _N_FOLDS:
+        return [0.5] * len(sizes)
+    strides = -(-np.bincount(y) // _TUNING_ROWS)
+    rows = np.flatnonzero(np.arange(len(y)) % strides[y] == 0)
+    counts, y, weights = counts[rows], y[rows], weights[rows] * strides[y[rows]]
+    values = with_data(counts, np.log1p(counts.data))
+    values.data /= np.repeat(np.sqrt(values.power(2) @ np.ones(values.shape[1])), np.diff(values.indptr))
+
+    folds = deal_folds(y, _N_FOLDS, seed)
+    predicted = np.empty((len(sizes), len(RATIOS), len(y)), np.int8)
+    for fold in range(_N_FOLDS):
+        seen = folds != fold
+        decisions = Decisions.make(Tally.count(counts[seen], y[seen], 2, weights[seen]), limits)
+        known, hidden, svm = values[seen].tocsc(), values[~seen].tocsc(), Svm(y[seen], 2, weights[seen])
+        for at, ratio in enumerate(RATIOS):
+            ranked = decisions.select([1 - ratio, ratio], max(sizes))
+            for step, size in enumerate(sizes):
+                coef, bias = svm.fit(known[:, ranked[:size]])
+                predicted[step, at, ~seen] = (hidden[:, ranked[:size]] @ coef + bias).argmax(axis=1)
+    return [_best_ratio([macro_f1(y, guesses, weights) for guesses in by_ratio]) for by_ratio in predicted]
+
+
+def _best_ratio(scores: list[float]) -> float:
+    """The true curve is smooth, so neighbours have a say. A tie goes to the most even split."""
+    smooth = np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid").round(9)
+    return RATIOS[max(range(len(RATIOS)), key=lambda at: (smooth[at], -abs(RATIOS[at] - 0.5)))]
