@@ -1,0 +1,132 @@
+"""What each class is about: the nouns that recur in the clauses which a model scores for it."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.files import Batch
+from termsift.jobs.datasets import TableDataset
+from termsift.jobs.evaluate import ClassFinder
+from termsift.jobs.quotes import Excerpt, excerpt
+from termsift.jobs.shortlist import Shortlist
+from termsift.learn.rows import content_keys, is_blank
+from termsift.model.model import Model
+from termsift.model.records import Label
+from termsift.text.matching import Matcher
+from termsift.text.nouns import clauses_of, nouns_in
+from termsift.text.rules import TextRules
+
+# The classes share this many texts equally, and each text is read this far.
+SAMPLE_TEXTS = 20_000
+_TEXT_CHARACTERS = 2_000
+_SCORES_AT_ONCE = 2_000_000
+_MIN_TEXTS = 2
+_QUOTES = 3
+_QUOTE_BYTES = 150
+# A clause shorter than this is seldom more than the subject and "bad".
+_TELLING_BYTES = 21
+
+
+@dataclass(frozen=True)
+class Subject:
+    word: str
+    texts: int  # those with the word in a clause that is scored for the class
+    quotes: list[Excerpt]
+
+
+@dataclass(frozen=True)
+class ClassSubjects:
+    label: Label
+    texts: int  # the different texts of the class that were read
+    subjects: list[Subject]
+
+
+class _Clause(NamedTuple):
+    text: str
+    source: int  # the text that it is from
+    lead: float
+    nouns: set[str]
+
+
+def find_subjects(model: Model, dataset: TableDataset, top: int = 15) -> list[ClassSubjects]:
+    """A text belongs to the class of its label or, if the model has no such class, to the predicted one."""
+    sample = reduce(operator.add, dataset.each_part(partial(_sample, model), "Sampling")).groups()
+    progress.advance("Finding subjects", 0)
+    sources = [(k, text) for k, texts in sample.items() for text in texts]
+    pieces = [(at, clause) for at, (_, text) in enumerate(sources) for clause in clauses_of(text)]
+    clauses = [clause for _, clause in pieces]
+    classes = [sources[at][0] for at, _ in pieces]
+    nouns = nouns_in(clauses, model.rules.dictionary)
+
+    speaking: defaultdict[int, list[_Clause]] = defaultdict(list)
+    for (at, clause), k, lead, found in zip(
+        pieces, classes, _leads(model, clauses, classes), nouns, strict=True
+    ):
+        if lead > 0:
+            speaking[k].append(_Clause(clause, at, lead, found))
+    return [
+        ClassSubjects(label, len(sample.get(k, [])), _subjects(speaking[k], top))
+        for k, label in enumerate(model.classes_.tolist())
+    ]
+
+
+def _sample(model: Model, batches: Iterable[Batch]) -> Shortlist[str]:
+    n_classes = len(model.classes_)
+    sample, finder = Shortlist[str](SAMPLE_TEXTS // n_classes), ClassFinder(model)
+    for batch in batches:
+        y = finder.number(batch.labels)
+        unlabelled = np.flatnonzero((y < 0) | (y >= n_classes))
+        y[unlabelled] = model.score_texts([batch.texts[at] for at in unlabelled.tolist()])[0].argmax(axis=1)
+        used = np.flatnonzero(~is_blank(batch.texts))
+        texts = [batch.texts[at][:_TEXT_CHARACTERS] for at in used.tolist()]
+        sample.offer(y[used], np.zeros(len(used)), content_keys(texts), texts.__getitem__)
+    return sample
+
+
+def _leads(model: Model, clauses: list[str], classes: list[int]) -> list[float]:
+    """How far each clause's class is ahead of all others; 0 if the clause holds no term."""
+    leads, step = [], _SCORES_AT_ONCE // len(model.classes_)
+    for start in range(0, len(clauses), step):
+        scores, n_terms = model.score_texts(clauses[start : start + step])
+        own = np.arange(len(scores)), classes[start : start + step]
+        own_scores = scores[own]
+        scores[own] = -np.inf
+        leads += ((own_scores - scores.max(axis=1)) * (n_terms > 0)).tolist()
+    return leads
+
+
+def _subjects(clauses: list[_Clause], top: int) -> list[Subject]:
+    holding: defaultdict[str, list[_Clause]] = defaultdict(list)
+    for clause in clauses:
+        for noun in clause.nouns:
+            holding[noun].append(clause)
+    texts = {noun: len({clause.source for clause in found}) for noun, found in holding.items()}
+    chosen = sorted(
+        (noun for noun in texts if texts[noun] >= _MIN_TEXTS), key=lambda noun: (-texts[noun], noun)
+    )
+    return [Subject(noun, texts[noun], _quotes(noun, holding[noun])) for noun in chosen[:top]]
+
+
+def _quotes(noun: str, clauses: list[_Clause]) -> list[Excerpt]:
+    def merit(clause: _Clause) -> tuple[bool, float]:
+        """A clause that speaks of other things too may owe its score to them."""
+        size = len(clause.text.encode(errors="replace"))
+        return _TELLING_BYTES <= size <= _QUOTE_BYTES, clause.lead / len(clause.nouns)
+
+    best: dict[int, str] = {}
+    for clause in sorted(clauses, key=merit, reverse=True):
+        if len(best) < _QUOTES and clause.text not in best.values():
+            best.setdefault(clause.source, clause.text)
+    matcher = Matcher([noun, f"{noun}s"], TextRules())
+    return [
+        excerpt(
+            text, [(*span, 1.0) for spans in matcher.locate(text).values() for span in spans], _QUOTE_BYTES
+        )
+        for text in best.values()
+    ]

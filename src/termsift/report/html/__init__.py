@@ -1,0 +1,1 @@
+"""The self-contained HTML page: its templates, style, script and wording, and what fills them."""
