@@ -11,11 +11,13 @@ from termsift.learn.assessment import Assessment
 from termsift.learn.compare import assess_methods, is_within_noise
 from termsift.learn.settings import Settings
 from termsift.model.records import CurvePoint
-from termsift.select.by_name import selector_name
+from termsift.select.by_name import NAMES, selector_name
 from termsift.select.inputs import check_k
 
 METHODS = ("forward", "chi2", "chi2:max", "information_gain", "bns", "three-way", "reduct")
 COUNTS = (50, 100, 300, 1000, 3000)
+
+_ALL = [name for name in NAMES if name != "auto"]
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def compare(
     counts: Sequence[int] = COUNTS,
 ) -> Comparison:
     """Count the texts once, and select inside each fold."""
-    methods = list(dict.fromkeys(map(selector_name, methods)))
+    names = [name for method in methods for name in (_ALL if method == "all" else [method])]
+    methods = list(dict.fromkeys(map(selector_name, names)))
     counts = [check_k(count, "A term count") for count in counts]
     if not methods or not counts:
         raise TermsiftError("There is nothing to compare. Name at least one method and one term count.")

@@ -80,12 +80,11 @@ def select_columns(
 
 
 def _three_way(labelled: Labelled, sizes: list[int]) -> Iterator[Array]:
-    decisions = Decisions.make(Tally.count(*labelled.problem), Limits())
-    if len(labelled.classes) > 2:
-        ranked = decisions.select(None, max(sizes))
-        return (ranked[:size] for size in sizes)
-    ratios = tune_ratios(labelled, Limits(), sizes, seed=0)
-    return (decisions.select([1 - ratio, ratio], size) for ratio, size in zip(ratios, sizes, strict=True))
+    tally, is_binary = Tally.count(*labelled.problem), len(labelled.classes) == 2
+    ratios = tune_ratios(labelled, Limits(), sizes, seed=0) if is_binary else []
+    for step, size in enumerate(sizes):
+        shares = [1 - ratios[step], ratios[step]] if is_binary else None
+        yield Decisions.make(tally, Limits(), size).select(shares)
 
 
 def _fit_estimator(selector: Any, labelled: Labelled, size: int | None) -> Array:

@@ -23,7 +23,7 @@ class ThreeWaySelector(CountSelector):
     k
         How many terms to keep. If the classes accept and defer too few, rejected terms make up the number.
     k1, k2
-        The length of each class's list by signed chi2, and by pmi.
+        The length of each class's list by signed chi2, and by pmi. None keeps the paper's proportion to `k`.
     k3
         The most deferred terms that a class may take. Setting it makes `k` an upper limit.
     ratio
@@ -55,8 +55,8 @@ class ThreeWaySelector(CountSelector):
         self,
         k: int = 1000,
         *,
-        k1: int = 1500,
-        k2: int = 1500,
+        k1: int | None = None,
+        k2: int | None = None,
         k3: int | None = None,
         ratio: float | Mapping[Any, float] | Literal["auto"] = "auto",
         random_state: int = 0,
@@ -70,18 +70,21 @@ class ThreeWaySelector(CountSelector):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         k = check_k(self.k)
-        k3 = None if self.k3 is None else check_k(self.k3, "k3", least=0)
-        limits = Limits(check_k(self.k1, "k1"), check_k(self.k2, "k2"), k3)
+        limits = Limits(
+            None if self.k1 is None else check_k(self.k1, "k1"),
+            None if self.k2 is None else check_k(self.k2, "k2"),
+            None if self.k3 is None else check_k(self.k3, "k3", least=0),
+        )
         labelled = self._check(X, y, sample_weight)
         shares = self._shares(labelled, limits, k)
-        decisions = Decisions.make(Tally.count(*labelled.problem), limits)
+        decisions = Decisions.make(Tally.count(*labelled.problem), limits, k)
 
         labels = labelled.classes.tolist()
         self.shares_, self.ratio_ = dict(zip(labels, shares, strict=True)), shares[-1]
         self.accepted_ = dict(zip(labels, decisions.accepted, strict=True))
         self.deferred_ = dict(zip(labels, decisions.deferred, strict=True))
         self.regions_ = decisions.regions()
-        self.selected_ = decisions.select(shares, k)
+        self.selected_ = decisions.select(shares)
         return self
 
     def _shares(self, labelled: Labelled, limits: Limits, k: int) -> list[float]:

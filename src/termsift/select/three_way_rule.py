@@ -1,5 +1,6 @@
 """Three-way decision selection (Wan, Hu and Deng 2019): accept, defer or reject each term for each class."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,16 +19,18 @@ from termsift.select.tally import Tally
 
 RATIOS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
+# The paper lists 1,500 terms for each of two classes to keep 2,500.
+_LIST_LENGTH = 1.2
 _N_FOLDS = 3
 # Tuning one number needs no more of each class than this.
 _TUNING_ROWS = 5000
 
 
 class Limits(NamedTuple):
-    """How many terms each class takes by signed chi2, by pmi, and from its boundary (None for any number)."""
+    """How many terms each class takes by signed chi2, by pmi, and from its boundary. None suits the size."""
 
-    k1: int = 1500
-    k2: int = 1500
+    k1: int | None = None
+    k2: int | None = None
     k3: int | None = None
 
 
@@ -37,34 +40,36 @@ class Decisions:
 
     tally: Tally
     limits: Limits
+    size: int
     accepted: list[Array]
     deferred: list[Array]
 
     @staticmethod
-    def make(tally: Tally, limits: Limits) -> "Decisions":
+    def make(tally: Tally, limits: Limits, size: int) -> "Decisions":
+        usual = math.ceil(_LIST_LENGTH * size / len(tally.class_sizes))
         accepted, deferred = [], []
         for k in range(len(tally.class_sizes)):
             by_chi2, by_pmi = (
-                best_first(tally.score(partial(speaking_for, formula), k), tally.documents, size)
-                for formula, size in ((formulas.chi2, limits.k1), (formulas.pmi, limits.k2))
+                best_first(tally.score(partial(speaking_for, formula), k), tally.documents, length or usual)
+                for formula, length in ((formulas.chi2, limits.k1), (formulas.pmi, limits.k2))
             )
             accepted.append(by_chi2[np.isin(by_chi2, by_pmi)])
             boundary = np.setxor1d(by_chi2, by_pmi)
             fisher = tally.score(formulas.fisher, k)[boundary]
             deferred.append(boundary[best_first(fisher, tally.documents[boundary])])
-        return Decisions(tally, limits, accepted, deferred)
+        return Decisions(tally, limits, size, accepted, deferred)
 
-    def select(self, shares: Sequence[float] | None, size: int) -> Array:
+    def select(self, shares: Sequence[float] | None) -> Array:
         """`size` columns, shared among the classes. Only a set k3 can make them fewer."""
         offers = [
             np.concatenate([accepted, deferred[: self.limits.k3]]).tolist()
             for accepted, deferred in zip(self.accepted, self.deferred, strict=True)
         ]
         if self.limits.k3 is not None:
-            return np.array(list(islice(take_turns(offers, shares), size)), np.int64)
+            return np.array(list(islice(take_turns(offers, shares), self.size)), np.int64)
         # Terms that the rule rejects come only after all others, whatever the shares.
-        ranked = chain(take_turns(offers, shares), take_turns(offers), self._by_fisher(shares, size))
-        return fill(take_turns([ranked]), self.tally.documents, size)
+        ranked = chain(take_turns(offers, shares), take_turns(offers), self._by_fisher(shares))
+        return fill(take_turns([ranked]), self.tally.documents, self.size)
 
     def regions(self) -> Array:
         """Each term's best region in any class."""
@@ -73,10 +78,10 @@ class Decisions:
         regions[np.concatenate(self.accepted)] = "accepted"
         return regions
 
-    def _by_fisher(self, shares: Sequence[float] | None, size: int) -> Iterator[int]:
+    def _by_fisher(self, shares: Sequence[float] | None) -> Iterator[int]:
         formula = partial(speaking_for, formulas.fisher)
         scores = [partial(self.tally.score, formula, k) for k in range(len(self.accepted))]
-        depth = 2 * size // len(scores) + 16
+        depth = 2 * self.size // len(scores) + 16
         return take_turns([queue(of_class, self.tally.documents, depth) for of_class in scores], shares)
 
 
@@ -97,13 +102,14 @@ def tune_ratios(labelled: Labelled, limits: Limits, sizes: Sequence[int], seed: 
     predicted = np.empty((len(sizes), len(RATIOS), len(y)), np.int8)
     for fold in range(_N_FOLDS):
         seen = folds != fold
-        decisions = Decisions.make(Tally.count(counts[seen], y[seen], 2, weights[seen]), limits)
+        tally = Tally.count(counts[seen], y[seen], 2, weights[seen])
         known, hidden, svm = values[seen].tocsc(), values[~seen].tocsc(), Svm(y[seen], 2, weights[seen])
-        for at, ratio in enumerate(RATIOS):
-            ranked = decisions.select([1 - ratio, ratio], max(sizes))
-            for step, size in enumerate(sizes):
-                coef, bias = svm.fit(known[:, ranked[:size]])
-                predicted[step, at, ~seen] = (hidden[:, ranked[:size]] @ coef + bias).argmax(axis=1)
+        for step, size in enumerate(sizes):
+            decisions = Decisions.make(tally, limits, size)
+            for at, ratio in enumerate(RATIOS):
+                columns = decisions.select([1 - ratio, ratio])
+                coef, bias = svm.fit(known[:, columns])
+                predicted[step, at, ~seen] = (hidden[:, columns] @ coef + bias).argmax(axis=1)
     return [_best_ratio([macro_f1(y, guesses, weights) for guesses in by_ratio]) for by_ratio in predicted]
 
 

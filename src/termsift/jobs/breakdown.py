@@ -1,0 +1,100 @@
+"""Count texts by the values of one more column, such as a month or a product."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array, Matrix
+from termsift.core.errors import TermsiftError
+from termsift.files.cells import column_text
+from termsift.select.tally import Tally
+
+MAX_VALUES = 10_000
+MAX_CELLS = 5_000_000
+
+_DATE = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[ T]\d\d?:\d\d.*)?")
+_DIGITS = re.compile(r"([0-9]{1,30})")
+_LONGEST_MONTH = 31
+
+
+@dataclass
+class Breakdown:
+    """Counts for each value. Breakdowns of the parts of a dataset add up to that of the whole."""
+
+    column: str
+    class_sizes: dict[str, Array] = field(default_factory=dict)
+    term_texts: dict[str, Array] = field(default_factory=dict)  # inside the term's class, and in all classes
+
+    @staticmethod
+    def count(
+        column: str, cells: list[Any], y: Array, n_classes: int, uses: Matrix, owners: Array
+    ) -> "Breakdown":
+        """`uses` is CSR, texts by listed terms, and `owners` has the class that each term is listed for."""
+        texts = column_text(cells)
+        spellings = {text: _value(text) for text in set(texts)}
+        place = {value: at for at, value in enumerate(set(spellings.values()))}
+        _check_size(column, len(place), len(owners) + n_classes)
+        groups, ones = np.array([place[spellings[text]] for text in texts], int), np.ones(len(y))
+
+        inside = uses.copy()
+        inside.data = owners[uses.indices] == np.repeat(y, np.diff(uses.indptr))
+        inside.eliminate_zeros()
+        counts = [Tally.count(part, groups, len(place), ones).present.toarray() for part in (inside, uses)]
+        sizes = np.bincount(groups * n_classes + y, minlength=len(place) * n_classes).reshape(-1, n_classes)
+        return Breakdown(
+            column, dict(zip(place, sizes, strict=True)), dict(zip(place, np.stack(counts, 1), strict=True))
+        )
+
+    def __iadd__(self, other: "Breakdown") -> "Breakdown":
+        for value, sizes in other.class_sizes.items():
+            self._add(value, sizes, other.term_texts[value])
+            _check_size(self.column, len(self.class_sizes), len(sizes) + other.term_texts[value].shape[1])
+        return self
+
+    def by_month(self) -> "Breakdown":
+        """Dates that are too many to read one by one become months. Any other values stay as they are."""
+        dates = self.class_sizes.keys() - {""}
+        if len(dates) <= _LONGEST_MONTH or not all(map(_DATE.fullmatch, dates)):
+            return self
+        progress.note(f"The dates in {self.column!r} are grouped by month.")
+        months = Breakdown(self.column)
+        for day, sizes in self.class_sizes.items():
+            months._add(day[: len("2000-01")], sizes, self.term_texts[day])
+        return months
+
+    def values(self) -> list[str]:
+        """In natural order, with 2 before 10, and the empty value last."""
+
+        def key(value: str) -> tuple[bool, list[Any], str]:
+            parts = _DIGITS.split(value.casefold())
+            return not value, [int(part) if at % 2 else part for at, part in enumerate(parts)], value
+
+        return sorted(self.class_sizes, key=key)
+
+    def _add(self, value: str, sizes: Array, texts: Array) -> None:
+        self.class_sizes[value] = self.class_sizes.get(value, 0) + sizes
+        self.term_texts[value] = self.term_texts.get(value, 0) + texts
+
+
+def _value(cell: str) -> str:
+    """A cell without surrounding space, or the day of a date.
+
+    >>> _value(" kettle "), _value("2024/3/7 18:05")
+    ('kettle', '2024-03-07')
+    """
+    date = _DATE.fullmatch(cell.strip())
+    return "{:04}-{:02}-{:02}".format(*map(int, date.groups())) if date else cell.strip()
+
+
+def _check_size(column: str, n_values: int, n_counts: int) -> None:
+    if n_values > MAX_VALUES:
+        raise TermsiftError(
+            f"{column!r} has over {MAX_VALUES:,} different values. Split by one such as month or product."
+        )
+    if n_values * n_counts > MAX_CELLS:
+        raise TermsiftError(
+            f"Splitting these terms by {column!r} takes over {MAX_CELLS:,} counts. List fewer with --top."
+        )
