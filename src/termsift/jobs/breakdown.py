@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from termsift.core import progress
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
+from termsift.files import Table
 from termsift.files.cells import column_text
 from termsift.select.tally import Tally
 
@@ -77,6 +79,12 @@ class Breakdown:
     def _add(self, value: str, sizes: Array, texts: Array) -> None:
         self.class_sizes[value] = self.class_sizes.get(value, 0) + sizes
         self.term_texts[value] = self.term_texts.get(value, 0) + texts
+
+
+def check_splittable(table: Table, column: str) -> None:
+    """Refuse a column such as an id by its first rows, before any long work."""
+    for batch in islice(table.batches(), 1):
+        _check_size(column, len(set(map(_value, column_text(batch.cells[column])))), 0)
 
 
 def _value(cell: str) -> str:

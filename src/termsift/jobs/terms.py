@@ -11,6 +11,7 @@ from scipy import sparse
 
 from termsift.core.arrays import Array
 from termsift.files import Batch, label_key, merge_spellings
+from termsift.jobs.breakdown import check_splittable
 from termsift.jobs.datasets import TableDataset
 from termsift.jobs.quotes import Excerpt
 from termsift.jobs.term_examples import ExampleFinder, Examples, labelled_rows
@@ -80,6 +81,8 @@ def list_terms(
 ) -> TermListing:
     """Counts are exact over all rows, also where the terms were found in a sample."""
     scorer, column = find_score(score), None if by is None else dataset.table.column(by)
+    if column is not None:
+        check_splittable(dataset.table, column)
     corpus, class_of = read_corpus(dataset, replace(settings, whole_words=False), label_key, merge_spellings)
     columns = corpus.vocabulary.eligible(corpus.everything)
     scored = tally = corpus.tally(corpus.everything).take(columns)

@@ -28,7 +28,7 @@ def best_first(scores: Array, documents: Array, size: int | None = None) -> Arra
     if size is not None and 0 < size < len(columns):
         contends = keys >= np.partition(keys, -size)[-size]
         columns, keys = columns[contends], keys[contends]
-    return columns[np.lexsort((-documents[columns].astype(np.float32), -keys))][:size]
+    return columns[np.lexsort((-documents[columns].astype(np.float32), -keys))[:size]]
 
 
 def queue(scores: Callable[[], Array], documents: Array, depth: int) -> Iterator[int]:

@@ -1,0 +1,203 @@
+import csv
+import io
+import json
+import random
+from pathlib import Path
+
+import pytest
+from rich.cells import cell_len
+
+from termsift import TermVectorizer, scores
+from termsift.cli import console
+from termsift.files import table
+from termsift.jobs import breakdown
+from termsift.learn import sampling
+from termsift.select.scoring import SCORES
+from termsift.text.matching import Matcher
+
+HEADER = ("text", "label", "product")
+
+
+def by_term(result, label):
+    (entry,) = (entry for entry in result["classes"] if entry["label"] == label)
+    return {row["term"]: row for row in entry["terms"]}
+
+
+@pytest.fixture
+def rows(english):
+    return [(text, label, f"model {len(text) % 3 * 5}") for text, label in zip(*english, strict=True)]
+
+
+def check_counts(result, rows):
+    for entry in result["classes"]:
+        own = [row for row in rows if row[1] == entry["label"]]
+        assert entry["texts"] == len(own)
+        assert entry["terms"]
+        for listed in entry["terms"]:
+            matcher = Matcher([listed["term"]])
+            holds = dict(zip(rows, matcher.count([row[0] for row in rows])[0].getnnz(axis=1), strict=True))
+            for value, counts in [(None, listed), *listed["by"].items()]:
+                inside = [holds[row] for row in own if value in (None, row[2])]
+                outside = [holds[row] for row in rows if row[1] != entry["label"] and value in (None, row[2])]
+                assert (counts["texts"], counts["other_texts"]) == (sum(inside), sum(outside))
+                assert counts["rate"] == pytest.approx(sum(inside) / len(inside))
+                assert counts["other_rate"] == pytest.approx(sum(outside) / len(outside))
+            assert listed["rate"] > listed["other_rate"]
+            assert matcher.locate(listed["quote"])
+            assert any(listed["quote"].strip("…") in text for text, _, _ in own)
+
+
+def test_counts_rates_and_quotes(cli, write_csv, rows):
+    messy = [*rows, *rows[:40], ("", "negative", "x"), ("not a word", "", "x")]
+    result = cli("terms", write_csv("a.csv", messy, HEADER), "--by", "Product", "--top", 6, "--json").json
+    assert list(result["classes"][0]["by"]) == ["model 0", "model 5", "model 10"]
+    assert [len(entry["terms"]) for entry in result["classes"]] == [6, 6]
+    check_counts(result, [*rows, *rows[:40]])
+
+
+def test_counts_are_exact_where_terms_come_from_a_sample(cli, write_csv, rows, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 20_000)
+    check_counts(
+        cli("terms", write_csv("a.csv", rows, HEADER), "--by", "product", "--top", 4, "--json").json, rows
+    )
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_any_score(cli, examples, english, name):
+    listed = by_term(cli("terms", examples / "reviews_en.csv", "--score", name, "--json").json, "negative")
+    vectorizer = TermVectorizer()
+    expected = getattr(scores, name)(vectorizer.fit_transform(english[0]), english[1], label="negative")
+    found = [row["score"] for row in listed.values()]
+    assert found == pytest.approx([expected[vectorizer.terms_.index(term)] for term in listed])
+    assert found == pytest.approx(sorted(found, reverse=True))
+
+
+def test_importance_changes_the_scores_and_not_the_counts(cli, write_csv):
+    file = write_csv("a.csv", [("zz zz zz zz bad", "no"), ("bad bad", "no"), ("ok", "yes"), ("ok!", "yes")])
+    row = by_term(cli("terms", file, "--score", "document-frequency:max", "--json").json, "no")["bad"]
+    assert (row["score"], row["texts"]) == (1.25, 2)
+
+
+def test_near_duplicates_fold_and_punctuation_is_left_out(cli, write_csv):
+    subjects = ["服务", "房间", "早餐", "位置", "卫生"]
+    bad = [f"{subject}{ending}" for subject in subjects for ending in ("很差！", "太差！", "差，！")]
+    good = [f"{subject}{ending}" for subject in subjects for ending in ("不错。", "很好。", "满意。")]
+    file = write_csv("a.csv", [(text, "差评") for text in bad] + [(text, "好评") for text in good])
+    listed = by_term(cli("terms", file, "--json").json, "差评")
+    assert [term for term in listed if set(term) & set("差,!")] == ["差"]
+    assert {"很差", "太差"} <= set(listed["差"]["variants"])
+    assert (listed["差"]["texts"], listed["差"]["other_texts"]) == (15, 0)
+
+
+def test_single_characters_that_are_not_words_are_left_out(cli, write_csv):
+    texts = [f"{word}{ending}" for word in ("学校", "高校", "校长") for ending in ("。", "！")]
+    file = write_csv("a.csv", [(text, "a") for text in texts] + [("足球", "b"), ("足球！", "b")] * 3)
+    assert set(by_term(cli("terms", file, "--json").json, "a")) == {"学校", "高校", "校长"}
+    assert "校" in by_term(cli("terms", file, "--no-whole-words", "--json").json, "a")
+
+
+@pytest.mark.parametrize("score", ["chi2", "term_frequency"])
+def test_row_order_and_batches_play_no_part(cli, write_csv, rows, monkeypatch, score):
+    options = "--by", "product", "--score", score, "--json"
+    expected = cli("terms", write_csv("a.csv", rows, HEADER), *options).json
+    monkeypatch.setattr(table, "BATCH_ROWS", 50)
+    shuffled = random.Random(0).sample(rows, len(rows)) + [("", "", "")] * 3 + [("no label", "", "")] * 100
+    assert cli("terms", write_csv("b.csv", shuffled, HEADER), *options).json == expected
+
+
+def test_a_cluster_gives_the_same_result(cli, write_csv, rows):
+    distributed = pytest.importorskip("distributed")
+    files = [write_csv(f"{at}.csv", rows[at::3], HEADER) for at in range(3)]
+    options = "--by", "product", "--score", "term_frequency", "--json"
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        remote = cli("terms", *files, *options, "--scheduler", cluster.scheduler_address).json
+    assert remote == cli("terms", *files, *options).json
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([f"2024/{month}/{day} 9:30" for month in (9, 10) for day in range(1, 21)], ["2024-09", "2024-10"]),
+        (["2024-03-02T10:00:00Z", "2024-03-01", "2024年3月1日"], ["2024-03-01", "2024-03-02"]),
+        (["b ", "", "b", "A", "10", "9"], ["9", "10", "A", "b", ""]),
+    ],
+)
+def test_the_values_to_split_by(cli, write_csv, rows, values, expected):
+    dated = [(text, label, values[at % len(values)]) for at, (text, label, _) in enumerate(rows)]
+    result = cli("terms", write_csv("a.csv", dated, HEADER), "--by", "product", "--json").json
+    assert list(result["classes"][0]["by"]) == expected
+    assert all(sum(entry["by"].values()) == entry["texts"] for entry in result["classes"])
+
+
+def test_tables(cli, write_csv, rows):
+    file = write_csv("a.csv", rows, ("text", "label", "score"))
+    listed = by_term(cli("terms", file, "--top", 3, "--json", "-o", "terms.csv").json, "negative")
+    written = list(csv.DictReader(io.StringIO(Path("terms.csv").read_text("utf-8-sig"))))
+    assert [(row["class"], row["term"], int(row["texts"])) for row in written[:3]] == [
+        ("negative", term, row["texts"]) for term, row in listed.items()
+    ]
+    split = list(csv.DictReader(io.StringIO(cli("terms", file, "--top", 3, "--by", "score", "-o", "-").out)))
+    assert [row["score_2"] for row in split] == ["model 0", "model 5", "model 10"] * 6
+    assert sum(int(row["texts"]) for row in split[:3]) == int(written[0]["texts"])
+
+
+@pytest.mark.parametrize("width", [60, 80, 160])
+def test_the_terminal_gets_every_term_and_quote(cli, write_csv, chinese, monkeypatch, width):
+    monkeypatch.setattr(console, "_PIPED_WIDTH", width)
+    file = write_csv("a.csv", [(*row, at % 40) for at, row in enumerate(zip(*chinese, strict=True))], HEADER)
+    shown = cli("terms", file, "--by", "product").out
+    assert max(map(cell_len, shown.splitlines())) <= width
+    assert "of 40 values" in shown
+    for term, row in by_term(cli("terms", file, "--json").json, "差评").items():
+        assert f"\n{term} " in shown
+        assert row["quote"] in shown
+
+
+def test_texts_stay_text(cli, write_csv):
+    file = write_csv("a.csv", [("=bad [red]\x1b[2J", "[b]x")] * 3 + [("fine", "y")] * 3)
+    shown = cli("terms", file, "-o", "terms.csv").out
+    assert "\x1b" not in shown
+    assert "[b]x" in shown
+    assert "'=bad [red]" in Path("terms.csv").read_text("utf-8")
+
+
+def test_classes_that_nothing_tells_apart(cli, write_csv):
+    file = write_csv("a.csv", [("same", "a", 1), ("same", "b", 1)] * 3, HEADER)
+    outcome = cli("terms", file, "--by", "product", "-o", "terms.csv")
+    assert outcome.out.count("No term is commoner in this class") == 2
+
+
+def test_a_model_is_told_from_a_table_by_its_content(cli, model_file, english):
+    Path("rows.json").write_text(json.dumps([{"text": t, "label": c} for t, c in zip(*english, strict=True)]))
+    Path("model.csv").write_bytes(model_file.read_bytes())
+    assert cli("terms", "rows.json", "--json").json["score"] == "chi2"
+    assert sum(len(entry["terms"]) for entry in cli("terms", "model.csv", "--json").json["classes"]) == 200
+    assert cli("terms", model_file, "-o", "-").out.splitlines()[0] == "class,term,weight,texts"
+    assert len(cli("terms", model_file, "-o", "-").out.splitlines()) == 201
+    assert len(cli("terms", model_file, "-o", "-", "--top", 3).out.splitlines()) == 7
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["a.csv", "--score", "reduct"], "Choose from: document_frequency"),
+        (["a.csv", "--by", "month"], "product"),
+        (["a.csv", "--by", "text"], "over 50 different values"),
+        (["a.csv", "-o", "a.csv"], "would replace"),
+        (["a.csv", "-o", "terms.doc"], "Cannot tell which format"),
+        (["model.json", "--by", "product"], "is a model"),
+        (["a.csv", "model.json"], "not both"),
+        (["cut.json"], "cut short"),
+        (["missing.json"], "missing.json"),
+    ],
+)
+def test_mistakes(cli, write_csv, rows, model_file, monkeypatch, arguments, message):
+    monkeypatch.setattr(breakdown, "MAX_VALUES", 50)
+    write_csv("a.csv", rows, HEADER)
+    Path("model.json").write_bytes(model_file.read_bytes())
+    Path("cut.json").write_bytes(model_file.read_bytes()[:500])
+    outcome = cli("terms", *arguments)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
