@@ -183,13 +183,13 @@ def speed(corpora: Path) -> None:
     data = _all_of_thucnews(corpora)
     tenth = Split(*(column[::10] for column in data))
     jobs = [lambda: _reduce(data), lambda: _reduce(tenth), lambda: ngram_svm().fit(data.texts, data.labels)]
-    whole, part, peer = best_times(jobs, repeats=3)
+    whole, part, peer = best_times(jobs, repeats=5)
     counts, few = (TermVectorizer(n_jobs=1).fit_transform(split.texts) for split in (data, tenth))
     jobs = [
         lambda: ReductSelector().fit(counts, data.labels),
         lambda: ReductSelector().fit(few, tenth.labels),
     ]
-    alone, part_alone = best_times(jobs, repeats=3)
+    alone, part_alone = best_times(jobs, repeats=5)
     print_table(
         [f"Reduct of {len(data.texts):,} texts", "Share of the SVM's time", "Over a tenth of the texts"],
         [

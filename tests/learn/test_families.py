@@ -25,7 +25,11 @@ def test_the_head_is_the_same_whichever_ranks_first(head, variant):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [(("pitchers", 40, 0), ("pitcher", 30, 0)), (("new york", 30, 2), ("york times", 30, 2))],
+    [
+        (("pitchers", 40, 0), ("pitcher", 30, 0)),
+        (("太差", 9, 0), ("非常差", 7, 0)),
+        (("new york", 30, 2), ("york times", 30, 2)),
+    ],
 )
 def test_the_better_of_two_equals_leads(first, second):
     assert folded(first, second) == {first[0]: [second[0]]}

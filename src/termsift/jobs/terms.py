@@ -84,23 +84,20 @@ def list_terms(
     if column is not None:
         check_splittable(dataset.table, column)
     corpus, class_of = read_corpus(dataset, replace(settings, whole_words=False), label_key, merge_spellings)
-    columns = corpus.vocabulary.eligible(corpus.everything)
-    scored = tally = corpus.tally(corpus.everything).take(columns)
+    vocabulary, everything = corpus.vocabulary, corpus.everything
+    columns = vocabulary.eligible(everything)
+    scored = tally = corpus.tally(everything).take(columns)
     if not scorer.reads_presence:
-        matcher = Matcher(corpus.vocabulary.spell(columns), settings.rules)
+        matcher = Matcher(vocabulary.spell(columns), settings.rules)
         recount = partial(_tally, scorer, matcher, class_of, settings.n_jobs)
         scored = reduce(operator.add, dataset.each_part(recount, "Tallying"))
 
-    is_word = corpus.vocabulary.found.usable(
-        corpus.everything, corpus.rows.support(), not settings.whole_words
-    )
-    is_word = is_word[columns - corpus.vocabulary.n_fixed]
+    is_word = vocabulary.found.usable(everything, corpus.rows.support(), singles=not settings.whole_words)
+    families = partial(_families, corpus, columns, is_word[columns - vocabulary.n_fixed], top)
     listed = [
         (k, family)
         for k in range(len(corpus.classes))
-        for family in _families(
-            corpus, columns, is_word, tally.of_class(k), scored.score(scorer.formula, k), top
-        )
+        for family in families(tally.of_class(k), scored.score(scorer.formula, k))
     ]
     finder = ExampleFinder(listed, class_of, settings.rules, column, settings.n_jobs)
     examples = reduce(Examples.absorb, dataset.each_part(finder.search, "Finding quotes"))
@@ -131,7 +128,7 @@ def _classes(
 
 
 def _families(
-    corpus: Corpus, columns: Array, is_word: Array, table: Table, scores: Array, top: int
+    corpus: Corpus, columns: Array, is_word: Array, top: int, table: Table, scores: Array
 ) -> list[Family]:
     """One class's best terms. `is_word`, `table` and `scores` stand beside `columns`."""
     size = max(_MIN_CANDIDATES, _CANDIDATES_PER_ROW * top)

@@ -17,9 +17,10 @@ _EVIDENCE = 0.5
 _PHRASE_TEXTS = 10
 _PLURAL = re.compile(r"(?<=[a-z]{3})(?:'s|(?<!s)s)$")
 # What follows one of these is an adjective, and so a word, however the segmenter cuts it.
-_ADJECTIVE = re.compile(r"(?:很|挺|非常|比较)(.)")
-# Beside a term, these change nothing of what it says.
-_ADORNMENTS = re.compile(r"|[很太挺最极较真的了]|非常|比较|特别|very|too|really|an?|the")
+_ADJECTIVE = re.compile(r"(?:很|挺|非常|比较)(.)$")
+_DEGREE = re.compile(r"^ (?:[很太挺最极较真]|非 常|比 较|特 别|very|too|really)(?= \S)")
+# Beside a term, these change nothing of what it says either.
+_PARTICLES = ("", "的", "了", "a", "an", "the")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Candidate:
         return [_PLURAL.sub("", unit) for unit in self.words.split()]
 
     @cached_property
+    def core(self) -> str:
+        """The term without an adverb of degree before it."""
+        return _DEGREE.sub("", self.words)
+
+    @cached_property
     def evidence(self) -> float:
         """The log of how much commoner the term is in the class, drawn towards 0 where it is rare."""
         return math.log((self.inside / self.class_odds + 1 + 1 / self.class_odds) / (self.outside + 2))
@@ -58,13 +64,15 @@ class Candidate:
         if other.holds(self):
             is_own_word = other.inside < _FRAGMENT * self.inside
             return other._only_adorns(self) or (is_own_word and self.evidence >= _EVIDENCE * other.evidence)
+        if self.core == other.core:
+            return True
         # Two pieces of one longer phrase, as are "new york" and "york times".
         interlock = self.stems[0] == other.stems[-1] or self.stems[-1] == other.stems[0]
         return interlock and self.inside == other.inside >= _PHRASE_TEXTS and self.outside == other.outside
 
     def _only_adorns(self, other: "Candidate") -> bool:
-        before, _, after = self.words.partition(other.words)
-        return all(_ADORNMENTS.fullmatch(side.replace(" ", "")) for side in (before, after))
+        before, _, after = (self.core if other.words in self.core else self.words).partition(other.words)
+        return {before.strip(), after.strip()}.issubset(_PARTICLES)
 
 
 @dataclass
@@ -79,7 +87,7 @@ def adjectives_in(terms: Iterable[str]) -> set[str]:
     >>> adjectives_in(["很差", "学校", "太阳"])
     {'差'}
     """
-    return {match[1] for match in map(_ADJECTIVE.fullmatch, terms) if match}
+    return {match[1] for match in map(_ADJECTIVE.search, terms) if match}
 
 
 def fold(ranked: Iterable[Candidate], top: int) -> list[Family]:

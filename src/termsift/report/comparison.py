@@ -36,7 +36,7 @@ def show_comparison(comparison: Comparison) -> Iterator[RenderableType]:
         yield plain(f"~ Within noise of the best. The smallest is {_described(smallest)}.")
     elif comparison.within_noise:
         yield plain("~ Within noise of the best.")
-    yield plain(f"To use it, add to `termsift train`: --selector {smallest.method} --terms {smallest.terms}")
+    yield plain(f"For the best, add to `termsift train`: --selector {best.method} --terms {best.terms}")
 
 
 def comparison_document(comparison: Comparison) -> dict[str, Any]:

@@ -34,11 +34,15 @@ def find_needed(
     """
     span = len(rows) + 1
     kept_groups, children, n_groups = np.zeros(len(groups), np.int64), np.zeros((span, 2), np.int64), 1
+    # Most groups soon hold one verdict only. Nothing can meet in those, so the table leaves them out.
+    is_mixed = _mixed_groups(rows, groups, before, verdicts)
     verdict_of = {groups[row] * span: verdicts[row] for row in range(len(groups))}
     needed, added = np.arange(len(indptr) - 1) < n_seeds, np.empty(len(groups), np.int64)
     for column in range(len(indptr) - 2, n_seeds - 1, -1):
         start, stop, n_added = indptr[column], indptr[column + 1], 0
         for cell in range(start, stop):
+            if not is_mixed[before[cell]]:
+                continue
             pair = before[cell] * span + kept_groups[rows[cell]]
             if pair not in verdict_of:
                 verdict_of[pair] = verdicts[rows[cell]]
@@ -52,8 +56,21 @@ def find_needed(
                 verdict_of.pop(pair)
             n_groups = _split(rows[start:stop], is_high[start:stop], kept_groups, children, n_groups)
             for cell in range(start, stop):
-                verdict_of[before[cell] * span + kept_groups[rows[cell]]] = verdicts[rows[cell]]
+                if is_mixed[before[cell]]:
+                    verdict_of[before[cell] * span + kept_groups[rows[cell]]] = verdicts[rows[cell]]
     return needed
+
+
+@inline
+def _mixed_groups(rows: Array, groups: Array, before: Array, verdicts: Array) -> Array:
+    """Whether texts with different verdicts ever belonged to each group."""
+    last, is_mixed = np.zeros(len(rows) + 1, np.int64), np.zeros(len(rows) + 1, np.bool_)
+    for cell in range(len(rows)):
+        last[before[cell]] = verdicts[rows[cell]]
+    last[groups] = verdicts
+    for cell in range(len(rows)):
+        is_mixed[before[cell]] |= last[before[cell]] != verdicts[rows[cell]]
+    return is_mixed
 
 
 @inline
