@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _PIPED_WIDTH = 160
-# A log gets a line for each stage only once a command has run this long, so that quick jobs stay silent.
-_LOG_AFTER_SECONDS = 2
+# Where standard error is a log, a pass over rows gets a line this often, so that short jobs stay silent.
+_LOG_SECONDS = 30
 
 
 class Reporter(Listener):
@@ -25,7 +25,7 @@ class Reporter(Listener):
         self.draws = True
         self._bar: Progress | None = None
         self._stage: str | None = None
-        self._started = time.monotonic()
+        self._logged = time.monotonic()
 
     def __enter__(self) -> Self:
         Reporter.active = self
@@ -38,15 +38,15 @@ class Reporter(Listener):
     def advance(self, stage: str, done: int, total: int | None) -> None:
         if not self.draws:
             return
+        count = f"{done:,}/{total:,}" if total else f"{done:,} rows" if done else ""
         if not sys.stderr.isatty():
-            if stage != self._stage and time.monotonic() - self._started > _LOG_AFTER_SECONDS:
-                self._stage = stage
-                print(f"{stage} ...", file=sys.stderr)
+            if (total and stage != self._stage) or time.monotonic() - self._logged > _LOG_SECONDS:
+                self._stage, self._logged = stage, time.monotonic()
+                print(f"{stage} ... {count if done else ''}".rstrip(), file=sys.stderr)
             return
         if stage != self._stage or self._bar is None:
             self.clear()
             self._stage, self._bar = stage, _start_bar(stage)
-        count = f"{done:,}/{total:,}" if total else f"{done:,} rows" if done else ""
         self._bar.update(self._bar.task_ids[0], completed=done, total=total, count=count)
 
     def note(self, message: str) -> None:

@@ -1,9 +1,13 @@
 """Run work on the parts of a dataset on a Dask cluster. Dask is loaded only here, and only when asked for."""
 
 import logging
+import operator
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -15,6 +19,7 @@ Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
+_PARTITIONS_AT_ONCE = 64
 
 
 @contextmanager
@@ -50,10 +55,9 @@ def map_parts(
 
     Only a few parts run ahead of the reader, so results never pile up.
     """
-    import dask
-
-    shared = dask.delayed(work, pure=False, traverse=False)  # type: ignore[attr-defined]
-    tasks = (client.compute(dask.delayed(_call, pure=False)(shared, _Opaque(part))) for part in parts)  # type: ignore[attr-defined]
+    # Dask does not search bytes for tasks. As a task's result, `work` is sent once and outlives any worker.
+    shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+    tasks = (client.submit(_call, shared, pickle.dumps(part), pure=False) for part in parts)
     running = deque(islice(tasks, 2 * max(1, sum(client.nthreads().values()))))
     for done in range(len(parts)):
         progress.advance(stage, done, len(parts))
@@ -61,15 +65,47 @@ def map_parts(
         running.extend(islice(tasks, 1))
 
 
-class _Opaque:
-    """Keeps Dask from taking a dataclass apart in search of tasks."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
+def is_collection(column: Any) -> bool:
+    return hasattr(column, "__dask_graph__")
 
 
-def _call(work: Callable[[Any], Result], part: _Opaque) -> Result:
-    return work(part.value)
+def partitions(collection: Any) -> list[Any]:
+    """The lazy partitions of a Dask series, bag or one-dimensional array."""
+    if getattr(collection, "ndim", 1) != 1:
+        raise TermsiftError(
+            'Expected one column, but got a Dask table. Pass the column alone, as in table["text"].'
+        )
+    return list(collection.to_delayed())
+
+
+def map_partitions(work: Callable[..., Result], groups: Sequence[Sequence[Any]]) -> Iterator[Result]:
+    """`work(*group)` for each group of lazy partitions, in order, on Dask's present scheduler."""
+    dask: Any = import_module("dask")
+    for start in range(0, len(groups), _PARTITIONS_AT_ONCE):
+        shared = _share(work)
+        yield from dask.compute(*(shared(*group) for group in groups[start : start + _PARTITIONS_AT_ONCE]))
+
+
+def lazy_rows(work: Callable[[Any], Any], collection: Any) -> Any:
+    """A Dask array of the rows that `work` gives for each partition."""
+    array: Any = import_module("dask.array")
+    shared, empty = _share(work), work([])
+    shape = (float("nan"), *empty.shape[1:])
+    return array.concatenate(
+        [array.from_delayed(shared(part), shape, meta=empty) for part in partitions(collection)]
+    )
+
+
+def _share(work: Callable[..., Any]) -> Any:
+    """A lazy function that a graph holds once, however often it is called."""
+    dask: Any = import_module("dask")
+    return partial(
+        dask.delayed(operator.call, pure=False), dask.delayed(pickle.loads, pure=False)(pickle.dumps(work))
+    )
+
+
+def _call(work: Callable[[Any], Result], part: bytes) -> Result:
+    return work(pickle.loads(part))
 
 
 def _result(client: Any, future: Any) -> Any:

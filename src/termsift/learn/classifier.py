@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
+from termsift.core.cluster import is_collection
 from termsift.learn.corpus import Corpus
 from termsift.learn.estimator import ModelEstimator
+from termsift.learn.partitions import read_partitions
 from termsift.learn.settings import Settings
 from termsift.learn.training import train
 
@@ -90,7 +92,8 @@ class TermClassifier(ModelEstimator):
         self.assess = assess
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a column of texts. Rows whose label is missing or blank are left out."""
+        """Learn from a column of texts, or a Dask collection. Rows with no label or no text are left out."""
         settings = Settings(**self.get_params(deep=False))
-        self.model_ = train(Corpus.build(X, y, sample_weight, settings), settings).model
+        read = read_partitions if is_collection(X) else Corpus.build
+        self.model_ = train(read(X, y, sample_weight, settings), settings).model
         return self

@@ -18,8 +18,8 @@ from termsift.select.tally import Tally
 
 # With many classes most weights are tiny. Dropping them costs nothing and leaves lines that can be read.
 _NEGLIGIBLE = 0.04
-# A lexicon's pooled column, on the scale of `term_scales`.
-_POOLED_SCALE = 2.0
+# The norm of a lexicon's pooled column over all rows. Held fixed, it counts for less as the texts grow many.
+_POOLED_NORM = 2.0
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,11 @@ class Fitter:
         fixed = np.arange(self._vocabulary.n_fixed)
         pool = rank_candidates(self._tally.take(self._eligible), max([N_CANDIDATES, *(counts or [])]))
         pool = np.concatenate([fixed, self._eligible[pool]])
-        values, scales = self._vocabulary.values(pool, self._rows), self._scales(pool)
+        values = self._vocabulary.values(pool, self._rows)
+        is_pooled = pool == self._vocabulary.pooled_column
         # The penalty on weights is set against all candidates, so that it is the same at every count.
-        norm = mean_norm(values, scales, self._problem[2])
-        scales /= norm
+        norm = mean_norm(values, term_scales(self._tally.take(pool)) * ~is_pooled, self._problem[2])
+        scales = self._scales(pool, norm)
 
         if counts and self._settings.selector in FORWARD:
             svm = Svm(*self._problem)
@@ -75,9 +76,11 @@ class Fitter:
             self._problem[0],
             self._corpus.weights[self._rows],
         )
-        for chosen in select_columns(self._settings.selector, *table, sizes):
-            columns = np.concatenate([fixed, self._eligible[chosen]])
-            yield self.fit(columns, self._scales(columns) / norm)
+        for count, chosen in zip(
+            counts or sizes, select_columns(self._settings.selector, *table, sizes), strict=True
+        ):
+            columns = np.concatenate([fixed, self._eligible[chosen]])[:count]
+            yield self.fit(columns, self._scales(columns, norm))
 
     def fit(self, columns: Array, scales: Array) -> Fit:
         """Weights for terms that are already chosen."""
@@ -95,7 +98,11 @@ class Fitter:
         # In units of the mean row, so that writing every text three times changes nothing.
         return self._corpus.tally(self._rows) * (1 / self._corpus.rows.counts[self._rows].mean())
 
-    def _scales(self, columns: Array) -> Array:
-        scales = term_scales(self._tally.take(columns))
-        scales[columns == self._vocabulary.pooled_column] = _POOLED_SCALE
+    def _scales(self, columns: Array, norm: float) -> Array:
+        scales = term_scales(self._tally.take(columns)) / norm
+        if (is_pooled := columns == self._vocabulary.pooled_column).any():
+            pooled = self._vocabulary.values(columns[is_pooled], self._rows)
+            scales[is_pooled] = (
+                _POOLED_NORM / mean_norm(pooled, np.ones(1), self._problem[2]) / pooled.shape[0] ** 0.5
+            )
         return scales

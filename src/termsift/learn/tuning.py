@@ -14,7 +14,7 @@ from termsift.linear.learners import LEARNERS
 from termsift.linear.metrics import macro_f1, macro_f1_error
 
 # Counts are compared on the same texts, so a difference is about this share as noisy as either score.
-_PAIRED_NOISE = 1 / 3
+_PAIRED_NOISE = 0.5
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Texts to sparse term counts, for scikit-learn pipelines."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
+from termsift.core.threads import map_threads
 from termsift.learn.estimator import TextEstimator
 from termsift.text.counting import TermShape, count_terms
 from termsift.text.inputs import as_texts, as_words
@@ -69,12 +72,17 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._count(X)
+        self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
         """Learn the terms, and return their counts as a CSR matrix, texts by terms."""
-        return self._count(X).tocsr()
+        counts, spell = self._count(X)
+        # Making strings holds the GIL and transposing does not, so the two overlap well.
+        jobs: list[Callable[[], Any]] = [counts.tocsr, spell]
+        matrix, self.terms_ = map_threads(lambda job: job(), jobs, self.n_jobs)
+        self.matcher_ = Matcher(self.terms_, self._rules())
+        return matrix
 
     def transform(self, X: Any) -> Matrix:
         check_is_fitted(self)
@@ -84,20 +92,21 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         check_is_fitted(self)
         return np.array(self.terms_, dtype=object)
 
-    def _count(self, X: Any) -> Matrix:
+    def _rules(self) -> TextRules:
+        return TextRules(self.split, tuple(as_words(self.dictionary)))
+
+    def _count(self, X: Any) -> tuple[Matrix, Callable[[], list[str]]]:
         if not isinstance(self.min_texts, Integral) or self.min_texts < 1:
             raise TermsiftError(f"min_texts must be a whole number, 1 or more; got {self.min_texts!r}.")
-        texts, rules = as_texts(X), TextRules(self.split, tuple(as_words(self.dictionary)))
+        texts, rules = as_texts(X), self._rules()
         shape = TermShape(self.max_characters, self.max_words, self.readable, self.join_punctuation)
         found = count_terms(texts, rules, shape, np.full(len(texts), 1 / self.min_texts), self.n_jobs)
 
         everything = np.ones(len(texts))
         columns = np.flatnonzero(found.usable(everything, everything) if self.readable else found.sizes)
-        terms = found.spell(columns)
         if stop_words := rules.as_terms(as_words(self.stop_words)):
-            columns = columns[~holds_any(terms, stop_words, rules)]
-            terms = found.spell(columns)
-        if not terms:
+            columns = columns[~holds_any(found.spell(columns), stop_words, rules)]
+        if not len(columns):
             raise TermsiftError("The texts hold no term. Are they empty, or is min_texts too high?")
-        self.terms_, self.matcher_ = terms, Matcher(terms, rules)
-        return found.counts if len(columns) == found.counts.shape[1] else found.counts[:, columns]
+        counts = found.counts if len(columns) == found.counts.shape[1] else found.counts[:, columns]
+        return counts, partial(found.spell, columns)

@@ -46,7 +46,7 @@ class Vocabulary:
 
         self._allowed = np.ones(self.found.counts.shape[1], bool)
         if settings.keep or settings.ban or settings.stop_words:
-            self._allowed = selectable(self.found.spell(np.arange(len(self._allowed))), settings)
+            self._allowed = selectable(self.found.terms(), settings)
         if not self.n_fixed and not self._allowed.any():
             raise TermsiftError(
                 "No usable term occurs in two texts, so there is nothing to learn. Check the texts."

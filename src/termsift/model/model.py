@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from termsift.core import cluster
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.model.records import Contribution, Explanation, Label, ListedTerm, Training
@@ -66,11 +67,15 @@ class Model:
         self._starts = shares * self.bias_ + (1 - shares) * np.log(self.priors_)  # by number of terms matched
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each text."""
+        """The most probable class of each text. For a Dask collection this is a lazy Dask array."""
+        if cluster.is_collection(X):
+            return cluster.lazy_rows(self.predict, X)
         return self.classes_[self.score_texts(X)[0].argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Array:
         """Each text's probability for each of `classes_`."""
+        if cluster.is_collection(X):
+            return cluster.lazy_rows(self.predict_proba, X)
         return softmax(self.score_texts(X)[0])
 
     def score_texts(self, X: Any) -> tuple[Array, Array]:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
 
@@ -21,14 +19,16 @@ def worth_compiling(texts: Sequence[str]) -> bool:
 
 
 def chunks(texts: list[str], size: int) -> list[list[str]]:
-    """Runs of texts with about `size` characters each. A text past the limit is refused."""
-    if len(texts) <= 1 and sum(map(len, texts)) <= MAX_TEXT_CHARACTERS:
+    """Runs of texts with about `size` characters each, judged from a sample to let threads start soon."""
+    if len(texts) <= 1:
         return [texts]
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    if lengths.max() > MAX_TEXT_CHARACTERS:
+    sample = texts[:: len(texts) // 1000 + 1]
+    step = size * len(sample) // (sum(map(len, sample)) + len(sample)) + 1
+    return [texts[start : start + step] for start in range(0, len(texts), step)]
+
+
+def check_length(longest: int) -> None:
+    if longest > MAX_TEXT_CHARACTERS:
         raise TermsiftError(
-            f"Text {lengths.argmax() + 1} has {lengths.max():,} characters, and the limit is "
-            f"{MAX_TEXT_CHARACTERS:,}. Split it or shorten it."
+            f"A text has {longest:,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. Shorten it."
         )
-    cuts = (np.flatnonzero(np.diff(np.cumsum(lengths + 1) // size)) + 1).tolist()
-    return [texts[start:stop] for start, stop in zip([0, *cuts], [*cuts, len(texts)], strict=True)]

@@ -2,8 +2,12 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
+
+import numpy as np
+
+from termsift.core.arrays import Array
 
 RULES_VERSION = 1
 
@@ -31,6 +35,10 @@ class Characters:
     folds: dict[int, str]  # only the characters that change
     composing: frozenset[int]  # those that NFC may reorder, or merge into the one before
 
+    @cached_property
+    def kind_codes(self) -> Array:
+        return np.frombuffer(self.kinds.encode("ascii"), np.uint8)
+
 
 @cache
 def characters() -> Characters:
@@ -45,3 +53,11 @@ def characters() -> Characters:
 def kinds_of(text: str) -> str:
     """The kind of each character of a normalised text."""
     return text.translate(characters().kinds)
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def from_code_points(codes: Array) -> str:
+    return str(codes.data, "utf-32-le")

@@ -1,11 +1,11 @@
 """Find every term of some texts and count it."""
 
-import zlib
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, pairwise
+from functools import cached_property, reduce
+from itertools import pairwise
 from numbers import Integral
 
 import numpy as np
@@ -13,14 +13,18 @@ from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.errors import TermsiftError
-from termsift.core.threads import map_threads, thread_count
-from termsift.text.batches import chunks, worth_compiling
-from termsift.text.characters import CHARACTER_KINDS, PUNCTUATION_KINDS, kinds_of
+from termsift.core.threads import map_threads
+from termsift.text.batches import worth_compiling
+from termsift.text.characters import CHARACTER_KINDS, PUNCTUATION_KINDS, from_code_points
 from termsift.text.rules import TextRules
+from termsift.text.stream import Stream
 from termsift.text.whole_words import mark_whole
 
-_CHUNK_CHARACTERS = 2_000_000
-_SHARD_POSITIONS = 250_000
+# The support that a term needs: 1, less what rounding can lose.
+ENOUGH = 1 - 1e-5
+# Sizes at which the working arrays stay in the processor's cache.
+_SHARD_POSITIONS = 50_000
+_SPELT_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,6 @@ class TermShape:
     def budget(self) -> int:
         return self.max_characters * self.max_words
 
-    @property
-    def longest(self) -> int:
-        return max(self.max_characters, self.max_words)
-
 
 @dataclass(frozen=True)
 class TermCounts:
@@ -67,81 +67,38 @@ class TermCounts:
 
         Readable is being one word or two in at least half of its uses, or with `singles` any one character.
         """
-        weights = rows.astype(np.float32)
-        ones, surplus = self._evidence
-        common = (support.astype(np.float32) * weights) @ ones >= 1 - 1e-6
-        return common & ((weights @ surplus >= 0) | ((self.sizes == 1) & singles))
+        common = self.support_of_terms(support * rows) >= ENOUGH
+        return common & ((rows.astype(np.float32) @ self._surplus >= 0) | ((self.sizes == 1) & singles))
+
+    def support_of_terms(self, support: Array) -> Array:
+        """The sum over the texts that hold each term: as a whole word or two, if it has several units."""
+        return support.astype(np.float32) @ self._supporting
+
+    def terms(self) -> list[str]:
+        return self.spell(np.arange(len(self.sizes)))
 
     @cached_property
-    def _evidence(self) -> tuple[Matrix, Matrix]:
-        surplus = self.whole.astype(np.float32) * 2 - self.counts.data.astype(np.float32)
-        return with_data(self.counts, np.ones(len(surplus), np.float32)), with_data(self.counts, surplus)
-
-
-@dataclass(frozen=True)
-class _Stream:
-    """All texts as one array of units, with a 0 after each text. Numbers follow the sorted spellings."""
-
-    units: Array
-    lengths: Array
-    spellings: list[str]
-
-    def costs(self, rules: TextRules, shape: TermShape) -> Array:
-        is_character = np.isin(self.kinds, list(CHARACTER_KINDS.encode())) & (rules.split == "units")
-        costs = np.where(is_character, shape.max_words, shape.max_characters)
-        if not shape.join_punctuation:
-            costs[np.isin(self.kinds, list(PUNCTUATION_KINDS.encode()))] = shape.budget
-        costs[0] = shape.budget + 1
-        return costs
+    def _supporting(self) -> Matrix:
+        is_single = np.repeat(self.sizes == 1, np.diff(self.counts.indptr))
+        return with_data(self.counts, (is_single | (self.whole > 0)).astype(np.float32))
 
     @cached_property
-    def kinds(self) -> Array:
-        initials = "".join([spelling[:1] or " " for spelling in self.spellings])
-        return np.frombuffer(kinds_of(initials).encode("ascii"), np.uint8)
-
-    def whole_at(self, rules: TextRules, shape: TermShape) -> Array:
-        if shape.segment and rules.split == "units":
-            return mark_whole(self.units, self.spellings, shape.longest)
-        return np.full(len(self.units), 255, np.uint8)
-
-    def fingerprints(self) -> Array:
-        codes = np.fromiter((zlib.crc32(spelling.encode()) for spelling in self.spellings), np.uint64)
-        noise = (codes + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-        values = noise.take(self.units)
-        values[:-1] *= (values[1:] >> np.uint64(7)) | np.uint64(1)
-        stops = np.cumsum(self.lengths + 1)
-        values[stops - 1] = 0
-        return np.add.reduceat(values, stops - self.lengths - 1)
-
-    def text_at(self) -> Array:
-        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths + 1)
+    def _surplus(self) -> Matrix:
+        return with_data(self.counts, self.whole.astype(np.float32) * 2 - self.counts.data.astype(np.float32))
 
 
 def count_terms(
-    texts: list[str],
-    rules: TextRules,
-    shape: TermShape,
-    support: Array | None = None,
-    n_jobs: int | None = None,
+    texts: list[str], rules: TextRules, shape: TermShape, support: Array, n_jobs: int | None = None
 ) -> TermCounts:
     """Count the terms whose texts' `support` adds up to 1: all halves, say, for terms in two texts."""
-    support = np.ones(len(texts)) if support is None else support.astype(np.float64)
-    pieces = chunks(
-        texts, min(_CHUNK_CHARACTERS, sum(map(len, texts)) // thread_count(n_jobs) + len(texts) + 1)
-    )
     if worth_compiling(texts):
-        return count_in_kernels(pieces, rules, shape, support, n_jobs)
-    return count_plainly(texts, rules, shape, support)
+        return count_in_kernels(Stream.cut_in_kernels(texts, rules, n_jobs), rules, shape, support, n_jobs)
+    return count_plainly(Stream.cut_plainly(texts, rules), rules, shape, support)
 
 
-def count_plainly(texts: list[str], rules: TextRules, shape: TermShape, support: Array) -> TermCounts:
-    cut = [[*rules.units(text), ""] for text in texts]
-    spellings = sorted({"", *chain.from_iterable(cut)})
-    number = {spelling: at for at, spelling in enumerate(spellings)}
-    units = [number[unit] for unit in chain.from_iterable(cut)]
-    stream = _Stream(np.array(units, np.int32), np.array([len(text) - 1 for text in cut], int), spellings)
-    costs, whole_at = stream.costs(rules, shape).tolist(), stream.whole_at(rules, shape).tolist()
-
+def count_plainly(stream: Stream, rules: TextRules, shape: TermShape, support: Array) -> TermCounts:
+    units, shares = stream.units.tolist(), support.tolist()
+    costs, whole_at = _costs(stream, rules, shape).tolist(), _whole_at(stream, rules, shape).tolist()
     uses: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
     whole: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
     for start, text in enumerate(stream.text_at().tolist()):
@@ -152,11 +109,10 @@ def count_plainly(texts: list[str], rules: TextRules, shape: TermShape, support:
             whole[term][text] += whole_at[start] >> (len(term) - 1) & 1
             stop, cost = stop + 1, cost + costs[units[stop]]
 
-    shares = support.tolist()
     terms = [
         term
         for term in sorted(uses)
-        if sum(shares[text] for text in uses[term]) >= 1 - 1e-9 and (len(term) == 1 or whole[term].total())
+        if sum(shares[text] for text in uses[term] if len(term) == 1 or whole[term][text]) >= ENOUGH
     ]
     cells = [(text, count, whole[term][text]) for term in terms for text, count in uses[term].items()]
     return _assemble(
@@ -164,64 +120,81 @@ def count_plainly(texts: list[str], rules: TextRules, shape: TermShape, support:
         np.array([len(term) for term in terms], np.int32),
         np.array([len(uses[term]) for term in terms], np.int32),
         [row.copy() for row in np.array(cells, np.int32).reshape(-1, 3).T],
-        lambda columns: [rules.spell([spellings[unit] for unit in terms[column]]) for column in columns],
+        lambda columns: [
+            rules.spell([stream.spellings[unit] for unit in terms[column]]) for column in columns
+        ],
     )
 
 
 def count_in_kernels(
-    pieces: list[list[str]], rules: TextRules, shape: TermShape, support: Array, n_jobs: int | None
+    stream: Stream, rules: TextRules, shape: TermShape, support: Array, n_jobs: int | None
 ) -> TermCounts:
     from termsift.text import count_kernels as kernels
-    from termsift.text.packing import code_points, lines
 
-    stream = _number_in_kernels(pieces, rules, n_jobs)
-    costs, text_at, whole_at = stream.costs(rules, shape), stream.text_at(), stream.whole_at(rules, shape)
+    costs, text_at, whole_at = _costs(stream, rules, shape), stream.text_at(), _whole_at(stream, rules, shape)
     positions, bounds = kernels.sort_positions(stream.units, len(costs))
+    longest, support = shape.budget // int(costs.min()), support.astype(np.float64)
 
-    def list_shard(units: tuple[int, int]) -> tuple[Array, Array]:
+    def list_shard(units: tuple[int, int]) -> list[Array]:
         runs = bounds[units[0] : units[1] + 1]
-        terms, cells = (np.empty((3, (runs[-1] - runs[0]) * shape.longest), np.int32) for _ in range(2))
+        own = positions[runs[0] : runs[-1]]
+        terms, cells = np.empty((2, 3, len(own) * longest), np.int32)
         n_terms, n_cells = kernels.list_terms(
-            stream.units, text_at, whole_at, positions, runs, costs, shape.budget, support, terms, cells
+            stream.units,
+            text_at,
+            whole_at,
+            own,
+            runs - runs[0],
+            costs,
+            shape.budget,
+            support,
+            ENOUGH,
+            terms,
+            cells,
         )
-        return terms[:, :n_terms].copy(), cells[:, :n_cells].copy()
+        return [*terms[:, :n_terms].copy(), *cells[:, :n_cells].copy()]
 
     cuts = sorted({1, *(np.flatnonzero(np.diff(bounds[1:] // _SHARD_POSITIONS)) + 1).tolist(), len(costs)})
-    shards = [(np.empty((3, 0), np.int32),) * 2, *map_threads(list_shard, list(pairwise(cuts)), n_jobs)]
-    starts, sizes, n_cells = np.concatenate([terms for terms, _ in shards], axis=1)
-    cells = [np.concatenate([cells[row] for _, cells in shards]) for row in range(3)]
+    shards = [[np.empty(0, np.int32)] * 6, *map_threads(list_shard, list(pairwise(cuts)), n_jobs)]
+    starts, sizes, n_cells, *cells = map_threads(np.concatenate, list(zip(*shards, strict=True)), n_jobs)
 
     def spell(columns: Array) -> list[str]:
-        codes = code_points("".join(stream.spellings))
-        offsets = np.cumsum([0, *map(len, stream.spellings)])
-        letters, kinds = np.unique(stream.kinds, return_inverse=True)
-        joins = np.array([[rules.joins(chr(left), chr(right)) for right in letters] for left in letters])
-        return lines(
-            kernels.spell_terms(stream.units, starts[columns], sizes[columns], codes, offsets, kinds, joins)
-        )
+        letters = np.unique(stream.kinds).tolist()
+        joins = np.zeros((128, 128), bool)
+        joins[np.ix_(letters, letters)] = [
+            [rules.joins(chr(left), chr(right)) for right in letters] for left in letters
+        ]
+
+        def spell_block(block: Array) -> list[str]:
+            codes = kernels.spell_terms(
+                stream.units, starts[block], sizes[block], *stream.letters, stream.kinds, joins
+            )
+            return from_code_points(codes).splitlines()
+
+        blocks = np.array_split(columns, len(columns) // _SPELT_AT_ONCE + 1)
+        return reduce(operator.iadd, map_threads(spell_block, blocks, n_jobs))
 
     return _assemble(stream, sizes, n_cells, cells, spell)
 
 
-def _number_in_kernels(pieces: list[list[str]], rules: TextRules, n_jobs: int | None) -> _Stream:
-    from termsift.text.packing import Numbered, UnitTable, pack
+def _costs(stream: Stream, rules: TextRules, shape: TermShape) -> Array:
+    """What each unit takes of a term's budget."""
+    is_character = stream.is_of(CHARACTER_KINDS) & (rules.split == "units")
+    costs = np.where(is_character, shape.max_words, shape.max_characters).astype(np.int8)
+    if not shape.join_punctuation:
+        costs[stream.is_of(PUNCTUATION_KINDS)] = shape.budget
+    costs[0] = shape.budget + 1
+    return costs
 
-    def number(piece: list[str]) -> tuple[list[str], Numbered]:
-        table, numbered = UnitTable.learn(pack(piece, rules))
-        return table.spellings(), numbered
 
-    parts = map_threads(number, pieces, n_jobs)
-    spellings = sorted(set().union(*(local for local, _ in parts)))
-    rank = dict(zip(spellings, range(len(spellings)), strict=True))
-    units = [
-        np.fromiter(map(rank.get, local), np.int32, len(local)).take(part.units) for local, part in parts
-    ]
-    lengths = [np.diff(part.ends, prepend=0) - 1 for _, part in parts]
-    return _Stream(np.concatenate(units), np.concatenate(lengths), spellings)
+def _whole_at(stream: Stream, rules: TextRules, shape: TermShape) -> Array:
+    if shape.segment and rules.split == "units":
+        return mark_whole(stream, max(shape.max_characters, shape.max_words))
+    return np.full(len(stream.units), 255, np.uint8)
 
 
 def _assemble(
-    stream: _Stream, sizes: Array, n_cells: Array, cells: list[Array], spell: Callable[[Array], list[str]]
+    stream: Stream, sizes: Array, n_cells: Array, cells: list[Array], spell: Callable[[Array], list[str]]
 ) -> TermCounts:
     texts, counts, whole = cells
     indptr = np.concatenate([[0], np.cumsum(n_cells)])

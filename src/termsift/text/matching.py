@@ -50,7 +50,7 @@ class Matcher:
         """Match chunks of the texts in threads, and pass each to `work` with whether kernels are in use."""
         pieces = chunks(texts, _CHUNK_CHARACTERS)
         compiled = worth_compiling(texts)
-        match = self._compiled if compiled else self.match_plainly
+        match = self.match_in_kernels if compiled else self.match_plainly
         return map_threads(lambda piece: work(match(piece), compiled), pieces, n_jobs)
 
     def count(self, texts: list[str], n_jobs: int | None = None) -> tuple[Matrix, Array]:
@@ -107,7 +107,8 @@ class Matcher:
         return {term[:size]: -1 for term in terms for size in range(1, len(term))} | terms
 
     @cached_property
-    def _compiled(self) -> Callable[[list[str]], Matches]:
+    def match_in_kernels(self) -> Callable[[list[str]], Matches]:
+        """The twin of `match_plainly`. Its tables are built on first use."""
         from termsift.text import match_kernels
         from termsift.text.packing import UnitTable, pack
 

@@ -1,68 +1,81 @@
-"""Carry term counts from one process to another, and merge those of different texts."""
+"""Count texts that lie in several places, with the result that `count_terms` gives for all of them.
 
-from dataclasses import replace
+Each place proposes terms, the proposals settle a list, each place counts that list, and the counts are
+stacked. Only terms and counts travel.
+"""
+
+from collections.abc import Iterable
 from functools import partial
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from termsift.core.arrays import Array
-from termsift.text.counting import TermCounts
+from termsift.core.arrays import Array, Matrix, with_data
+from termsift.text.counting import ENOUGH, TermCounts
+from termsift.text.matching import Matcher
 from termsift.text.rules import TextRules
+from termsift.text.stream import Stream
 
 
-def portable(found: TermCounts) -> TermCounts:
-    """The same counts in a form that pickles, is small, and holds nothing of the texts but their terms."""
-    counts = found.counts
+class Proposal(NamedTuple):
+    terms: str  # one to a line
+    support: Array
+
+
+class Share(NamedTuple):
+    """One place's counts of the settled terms. `whole` lies beside `counts.data`."""
+
+    counts: Matrix
+    whole: Array
+    lengths: Array
+    fingerprints: Array
+
+
+def propose(found: TermCounts, support: Array) -> Proposal:
+    return Proposal("\n".join(found.terms()), found.support_of_terms(support))
+
+
+def settle(proposals: Iterable[Proposal], rules: TextRules) -> tuple[list[str], Array]:
+    """The terms with enough support in all, in the order of `count_terms`, and their sizes in units."""
+    totals: dict[str, float] = {}
+    for lines, supports in proposals:
+        for term, support in zip(lines.splitlines(), supports.tolist(), strict=True):
+            totals[term] = totals.get(term, 0) + support
+    terms = [term for term, total in totals.items() if total >= ENOUGH]
+    stream = Stream.cut(terms, rules.for_terms(), n_jobs=1)
+    starts = np.cumsum(stream.lengths + 1) - stream.lengths - 1
+    places = range(stream.lengths.max(initial=1))
+    order = np.lexsort([stream.units[starts + np.minimum(at, stream.lengths)] for at in reversed(places)])
+    return [terms[at] for at in order.tolist()], stream.lengths[order]
+
+
+def share(found: TermCounts, texts: list[str], matcher: Matcher, n_jobs: int | None) -> Share:
+    """`found` counts `texts`, but lacks any term that is never a whole word in them. The matcher has all."""
+    counts = matcher.count(texts, n_jobs)[0]
+    column_of = dict(zip(matcher.terms, range(len(matcher.terms)), strict=True))
+    columns = np.fromiter(map(column_of.get, found.terms(), repeat(-1)), np.int32, len(found.sizes))
+    whole = with_data(found.counts, found.whole)[:, columns >= 0].tocsr()
+    whole = sparse.csr_matrix((whole.data, columns[columns >= 0][whole.indices], whole.indptr), counts.shape)
     narrow = np.min_scalar_type(counts.data.max(initial=0))
-    return replace(
-        found,
-        counts=sparse.csc_matrix((counts.data.astype(narrow), counts.indices, counts.indptr), counts.shape),
-        whole=found.whole.astype(narrow),
-        spell=partial(_pick, found.spell(np.arange(counts.shape[1]))),
-        fingerprints=partial(np.asarray, found.fingerprints()),
+    return Share(
+        with_data(counts, counts.data.astype(narrow)),
+        ((counts + whole).data - counts.data).astype(narrow),
+        found.lengths,
+        found.fingerprints(),
     )
 
 
-def merge_counts(parts: list[TermCounts], order: Array, support: Array, rules: TextRules) -> TermCounts:
-    """What `count_terms` gives for the texts at positions `order` of all the parts' texts, end to end."""
-    number: dict[str, int] = {}
-    columns = [
-        np.array(
-            [number.setdefault(term, len(number)) for term in part.spell(np.arange(len(part.sizes)))],
-            np.int32,
-        )
-        for part in parts
-    ]
-    starts = np.cumsum([0, *(len(part.lengths) for part in parts)])
-    row_at = np.full(starts[-1], -1, np.int32)
-    row_at[order] = np.arange(len(order))
-    rows = np.concatenate(
-        [row_at[part.counts.indices + start] for part, start in zip(parts, starts, strict=False)]
-    )
-    terms = np.concatenate(
-        [np.repeat(own, np.diff(part.counts.indptr)) for own, part in zip(columns, parts, strict=True)]
-    )
-
-    spellings = list(number)
-    common = np.flatnonzero(np.bincount(terms, np.append(support, 0)[rows], len(number)) >= 1 - 1e-9)
-    units = {term: rules.parse(spellings[term]) for term in common.tolist()}
-    kept = sorted(units, key=units.__getitem__)
-    column_of = np.full(len(number), -1, np.int32)
-    column_of[kept] = np.arange(len(kept))
-
-    cells = np.flatnonzero((rows >= 0) & (column_of[terms] >= 0))
-    layout = sparse.csc_matrix((cells, (rows[cells], column_of[terms[cells]])), (len(order), len(kept)))
-    counts = np.concatenate([part.counts.data for part in parts])[layout.data]
+def stack(shares: list[Share], order: Array, terms: list[str], sizes: Array) -> TermCounts:
+    """The counts of the texts at positions `order` of all the shares' texts, end to end."""
+    counts = sparse.vstack([share.counts for share in shares], "csr")
+    whole = with_data(counts, np.concatenate([share.whole for share in shares]))
     return TermCounts(
-        sparse.csc_matrix((counts, layout.indices, layout.indptr), layout.shape),
-        np.concatenate([part.whole for part in parts])[layout.data],
-        np.array([len(units[term]) for term in kept], np.int32),
-        np.concatenate([part.lengths for part in parts])[order],
-        partial(_pick, [spellings[term] for term in kept]),
-        partial(np.asarray, np.concatenate([part.fingerprints() for part in parts])[order]),
+        counts[order].tocsc().astype(np.int32),
+        whole[order].tocsc().data,
+        sizes,
+        np.concatenate([share.lengths for share in shares])[order],
+        lambda columns: [terms[column] for column in columns.tolist()],
+        partial(np.asarray, np.concatenate([share.fingerprints for share in shares])[order]),
     )
-
-
-def _pick(terms: list[str], columns: Array) -> list[str]:
-    return [terms[column] for column in columns.tolist()]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from termsift.text.batches import check_length
 from termsift.text.characters import SPACE, characters, kinds_of
 
 _JOINER = "\u200d"
@@ -31,6 +32,7 @@ def normalise(text: str) -> str:
     >>> normalise("ＶＩＰ質量 Don’t")
     "vip质量 don't"
     """
+    check_length(len(text))
     folded = text.translate(_FOLDS)
     if _JOINER in folded:
         stray = _stray_joiners(folded)

@@ -10,7 +10,8 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.text import unit_kernels as kernels
-from termsift.text.characters import JOINER, LETTER_OR_DIGIT, SPACE, characters
+from termsift.text.batches import check_length
+from termsift.text.characters import JOINER, LETTER_OR_DIGIT, SPACE, characters, code_points, from_code_points
 from termsift.text.normalise import normalise
 from termsift.text.rules import TextRules
 
@@ -30,49 +31,46 @@ class Numbered(NamedTuple):
     ends: Array
 
 
-def code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-
-
-def lines(codes: Array) -> list[str]:
-    """The strings in an array of code points, where a line break ends each."""
-    return str(codes.data, "utf-32-le").split("\n")[:-1]
-
-
 @cache
-def _cell_table(split_on_spaces: bool) -> Array:
-    """The cell that each code point folds to."""
+def _folding_tables(split_on_spaces: bool) -> tuple[Array, Array]:
+    """The cell that each code point folds to, and the expansions: see `unit_kernels.fold`."""
     table = characters()
-    letters = np.frombuffer(table.kinds.encode("ascii"), np.uint8)
     kind_of_letter = np.zeros(128, np.uint32)
     for letter in kernels.KINDS:
         kind = LETTER_OR_DIGIT if split_on_spaces and letter != SPACE else letter
         kind_of_letter[ord(letter)] = kernels.KINDS.index(kind)
+    cells = (
+        np.arange(len(table.kinds), dtype=np.uint32) | kind_of_letter[table.kind_codes] << kernels.KIND_SHIFT
+    )
+    cells[[*table.composing, table.kinds.index(JOINER)]] |= kernels.COMBINES
 
-    cells = np.arange(len(letters), dtype=np.uint32) | kind_of_letter[letters] << kernels.KIND_SHIFT
-    cells[[*table.composing, table.kinds.index(JOINER)]] |= kernels.NEEDS_NORMALISING
-    one_to_one = {code: ord(folded) for code, folded in table.folds.items() if len(folded) == 1}
-    cells[list(one_to_one)] = cells[list(one_to_one.values())]
-    cells[list(table.folds.keys() - one_to_one.keys())] |= kernels.NEEDS_NORMALISING
-    return cells
+    single = {code: ord(folded) for code, folded in table.folds.items() if len(folded) == 1}
+    others = {code: folded for code, folded in table.folds.items() if len(folded) != 1}
+    width = max(map(len, others.values()))
+    padded = cells[code_points("".join(folded.ljust(width) for folded in others.values()))].reshape(-1, width)
+    flags = np.bitwise_or.reduce(padded, axis=1) & kernels.COMBINES | kernels.EXPANDS
+    cells[list(single)] = cells[list(single.values())]
+    cells[list(others)] = flags | np.arange(len(others), dtype=np.uint32)
+    return cells, np.column_stack([list(map(len, others.values())), padded]).astype(np.uint32)
 
 
-def _fold(texts: Sequence[str], table: Array) -> tuple[Packed, Array]:
-    codes = code_points(" ".join([*texts, ""]))
+def _fold(texts: Sequence[str], rules: TextRules) -> tuple[Packed, Array]:
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    packed = Packed(np.empty(len(codes), np.uint32), np.empty(len(texts), np.int64), lengths)
-    return packed, kernels.fold(codes, lengths, table, packed.cells, packed.starts)
+    check_length(lengths.max(initial=0))
+    codes = code_points(" ".join([*texts, ""]))
+    cells = np.empty(len(codes) * 9 // 4 + 64, np.uint32)
+    packed = Packed(cells, np.empty(len(texts), np.int64), lengths)
+    return packed, kernels.fold(codes, *_folding_tables(rules.split != "units"), *packed)
 
 
 def pack(texts: Sequence[str], rules: TextRules) -> Packed:
     if rules.split == "words":
         texts = [" ".join(rules.units(text)) for text in texts]
-    table = _cell_table(rules.split != "units")
-    packed, unfinished = _fold(texts, table)
+    packed, unfinished = _fold(texts, rules)
     if not len(unfinished):
         return packed
 
-    redone, _ = _fold([normalise(texts[text]) for text in unfinished.tolist()], table)
+    redone, _ = _fold([normalise(texts[text]) for text in unfinished.tolist()], rules)
     packed.starts[unfinished] = redone.starts + len(packed.cells)
     packed.lengths[unfinished] = redone.lengths
     return packed._replace(cells=np.concatenate([packed.cells, redone.cells]))
@@ -92,8 +90,10 @@ class UnitTable:
         """Number every unit of the texts. More slots make later misses cheaper."""
         by_code = np.zeros(sys.maxunicode + 1, np.int32)
         # A hashed unit has two cells or more, so the table is never over half full.
-        by_hash = np.zeros(1 << (len(packed.cells) * slots_per_cell).bit_length(), np.int32)
-        spans = np.zeros((len(packed.cells) + 1, 2), np.int32)
+        size = int(packed.lengths.sum())
+        by_hash = np.zeros(1 << (size * slots_per_cell).bit_length(), np.int32)
+        spans = np.empty((size + 1, 2), np.int64)
+        spans[0] = 0
         numbered, n_units = UnitTable(packed.cells, by_code, by_hash, spans)._number(packed, grow=True)
         return UnitTable(packed.cells, by_code, by_hash, spans[: n_units + 1].copy()), numbered
 
@@ -101,9 +101,21 @@ class UnitTable:
         """Number the units of other texts; those that the table lacks are 0."""
         return self._number(packed, grow=False)[0]
 
-    def spellings(self) -> list[str]:
-        """Each unit as a string; number 0 is the empty one."""
-        return lines(kernels.join_spans(self.cells, self.spans))
+    def listing(self) -> Array:
+        """The units in order, as the cells of a text."""
+        return kernels.join_spans(self.cells, self.spans)
+
+    def sorted_spellings(self) -> tuple[list[str], Array]:
+        """The units as sorted strings, from the empty one, and each number's place among them."""
+        # Python sorts a nearly sorted list several times faster.
+        rough = np.argsort(kernels.rough_order_keys(self.cells, self.spans))
+        spellings = from_code_points(kernels.join_spans(self.cells, self.spans[rough]) & kernels.CODE).split(
+            " "
+        )[:-1]
+        order = sorted(range(len(spellings)), key=spellings.__getitem__)
+        rank = np.empty(len(order), np.int32)
+        rank[rough[order]] = np.arange(len(order))
+        return [spellings[at] for at in order], rank
 
     def _number(self, packed: Packed, grow: bool) -> tuple[Numbered, int]:
         units, ends = np.empty(len(packed.cells), np.int32), np.empty(len(packed.starts), np.int64)

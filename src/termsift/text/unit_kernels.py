@@ -10,8 +10,9 @@ from termsift.core.arrays import Array
 from termsift.core.compiled import inline, kernel
 
 CODE = 0x1FFFFF
-# Set where folding changes the text's length or needs the character's neighbours.
-NEEDS_NORMALISING = 1 << 23
+# Flags in the folding table: the character becomes none or several, or may combine with its neighbours.
+EXPANDS = 1 << 22
+COMBINES = 1 << 23
 KIND_SHIFT = 24
 # The kinds of `characters`, in an order that makes the common tests one comparison.
 KINDS = "awm jhuefp+'"
@@ -26,11 +27,15 @@ _MIX = _u(0x9E3779B97F4A7C15)
 
 
 @kernel
-def fold(codes: Array, lengths: Array, table: Array, cells: Array, starts: Array) -> Array:
-    """Fill `cells` and `starts`, and return the texts that the table alone cannot normalise."""
+def fold(codes: Array, table: Array, expansions: Array, cells: Array, starts: Array, lengths: Array) -> Array:
+    """Fill `cells` and `starts`, and return the texts that the tables alone cannot normalise.
+
+    A text whose length changes is written again in the spare cells after all the texts. A cell that
+    `EXPANDS` names a row of `expansions`: a length, then that many cells.
+    """
     unfinished = np.empty(len(lengths), np.int64)
     n_unfinished = 0
-    start = _u(0)
+    start, spare = _u(0), len(codes)
     for text in range(len(lengths)):
         starts[text] = start
         stop = start + _u(lengths[text] + 1)
@@ -38,8 +43,22 @@ def fold(codes: Array, lengths: Array, table: Array, cells: Array, starts: Array
         for at in range(start, stop):
             cell = table[codes[at]]
             flags |= cell
-            cells[at] = cell & ~NEEDS_NORMALISING
-        if flags & NEEDS_NORMALISING:
+            cells[at] = cell & ~COMBINES
+        if flags & EXPANDS:
+            starts[text] = spare
+            for at in range(start, stop):
+                if spare + expansions.shape[1] > len(cells):
+                    flags |= np.uint32(COMBINES)
+                elif cells[at] & EXPANDS:
+                    row = cells[at] & CODE
+                    for i in range(expansions[row, 0]):
+                        cells[spare] = expansions[row, i + 1]
+                        spare += 1
+                else:
+                    cells[spare] = cells[at]
+                    spare += 1
+            lengths[text] = spare - starts[text] - 1
+        if flags & COMBINES:
             unfinished[n_unfinished] = text
             n_unfinished += 1
         start = stop
@@ -142,13 +161,23 @@ def number_units(
 
 @kernel
 def join_spans(cells: Array, spans: Array) -> Array:
-    """The code points of the spans, each followed by a line break."""
-    codes = np.empty((spans[:, 1] - spans[:, 0] + 1).sum(), np.uint32)
-    out = 0
+    """The cells of the spans, with a space after each."""
+    joined = np.empty((spans[:, 1] - spans[:, 0] + 1).sum(), np.uint32)
+    out = _u(0)
     for span in range(len(spans)):
-        for at in range(spans[span, 0], spans[span, 1]):
-            codes[out] = cells[at] & CODE
-            out += 1
-        codes[out] = 10
-        out += 1
-    return codes
+        for at in range(_u(spans[span, 0]), _u(spans[span, 1])):
+            joined[out] = cells[at]
+            out += _ONE
+        joined[out] = _SPACE << KIND_SHIFT | 32
+        out += _ONE
+    return joined
+
+
+@kernel
+def rough_order_keys(cells: Array, spans: Array) -> Array:
+    """Numbers that sort as the spans do, as far as their first nine characters are ASCII."""
+    keys = np.zeros(len(spans), np.int64)
+    for span in range(len(spans)):
+        for i in range(min(9, spans[span, 1] - spans[span, 0])):
+            keys[span] |= min(cells[spans[span, 0] + i] & CODE, 127) << (56 - 7 * i)
+    return keys

@@ -1,0 +1,94 @@
+"""All the texts of a corpus as one array of unit numbers."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from termsift.core.arrays import Array
+from termsift.core.threads import map_threads
+from termsift.text.batches import chunks, worth_compiling
+from termsift.text.characters import characters, code_points
+from termsift.text.rules import TextRules
+
+_CHUNK_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Unit numbers follow the sorted spellings. Number 0, the empty unit, follows each text."""
+
+    units: Array
+    lengths: Array  # of each text
+    spellings: list[str]
+
+    @staticmethod
+    def cut(texts: list[str], rules: TextRules, n_jobs: int | None) -> "Stream":
+        return (
+            Stream.cut_in_kernels(texts, rules, n_jobs)
+            if worth_compiling(texts)
+            else Stream.cut_plainly(texts, rules)
+        )
+
+    @staticmethod
+    def cut_plainly(texts: list[str], rules: TextRules) -> "Stream":
+        cut = [[*rules.units(text), ""] for text in texts]
+        spellings = sorted({"", *chain.from_iterable(cut)})
+        number = {spelling: at for at, spelling in enumerate(spellings)}
+        units = np.array([number[unit] for unit in chain.from_iterable(cut)], np.int32)
+        return Stream(units, np.array([len(text) - 1 for text in cut], int), spellings)
+
+    @staticmethod
+    def cut_in_kernels(texts: list[str], rules: TextRules, n_jobs: int | None) -> "Stream":
+        from termsift.text.packing import Numbered, Packed, UnitTable, pack
+
+        def number(piece: list[str]) -> tuple[Array, Numbered]:
+            table, numbered = UnitTable.learn(pack(piece, rules))
+            return table.listing(), numbered
+
+        listings, parts = zip(*map_threads(number, chunks(texts, _CHUNK_CHARACTERS), n_jobs), strict=True)
+        # Numbering the chunks' lists of units as if they were texts maps their numbers to shared ones.
+        sizes = np.array([len(listing) for listing in listings])
+        table, shared = UnitTable.learn(Packed(np.concatenate(listings), np.cumsum(sizes) - sizes, sizes - 1))
+        spellings, rank = table.sorted_spellings()
+        renumbering = [rank[np.roll(numbers, 1)] for numbers in np.split(shared.units, shared.ends[:-1])]
+
+        stops = np.cumsum([len(part.units) for part in parts])
+        units = np.empty(stops[-1], np.int32)
+        pieces = list(zip(renumbering, parts, np.split(units, stops[:-1]), strict=True))
+        map_threads(lambda piece: piece[0].take(piece[1].units, out=piece[2], mode="wrap"), pieces, n_jobs)
+        return Stream(units, np.concatenate([np.diff(part.ends, prepend=0) - 1 for part in parts]), spellings)
+
+    @cached_property
+    def letters(self) -> tuple[Array, Array]:
+        """The spellings as code points, each followed by a line break, and where each begins."""
+        codes = code_points("\n".join(self.spellings) + "\n")
+        return codes, np.concatenate([[0], np.flatnonzero(codes == 10) + 1])
+
+    @cached_property
+    def initials(self) -> Array:
+        """Each unit's first code point."""
+        codes, offsets = self.letters
+        return codes[offsets[:-1]]
+
+    @cached_property
+    def kinds(self) -> Array:
+        """The kind of each unit's first character, as its letter's code."""
+        return characters().kind_codes[self.initials]
+
+    def is_of(self, kinds: str) -> Array:
+        return np.isin(self.kinds, list(kinds.encode()))
+
+    def text_at(self) -> Array:
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths + 1)
+
+    def fingerprints(self) -> Array:
+        """A hash of each text's pairs of units, which does not depend on the other texts."""
+        codes = np.fromiter((zlib.crc32(spelling.encode()) for spelling in self.spellings), np.uint64)
+        values = ((codes + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)).take(self.units)
+        values[:-1] *= (values[1:] >> np.uint64(7)) | np.uint64(1)
+        stops = np.cumsum(self.lengths + 1)
+        values[stops - 1] = 0
+        return np.add.reduceat(values, stops - self.lengths - 1)
