@@ -1,0 +1,127 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import os
+import signal
+import socket
+
+import dask.array
+import dask.bag
+import dask.dataframe
+import distributed
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from termsift import TermClassifier, TermsiftError
+from termsift.learn import sampling
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(processes=True, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def frame(english, chinese):
+    frame = pd.DataFrame({"text": english[0] + chinese[0], "label": english[1] + chinese[1]})
+    return pd.concat([frame, frame[:40]], ignore_index=True).reset_index(names="id")
+
+
+@pytest.fixture(params=["csv", "parquet"])
+def folder(request, frame, tmp_path):
+    (tmp_path / "parts").mkdir()
+    for number, part in enumerate(pl.from_pandas(frame).iter_slices(100)):
+        getattr(part, f"write_{request.param}")(tmp_path / "parts" / f"part-{number}.{request.param}")
+    return "parts"
+
+
+@pytest.mark.parametrize("cap", [sampling.SAMPLE_BYTES, 60_000])
+def test_the_cluster_gives_the_local_results(client, folder, cli, tmp_path, monkeypatch, cap):
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", cap)
+    results = []
+    for where in ([], ["--scheduler", client.scheduler.address]):
+        outcomes = [
+            cli("train", folder, "-o", "model.json", *where),
+            cli("predict", "model.json", folder, *where),
+            cli("terms", folder, *where),
+        ]
+        assert [outcome.status for outcome in outcomes] == [0, 0, 0], [outcome.err for outcome in outcomes]
+        results.append([(tmp_path / "model.json").read_bytes(), *(outcome.out for outcome in outcomes)])
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(
+    "collection",
+    [
+        lambda column: dask.dataframe.from_pandas(column, npartitions=3),
+        lambda column: dask.bag.from_sequence(column.tolist(), npartitions=3),
+        lambda column: dask.array.from_array(column.to_numpy(object), chunks=300),
+    ],
+)
+@pytest.mark.usefixtures("client")
+def test_a_dask_collection_in_python(frame, collection):
+    local = TermClassifier().fit(frame.text, frame.label)
+    spread = TermClassifier().fit(collection(frame.text), collection(frame.label))
+    assert spread.terms_ == local.terms_
+    assert spread.predict(collection(frame.text)).compute().tolist() == local.predict(frame.text).tolist()
+    assert np.array_equal(
+        spread.predict_proba(collection(frame.text)).compute(), local.predict_proba(frame.text)
+    )
+
+
+def test_labels_must_be_partitioned_as_the_texts_are(frame):
+    with pytest.raises(TermsiftError, match="same partitions"):
+        TermClassifier().fit(dask.dataframe.from_pandas(frame.text, npartitions=3), frame.label)
+
+
+class KillOnce(distributed.WorkerPlugin):
+    """Kills the first worker that finishes its third part, before it can hand the result over."""
+
+    def __init__(self, marker):
+        self.marker, self.n_finished = marker, 0
+
+    def transition(self, key, start, finish, **_):
+        self.n_finished += (start, finish) == ("executing", "memory") and "call" in key
+        if self.n_finished == 3 and not self.marker.exists():
+            self.marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("folder", ["csv"], indirect=True)
+@pytest.mark.parametrize("command", ["train", "predict"])
+def test_killing_a_worker_loses_and_repeats_no_row(client, folder, cli, model_file, tmp_path, command):
+    arguments = [folder, "-o", "out.json"] if command == "train" else [model_file, folder, "-o", "out.jsonl"]
+    assert cli(command, *arguments).status == 0
+    expected = (tmp_path / arguments[-1]).read_bytes()
+    (tmp_path / arguments[-1]).unlink()
+
+    client.wait_for_workers(2)
+    client.register_plugin(KillOnce(tmp_path / "killed"), name="kill")
+    outcome = cli(command, *arguments, "--scheduler", client.scheduler.address)
+    client.wait_for_workers(2)
+    client.unregister_worker_plugin("kill")
+    assert (tmp_path / "killed").exists()
+    assert outcome.status == 0, outcome.err
+    assert (tmp_path / arguments[-1]).read_bytes() == expected
+
+
+def test_an_error_on_a_worker_is_the_usual_message(client, write_csv, cli, tmp_path):
+    (tmp_path / "bad.csv").write_text("text,label\n" + "fine,a\nnice,b\n" * 3000 + "one,two,three,four\n")
+    outcome = cli("train", "bad.csv", "-o", "model.json", "--scheduler", client.scheduler.address)
+    assert outcome.status == 2
+    assert "6002 of bad.csv" in outcome.err
+
+
+def test_an_unreachable_scheduler(cli, examples):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        outcome = cli("train", examples / "reviews_en.csv", "-o", "model.json", "--scheduler", address)
+    assert outcome.status == 2
+    assert f"Cannot reach a Dask scheduler at {address}" in outcome.err

@@ -1,0 +1,133 @@
+"""What only shows in a process of its own: imports, pipes, signals, forks and read-only installs."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import termsift
+
+TERMSIFT = [sys.executable, "-m", "termsift"]
+HEAVY = {"sklearn", "scipy", "numba", "rjieba", "polars", "pandas", "dask", "jinja2"}
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, timeout=200, **options)
+
+
+def imported(*arguments):
+    result = run(sys.executable, "-X", "importtime", *TERMSIFT[1:], *arguments, text=True)
+    assert result.returncode == 0, result.stderr[-2000:]
+    return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
+@pytest.fixture
+def many_rows(english, write_csv):
+    return write_csv("many.csv", list(zip(*english, strict=True)) * 100)
+
+
+def test_help_loads_nothing_heavy():
+    assert imported("--help") & {"typer", "numpy", *HEAVY} == {"typer"}
+
+
+def test_predict_loads_only_what_its_input_needs(model_file, examples, many_rows):
+    assert imported("predict", model_file, examples / "reviews_zh.csv") & {"numpy", *HEAVY} == {"numpy"}
+    assert imported("predict", model_file, many_rows) & {"numba", "sklearn", "rjieba"} == {"numba"}
+
+
+def test_standard_input(model_file):
+    result = run(
+        *TERMSIFT, "predict", model_file, "-", input=b"Broke, I want a refund\nLove it, works great\n"
+    )
+    assert [line.split(b",")[-2] for line in result.stdout.splitlines()] == [
+        b"prediction",
+        b"negative",
+        b"positive",
+    ]
+
+
+def test_a_reader_that_leaves_early(model_file, many_rows):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*TERMSIFT, "predict", model_file, many_rows], **pipes) as process:
+        assert process.stdout.readline().startswith(b"text,label,prediction")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_console_that_is_not_utf_8(model_file, encoding):
+    result = run(
+        *TERMSIFT, "explain", model_file, "refund 退款", env=os.environ | {"PYTHONIOENCODING": encoding}
+    )
+    assert (result.returncode, result.stderr) == (0, b"")
+    assert rb"refund \u9000\u6b3e" in result.stdout
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("arguments", [["explain", "refund"], ["terms"]])
+def test_a_full_disk_under_standard_output(model_file, arguments):
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run(
+            [*TERMSIFT, arguments[0], model_file, *arguments[1:]], stdout=full, stderr=subprocess.PIPE
+        )
+    assert (result.returncode, result.stderr) == (2, b"Error: No space left on device.\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_the_old_file(model_file, many_rows, tmp_path, number):
+    output = tmp_path / "out.csv"
+    output.write_text("old")
+    command = [*TERMSIFT, "predict", model_file, many_rows, "-o", output, "--explain"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        while len(list(tmp_path.iterdir())) < 3 and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 128 + number
+    assert output.read_text() == "old"
+    assert set(tmp_path.iterdir()) == {output, many_rows}
+
+
+def test_an_install_with_nowhere_to_cache(model_file, write_csv, tmp_path):
+    """A file in the place of each cache folder blocks it even for root."""
+    package = shutil.copytree(
+        Path(termsift.__file__).parent, tmp_path / "termsift", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for folder in {path.parent for path in package.rglob("*.py")}:
+        (folder / "__pycache__").touch()
+    rows = write_csv("rows.csv", [("Broke, I want a refund",)] * 10_000, ("text",))
+    environment = {"HOME": str(rows / "home"), "PYTHONPATH": str(tmp_path)}
+    result = run(sys.executable, "-W", "error", *TERMSIFT[1:], "predict", model_file, rows, env=environment)
+    assert (result.returncode, result.stderr) == (0, b"")
+    assert result.stdout.count(b",negative,") == 10_000
+
+
+FIT_EVERYWHERE = """
+import csv, multiprocessing, sys
+from concurrent.futures import ThreadPoolExecutor
+import termsift
+
+def fit(_):
+    texts, labels = zip(*list(csv.reader(open(sys.argv[1], encoding="utf-8")))[1:] * 20)
+    return termsift.TermClassifier(n_jobs=2).fit(texts, labels).predict_proba(texts).tobytes()
+
+if __name__ == "__main__":
+    results = [fit(0), *ThreadPoolExecutor(4).map(fit, range(4))]
+    for method in ("fork", "spawn"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            results += pool.map(fit, range(2))
+    print(len(results), len(set(results)))
+"""
+
+
+def test_fitting_in_threads_and_in_forked_and_spawned_children(examples, tmp_path):
+    (tmp_path / "fit.py").write_text(FIT_EVERYWHERE)
+    result = run(sys.executable, tmp_path / "fit.py", examples / "reviews_zh.csv")
+    assert result.stdout.split() == [b"9", b"1"], result.stderr

@@ -1,0 +1,52 @@
+"""No score may come from anything that saw the texts it scores."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from termsift import TermClassifier
+from termsift.jobs.scores import Scores
+from termsift.learn.assessment import assess
+from termsift.learn.corpus import Corpus
+from termsift.learn.settings import Settings
+from termsift.learn.trials import Plan, Trials
+
+
+def held_out_f1(texts, labels):
+    return Scores.held_out(TermClassifier(assess=True).fit(texts, labels).model_).macro_f1
+
+
+@pytest.mark.parametrize("make_plan", [Plan.usual, Plan.in_pairs])
+@pytest.mark.parametrize("options", [{}, {"recall": {"差评": 0.7}}])
+def test_a_folds_labels_have_no_effect_on_its_predictions(chinese, make_plan, options):
+    settings = Settings(**options)
+    corpus = Corpus.build(*chinese, None, settings)
+    plan = make_plan(corpus, 0)
+    flipped = replace(corpus.rows, y=np.where(plan.folds == 0, 1 - corpus.y, corpus.y))
+    first, second = (
+        assess(Trials(one, settings, [25, 100, 300], plan), choose=True)
+        for one in (corpus, Corpus(corpus.classes, flipped, corpus.vocabulary))
+    )
+    inside = plan.folds[first.rows] == 0
+    assert np.array_equal(first.confidence[inside], second.confidence[inside])
+    assert not np.array_equal(first.confidence[~inside], second.confidence[~inside])
+
+
+def test_random_labels_score_as_chance(english, chinese):
+    labels = np.random.default_rng(0).integers(0, 2, 720)
+    assert held_out_f1(english[0] + chinese[0], labels) < 0.55
+
+
+def test_repeats_do_not_raise_the_score(english):
+    texts, labels = english
+    copies = texts + [text.upper() for text in texts] + [f" {text}" for text in texts]
+    once = held_out_f1(texts, labels)
+    assert held_out_f1(texts * 3, labels * 3) == pytest.approx(once, abs=0.05)
+    assert held_out_f1(copies, labels * 3) == pytest.approx(once, abs=0.05)
+
+
+def test_assessing_changes_no_weight(english):
+    plain, assessed = (TermClassifier(100, assess=flag).fit(*english).model_ for flag in (False, True))
+    assert plain.terms_ == assessed.terms_
+    assert np.array_equal(plain.weights_, assessed.weights_)
