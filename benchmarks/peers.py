@@ -1,0 +1,58 @@
+"""The classifiers that termsift is measured against. Each is built the way its users would build it."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import LinearSVC
+
+from benchmarks.common import Split
+
+# A Han character, a run of other letters or digits, or any other visible character.
+_UNIT = r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+|\S"
+
+
+def ngram_svm(k: int | None = None) -> Pipeline:
+    """Log-tf-idf on units and pairs seen twice or more, cut to `k` by chi2 if asked, and a balanced SVM."""
+    vectorizer = TfidfVectorizer(token_pattern=_UNIT, ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    selection = [] if k is None else [SelectKBest(chi2, k=k)]
+    return make_pipeline(vectorizer, *selection, LinearSVC(class_weight="balanced", random_state=0))
+
+
+def ngram_options(chinese: bool) -> dict[str, Any]:
+    """Character pairs for Chinese, word pairs for English."""
+    return {"analyzer": "char" if chinese else "word", "ngram_range": (1, 2)}
+
+
+def plain_svm(chinese: bool) -> Pipeline:
+    return make_pipeline(TfidfVectorizer(**ngram_options(chinese)), LinearSVC(random_state=0))
+
+
+def split_for_fasttext(texts: list[str]) -> list[str]:
+    return [" ".join(re.findall(_UNIT, text.lower())) for text in texts]
+
+
+class FastText:
+    """25 epochs at rate 1.0 in 50 dimensions, on one thread."""
+
+    def __init__(self, train: Split, word_ngrams: int) -> None:
+        import fasttext
+
+        self._classes = sorted(set(train.labels))
+        lines = (
+            f"__label__{self._classes.index(label)} {text}\n"
+            for label, text in zip(train.labels, split_for_fasttext(train.texts), strict=True)
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "train.txt")
+            path.write_text("".join(lines), encoding="utf-8")
+            options = {"epoch": 25, "lr": 1.0, "dim": 50, "thread": 1, "verbose": 0}
+            self.model = fasttext.train_supervised(str(path), wordNgrams=word_ngrams, **options)
+
+    def predict(self, texts: list[str]) -> list[str]:
+        labels, _ = self.model.predict(split_for_fasttext(texts))
+        return [self._classes[int(label.removeprefix("__label__"))] for (label,) in labels]

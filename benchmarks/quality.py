@@ -1,0 +1,113 @@
+"""Macro-F1 and calibration on the test sets of the twelve tasks, beside the peers."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import gmean
+
+from benchmarks import peers
+from benchmarks.common import SKEW, TOPICS, Split, macro_f1, print_table, read, run_parts
+from termsift import TermClassifier
+
+SEEDS = (0, 1, 2)
+TASKS = [*SKEW, *TOPICS]
+
+
+class Run(NamedTuple):
+    test: Split
+    classes: np.ndarray
+    chances: np.ndarray
+    n_terms: int
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.classes[self.chances.argmax(axis=1)]
+
+
+@cache
+def runs(corpora: Path, task: str, n_terms: Any) -> list[Run]:
+    train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+    fitted = (TermClassifier(n_terms, random_state=seed).fit(train.texts, train.labels) for seed in SEEDS)
+    return [Run(test, one.classes_, one.predict_proba(test.texts), len(one.terms_)) for one in fitted]
+
+
+def print_by_task(head: list[str], figures: dict[str, list[float]], sizes: dict[str, float]) -> None:
+    """A row for each task and for each group's mean. The last column, a size, takes the geometric mean."""
+
+    def row(name: str, tasks: list[str]) -> list[object]:
+        return [
+            name,
+            *np.mean([figures[task] for task in tasks], axis=0),
+            f"{gmean([sizes[task] for task in tasks]):,.0f}",
+        ]
+
+    rows = [row(task, [task]) for task in TASKS]
+    print_table(
+        ["Task", *head], [*rows, row("**skew**", SKEW), row("**topics**", TOPICS), row("**all**", TASKS)]
+    )
+
+
+def accuracy(corpora: Path) -> None:
+    figures = {
+        task: [
+            np.mean([macro_f1(run.test, run.predicted) for run in runs(corpora, task, n)])
+            for n in (200, 1000, "auto")
+        ]
+        for task in TASKS
+    }
+    sizes = {task: gmean([run.n_terms for run in runs(corpora, task, "auto")]) for task in TASKS}
+    print_by_task(["200 terms", "1,000 terms", "auto", "Terms kept by auto"], figures, sizes)
+
+
+def calibration_error(run: Run) -> float:
+    """The gap between confidence and accuracy, averaged over ten bands of confidence."""
+    confidence, weights = run.chances.max(axis=1), np.array(run.test.weights)
+    gaps = weights * ((run.predicted == np.array(run.test.labels, object)) - confidence)
+    return abs(np.bincount(np.minimum(confidence * 10, 9).astype(int), gaps)).sum() / weights.sum()
+
+
+def calibration(corpora: Path) -> None:
+    errors = {
+        task: np.mean([calibration_error(run) for run in runs(corpora, task, "auto")]) for task in TASKS
+    }
+    worst = max(errors, key=errors.get)
+    groups = {"skew": SKEW, "topics": TOPICS, "all": TASKS, f"worst: {worst}": [worst]}
+    means = [f"{np.mean([errors[task] for task in tasks]):.3f}" for tasks in groups.values()]
+    print_table(["", *groups], [["Expected calibration error", *means]])
+
+    skewed = [runs(corpora, task, "auto")[0] for task in SKEW]
+    chances = np.concatenate([run.chances[:, list(run.classes).index("negative")] for run in skewed])
+    is_rare = np.concatenate([np.array(run.test.labels) == "negative" for run in skewed])
+    weights = np.concatenate([np.array(run.test.weights) / sum(run.test.weights) for run in skewed])
+    edges = [0, 0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 1]
+    bands = np.digitize(chances, edges[1:-1])
+    mass, stated, actual = (np.bincount(bands, weights * values) for values in (1, chances, is_rare))
+    print_table(
+        ["Probability of the rare class", "Share of texts", "Mean stated", "Observed"],
+        (
+            [
+                f"{edges[b]} to {edges[b + 1]}",
+                f"{mass[b] / mass.sum():.1%}",
+                f"{stated[b] / mass[b]:.3f}",
+                f"{actual[b] / mass[b]:.3f}",
+            ]
+            for b in range(len(mass))
+        ),
+    )
+
+
+def others(corpora: Path) -> None:
+    figures, sizes = {}, {}
+    for task in TASKS:
+        train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        models = [peers.ngram_svm(k).fit(train.texts, train.labels) for k in (200, 1000, None)]
+        fasttext = max(macro_f1(test, peers.FastText(train, n).predict(test.texts)) for n in (1, 2))
+        chi2_200, chi2_1000, svm = (macro_f1(test, model.predict(test.texts)) for model in models)
+        figures[task], sizes[task] = [chi2_200, chi2_1000, fasttext, svm], len(models[-1][0].vocabulary_)
+    print_by_task(["chi2, 200", "chi2, 1,000", "fastText", "N-gram SVM", "Its terms"], figures, sizes)
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, accuracy, calibration, others)

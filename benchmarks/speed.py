@@ -1,0 +1,130 @@
+"""Speed as ratios to the peers in one run: one thread unless stated, and kernels already compiled."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from scipy.stats import gmean
+from sklearn.feature_extraction.text import CountVectorizer
+
+from benchmarks import peers
+from benchmarks.common import SKEW, TOPICS, best_times, print_table, read, run_parts
+from termsift import TermClassifier, TermVectorizer
+
+LANGUAGES = {"Chinese": "reviews_zh/all", "English": "topics/newsgroups/train"}
+
+
+def by_language(corpora: Path, head: str, measure) -> None:
+    """`measure` gives a figure under each row's name, for one corpus."""
+    columns = [measure(read(corpora, name), language == "Chinese") for language, name in LANGUAGES.items()]
+    print_table([head, *LANGUAGES], ([row, *(column[row] for column in columns)] for row in columns[0]))
+
+
+def predicting(corpora: Path) -> None:
+    def measure(data, chinese):
+        texts, split = data.texts, peers.split_for_fasttext(data.texts)
+        one, two = (TermClassifier(1000, n_jobs=n).fit(texts, data.labels).model_ for n in (1, 2))
+        fasttext, pipeline = (
+            peers.FastText(data, word_ngrams=2).model,
+            peers.plain_svm(chinese).fit(texts, data.labels),
+        )
+        jobs = [partial(one.predict, texts), partial(two.predict, texts), partial(fasttext.predict, split)]
+        ours, threaded, theirs, scan = best_times(
+            [*jobs, lambda: [text.encode() for text in texts]], repeats=7
+        )
+        (sklearn,) = best_times([partial(pipeline.predict, texts)], repeats=2)
+        singly = [
+            lambda model=model: [model.predict([text]) for text in texts[:1000]] for model in (one, pipeline)
+        ]
+        our_single, their_single = best_times(singly, repeats=5)
+        return {
+            "Texts a second": f"{len(texts) / ours:,.0f}",
+            "Times fastText, which is given split text": theirs / ours,
+            "Times scikit-learn": sklearn / ours,
+            "Two threads against one": ours / threaded,
+            "One text at a time, times scikit-learn": their_single / our_single,
+            "Time against a plain pass (`str.encode` of each text)": ours / scan,
+        }
+
+    by_language(corpora, "Predicting with 1,000 terms", measure)
+
+
+def counting(corpora: Path) -> None:
+    def measure(data, chinese):
+        # Against character n-grams, punctuation pairs up too, as it does in the peer.
+        options = {"max_characters": 2, "readable": False, "join_punctuation": True}
+        ours = [TermVectorizer(n_jobs=n, **options) for n in (1, 2)]
+        peer = CountVectorizer(**peers.ngram_options(chinese))
+        one, two = best_times(
+            [partial(vectorizer.fit_transform, data.texts) for vectorizer in ours], repeats=7
+        )
+        (theirs,) = best_times([partial(peer.fit_transform, data.texts)], repeats=2)
+        return {
+            "Terms found, ours and theirs": f"{len(ours[0].terms_):,} and {len(peer.vocabulary_):,}",
+            "Times `CountVectorizer`": theirs / one,
+            "Two threads against one": one / two,
+        }
+
+    by_language(corpora, "Counting units and pairs, with their strings", measure)
+
+
+def training(corpora: Path) -> None:
+    def measure(data, chinese):
+        classifier = TermClassifier(1000, n_jobs=1)
+        jobs = [
+            partial(model.fit, data.texts, data.labels) for model in (classifier, peers.plain_svm(chinese))
+        ]
+        ours, theirs = best_times(jobs, repeats=3)
+        with tempfile.TemporaryDirectory() as folder:
+            classifier.save(path := Path(folder, "model.json"))
+            size = f"{path.stat().st_size / 1000:,.0f} KB, {len(classifier.classes_)} classes"
+        return {"Seconds": ours, "Times scikit-learn's vectorise-and-fit": theirs / ours, "Model file": size}
+
+    by_language(corpora, "Training 1,000 terms", measure)
+
+
+def defaults(corpora: Path) -> None:
+    ratios = {}
+    for task in [*SKEW, *TOPICS]:
+        data = read(corpora, f"{task}/train")
+        models = TermClassifier(n_jobs=1), peers.ngram_svm()
+        ours, theirs = best_times(
+            [partial(model.fit, data.texts, data.labels) for model in models], repeats=2
+        )
+        ratios[task] = ours / theirs
+    ends = [
+        f"{ratios[task]:.1f} ({task})" for task in (min(ratios, key=ratios.get), max(ratios, key=ratios.get))
+    ]
+    print_table(
+        ["Training with all defaults", "Geometric mean", "Least", "Most"],
+        [["Time against one fit of the n-gram SVM", gmean(list(ratios.values())), *ends]],
+    )
+
+
+def starting(corpora: Path) -> None:
+    data = read(corpora, LANGUAGES["Chinese"])
+    with tempfile.TemporaryDirectory() as folder:
+        model, rows = Path(folder, "model.json"), Path(folder, "rows.txt")
+        TermClassifier(1000).fit(data.texts, data.labels).save(model)
+        rows.write_text("\n".join(data.texts[:10]), encoding="utf-8")
+        # An empty kernel cache, as on the first run after installing.
+        run = partial(
+            subprocess.run, check=True, capture_output=True, env=os.environ | {"NUMBA_CACHE_DIR": folder}
+        )
+        commands = ["-m", "termsift", "predict", model, rows], ["-c", "import sklearn.svm"]
+        ours, theirs = best_times(
+            [partial(run, [sys.executable, *command]) for command in commands], repeats=5
+        )
+        if list(Path(folder).rglob("*.nbi")):
+            sys.exit("A kernel was compiled, so later runs were not first runs.")
+    print_table(
+        ["Whole process", "Seconds", "Time against `import sklearn.svm`"],
+        [["`termsift predict` on ten rows", f"{ours:.2f}", f"{ours / theirs:.2f}"]],
+    )
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, predicting, counting, training, defaults, starting)
