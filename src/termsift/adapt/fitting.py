@@ -1,0 +1,26 @@
+"""The linear fit that adapting repeats, on all terms."""
+
+import numpy as np
+
+from termsift.core.arrays import Array, Matrix, with_data
+from termsift.linear.svm import Svm, Weights
+from termsift.select.candidates import term_scales
+from termsift.select.tally import Tally
+
+
+def fit_scaled(
+    values: Matrix, y: Array, n_classes: int, weights: Array, sharpness: float, damping: Array | float = 1.0
+) -> Weights:
+    """An SVM on CSR rows, with each term scaled by `term_scales` to the power `sharpness`, and by `damping`.
+
+    Training uses a power of 1. A higher one leans on the terms that tell the classes apart by themselves,
+    which are those that mean the same elsewhere. Among many classes few terms do, so the power falls to 1.
+    """
+    power = 1 + (sharpness - 1) / np.log2(n_classes)
+    scales = (term_scales(Tally.count(values, y, n_classes, weights)) ** power * damping).astype(np.float32)
+    scaled = with_data(values, values.data * scales.take(values.indices))
+    squares = np.repeat(weights, np.diff(values.indptr)) * scaled.data**2
+    norm = np.float32(np.sqrt(squares.sum() / weights.sum()) or 1)
+    scaled.data /= norm
+    coef, bias = Svm(y, n_classes, weights).fit(scaled)
+    return Weights(coef * (scales / norm)[:, None], bias)

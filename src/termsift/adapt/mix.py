@@ -1,0 +1,162 @@
+"""The target's class mix, which decides nearly everything: given, read from labels, or estimated."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from termsift.adapt.domains import Domains
+from termsift.adapt.fitting import fit_scaled
+from termsift.adapt.holding import offsets_for, shares
+from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError, check_choice
+from termsift.core.threads import map_threads
+from termsift.linear.folds import deal_folds
+from termsift.linear.learners import LEARNERS
+from termsift.model.model import softmax
+from termsift.model.records import Label
+
+N_FOLDS = 3
+_SHARPNESS = 3.5
+_DAMPING = 0.35
+# A stretch magnifies what is left of the source's bias too.
+_MAX_STRETCH = 1.6
+_SLOPE = LEARNERS["svm"].usual_slope
+_STEPS = 40
+_ROUNDING = 0.02
+
+
+def read_mix(class_mix: Any, classes: list[Label]) -> Array:
+    """The user's shares in the order of `classes`, with NaN for those left to be estimated.
+
+    >>> read_mix({"a": 3, "b": 1}, ["a", "b"]).tolist(), read_mix({"b": 0.2}, ["a", "b", "c"]).tolist()
+    ([0.75, 0.25], [nan, 0.2, nan])
+    """
+    given = np.full(len(classes), np.nan)
+    if class_mix is None:
+        return given
+    if not isinstance(class_mix, Mapping):
+        raise TermsiftError("The class mix maps each label to its share, as in {'good': 0.8, 'bad': 0.2}.")
+    names = list(map(str, classes))
+    for label, share in class_mix.items():
+        name = names[classes.index(label)] if label in classes else str(label)
+        check_choice("class in the mix,", name, names)
+        if not isinstance(share, Real) or not 0 <= float(share) < np.inf:
+            raise TermsiftError(f"The share of {label!r} must be a number, 0 or more; got {share!r}.")
+        given[names.index(name)] = share
+    total = np.nansum(given)
+    if np.isnan(given).any():
+        if total > 1 + 1e-9:
+            raise TermsiftError(
+                f"The shares in the class mix add up to {total:g}. Name every class, or give fractions of 1."
+            )
+        return given
+    if not total or (given.max() < 1 and abs(total - 1) > _ROUNDING):
+        raise TermsiftError(f"The shares in the class mix add up to {total:g}. Make them add up to 1.")
+    return given / total
+
+
+def carried_scores(domains: Domains) -> Array:
+    """The target's scores by a model of the source that is fitted for use on the target.
+
+    A model of hotels knows that "dirty" is bad, and balances such terms with a bias. Reviews of laptops lack
+    them, and so all seem good. Here a term is damped by how much rarer it is in the target, so that the fit
+    does without. The boundaries are set to call held-out source texts in their true mix.
+    """
+    in_source, in_target = ((texts + 0.5) / (texts + 0.5).sum() for texts in domains.texts_holding)
+    damping = np.minimum(in_target / in_source, 1) ** _DAMPING
+    source, target = domains.values[: domains.n_source], domains.values[domains.n_source :]
+    y, weights, settings = domains.source_y, domains.source_weights, domains.settings
+    folds = deal_folds(y, N_FOLDS, settings.random_state, domains.vocabulary.groups[: len(y)])
+
+    def score(fold: int) -> tuple[Array, Array]:
+        seen = folds != fold if folds.any() else folds == 0
+        coef, bias = fit_scaled(source[seen], y[seen], domains.n_classes, weights[seen], _SHARPNESS, damping)
+        return source[folds == fold] @ coef + bias, target @ coef + bias
+
+    held_out, carried = zip(*map_threads(score, range(N_FOLDS), settings.n_jobs), strict=True)
+    in_order = weights[np.argsort(folds, kind="stable")]
+    return sum(carried) / N_FOLDS + offsets_for(np.concatenate(held_out), domains.source_mix, in_order)
+
+
+class MixEstimate:
+    """What is known of the mix. It is asked again as the scores of the target texts improve."""
+
+    def __init__(self, domains: Domains, given: Array) -> None:
+        self._target, self._source_mix, self._given = domains.target, domains.source_mix, given
+        self.carried = carried_scores(domains)
+        self._calls = self.carried.argmax(axis=1)
+
+    @property
+    def origin(self) -> Literal["given", "labels", "estimated"]:
+        if not np.isnan(self._given).all():
+            return "given"
+        return "labels" if self._target.labelled.any() else "estimated"
+
+    def given_scores(self, scores: Array, calls: Array) -> Array:
+        """The mix, in the light of held-out scores of the target texts and the calls made of them."""
+        is_open = np.isnan(self._given)
+        mix = np.nan_to_num(self._given)
+        if is_open.any():
+            estimate = self._from_texts(calls)
+            if self._target.labelled.any():
+                estimate = self._from_labels(scores, estimate)
+            mix[is_open] = estimate[is_open] / estimate[is_open].sum() * (1 - mix.sum())
+        return self._floored(mix)
+
+    def _from_texts(self, calls: Array) -> Array:
+        """The carried model's calls, stretched away from the source's mix.
+
+        Its errors draw them towards that mix, the more so the less it agrees with the better, later `calls`.
+        """
+        counts, n_classes = self._target.rows.counts, len(self._given)
+        called = shares(self._calls, counts, n_classes)
+        by_chance = (called * shares(calls, counts, n_classes)).sum()
+        kappa = (np.average(calls == self._calls, weights=counts) - by_chance) / max(1 - by_chance, 1e-9)
+        usual = self._floored(self._source_mix)
+        return self._floored(usual * (self._floored(called) / usual) ** (1 / max(kappa, 1 / _MAX_STRETCH)))
+
+    def _from_labels(self, scores: Array, estimate: Array) -> Array:
+        """The mean of all texts' probabilities, once those are corrected to fit the labels.
+
+        Only a label that surprises moves the estimate, so a class does not vanish for want of labels, and it
+        matters little which texts were labelled. A new class has no scores to go by: it gets its share of
+        the labels.
+        """
+        rows, is_old = self._target.rows, self._source_mix > 0
+        labelled = np.flatnonzero(self._target.labelled)
+        mix = shares(rows.y[labelled], np.ones(len(labelled)), len(estimate)) * ~is_old
+        known = labelled[is_old[rows.y[labelled]]]
+        seen = np.bincount(rows.y[known], minlength=len(estimate))[is_old]
+
+        log_odds = _tilted(_SLOPE * scores[:, is_old].astype(float), estimate[is_old], rows.counts)
+        chances = softmax(log_odds + _correction(log_odds[known], seen))
+        mix[is_old] = np.average(chances, axis=0, weights=rows.counts) * (1 - mix.sum())
+        return self._floored(mix)
+
+    def _floored(self, mix: Array) -> Array:
+        """No class has less than a tenth of a text, since a model takes the log of its priors."""
+        mix = np.maximum(mix, 0.1 * mix.sum() / self._target.rows.counts.sum())
+        return mix / mix.sum()
+
+
+def _tilted(log_odds: Array, mix: Array, weights: Array) -> Array:
+    """Shift each class's log-odds until the mean probabilities are in proportion to `mix`."""
+    odds, tilt = softmax(log_odds) + 1e-12, np.ones(len(mix))
+    for _ in range(_STEPS):
+        # Unlike a matrix product, einsum adds in the same order with any number of threads.
+        tilt = mix / np.einsum("i,ik->k", weights / np.einsum("ik,k->i", odds, tilt), odds)
+        tilt /= tilt.max()
+    return np.log(odds * tilt)
+
+
+def _correction(log_odds: Array, seen: Array) -> Array:
+    """The most probable shift of each class's log-odds, given how many of these texts were `seen` in it."""
+    # The precision of a normal prior. The more classes, the less a few labels say about each.
+    pull, shift = np.log2(len(seen)), np.zeros(len(seen))
+    for _ in range(_STEPS):
+        chances = softmax(log_odds + shift)
+        gradient = seen - chances.sum(axis=0) - pull * shift
+        shift += (gradient / ((chances * (1 - chances)).sum(axis=0) + pull)).clip(-1, 1) / 2
+    return shift
