@@ -6,11 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from termsift.cli.console import show
 from termsift.cli.options import (
     Files,
-    Guard,
-    Json,
     LabelledReading,
     ModelPath,
     Scheduler,
@@ -19,9 +16,9 @@ from termsift.cli.options import (
     check_destination,
     text_option,
 )
+from termsift.cli.tables import Output
 from termsift.core import progress
 from termsift.core.errors import TermsiftError, check_choice
-from termsift.files import check_output
 from termsift.report.html.wording import LANGUAGES
 
 Language = Annotated[str, Option(metavar="en|zh", help="The language of the page: English or Chinese.")]
@@ -79,10 +76,7 @@ def audit(
     files: Files,
     options: TermOptions,
     reading: LabelledReading,
-    output: Annotated[
-        str | None,
-        text_option("OUT", "The table to write, with all of the input's columns.", "--output", "-o"),
-    ] = None,
+    output: Output,
     top: Annotated[
         int | None,
         Option(
@@ -91,23 +85,19 @@ def audit(
             help=f"The most rows to list ({_PRINTED_SUSPECTS}; with --output, {_SAVED_SUSPECTS:,}).",
         ),
     ] = None,
-    guard: Guard = True,
     scheduler: Scheduler = None,
-    as_json: Json = False,
 ) -> None:
     """List the rows whose labels are most likely wrong, worst first."""
     from termsift.jobs import audit as job
     from termsift.jobs.datasets import open_dataset
-    from termsift.report.audit import audit_document, show_audit
+    from termsift.report.audit import audit_document, audit_table, show_audit
 
-    check_destination(output, *files, options.dictionary, options.stop_words, options.ban)
-    check_output(output)
-    top = top or (_SAVED_SUSPECTS if output else _PRINTED_SUSPECTS)
+    output.check(*files, options.dictionary, options.stop_words, options.ban)
+    top = top or (_SAVED_SUSPECTS if output.output else _PRINTED_SUSPECTS)
     settings = options.settings(n_terms=job.N_TERMS)
     with open_dataset(reading.open_labelled(files), scheduler) as dataset:
         result = job.audit(dataset, settings, top)
-    if output:
-        job.write_suspects(result, dataset.table, output, guard)
-        rest = " Raise --top for the rest." if result.disputed > top else ""
-        progress.note(f"Wrote {progress.counted(len(result.suspects), 'row')} to {output}.{rest}")
-    show(show_audit(result, _PREVIEWED_SUSPECTS if output else top), audit_document(result), as_json)
+    shown = show_audit(result, _PREVIEWED_SUSPECTS if output.output else top)
+    output.deliver(shown, audit_document(result), audit_table(result, dataset.table.columns))
+    if result.disputed > top:
+        progress.note(f"Listed the first {top:,} of {result.disputed:,} rows. Raise --top for more.")

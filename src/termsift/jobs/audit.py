@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from termsift.files import Batch, Table, free_name, write_table
+from termsift.files import Batch
 from termsift.jobs.datasets import TableDataset
 from termsift.jobs.labelled import load_corpus
-from termsift.jobs.quotes import QUOTED_CHARACTERS, deciding_terms
+from termsift.jobs.quotes import deciding_terms
 from termsift.jobs.verdicts import HeldOutJudge
 from termsift.learn.audit import assess_every_row
 from termsift.learn.rows import content_keys
@@ -77,23 +77,6 @@ def audit(dataset: TableDataset, settings: Settings, top: int) -> Audit:
     return Audit(found.texts, found.disputed, [_explained(judge.readers, dispute) for dispute in found.worst])
 
 
-def write_suspects(result: Audit, table: Table, output: str, guard: bool = True) -> None:
-    """The table's own columns, and after them the findings."""
-    suspects = result.suspects
-    findings: dict[str, list[Any]] = {
-        "suggested": [suspect.suggested for suspect in suspects],
-        "confidence": [suspect.confidence for suspect in suspects],
-        "label_probability": [suspect.label_probability for suspect in suspects],
-        "terms": ["; ".join(suspect.terms) for suspect in suspects],
-        "where": [suspect.where for suspect in suspects],
-    }
-    cells = {name: [suspect.cells[name] for suspect in suspects] for name in table.columns}
-    for name, column in findings.items():
-        cells[free_name(name, list(cells))] = column
-    with write_table(output, list(cells), guard, table.types) as writer:
-        writer.write(cells)
-
-
 def _search(judge: HeldOutJudge, classes: list[Label], top: int, batches: Iterable[Batch]) -> _Findings:
     found = _Findings()
     for batch in batches:
@@ -121,6 +104,5 @@ def _search(judge: HeldOutJudge, classes: list[Label], top: int, batches: Iterab
 
 
 def _explained(readers: list[Model], dispute: _Dispute) -> Suspect:
-    text = dispute.suspect.text[:QUOTED_CHARACTERS]
-    pulls = deciding_terms(readers[dispute.reader], text, dispute.predicted, dispute.label)
+    pulls = deciding_terms(readers[dispute.reader], dispute.suspect.text, dispute.predicted, dispute.label)
     return replace(dispute.suspect, terms=[pull.term for pull in pulls if pull.amount > 0][:_NAMED_TERMS])

@@ -10,7 +10,7 @@ import numpy as np
 
 from termsift.files import Batch
 from termsift.jobs.datasets import TableDataset
-from termsift.jobs.quotes import QUOTED_CHARACTERS, Excerpt, deciding_terms, explained
+from termsift.jobs.quotes import Excerpt, deciding_terms, explained
 from termsift.jobs.scores import Scores
 from termsift.jobs.shortlist import Shortlist
 from termsift.jobs.verdicts import Judge, Verdicts
@@ -88,7 +88,7 @@ def _quota(sizes: list[float]) -> int:
 
 def _case(readers: list[Model], batch: Batch, judged: Verdicts, at: int) -> Case:
     position, y, predicted, confidence, belief, reader = (column[at].item() for column in judged)
-    text = batch.texts[position][:QUOTED_CHARACTERS]
+    text = batch.texts[position]
     pulls = deciding_terms(
         readers[reader], text, predicted, None if y == predicted or np.isnan(belief) else y
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from termsift.model.model import Model
 from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
 from termsift.text.rules import Span
 
-# Finding where terms stand is slow, so only this much of a text is searched for something to quote.
-QUOTED_CHARACTERS = 20_000
+# Finding where terms stand is slow, so only this much of a text is searched for those that decide it.
+_SEARCHED_CHARACTERS = 20_000
 _DECIDING_TERMS = 8
 # A term with less than this share of the strongest term's pull decides nothing.
 _NOTABLE = 0.15
@@ -23,6 +23,9 @@ _SPACES = re.compile(r"\s+")
 class Piece(NamedTuple):
     text: str
     side: int  # 1 speaks for, -1 against, and 0 is unmarked
+
+
+_ELLIPSIS = Piece("…", 0)
 
 
 @dataclass(frozen=True)
@@ -54,22 +57,15 @@ def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Ex
     pull = np.zeros(stop - start)
     for begin, end, amount in marks:
         pull[max(begin - start, 0) : max(end - start, 0)] += amount
-    sided = [
-        *([("…", 0)] if start else []),
-        *zip(text[start:stop], np.sign(pull).astype(int).tolist(), strict=True),
-        *([("…", 0)] if stop < len(text) else []),
-    ]
-    return Excerpt(
-        [
-            Piece(_SPACES.sub(" ", "".join(character for character, _ in run)), side)
-            for side, run in groupby(sided, key=lambda pair: pair[1])
-        ]
-    )
+    sides = np.sign(pull).astype(int)
+    cuts = [0, *(np.flatnonzero(np.diff(sides)) + 1).tolist(), len(sides)] if len(sides) else []
+    pieces = [Piece(_SPACES.sub(" ", text[start + a : start + b]), int(sides[a])) for a, b in pairwise(cuts)]
+    return Excerpt([_ELLIPSIS] * (start > 0) + pieces + [_ELLIPSIS] * (stop < len(text)))
 
 
 def deciding_terms(model: Model, text: str, towards: int, against: int | None) -> list[Pull]:
     """The terms that do most to set one class above another, or above the rest, and the other way."""
-    places = model.matcher.locate(text)
+    places = model.matcher.locate(text[:_SEARCHED_CHARACTERS])
     weights = model.weights_[list(places)]
     others = np.delete(weights, towards, axis=1).mean(axis=1) if against is None else weights[:, against]
     counts = np.array([len(spans) for spans in places.values()])

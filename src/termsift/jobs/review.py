@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
-import numpy as np
-
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.files import Table
@@ -24,13 +22,19 @@ from termsift.learn.settings import Settings
 from termsift.learn.trials import Plan
 from termsift.model.model import Model
 
-# "training": held out while the model was trained. "refit": held out while it was trained again on the table,
-# which it may have seen. "applied": its own predictions for the table, which show no sign of that.
-Source = Literal["training", "refit", "applied"]
+ScoreSource = Literal[
+    "training",  # held out while the model was trained
+    "refit",  # held out while it was trained again on the table, which it seems to have seen
+    "applied",  # its own predictions for the table, which show no sign of that
+    "doubtful",  # the same, but better than they should be, where a refit is unwarranted or impossible
+    "adapted",  # an adapted model's predictions; it may have been given any of these labels
+]
 
 # A table counts as seen if the model makes under this share of the errors that it should, beyond chance.
 _TOO_FEW_ERRORS = 0.75
 _STANDARD_ERRORS = 2.5
+# A table over this many times the size of the training set holds its terms often enough by chance.
+_MOST_GROWTH = 3
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Evidence:
     files: list[str]  # without their folders
     uses: TermUses
     subjects: list[ClassSubjects]
-    source: Source | None  # of the outcomes; None if the table has no labels
+    source: ScoreSource | None  # of the outcomes; None if the table has no labels
     outcomes: Outcomes | None  # None too if the table could not be scored honestly
 
 
@@ -50,18 +54,20 @@ class Review:
     evidence: Evidence | None = None
 
     @property
-    def headline(self) -> tuple[Scores, Source] | None:
+    def headline(self) -> tuple[Scores, ScoreSource] | None:
         """The scores that can best be trusted: the model's own held-out ones, if it has them."""
         held_out = Scores.held_out(self.model)
-        return (held_out, "training") if held_out else self._of_table
+        if held_out:
+            return held_out, "training"
+        return None if self.evidence and self.evidence.source == "doubtful" else self._of_table
 
     @property
-    def matrix(self) -> tuple[Scores, Source] | None:
+    def matrix(self) -> tuple[Scores, ScoreSource] | None:
         """The scores whose texts can be shown, or else the headline."""
         return self._of_table or self.headline
 
     @property
-    def _of_table(self) -> tuple[Scores, Source] | None:
+    def _of_table(self) -> tuple[Scores, ScoreSource] | None:
         if self.evidence and self.evidence.outcomes and self.evidence.source:
             return self.evidence.outcomes.scores, self.evidence.source
         return None
@@ -82,11 +88,16 @@ def review_model(model: Model, dataset: TableDataset) -> Review:
     if not uses.labelled:
         return _review(model, dataset, uses, None, None)
 
-    if not _is_training_table(model, uses):
+    # An adapted model counts its terms in texts whose labels it never saw, and no refit would resemble it.
+    is_adapted = model.training.method != "supervised"
+    if is_adapted or not _holds_training_texts(model, uses):
         scores = evaluate(model, dataset.table).scores
         judge = ModelJudge(model, [entry.label for entry in scores.classes])
-        if not _is_too_good(scores, model, judge, dataset.table):
-            return _review(model, dataset, uses, "applied", find_outcomes(dataset, judge, scores))
+        source = _source_by_errors(scores, model, judge, dataset.table)
+        if is_adapted:
+            source = "adapted" if source == "applied" else "doubtful"
+        if source != "refit":
+            return _review(model, dataset, uses, source, find_outcomes(dataset, judge, scores))
     progress.note(
         f"The model seems to have been trained on texts of {dataset.table.name}, so they are cross-validated."
     )
@@ -94,7 +105,7 @@ def review_model(model: Model, dataset: TableDataset) -> Review:
 
 
 def _review(
-    model: Model, dataset: TableDataset, uses: TermUses, source: Source | None, outcomes: Outcomes | None
+    model: Model, dataset: TableDataset, uses: TermUses, source: ScoreSource | None, outcomes: Outcomes | None
 ) -> Review:
     files = list(dict.fromkeys(PurePath(part.name).name for part in dataset.table.parts()))
     return Review(model, Evidence(files, uses, find_subjects(model, dataset), source, outcomes))
@@ -119,16 +130,17 @@ def _refit(model: Model, dataset: TableDataset) -> Outcomes | None:
     return _held_out_outcomes(result, dataset, settings)
 
 
-def _is_training_table(model: Model, uses: TermUses) -> bool:
-    """A model keeps no text, but the number of texts that hold each term is as good as a fingerprint."""
-    counted = model.term_texts_ > 0
-    return uses.labelled == model.training.texts and np.array_equal(
-        uses.labelled_holding[counted], model.term_texts_[counted]
-    )
+def _holds_training_texts(model: Model, uses: TermUses) -> bool:
+    """Whether the table seems to be the training set, perhaps with more rows.
+
+    A model keeps no text, but it counts the texts that hold each term. New texts fall short for some term.
+    """
+    is_near = model.training.texts <= uses.labelled <= _MOST_GROWTH * model.training.texts
+    return is_near and bool((uses.labelled_holding >= model.term_texts_).all())
 
 
-def _is_too_good(scores: Scores, model: Model, judge: ModelJudge, table: Table) -> bool:
-    """Whether the model errs so much less than on new texts that it has probably seen many of these."""
+def _source_by_errors(scores: Scores, model: Model, judge: ModelJudge, table: Table) -> ScoreSource:
+    """A model that errs much less here than on new texts has probably seen many of these."""
     n_known = len(model.classes_)
     classes = scores.classes[:n_known]
     errors = sum(entry.texts * (1 - entry.recall) for entry in classes)
@@ -139,4 +151,6 @@ def _is_too_good(scores: Scores, model: Model, judge: ModelJudge, table: Table) 
         # Probabilities are calibrated on held-out texts, so they too say how many errors to expect.
         verdicts = map(judge, table.batches())
         expected = sum(float((1 - judged.confidence[judged.y < n_known]).sum()) for judged in verdicts)
-    return errors < min(_TOO_FEW_ERRORS * expected, expected - _STANDARD_ERRORS * math.sqrt(expected))
+    if errors > _TOO_FEW_ERRORS * expected:
+        return "applied"
+    return "refit" if errors < expected - _STANDARD_ERRORS * math.sqrt(expected) else "doubtful"

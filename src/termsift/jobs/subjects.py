@@ -20,7 +20,6 @@ from termsift.model.model import Model
 from termsift.model.records import Label
 from termsift.text.matching import Matcher
 from termsift.text.nouns import clauses_of, nouns_in
-from termsift.text.rules import TextRules
 
 # The classes share this many texts equally, and each text is read this far.
 SAMPLE_TEXTS = 20_000
@@ -54,7 +53,7 @@ class _Clause(NamedTuple):
     nouns: set[str]
 
 
-def find_subjects(model: Model, dataset: TableDataset, top: int = 15) -> list[ClassSubjects]:
+def find_subjects(model: Model, dataset: TableDataset, top: int = 20) -> list[ClassSubjects]:
     """A text belongs to the class of its label or, if the model has no such class, to the predicted one."""
     sample = reduce(operator.add, dataset.each_part(partial(_sample, model), "Sampling")).groups()
     progress.advance("Finding subjects", 0)
@@ -110,23 +109,29 @@ def _subjects(clauses: list[_Clause], top: int) -> list[Subject]:
     chosen = sorted(
         (noun for noun in texts if texts[noun] >= _MIN_TEXTS), key=lambda noun: (-texts[noun], noun)
     )
-    return [Subject(noun, texts[noun], _quotes(noun, holding[noun])) for noun in chosen[:top]]
+    subjects, quoted = [], set[str]()
+    for noun in chosen[:top]:
+        best = _most_telling(holding[noun], quoted)
+        quoted.add(best[0])
+        subjects.append(Subject(noun, texts[noun], [_marked(noun, clause) for clause in best]))
+    return subjects
 
 
-def _quotes(noun: str, clauses: list[_Clause]) -> list[Excerpt]:
-    def merit(clause: _Clause) -> tuple[bool, float]:
-        """A clause that speaks of other things too may owe its score to them."""
-        size = len(clause.text.encode(errors="replace"))
-        return _TELLING_BYTES <= size <= _QUOTE_BYTES, clause.lead / len(clause.nouns)
+def _most_telling(clauses: list[_Clause], quoted: set[str]) -> list[str]:
+    """A few clauses from different texts, if possible not those `quoted` for another subject."""
+
+    def merit(clause: _Clause) -> tuple[bool, bool, float]:
+        fits = _TELLING_BYTES <= len(clause.text.encode(errors="replace")) <= _QUOTE_BYTES
+        # A clause that speaks of other things too may owe its score to them.
+        return clause.text not in quoted, fits, clause.lead / len(clause.nouns)
 
     best: dict[int, str] = {}
     for clause in sorted(clauses, key=merit, reverse=True):
         if len(best) < _QUOTES and clause.text not in best.values():
             best.setdefault(clause.source, clause.text)
-    matcher = Matcher([noun, f"{noun}s"], TextRules())
-    return [
-        excerpt(
-            text, [(*span, 1.0) for spans in matcher.locate(text).values() for span in spans], _QUOTE_BYTES
-        )
-        for text in best.values()
-    ]
+    return list(best.values())
+
+
+def _marked(noun: str, clause: str) -> Excerpt:
+    places = Matcher([noun, f"{noun}s"]).locate(clause)
+    return excerpt(clause, [(*span, 1.0) for spans in places.values() for span in spans], _QUOTE_BYTES)

@@ -1,4 +1,4 @@
-"""Likely label errors, for the terminal and for JSON."""
+"""Likely label errors, for the terminal, for JSON and as a table."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from termsift.core.progress import counted
+from termsift.files import free_name
 from termsift.jobs.audit import Audit
 from termsift.jobs.quotes import excerpt
 from termsift.report.terminal import percent, plain, table
@@ -21,7 +22,9 @@ def show_audit(audit: Audit, n_shown: int) -> Iterator[RenderableType]:
     )
     if not (shown := audit.suspects[:n_shown]):
         return
-    yield plain("The least probable labels come first. Further down, more are the model's own mistakes.")
+    yield plain(
+        "The least probable labels come first. Some are the model's own mistakes, more so further down."
+    )
     yield ""
     yield table(
         ["where", "label", "suggested", "confidence", "text"],
@@ -37,6 +40,15 @@ def show_audit(audit: Audit, n_shown: int) -> Iterator[RenderableType]:
         ),
         "lllrl",
     )
+
+
+def audit_table(audit: Audit, columns: list[str]) -> dict[str, list[Any]]:
+    """The input's own `columns`, and after them the findings."""
+    cells = {name: [suspect.cells[name] for suspect in audit.suspects] for name in columns}
+    for name in ("suggested", "confidence", "label_probability", "terms", "where"):
+        values = [getattr(suspect, name) for suspect in audit.suspects]
+        cells[free_name(name, cells)] = list(map("; ".join, values)) if name == "terms" else values
+    return cells
 
 
 def audit_document(audit: Audit) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Each class's subjects, for the terminal and for JSON."""
+"""Each class's subjects, for the terminal, for JSON and as a table."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +16,17 @@ def show_subjects(found: list[ClassSubjects]) -> Iterator[RenderableType]:
         rows = [[subject.word, f"{subject.texts:,}", subject.quotes[0]] for subject in entry.subjects]
         yield table(["subject", "texts", "for example"], rows, "lrl") if rows else plain("No noun recurs.")
         yield ""
+
+
+def subjects_table(found: list[ClassSubjects]) -> dict[str, list[Any]]:
+    rows = [
+        (entry.label, subject.word, subject.texts, "\n".join(map(str, subject.quotes)))
+        for entry in found
+        for subject in entry.subjects
+    ]
+    return {
+        name: [row[at] for row in rows] for at, name in enumerate(("class", "subject", "texts", "quotes"))
+    }
 
 
 def subjects_document(found: list[ClassSubjects]) -> dict[str, Any]:

@@ -19,7 +19,11 @@ _WORD = re.compile(r"[aw][awm]*(?:'[aw][awm]*)*|[^ ]")
 
 # The segmenter's tags for common and proper nouns, nouns of action, and places.
 _NOUN_TAGS = frozenset(["n", "nr", "ns", "nt", "nz", "nrt", "vn"])
-_DEGREE_ADVERBS = "太很不没好真挺最极还也都就"
+# The segmenter's list has some judgements, such as 太小, as nouns.
+_ADVERB_INITIALS = "太很不没好真挺最极还也都就"
+# It has some adjectives too, such as 陈旧. They follow these adverbs in this share of their uses or more.
+_DEGREE_ADVERBS = ("很", "太", "挺", "较", "非常", "特别", "有点", "有些")
+_GRADED_SHARE = 0.1
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -29,6 +33,7 @@ def _words(listed: str) -> frozenset[str]:
 _DETERMINERS = _words("the a an my our your his its their no")
 _COPULAS = _words("is are was were isn't aren't wasn't weren't")
 _BEFORE_VERBS = _words("i we he she it they will would can could don't doesn't didn't won't")
+# With the commonest irregular verbs, whose form does not give them away.
 _FUNCTION_WORDS = _DETERMINERS | _words(
     """
     this these those any every each another i me we us you he him she her it they them
@@ -38,6 +43,7 @@ _FUNCTION_WORDS = _DETERMINERS | _words(
     about above across after against along around at before behind between by down during for from in into
     like of off on onto out over through to under up with within without all both either some such very too
     really quite again always now ever yet already well
+    broke came come comes went goes fell got gets made makes took gave kept said says
     """
 )
 # Nouns, by their grammar, that could be said of anything.
@@ -72,24 +78,34 @@ def nouns_in(clauses: Sequence[str], dictionary: tuple[str, ...] = ()) -> list[s
     >>> [sorted(nouns) for nouns in nouns_in(["空調很差", "a flimsy lid", "lid broke"])]
     [['空调'], ['lid'], ['lid']]
     """
-    chinese, spaced = [], []
-    own_words = set(dictionary)
+    runs, spaced = [], []
     for normal in map(normalise, clauses):
         kinds = kinds_of(normal)
-        runs = [normal[slice(*run.span())] for run in _HAN_RUN.finditer(kinds)]
-        tagged = (pair for run in runs for pair in _segmenter(dictionary).tag(run))
-        chinese.append({word for word, tag in tagged if word in own_words or _is_chinese_noun(word, tag)})
+        runs.append([normal[slice(*run.span())] for run in _HAN_RUN.finditer(kinds)])
         spaced.append([normal[slice(*word.span())] for word in _WORD.finditer(kinds.replace("h", " "))])
     known = _spaced_nouns(spaced)
     return [
         nouns | {known[word] for word in words if word in known}
-        for nouns, words in zip(chinese, spaced, strict=True)
+        for nouns, words in zip(_chinese_nouns(runs, dictionary), spaced, strict=True)
     ]
 
 
-def _is_chinese_noun(word: str, tag: str) -> bool:
-    # The segmenter's list has some judgements, such as 太小, as nouns.
-    return tag in _NOUN_TAGS and len(word) > 1 and word[0] not in _DEGREE_ADVERBS and word not in _EMPTY_NOUNS
+def _chinese_nouns(clauses: list[list[str]], dictionary: tuple[str, ...]) -> list[set[str]]:
+    """The nouns in each clause's runs of Han characters. The user's own words count as nouns."""
+    own_words = set(dictionary)
+    uses: Counter[str] = Counter()
+    graded: Counter[str] = Counter()
+    found: list[set[str]] = [set() for _ in clauses]
+    for nouns, runs in zip(found, clauses, strict=True):
+        for run in runs:
+            for (before, _), (word, tag) in pairwise([("", ""), *_segmenter(dictionary).tag(run)]):
+                is_noun = tag in _NOUN_TAGS and len(word) > 1 and word[0] not in _ADVERB_INITIALS
+                if word in own_words or (is_noun and word not in _EMPTY_NOUNS):
+                    nouns.add(word)
+                    uses[word] += 1
+                    graded[word] += before.endswith(_DEGREE_ADVERBS)
+    adjectives = {word for word, n in graded.items() if n > 1 and n >= _GRADED_SHARE * uses[word]} - own_words
+    return [nouns - adjectives for nouns in found]
 
 
 def _spaced_nouns(clauses: list[list[str]]) -> dict[str, str]:

@@ -19,7 +19,7 @@ from termsift.report.html.wording import Wording
 FEW_CLASSES = 12
 # Past this many, it lists the commonest mistakes and draws no matrix.
 MATRIX_CLASSES = 200
-_ROWS_OF_FEW, _ROWS_OF_MANY = 15, 10
+_ROWS_OF_FEW, _ROWS_OF_MANY = 20, 10
 
 
 @dataclass(frozen=True)

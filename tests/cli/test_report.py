@@ -1,0 +1,187 @@
+"""`report` and `train --report`: what the page holds, and where each score comes from."""
+
+import json
+import random
+import re
+from html import unescape
+
+import pytest
+
+import termsift
+
+
+class Page:
+    def __init__(self, path):
+        self.html = path.read_text("utf-8")
+        self.data = json.loads(re.search(r'id="data">(.*?)</script>', self.html)[1])
+        self.sources = re.findall(r'data-source="(\w+)"', self.html)  # of the summary, then of the matrix
+        self.sections = re.findall(r'<section id="(\w+)"', self.html)
+        cells = re.findall(r'data-cell="(\d+),(\d+)"[^>]*>(\d+)<', self.html)
+        self.matrix = sorted(tuple(map(int, cell)) for cell in cells)
+
+
+@pytest.fixture
+def report(cli, tmp_path):
+    def make(*arguments):
+        outcome = cli("report", *arguments, "-o", "page.html")
+        assert outcome.status == 0, outcome.err
+        return Page(tmp_path / "page.html")
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def noise():
+    """Rows whose labels can be learnt by heart and in no other way."""
+    rng = random.Random(0)
+    return [(" ".join(f"w{rng.randrange(900)}" for _ in range(12)), rng.choice("ab")) for _ in range(600)]
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["assessed", "unassessed"])
+def parrot(request, noise, tmp_path_factory):
+    """A model of the first 400 of those rows."""
+    path = tmp_path_factory.mktemp("parrot") / "model.json"
+    texts, labels = zip(*noise[:400], strict=True)
+    fitted = termsift.TermClassifier(n_terms=800, assess=request.param).fit(texts, labels)
+    assert fitted.score(texts, labels) > 0.75
+    fitted.save(path)
+    return path
+
+
+def accuracy(page):
+    return sum(n for true, guess, n in page.matrix if true == guess) / sum(n for *_, n in page.matrix)
+
+
+def test_training_shows_its_held_out_matrix_and_the_texts_of_each_cell(cli, write_csv, noise, tmp_path):
+    cli("train", write_csv("noise.csv", noise[:40]), "-o", "m.json", "--report", "page.html")
+    page, confusion = Page(tmp_path / "page.html"), termsift.load(tmp_path / "m.json").training.confusion
+    assert page.sources == ["training", "training"]
+    assert page.matrix == sorted(map(tuple, confusion))
+    quoted = {cell: len(cases) for cell, cases in page.data["quoted"]["cells"].items()}
+    assert quoted == {f"{true},{guess}": min(n, 20) for true, guess, n in confusion}
+
+
+@pytest.mark.parametrize("rows", [slice(400), slice(200), slice(480)], ids=["same", "part", "more"])
+def test_texts_that_the_model_has_seen_are_cross_validated(report, write_csv, parrot, noise, rows):
+    page = report(parrot, write_csv("seen.csv", noise[rows][::-1]))
+    assert page.sources[-1] == "refit"
+    assert accuracy(page) < 0.62
+
+
+def test_a_few_seen_texts_never_pass_for_a_test(report, write_csv, parrot, noise):
+    page = report(parrot, write_csv("few.csv", noise[:8]))
+    assert page.sources[-1] == "doubtful"
+    assert "doubtful" not in page.sources[:-1]
+    assert "On few.csv" not in page.html
+
+
+def test_new_texts_get_the_saved_models_own_answers(report, cli, write_csv, parrot, noise):
+    table = write_csv("new.csv", noise[400:])
+    page = report(parrot, table)
+    assert page.sources[-1] == "applied"
+    assert ('id="on-file"' in page.html) == (page.sources[0] == "training")
+    assert accuracy(page) == pytest.approx(cli("evaluate", parrot, table, "--json").json["accuracy"])
+
+
+def test_the_training_file_gives_back_the_matrix_of_training(report, model_file, examples):
+    page = report(model_file, examples / "reviews_en.csv")
+    assert page.sources == ["training", "refit"]
+    assert page.matrix == sorted(map(tuple, termsift.load(model_file).training.confusion))
+
+
+def test_seen_texts_that_cannot_be_cross_validated_get_no_score(report, write_csv, parrot, noise):
+    page = report(parrot, write_csv("one.csv", [row for row in noise[:400] if row[1] == "a"]))
+    assert not page.matrix
+    assert "nothing here is scored on them" in page.html
+
+
+def test_without_a_file_no_text_is_on_the_page(report, model_file, english):
+    page = report(model_file)
+    assert page.data["quoted"] is None
+    assert "This page quotes no text" in page.html
+    assert not any(text[:30] in unescape(page.html) for text in english[0] if len(text) >= 30)
+    assert page.sections == ["summary", "curve", "classes", "terms", "matrix"]
+
+
+def test_a_file_without_labels_is_quoted_and_not_scored(report, model_file, english, write_csv, tmp_path):
+    page = report(model_file, write_csv("raw.csv", [[text] for text in english[0]], ["text"]))
+    assert page.sources == ["training", "training"]
+    assert "suspects" not in page.sections
+    assert "This page quotes texts from raw.csv." in page.html
+    assert len(page.data["quoted"]["terms"]) == len(page.data["terms"])
+    assert all(page.data["quoted"]["subjects"])
+    assert str(tmp_path) not in page.html
+
+
+def test_a_label_that_the_model_lacks_has_a_row_but_is_no_suspect(report, model_file, write_csv):
+    rows = [("great, love it", "Positive"), ("great, perfect", "negative"), ("want a refund", "other")]
+    page = report(model_file, write_csv("new.csv", rows))
+    assert page.data["quoted"]["classes"] == ["negative", "positive", "other"]
+    assert page.matrix == [(0, 1, 1), (1, 1, 1), (2, 0, 1)]
+    assert page.html.count("<blockquote") == 1
+
+
+def test_a_folder_of_texts_is_quoted_by_file_name(report, model_file, tmp_path):
+    for label, text in (("negative", "great, love it"), ("positive", "great value")):
+        (tmp_path / "mail" / label).mkdir(parents=True)
+        (tmp_path / "mail" / label / "1.txt").write_text(text)
+    page = report(model_file, tmp_path / "mail")
+    assert page.data["quoted"]["cells"]["0,1"][0][0] == "negative/1.txt"
+
+
+def test_row_order_and_batch_size_change_only_row_numbers(
+    report, model_file, english, write_csv, monkeypatch
+):
+    rows = list(zip(*english, strict=True))
+    first = report(model_file, write_csv("t.csv", rows)).html
+    monkeypatch.setattr("termsift.files.table.BATCH_ROWS", 37)
+    second = report(model_file, write_csv("t.csv", rows[::-1])).html
+    assert re.sub(r"row \d+", "", first) == re.sub(r"row \d+", "", second)
+
+
+def test_identical_texts_make_a_page_with_no_score(cli, write_csv, tmp_path):
+    table = write_csv("same.csv", [("same words", label) for label in "abab"])
+    assert cli("train", table, "-o", "m.json", "--report", "page.html").status == 0
+    assert not Page(tmp_path / "page.html").sources
+
+
+def test_chinese(report, model_file):
+    assert '<html lang="zh-Hans">' in (html := report(model_file, "--language", "zh").html)
+    assert "本页不含任何原文" in html
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--report", "absent/page.html"], "no folder absent"),
+        (["--report", "m.json"], "would replace m.json"),
+        (["--report", "other.csv"], "End its name in .html"),
+        (["--report", "page.html", "--language", "fr"], "Choose from: en, zh"),
+    ],
+)
+def test_a_bad_page_is_refused_before_training(cli, examples, tmp_path, arguments, message):
+    outcome = cli("train", examples / "reviews_en.csv", "-o", "m.json", *arguments)
+    assert outcome.status == 2
+    assert message in outcome.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_whole_table_is_recognised_by_a_model_of_its_training_part(report, english, examples, tmp_path):
+    texts, labels = english
+    termsift.TermClassifier(n_terms=25).fit(texts[:200], labels[:200]).save(tmp_path / "m.json")
+    assert report("m.json", examples / "reviews_en.csv").sources == ["refit", "refit"]
+
+
+def test_a_term_is_quoted_from_deep_inside_a_long_text(report, model_file, write_csv):
+    page = report(model_file, write_csv("long.csv", [["zz " * 30_000 + "REFUND yy"], [""]], ["text"]))
+    (((_, before, _, mark, after),),) = page.data["quoted"]["terms"].values()
+    assert (before, mark, after) == ("…", ["REFUND", 1], " yy")
+
+
+def test_an_adapted_model_is_never_replaced_by_a_refit(report, cli, examples):
+    source, target = examples / "reviews_en.csv", examples / "headphones_en.csv"
+    assert cli("adapt", source, target, "-o", "new.json").status == 0
+    page = report("new.json", target)
+    assert page.sources[-1] in ("adapted", "doubtful")
+    assert accuracy(page) == pytest.approx(cli("evaluate", "new.json", target, "--json").json["accuracy"])
+    assert report("new.json").sources == []
