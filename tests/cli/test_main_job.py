@@ -20,7 +20,7 @@ def test_train_with_no_options(cli, examples):
     outcome = cli("train", examples / "reviews_zh.csv", "-o", "model.json")
     assert outcome.status == 0
     assert "text from 'text', labels from 'label'" in outcome.err
-    for shown in ("cross-validated", "baseline: always 好评", "45.5%", "83.3%", "precision", "差评", "干净"):
+    for shown in ("cross-validated", "baseline: always 好评", "45.5%", "83.3%", "precision", "不错", "脏"):
         assert shown in outcome.out
     figures = cli("train", examples / "reviews_zh.csv", "-o", "model.json", "--json").json
     assert f"{figures['macro_f1']:.1%}" in outcome.out

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from termsift.cli import applying, terms, training
+from termsift.cli import adapting, applying, compare, reviewing, terms, training
 from termsift.cli.console import Reporter, complain
 from termsift.cli.groups import with_groups
 from termsift.core import progress
@@ -17,7 +17,18 @@ from termsift.core.version import __version__
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (training.train, applying.predict, applying.evaluate, terms.terms, applying.explain):
+for command in (
+    training.train,
+    applying.predict,
+    applying.evaluate,
+    terms.terms,
+    applying.explain,
+    compare.compare,
+    adapting.suggest,
+    adapting.adapt,
+    reviewing.report,
+    reviewing.audit,
+):
     app.command()(with_groups(command))
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from termsift.learn.settings import Settings
 
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file.")]
-Files = Annotated[list[str], Argument(metavar="FILE...", help="Tables or folders; - is standard input.")]
+Files = Annotated[list[str], Argument(metavar="FILE", help="Tables or folders; - is standard input.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Guard = Annotated[bool, Option(help="Put an apostrophe before a CSV cell that a spreadsheet would run.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Let a Dask cluster read the files.")]

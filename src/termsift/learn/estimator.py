@@ -51,6 +51,11 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         """Write the model as JSON, for `termsift.load` and the command line."""
         self._model.save(path)
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted classifier shows its model in place of scikit-learn's diagram."""
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self.model_._repr_html_()} if self.__sklearn_is_fitted__() else bundle
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 

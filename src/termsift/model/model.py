@@ -146,6 +146,11 @@ class Model:
     def __repr__(self) -> str:
         return f"<termsift.Model: {len(self.terms_):,} terms, {len(self.classes_):,} classes>"
 
+    def _repr_html_(self) -> str:
+        from termsift.report.notebook import notebook_html
+
+        return notebook_html(self)
+
     def _score(self, found: Matches, compiled: bool) -> tuple[Array, Array]:
         values, scales = self.weighting.of_counts(found.counts), self.weighting.of_lengths(found.lengths)
         n_terms = found.indptr[1:] - found.indptr[:-1]
