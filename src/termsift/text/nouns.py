@@ -11,7 +11,7 @@ from termsift.text.segment import _segmenter
 
 # A line break ends a clause unless the next line goes on in lower case, as wrapped prose does.
 _CLAUSE_END = re.compile(
-    r"[，。！？；：、…～]|[,.!?;:~]+(?![0-9A-Za-z])|[,!?;](?![0-9])|\n(?![a-z])|\s(?i:but|however|although)\s"
+    r"[，。！？；：、…～]|[,.．!?;:~]+(?![0-9A-Za-z])|[,!?;](?![0-9])|\n(?![a-z])|\s(?i:but|however|although)\s"
 )
 # These read a string of kinds: see `characters`.
 _HAN_RUN = re.compile(r"h+")
