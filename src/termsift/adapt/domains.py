@@ -12,6 +12,7 @@ from termsift.learn.corpus import Corpus
 from termsift.learn.rows import Rows
 from termsift.learn.settings import Settings
 from termsift.learn.vocabulary import Counted, Vocabulary, count_rows
+from termsift.select.tally import Tally
 from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
 
 # Domains of one language share a third of their words or more, by use; two languages a hundredth or two.
@@ -20,6 +21,8 @@ _MIN_OVERLAP = 0.05
 _MAX_WEIGHTS = 10_000_000
 # A term is foreign to the target if it is absent where the source's rate would give this many texts.
 _TELLING_ABSENCE = 3
+# In standard deviations.
+_CLEAR = 2
 
 
 class _JointVocabulary(Vocabulary):
@@ -84,8 +87,25 @@ class Domains:
 
     def corpus(self, y: Array, weights: Array) -> Corpus:
         """Both domains as one labelled corpus, given a class for each target text and all rows' weights."""
-        y = np.concatenate([self.source_y, y])
-        return Corpus(self.classes, Rows(self.keys, y, weights), self.vocabulary)
+        return Corpus(
+            self.classes, Rows(self.keys, np.concatenate([self.source_y, y]), weights), self.vocabulary
+        )
+
+    def defer_to_target(self, y: Array) -> None:
+        """Take from the source's rows each term that speaks for a class there and against it in the target.
+
+        "Small" is bad of a room and good of a laptop. Fitted to both, it could get the wrong weight.
+        """
+        in_source = _association(self.values[: self.n_source], self.source_y, self.n_classes)
+        in_target = _association(self.values[self.n_source :], y, self.n_classes)
+        contested = self.columns[((in_source > _CLEAR) & (in_target < -_CLEAR)).any(axis=0)]
+        frequencies = self.vocabulary.frequencies.copy()
+        in_column = np.repeat(
+            np.isin(np.arange(frequencies.shape[1]), contested), np.diff(frequencies.indptr)
+        )
+        frequencies.data[in_column & (frequencies.indices < self.n_source)] = 0
+        frequencies.eliminate_zeros()
+        self.vocabulary.frequencies = frequencies
 
     def _check_overlap(self) -> None:
         found, n_source = self.vocabulary.found, self.n_source
@@ -103,3 +123,11 @@ class Domains:
                 "nothing can carry over. Check that both are in one language and that the text columns are "
                 "the right ones; otherwise label some target texts and train on those."
             )
+
+
+def _association(values: Matrix, y: Array, n_classes: int) -> Array:
+    """Classes by terms: by how many standard deviations the class holds more of the term than its share."""
+    tally = Tally.count(values, y, n_classes, np.ones(len(y)))
+    share = tally.class_sizes[:, None] / len(y)
+    expected = share * tally.documents
+    return (tally.present.toarray() - expected) / np.sqrt(expected * (1 - share) + 1e-9)

@@ -1,7 +1,8 @@
 """Set an adapted model's confidence and boundaries on the target texts."""
 
+from bisect import bisect_left
+
 import numpy as np
-from scipy.optimize import brentq
 
 from termsift.adapt.domains import Domains
 from termsift.adapt.holding import offsets_for
@@ -11,7 +12,8 @@ from termsift.model.records import Training
 from termsift.model.tidy import tidy
 from termsift.model.weighting import trust
 
-_LEAST_FACTOR = 0.01
+_FACTORS = 0.9 ** np.arange(50)
+_MOST_CHANGED = 0.01
 
 
 def finish(
@@ -28,25 +30,18 @@ def finish(
         domains.n_source :
     ]
     reach = trust(values.getnnz(axis=1))
-    # A text with no term gets the priors, whatever the bias.
     matched = reach > 0
     reach, weights = reach[matched], rows.counts[matched]
     evidence = values[matched] @ draft.weights_ + np.outer(reach, draft.bias_)
     from_priors = np.outer(1 - reach, np.log(mix))
+    left = _left_to_call(mix, rows.counts[~matched].sum() / rows.counts.sum())
 
     def offsets(factor: float) -> Array:
         return (
-            offsets_for(factor * evidence + from_priors, mix, weights, reach) if hold else np.zeros(len(mix))
+            offsets_for(factor * evidence + from_priors, left, weights, reach) if hold else np.zeros(len(mix))
         )
 
-    held = evidence + np.outer(reach, offsets(1))
-
-    def excess(factor: float) -> float:
-        return np.average(softmax(factor * held + from_priors).max(axis=1), weights=weights) - confidence
-
-    factor = 1.0
-    if matched.any() and excess(1) > 0:
-        factor = brentq(excess, _LEAST_FACTOR, 1, rtol=0.01) if excess(_LEAST_FACTOR) < 0 else _LEAST_FACTOR
+    factor = _tempering(evidence + np.outer(reach, offsets(1)), from_priors, weights, confidence)
     return tidy(
         Model(
             domains.classes,
@@ -61,3 +56,31 @@ def finish(
             n_jobs=settings.n_jobs,
         )
     )
+
+
+def _tempering(evidence: Array, from_priors: Array, weights: Array, confidence: float) -> float:
+    """What to scale the evidence by, so that the mean confidence comes down to `confidence`.
+
+    It stops short where the priors, which a text with few terms starts from, would begin to overrule it.
+    """
+    if not len(evidence):
+        return 1.0
+    calls = (evidence + from_priors).argmax(axis=1)
+
+    def is_too_far(factor: float) -> bool:
+        chances = softmax(factor * evidence + from_priors)
+        changed = np.average(chances.argmax(axis=1) != calls, weights=weights)
+        return bool(changed > _MOST_CHANGED or np.average(chances.max(axis=1), weights=weights) < confidence)
+
+    return float(_FACTORS[max(bisect_left(_FACTORS, True, key=is_too_far) - 1, 0)])
+
+
+def _left_to_call(mix: Array, unmatched: float) -> Array:
+    """The mix of the texts that hold a term. The others go to the largest class, and fill part of its share.
+
+    >>> _left_to_call(np.array([0.75, 0.25]), unmatched=0.2).round(4).tolist()
+    [0.6875, 0.3125]
+    """
+    left = mix.copy()
+    left[mix.argmax()] -= min(unmatched, 0.75 * mix.max())
+    return left / left.sum()

@@ -1,4 +1,6 @@
-"""The linear fit that adapting repeats, on all terms."""
+"""The linear fit that adapting repeats on all terms, fold by fold."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -6,6 +8,8 @@ from termsift.core.arrays import Array, Matrix, with_data
 from termsift.linear.svm import Svm, Weights
 from termsift.select.candidates import term_scales
 from termsift.select.tally import Tally
+
+N_FOLDS = 3
 
 
 def fit_scaled(
@@ -24,3 +28,15 @@ def fit_scaled(
     scaled.data /= norm
     coef, bias = Svm(y, n_classes, weights).fit(scaled)
     return Weights(coef * (scales / norm)[:, None], bias)
+
+
+def in_row_order(parts: Sequence[Array], folds: Array) -> Array:
+    """Join the scores of each fold's rows."""
+    scores = np.empty((len(folds), parts[0].shape[1]), np.float32)
+    scores[np.argsort(folds, kind="stable")] = np.concatenate(parts)
+    return scores
+
+
+def spread(scores: Array) -> float:
+    """The usual deviation of a class's scores, by which those of different fits are made comparable."""
+    return float(np.sqrt(scores.var(axis=0).mean())) or 1.0

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from termsift.adapt.domains import Domains
-from termsift.adapt.fitting import fit_scaled
+from termsift.adapt.fitting import N_FOLDS, fit_scaled, in_row_order, spread
 from termsift.adapt.holding import offsets_for, shares
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError, check_choice
@@ -17,12 +17,15 @@ from termsift.linear.learners import LEARNERS
 from termsift.model.model import softmax
 from termsift.model.records import Label
 
-N_FOLDS = 3
 _SHARPNESS = 3.5
 _DAMPING = 0.35
+# A text near a boundary says little, so it counts partly for each side. This is the slope, per deviation.
+_VOTE_SLOPE = 3.0
+_LEAST_STRETCH = 1.1
 # A stretch magnifies what is left of the source's bias too.
-_MAX_STRETCH = 1.6
+_MOST_STRETCH = 1.8
 _SLOPE = LEARNERS["svm"].usual_slope
+_MOST_PULL = 10
 _STEPS = 40
 _ROUNDING = 0.02
 
@@ -57,8 +60,8 @@ def read_mix(class_mix: Any, classes: list[Label]) -> Array:
     return given / total
 
 
-def carried_scores(domains: Domains) -> Array:
-    """The target's scores by a model of the source that is fitted for use on the target.
+def carried_scores(domains: Domains) -> tuple[Array, Array]:
+    """The source's held-out scores and the target's, by a model of the source made for use on the target.
 
     A model of hotels knows that "dirty" is bad, and balances such terms with a bias. Reviews of laptops lack
     them, and so all seem good. Here a term is damped by how much rarer it is in the target, so that the fit
@@ -75,9 +78,10 @@ def carried_scores(domains: Domains) -> Array:
         coef, bias = fit_scaled(source[seen], y[seen], domains.n_classes, weights[seen], _SHARPNESS, damping)
         return source[folds == fold] @ coef + bias, target @ coef + bias
 
-    held_out, carried = zip(*map_threads(score, range(N_FOLDS), settings.n_jobs), strict=True)
-    in_order = weights[np.argsort(folds, kind="stable")]
-    return sum(carried) / N_FOLDS + offsets_for(np.concatenate(held_out), domains.source_mix, in_order)
+    parts, carried = zip(*map_threads(score, range(N_FOLDS), settings.n_jobs), strict=True)
+    held_out = in_row_order(parts, folds)
+    offsets = offsets_for(held_out, domains.source_mix, weights)
+    return held_out + offsets, sum(carried) / N_FOLDS + offsets
 
 
 class MixEstimate:
@@ -85,8 +89,12 @@ class MixEstimate:
 
     def __init__(self, domains: Domains, given: Array) -> None:
         self._target, self._source_mix, self._given = domains.target, domains.source_mix, given
-        self.carried = carried_scores(domains)
+        held_out, self.carried = carried_scores(domains)
         self._calls = self.carried.argmax(axis=1)
+        slope = _VOTE_SLOPE / spread(self.carried)
+        in_source = np.average(softmax(slope * held_out), axis=0, weights=domains.source_weights)
+        in_target = np.average(softmax(slope * self.carried), axis=0, weights=self._target.rows.counts)
+        self._growth = self._floored(in_target) / self._floored(in_source)
 
     @property
     def origin(self) -> Literal["given", "labels", "estimated"]:
@@ -94,28 +102,31 @@ class MixEstimate:
             return "given"
         return "labels" if self._target.labelled.any() else "estimated"
 
-    def given_scores(self, scores: Array, calls: Array) -> Array:
-        """The mix, in the light of held-out scores of the target texts and the calls made of them."""
+    def mix(self, calls: Array | None = None, scores: Array | None = None) -> Array:
+        """The mix, in the light of the latest calls on the target and of any held-out scores."""
         is_open = np.isnan(self._given)
         mix = np.nan_to_num(self._given)
         if is_open.any():
-            estimate = self._from_texts(calls)
+            estimate = self._from_carried(self._calls if calls is None else calls)
+            if scores is not None:
+                # Left to itself, a fit puts its boundaries where texts are few.
+                free = shares(scores.argmax(axis=1), self._target.rows.counts, len(mix))
+                estimate = (estimate + free) / 2
             if self._target.labelled.any():
-                estimate = self._from_labels(scores, estimate)
+                estimate = self._from_labels(self.carried if scores is None else scores, estimate)
             mix[is_open] = estimate[is_open] / estimate[is_open].sum() * (1 - mix.sum())
         return self._floored(mix)
 
-    def _from_texts(self, calls: Array) -> Array:
-        """The carried model's calls, stretched away from the source's mix.
+    def _from_carried(self, calls: Array) -> Array:
+        """The source's mix, changed as the carried model's votes change between the domains, and more.
 
-        Its errors draw them towards that mix, the more so the less it agrees with the better, later `calls`.
+        That model's errors hide part of any change: the more, the less it agrees with the later `calls`.
         """
         counts, n_classes = self._target.rows.counts, len(self._given)
-        called = shares(self._calls, counts, n_classes)
-        by_chance = (called * shares(calls, counts, n_classes)).sum()
+        by_chance = (shares(self._calls, counts, n_classes) * shares(calls, counts, n_classes)).sum()
         kappa = (np.average(calls == self._calls, weights=counts) - by_chance) / max(1 - by_chance, 1e-9)
-        usual = self._floored(self._source_mix)
-        return self._floored(usual * (self._floored(called) / usual) ** (1 / max(kappa, 1 / _MAX_STRETCH)))
+        stretch = min(_LEAST_STRETCH / max(kappa, 1e-9), _MOST_STRETCH)
+        return self._floored(self._source_mix * self._growth**stretch)
 
     def _from_labels(self, scores: Array, estimate: Array) -> Array:
         """The mean of all texts' probabilities, once those are corrected to fit the labels.
@@ -154,7 +165,7 @@ def _tilted(log_odds: Array, mix: Array, weights: Array) -> Array:
 def _correction(log_odds: Array, seen: Array) -> Array:
     """The most probable shift of each class's log-odds, given how many of these texts were `seen` in it."""
     # The precision of a normal prior. The more classes, the less a few labels say about each.
-    pull, shift = np.log2(len(seen)), np.zeros(len(seen))
+    pull, shift = min(len(seen) - 1, _MOST_PULL), np.zeros(len(seen))
     for _ in range(_STEPS):
         chances = softmax(log_odds + shift)
         gradient = seen - chances.sum(axis=0) - pull * shift

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from termsift.adapt.domains import Domains
-from termsift.adapt.fitting import fit_scaled
+from termsift.adapt.fitting import N_FOLDS, fit_scaled, in_row_order, spread
 from termsift.adapt.holding import leads, offsets_for
-from termsift.adapt.mix import N_FOLDS, MixEstimate
+from termsift.adapt.mix import MixEstimate
 from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.threads import map_threads
@@ -29,6 +29,7 @@ def self_train(domains: Domains, estimate: MixEstimate) -> tuple[Model, Array]:
     scores, mix = _teach(domains, estimate)
     y = _guess(domains, scores, mix)[0]
     weights = np.where(domains.target.labelled, _LABELLED_WEIGHT, 1)
+    domains.defer_to_target(y)
     corpus = domains.corpus(y, np.concatenate([_SOURCE_WEIGHT * domains.source_weights, weights]))
     return train(corpus, domains.settings).model, mix
 
@@ -37,18 +38,16 @@ def _teach(domains: Domains, estimate: MixEstimate) -> tuple[Array, Array]:
     """The target's scores and mix. No text's own guess trains a fit that scores it."""
     target, settings = domains.target, domains.settings
     groups = domains.vocabulary.groups[domains.n_source :]
-    scores = estimate.carried
-    mix = estimate.given_scores(scores, scores.argmax(axis=1))
+    scores, mix = estimate.carried, estimate.mix()
     for step, trusted in enumerate(_TRUSTED):
         progress.advance("Adapting", step, len(_TRUSTED))
         y, rank = _guess(domains, scores, mix)
         weights = np.where(target.labelled, _LABELLED_WEIGHT, rank < trusted)
         folds = deal_folds(y, N_FOLDS, settings.random_state + step, groups)
         parts = map_threads(partial(_score_fold, domains, y, weights, folds), range(N_FOLDS), settings.n_jobs)
-        fresh = np.empty_like(scores)
-        fresh[np.argsort(folds, kind="stable")] = np.concatenate(parts)
-        scores = _NEW_SCORES * fresh + (1 - _NEW_SCORES) * scores * (_spread(fresh) / _spread(scores))
-        mix = estimate.given_scores(scores, _guess(domains, scores, mix)[0])
+        fresh = in_row_order(parts, folds)
+        scores = _NEW_SCORES * fresh + (1 - _NEW_SCORES) * scores * (spread(fresh) / spread(scores))
+        mix = estimate.mix(_guess(domains, scores, mix)[0], scores)
     return scores, mix
 
 
@@ -69,7 +68,3 @@ def _score_fold(domains: Domains, y: Array, weights: Array, folds: Array, fold: 
     y, used = np.concatenate([domains.source_y, y]), np.flatnonzero(weights)
     coef, bias = fit_scaled(domains.values[used], y[used], domains.n_classes, weights[used], _SHARPNESS)
     return domains.values[domains.n_source + np.flatnonzero(folds == fold)] @ coef + bias
-
-
-def _spread(scores: Array) -> float:
-    return float(np.sqrt(scores.var(axis=0).mean())) or 1.0
