@@ -51,12 +51,20 @@ def three_way(corpora: Path) -> None:
         rows = ([method, *(mean(method, k, figure) for k in THREE_WAY_SIZES)] for method in methods)
         print_table([f"Mean {figure}", *THREE_WAY_SIZES], rows)
 
-    figures, rows = ("precision", "recall", "positive F1", "macro-F1"), []
-    for name, result in results.items():
-        ours = result["three-way, tuned", THREE_WAY_SIZES[-1]]
-        best = {f: max(result[method, THREE_WAY_SIZES[-1]][f] for method in BASELINES) for f in figures[2:]}
-        rows.append([name, *(ours[f] for f in figures), *(f"{ours[f] - best[f]:+.1f}" for f in best)])
-    print_table([f"{THREE_WAY_SIZES[-1]:,} terms", *figures, "F1 lead", "macro-F1 lead"], rows)
+    def leads(result: dict, k: int) -> str:
+        gaps = (
+            result["three-way, tuned", k][figure] - max(result[method, k][figure] for method in BASELINES)
+            for figure in ("positive F1", "macro-F1")
+        )
+        return " / ".join(f"{gap:+.1f}" for gap in gaps)
+
+    figures = "precision", "recall", "positive F1", "macro-F1"
+    rows = (
+        [name, *(result["three-way, tuned", 1000][f] for f in figures)] for name, result in results.items()
+    )
+    print_table(["Three-way, 1,000 terms", *figures], rows)
+    rows = ([name, *(leads(result, k) for k in THREE_WAY_SIZES)] for name, result in results.items())
+    print_table(["Lead over the best baseline: positive F1 / macro-F1", *THREE_WAY_SIZES], rows)
 
 
 def _cross_validate(data: Split, stop_words: list[str], strengths: dict[str, float]) -> dict:
@@ -66,9 +74,11 @@ def _cross_validate(data: Split, stop_words: list[str], strengths: dict[str, flo
     y = np.array(data.labels) == "positive"
     predicted, negative_terms = defaultdict(lambda: np.empty(len(y), bool)), defaultdict(list)
     for seen, hidden in StratifiedKFold(10, shuffle=True, random_state=0).split(counts, y):
-        known, unknown = counts[seen].tocsc(), counts[hidden].tocsc()
+        # As in the classifier. Words of one text would tie for the best pmi, and fill its list.
+        repeated = counts[seen].getnnz(axis=0) >= 2
+        known, unknown = counts[seen].tocsc()[:, repeated], counts[hidden].tocsc()[:, repeated]
         is_negative = scores.gss(known, y[seen], label=False) > 0
-        for cell, columns in _three_way_selections(counts[seen], y[seen]):
+        for cell, columns in _three_way_selections(known.tocsr(), y[seen]):
             train = sparse.hstack([known[:, columns], pooled[seen]], "csr")
             test = sparse.hstack([unknown[:, columns], pooled[hidden]], "csr")
             predicted[cell][hidden] = LogisticRegression(solver="liblinear").fit(train, y[seen]).predict(test)
