@@ -48,6 +48,13 @@ def test_a_goal_moves_the_boundary(english, goal, other):
     assert getattr(moved, other) < getattr(usual, other)
 
 
+def test_auto_keeps_enough_terms_to_reach_a_recall(english):
+    """A text with no term always goes to the commonest class, so a short list has a ceiling."""
+    with pytest.raises(termsift.TermsiftError, match=r"a recall above 0\.[0-8]"):
+        TermClassifier(5, recall={"negative": 0.95}).fit(*english)
+    assert len(TermClassifier(recall={"negative": 0.95}).fit(*english).terms_) > 25
+
+
 @pytest.mark.parametrize("learner", ["svm", "logistic", "naive-bayes"])
 @pytest.mark.parametrize("split", ["units", "words"])
 def test_each_learner_and_split_learns(chinese, learner, split):

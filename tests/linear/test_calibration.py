@@ -33,19 +33,19 @@ def test_tempering_makes_confidence_meet_accuracy():
 
 
 @pytest.mark.parametrize(
-    ("goal", "level", "n_called"),
+    ("goal", "level", "n_called", "gap"),
     [
-        ("recall", 0.5, 3),
-        ("recall", 0.75, 4),
-        ("recall", 1, None),
-        ("precision", 0.75, 4),
-        ("precision", 1, 1),
+        ("recall", 0.5, 3, 0),
+        ("recall", 0.75, 4, 0),
+        ("recall", 1, 4, 0.25),
+        ("precision", 0.75, 4, 0),
+        ("precision", 1, 1, 0),
     ],
 )
-def test_a_shift_reaches_its_level_and_no_further(goal, level, n_called):
+def test_a_shift_reaches_its_level_and_no_further(goal, level, n_called, gap):
     margins, members = np.array([3, 2, 1, 0, -1, -np.inf]), np.array([1, 0, 1, 1, 0, 1], bool)
-    shift = shift_for(goal, level, margins, members, np.ones(6))
-    assert (None if shift is None else (margins + shift > 0).sum()) == n_called
+    shift, found_gap = shift_for(goal, level, margins, members, np.ones(6))
+    assert ((margins + shift > 0).sum(), found_gap) == (n_called, gap)
 
 
 def test_macro_f1_is_scikit_learns():

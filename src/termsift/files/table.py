@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 from termsift.core import progress
@@ -36,6 +37,12 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def place(self, position: int) -> tuple[str, int | None]:
+        """The name of a row's file, and its number there unless the whole file is one text."""
+        if self._unit == "file":
+            return str(self.cells["file"][position]), None
+        return PurePath(self._file).name, self._numbers[position]
 
     def where(self, position: int) -> str:
         """A row's place for a message, as the user's spreadsheet or editor counts it."""

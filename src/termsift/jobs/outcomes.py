@@ -4,7 +4,6 @@ import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
-from pathlib import PurePath
 
 import numpy as np
 
@@ -92,11 +91,4 @@ def _case(readers: list[Model], batch: Batch, judged: Verdicts, at: int) -> Case
     pulls = deciding_terms(
         readers[reader], text, predicted, None if y == predicted or np.isnan(belief) else y
     )
-    return Case(explained(text, pulls, _QUOTE_BYTES), y, predicted, confidence, *_place(batch, position))
-
-
-def _place(batch: Batch, position: int) -> tuple[str, int | None]:
-    match batch.where(position).split(" ", 3):
-        case [_, number, "of", file] if number.isdecimal():
-            return PurePath(file).name, int(number)
-    return str(batch.cells["file"][position]), None
+    return Case(explained(text, pulls, _QUOTE_BYTES), y, predicted, confidence, *batch.place(position))

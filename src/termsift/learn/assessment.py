@@ -10,7 +10,7 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.learn.trials import Hidden, Trials
-from termsift.learn.tuning import settle, tune
+from termsift.learn.tuning import tune
 from termsift.linear.metrics import macro_f1
 from termsift.model.model import softmax
 from termsift.model.records import CurvePoint
@@ -39,7 +39,7 @@ def assess(trials: Trials, choose: bool) -> Assessment:
         by_count = np.column_stack(
             [tuning.log_odds(own, step).argmax(axis=1) for step in range(len(own.scores))]
         )
-        chances = softmax(settle(corpus, settings, others, tuning).log_odds(own, tuning.step))
+        chances = softmax(tuning.log_odds(own, tuning.step))
         belief = chances[np.arange(len(own.rows)), corpus.y[own.rows]]
         return own.rows, chances.argmax(axis=1), chances.max(axis=1), belief, by_count
 

@@ -9,10 +9,12 @@ from termsift.core.errors import TermsiftError
 from termsift.core.threads import map_threads
 from termsift.learn.assessment import Assessment, assess
 from termsift.learn.corpus import Corpus
+from termsift.learn.finishing import finish
 from termsift.learn.fitting import Fitter
 from termsift.learn.settings import Settings
-from termsift.learn.training import _terms_of, counts_to_try
+from termsift.learn.training import counts_to_try
 from termsift.learn.trials import MIN_TEXTS, Hidden, Plan, Trials
+from termsift.linear.calibration import Calibration
 from termsift.model.model import Model
 
 
@@ -33,15 +35,8 @@ class BlindModels:
         def without(hidden: Hidden) -> Model:
             seen = ~np.isin(plan.folds, list(hidden))
             (fit,) = Fitter(corpus, seen, settings).path(counts and [min(n_terms, counts[-1])])
-            terms, weights, _ = _terms_of(corpus, settings, fit)
-            return Model(
-                corpus.classes,
-                terms,
-                weights,
-                fit.weights.bias,
-                corpus.priors(seen),
-                rules=settings.rules,
-                weighting=settings.weighting,
+            return finish(
+                corpus, settings, fit, Calibration(1, np.zeros(len(corpus.classes))), corpus.priors(seen)
             )
 
         of_row = np.full(len(plan.folds), -1)

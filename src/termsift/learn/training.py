@@ -1,24 +1,20 @@
 """From a corpus to a finished model."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from termsift.core import progress
-from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_MODEL_WEIGHTS
 from termsift.learn.assessment import Assessment, assess
 from termsift.learn.corpus import Corpus
-from termsift.learn.fitting import Fit, Fitter
+from termsift.learn.finishing import finish
+from termsift.learn.fitting import Fitter
 from termsift.learn.settings import Settings
 from termsift.learn.trials import MIN_TEXTS, Plan, Trials
-from termsift.learn.tuning import settle, tune
-from termsift.linear.calibration import Calibration
+from termsift.learn.tuning import tune
 from termsift.linear.metrics import confusion_cells
 from termsift.model.model import Model
 from termsift.model.records import Training
-from termsift.model.tidy import tidy
 from termsift.select.by_name import has_own_count
 
 _COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
@@ -44,7 +40,13 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
     trials = Trials(corpus, settings, counts, plan)
     trials.run(plan.trials if plan.tunes else [], "Cross-validating")
     held_out = trials.gather(plan.parts() if plan.tunes else [])
-    tuning = settle(corpus, settings, held_out, tune(corpus, settings, held_out, priors, choose))
+    tuning = tune(corpus, settings, held_out, priors, choose)
+    if tuning.shortfall:
+        ((goal, label, level),) = settings.goals
+        raise TermsiftError(
+            f"On held-out texts, no boundary gives {label!r} a {goal} above {level - tuning.shortfall:.3f}. "
+            "Ask for less, or keep more terms."
+        )
     assessment = assess(trials, choose) if settings.assess and plan.trials else None
 
     progress.advance("Fitting", 0)
@@ -54,7 +56,10 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
         fit = fitter.fit(chosen.columns, chosen.scales)
     else:
         (fit,) = fitter.path(counts and [counts[tuning.step]])
-    return Trained(_finish(corpus, settings, fit, tuning.calibrations[tuning.step], assessment), assessment)
+    training = _record(corpus, settings, assessment)
+    return Trained(
+        finish(corpus, settings, fit, tuning.calibrations[tuning.step], priors, training), assessment
+    )
 
 
 def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
@@ -76,44 +81,13 @@ def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
     return [*(count for count in _COUNTS if n_kept < count < largest), largest]
 
 
-def _finish(
-    corpus: Corpus, settings: Settings, fit: Fit, calibration: Calibration, assessment: Assessment | None
-) -> Model:
-    confusion = []
-    if assessment:
-        rows = assessment.rows
-        confusion = confusion_cells(corpus.y[rows], assessment.predicted, corpus.weights[rows])
-    terms, coef, term_texts = _terms_of(corpus, settings, fit)
-    return tidy(
-        Model(
-            corpus.classes,
-            terms,
-            coef * calibration.slope,
-            calibration.apply(fit.weights.bias),
-            corpus.priors(corpus.everything),
-            term_texts=term_texts,
-            rules=settings.rules,
-            weighting=settings.weighting,
-            training=Training(
-                texts=round(corpus.n_texts),
-                texts_fitted=round(corpus.repeats.sum()),
-                settings=settings.record(),
-                curve=assessment.curve if assessment else [],
-                confusion=confusion,
-            ),
-            n_jobs=settings.n_jobs,
-        )
+def _record(corpus: Corpus, settings: Settings, assessment: Assessment | None) -> Training:
+    record = Training(
+        texts=round(corpus.n_texts), texts_fitted=round(corpus.repeats.sum()), settings=settings.record()
     )
-
-
-def _terms_of(corpus: Corpus, settings: Settings, fit: Fit) -> tuple[list[str], Array, Array]:
-    """A fit's terms, their weights and how many texts hold each. A lexicon's pooled weight is shared out."""
-    is_term = fit.columns != corpus.vocabulary.pooled_column
-    columns, coef = fit.columns[is_term], fit.weights.coef
-    terms, texts = corpus.vocabulary.spell(columns), corpus.texts_holding(columns)
-    if is_term.all():
-        return terms, coef, texts
-    all_terms = list(dict.fromkeys([*terms, *settings.strengths]))
-    shared = np.array([settings.strengths.get(term, 0) for term in all_terms])[:, None] * coef[~is_term]
-    shared[: len(terms)] += coef[is_term]
-    return all_terms, shared, np.pad(texts, (0, len(all_terms) - len(terms)))
+    if assessment is None:
+        return record
+    confusion = confusion_cells(
+        corpus.y[assessment.rows], assessment.predicted, corpus.weights[assessment.rows]
+    )
+    return replace(record, curve=assessment.curve, confusion=confusion)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.core.errors import TermsiftError
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
 from termsift.learn.trials import HeldOut
@@ -24,6 +23,7 @@ class Tuning:
     calibrations: list[Calibration]
     priors: Array
     step: int
+    shortfall: float = 0.0  # how far the best boundary stays under the user's recall or precision
 
     def log_odds(self, held_out: HeldOut, step: int) -> Array:
         """The scores that a finished model would give."""
@@ -37,43 +37,46 @@ class Tuning:
 def tune(corpus: Corpus, settings: Settings, held_out: HeldOut, priors: Array, choose: bool) -> Tuning:
     """With `choose`, take the smallest count that is as good as the best within noise; else the last."""
     y, weights = corpus.y[held_out.rows], corpus.weights[held_out.rows]
-    slope = LEARNERS[settings.learner].usual_slope
+    steps = range(len(held_out.scores))
+
+    def with_terms(step: int) -> tuple[Array, Array, Array]:
+        matched = held_out.trust[step] > 0
+        return held_out.scores[step][matched], y[matched], weights[matched]
+
     # With nothing held out, even priors keep every class within reach.
     assumed = priors if len(y) else np.ones_like(priors)
     calibrations = [
-        calibrate(scores[matched], y[matched], weights[matched], assumed, slope)
-        for scores, matched in zip(held_out.scores, held_out.trust > 0, strict=True)
+        calibrate(*with_terms(step), assumed, LEARNERS[settings.learner].usual_slope) for step in steps
     ]
-    tuning = Tuning(calibrations, priors, len(calibrations) - 1)
-    if not choose or not len(y):
-        return tuning
-    calls = [tuning.log_odds(held_out, step).argmax(axis=1) for step in range(len(calibrations))]
-    # The true curve is smooth, so a point's neighbours say something about it too.
-    curve = (
-        np.convolve(np.pad([macro_f1(y, called, weights) for called in calls], 1, "edge"), [1, 2, 1], "valid")
-        / 4
-    )
-    noise = _PAIRED_NOISE * macro_f1_error(y, calls[curve.argmax()], weights)
-    return Tuning(calibrations, priors, int(np.argmax(curve >= curve.max() - noise - 1e-9)))
-
-
-def settle(corpus: Corpus, settings: Settings, held_out: HeldOut, tuning: Tuning) -> Tuning:
-    """Finish the chosen count's calibration, and move a boundary to the user's recall or precision."""
-    calibrations, matched = list(tuning.calibrations), held_out.trust[tuning.step] > 0
-    rows = held_out.rows[matched]
-    scored = held_out.scores[tuning.step][matched], corpus.y[rows], corpus.weights[rows]
-    calibrations[tuning.step] = temper(calibrations[tuning.step], *scored)
-    tuning = Tuning(calibrations, tuning.priors, tuning.step)
+    tuning, shortfalls = Tuning(calibrations, priors, steps[-1]), np.zeros(len(steps))
     for goal, label, level in settings.goals:
         k = corpus.position_of(label)
-        scores = tuning.log_odds(held_out, tuning.step).astype(float)
-        margins = scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)
-        margins[matched] /= held_out.trust[tuning.step][matched]
-        margins[~matched] = np.inf if tuning.priors.argmax() == k else -np.inf
-        shift = shift_for(goal, level, margins, corpus.y[held_out.rows] == k, corpus.weights[held_out.rows])
-        if shift is None:
-            raise TermsiftError(
-                f"No boundary gives {label!r} a {goal} of {level} on held-out texts. Ask for less."
+        for step in steps:
+            shift, shortfalls[step] = shift_for(
+                goal, level, _margins(tuning, held_out, step, k), y == k, weights
             )
-        calibrations[tuning.step] = calibrations[tuning.step].moved(k, shift)
-    return tuning
+            calibrations[step] = calibrations[step].moved(k, shift)
+
+    chosen = steps[-1]
+    if choose and len(y):
+        calls = [tuning.log_odds(held_out, step).argmax(axis=1) for step in steps]
+        chosen = _fewest_within_noise(calls, y, weights, allowed=shortfalls == shortfalls.min())
+    if not settings.goals:
+        calibrations[chosen] = temper(calibrations[chosen], *with_terms(chosen))
+    return Tuning(calibrations, priors, chosen, float(shortfalls[chosen]))
+
+
+def _margins(tuning: Tuning, held_out: HeldOut, step: int, k: int) -> Array:
+    """How far class k's bias could fall before each row went to another class."""
+    scores, trust = tuning.log_odds(held_out, step).astype(float), held_out.trust[step]
+    leads = scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)
+    fixed = np.full(len(leads), np.inf if tuning.priors.argmax() == k else -np.inf)
+    return np.divide(leads, trust, out=fixed, where=trust > 0)
+
+
+def _fewest_within_noise(calls: list[Array], y: Array, weights: Array, allowed: Array) -> int:
+    scores = [macro_f1(y, called, weights) for called in calls]
+    # The true curve is smooth, so a point's neighbours say something about it too.
+    curve = np.where(allowed, np.convolve(np.pad(scores, 1, "edge"), [0.25, 0.5, 0.25], "valid"), -1)
+    noise = _PAIRED_NOISE * macro_f1_error(y, calls[curve.argmax()], weights)
+    return int(np.argmax(curve >= curve.max() - noise - 1e-9))

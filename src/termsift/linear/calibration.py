@@ -90,8 +90,8 @@ def temper(calibration: Calibration, scores: Array, y: Array, weights: Array) ->
     return Calibration(calibration.slope * (low + high) / 2, calibration.offsets * (low + high) / 2)
 
 
-def shift_for(goal: str, level: float, margins: Array, members: Array, weights: Array) -> float | None:
-    """The shift of one class's score that brings its "recall" or "precision" to `level`, if any does.
+def shift_for(goal: str, level: float, margins: Array, members: Array, weights: Array) -> tuple[float, float]:
+    """The shift of one class's score that brings its "recall" or "precision" nearest `level`, and the gap.
 
     `margins` are its lead over the best other class, infinite for rows that no shift changes.
     Of the shifts that reach the level, this is the one that is best for the other figure.
@@ -99,12 +99,11 @@ def shift_for(goal: str, level: float, margins: Array, members: Array, weights: 
     levels, rank = np.unique(-margins, return_inverse=True)
     called, right = np.cumsum(np.bincount(rank, weights)), np.cumsum(np.bincount(rank, weights * members))
     figure = right / (max(right[-1], 1e-300) if goal == "recall" else called)
-    reached = np.flatnonzero((figure >= level - 1e-12) & (levels < np.inf))
-    if not len(reached):
-        return None
+    gaps = np.where(levels < np.inf, np.maximum(level - figure, 0).round(9), level)
+    reached = np.flatnonzero(gaps == gaps.min())
     last = reached[0] if goal == "recall" else reached[np.argmax(right[reached])]
     finite = levels[np.isfinite(levels)]
     edges = np.clip(
         np.append(levels, np.inf)[last : last + 2], finite.min(initial=0) - 1, finite.max(initial=0) + 1
     )
-    return float(edges.mean())
+    return float(edges.mean()), float(gaps[last])

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from termsift.text.characters import kinds_of
 from termsift.text.normalise import normalise
-from termsift.text.segment import _segmenter
+from termsift.text.segment import tagged_words
 
 # A line break ends a clause unless the next line goes on in lower case, as wrapped prose does.
 _CLAUSE_END = re.compile(
@@ -98,7 +98,7 @@ def _chinese_nouns(clauses: list[list[str]], dictionary: tuple[str, ...]) -> lis
     found: list[set[str]] = [set() for _ in clauses]
     for nouns, runs in zip(found, clauses, strict=True):
         for run in runs:
-            for (before, _), (word, tag) in pairwise([("", ""), *_segmenter(dictionary).tag(run)]):
+            for (before, _), (word, tag) in pairwise([("", ""), *tagged_words(run, dictionary)]):
                 is_noun = tag in _NOUN_TAGS and len(word) > 1 and word[0] not in _ADVERB_INITIALS
                 if word in own_words or (is_noun and word not in _EMPTY_NOUNS):
                     nouns.add(word)

@@ -23,3 +23,8 @@ def word_lengths(text: str, dictionary: tuple[str, ...] = ()) -> list[int]:
     [2, 1, 1]
     """
     return list(map(len, _segmenter(dictionary).cut(text)))
+
+
+def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> list[tuple[str, str]]:
+    """Each word of a normalised text, with the segmenter's tag for its part of speech."""
+    return _segmenter(dictionary).tag(text)
