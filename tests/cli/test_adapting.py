@@ -123,6 +123,11 @@ def test_any_labelled_table_serves_and_texts_not_in_the_target_are_added(adapt, 
     assert "Could not find 2 labelled texts in target.csv" in outcome.err
 
 
+def test_a_sheet_with_unclear_columns_is_told_how_to_name_them(adapt, write_csv):
+    write_csv("own.csv", [["The hinge snapped", "negative", "hinge"]], ("review", "sentiment", "topic"))
+    assert "with the columns 'text' and 'label'" in adapt("--labels", "own.csv").err
+
+
 def test_a_misspelling_names_its_row_and_a_new_label_is_a_class(adapt, sheet):
     sheet[3][2] = "negatve"
     write_rows("sheet.csv", [row for row in sheet if "\n" not in row[1] or row is sheet[3]])

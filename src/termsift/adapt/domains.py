@@ -15,7 +15,7 @@ from termsift.learn.vocabulary import Counted, Vocabulary, count_rows
 from termsift.select.tally import Tally
 from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
 
-# Domains of one language share a third of their words or more, by use; two languages a hundredth or two.
+# The share of words in common, by use. Chinese and English reviews have under a hundredth.
 _MIN_OVERLAP = 0.05
 # Each round of adapting holds a weight for every term and class.
 _MAX_WEIGHTS = 10_000_000

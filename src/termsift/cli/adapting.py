@@ -21,7 +21,7 @@ from termsift.cli.options import (
 )
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.files import label_key, read_words
+from termsift.files import Table, label_key, read_words
 
 _NAMED_CLASSES = 12
 # A label may hold commas, so a pair ends at the comma that follows its number.
@@ -52,6 +52,19 @@ class BayesFlags:
         if (terms := self.general_terms) is not None:
             given["general_terms"] = int(terms) if terms.isdecimal() else read_words(terms)
         return given
+
+
+@dataclass(frozen=True)
+class TargetReading:
+    """How to read the target, where it differs from the source."""
+
+    target_text: Annotated[list[str] | None, text_option("COL", "As --text, for the target alone.")] = None
+    target_sheet: Annotated[str | None, text_option("NAME", "As --sheet, for the target alone.")] = None
+    target_encoding: Annotated[str | None, text_option("NAME", "As --encoding, for the target alone.")] = None
+
+    def open(self, path: str, shared: Reading) -> Table:
+        own = {name.removeprefix("target_"): value for name, value in vars(self).items() if value}
+        return replace(shared, **own).open([path])
 
 
 def suggest(
@@ -91,6 +104,7 @@ def adapt(
     options: ModelOptions,
     bayes: BayesFlags,
     reading: LabelledReading,
+    target_reading: TargetReading,
     labels: Annotated[str | None, text_option("FILE", "Labelled target texts, as from suggest.")] = None,
     class_mix: Annotated[str | None, text_option("A=P,...", "Each class's share of the target.")] = None,
     method: Annotated[
@@ -98,9 +112,6 @@ def adapt(
     ] = None,
     new_class: Annotated[
         list[str] | None, text_option("LABEL", "A label that is a new class, though it looks misspelt.")
-    ] = None,
-    target_text: Annotated[
-        list[str] | None, text_option("COL", "The target's text column, if --text does not name it too.")
     ] = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many terms of each kind to show.")] = 10,
     as_json: Json = False,
@@ -121,10 +132,7 @@ def adapt(
         bayes.given(),
         load(options.like) if options.like else None,
     )
-    tables = (
-        reading.open_labelled([source]),
-        replace(reading, text=target_text or reading.text).open([target]),
-    )
+    tables = reading.open_labelled([source]), target_reading.open(target, reading)
     result = adapt_tables(*tables, recipe, labels, new_class or ())
     result.model.save(output)
     progress.note(f"Wrote {output}.")

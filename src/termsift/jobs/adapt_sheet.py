@@ -39,7 +39,15 @@ def open_sheet(path: str, target: Table) -> Table:
     # A label column that the target has too was not left for the user to fill.
     added = [name for name in columns if name not in target.columns]
     ours = {int(match[1] or 1): name for name in added if (match := _OUR_COLUMN.fullmatch(name.strip()))}
-    return open_table(replace(source, label=ours[max(ours)] if ours else None))
+    try:
+        return open_table(replace(source, label=ours[max(ours)] if ours else None))
+    except TermsiftError as error:
+        if " --" not in str(error):
+            raise
+        raise TermsiftError(
+            f"{error} No option applies to the file of --labels, so save it as UTF-8 CSV instead, "
+            f"with the columns 'text' and {LABEL_COLUMN!r}."
+        ) from None
 
 
 def read_answers(sheet: Table) -> list[Answer]:
