@@ -93,12 +93,14 @@ def list_terms(
         scored = reduce(operator.add, dataset.each_part(recount, "Tallying"))
 
     is_word = vocabulary.found.usable(everything, corpus.rows.support(), singles=not settings.whole_words)
-    families = partial(_families, corpus, columns, is_word[columns - vocabulary.n_fixed], top)
-    listed = [
-        (k, family)
-        for k in range(len(corpus.classes))
-        for family in families(tally.of_class(k), scored.score(scorer.formula, k))
-    ]
+    is_word = is_word[columns - vocabulary.n_fixed]
+    listed = []
+    for k in range(len(corpus.classes)):
+        held = np.sort(tally.present[k].indices)
+        table, scores = tally.of_class(k, held), scorer.formula(scored.of_class(k, held))
+        listed += [
+            (k, family) for family in _families(corpus, columns[held], is_word[held], table, scores, top)
+        ]
     finder = ExampleFinder(listed, class_of, settings.rules, column, settings.n_jobs)
     examples = reduce(Examples.absorb, dataset.each_part(finder.search, "Finding quotes"))
     return TermListing(score, column, _classes(corpus.classes, tally.class_sizes, listed, examples))
@@ -128,7 +130,7 @@ def _classes(
 
 
 def _families(
-    corpus: Corpus, columns: Array, is_word: Array, top: int, table: Table, scores: Array
+    corpus: Corpus, columns: Array, is_word: Array, table: Table, scores: Array, top: int
 ) -> list[Family]:
     """One class's best terms. `is_word`, `table` and `scores` stand beside `columns`."""
     size = max(_MIN_CANDIDATES, _CANDIDATES_PER_ROW * top)

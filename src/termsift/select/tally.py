@@ -78,13 +78,13 @@ class Tally:
         """A + B for each term."""
         return np.ones(len(self.class_sizes)) @ self.present
 
-    def of_class(self, k: int) -> Table:
-        """The table of every term for one class."""
+    def of_class(self, k: int, terms: Array | slice = slice(None)) -> Table:
+        """The table of these terms, or of all, for one class."""
         a = np.zeros(self.present.shape[1])
-        terms, values = self._cells_of(k)
-        a[terms] = values
-        table = self._table(a, self.documents, self.class_sizes[k])
-        return Table(*table[:2], *self.taken.of_class(k)[2:]) if self.taken else table
+        held, values = self._cells_of(k)
+        a[held] = values
+        table = self._table(a[terms], self.documents[terms], self.class_sizes[k])
+        return Table(*table[:2], *self.taken.of_class(k, terms)[2:]) if self.taken else table
 
     def score(self, formula: Formula, k: int) -> Array:
         """The formula for every term in one class."""
