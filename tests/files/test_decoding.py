@@ -48,12 +48,10 @@ def test_a_guess_is_shown(save, pairs, notes):
     assert "as gb18030: '质量很好" in notes[0]
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("el niño", "cp1252"), ("还可以", "gb18030")])
-def test_a_toss_up_is_refused_with_both_readings(save, pairs, text, encoding):
-    path = save(f"text,label\n{text},a\n", encoding=encoding)
-    with pytest.raises(TermsiftError, match=f"{encoding} .'{text}.*--encoding"):
-        pairs(path)
-    assert pairs(path, encoding=encoding) == [(text, "a")]
+def test_a_named_encoding_is_taken_at_its_word(save, pairs):
+    assert pairs(save("text,label\nとても良い,a\n", encoding="shift_jis"), encoding="shift_jis") == [
+        ("とても良い", "a")
+    ]
 
 
 def test_a_late_line_in_another_encoding_is_named(save, pairs):

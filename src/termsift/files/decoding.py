@@ -17,7 +17,6 @@ _SHORTLIST = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
 _BLOCK_CHARACTERS = 2**13
 _SAMPLE_BYTES = 2**15
 _MOST_CHAOS = 0.5
-_TIE = 0.02
 # Below 0x30, no byte is part of a longer character in UTF-8, GB18030 or Big5.
 _INSIDE_A_CHARACTER = bytes(range(0x30, 0x100))
 _LONG_ASCII_RUN = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
@@ -97,28 +96,21 @@ def known_encoding(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def guess_encoding(name: str, evidence: bytes, is_final: bool = True) -> str:
-    """The library's choice from the shortlist. A final choice is refused if it is nonsense or a toss-up."""
+def guess_encoding(name: str, evidence: bytes, most_chaos: float = _MOST_CHAOS) -> str:
+    """charset-normalizer's choice from the shortlist."""
     if not evidence:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    # With no threshold every encoding that fits is listed. UTF-8 hardly ever fits by chance, but the library
-    # ranks it below the others when the text itself is untidy.
     matches = from_bytes(
         evidence, steps=16, cp_isolation=_SHORTLIST, threshold=math.inf, preemptive_behaviour=False
     )
-    ranked = sorted(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)
-    if ranked and (ranked[0].encoding.startswith("utf") or not is_final):
-        return codecs.lookup(ranked[0].encoding).name
-    if not ranked or ranked[0].chaos > _MOST_CHAOS:
+    # UTF-8 hardly ever fits by chance, but the library ranks it below the others for one in ten untidy files.
+    if any("utf_8" in match.could_be_from_charset for match in matches):
+        return "utf-8"
+    if (best := matches.best()) is None or best.chaos > most_chaos:
         raise TermsiftError(f"{name} is not text in UTF-8, UTF-16, GB18030, Big5 or Windows-1252. {_WAY_OUT}")
-    best = ranked[0]
-    tied = [one for one in ranked if one.chaos <= best.chaos and one.coherence > best.coherence - _TIE]
-    if len(tied) > 1:
-        readings = " or ".join(f"{one.encoding} ({_excerpt(str(one))!r})" for one in tied)
-        raise TermsiftError(f"{name} has too little text to tell whether it is {readings}. {_WAY_OUT}")
-    return best.encoding
+    return codecs.lookup(best.encoding).name
 
 
 def note_guess(name: str, evidence: bytes, encoding: str) -> None:

@@ -1,5 +1,6 @@
 """Folders: one subfolder for each class and one file for each text, or the part files of one table."""
 
+import math
 import os
 from collections.abc import Iterator
 from functools import partial
@@ -61,7 +62,7 @@ def _with_encodings(name: str, files: list[File]) -> list[Text]:
     pooled: list[bytes] = []
     for file in files:
         evidence = sample(file)
-        if (encoding := guess_encoding(file.name, evidence, is_final=False)).startswith("utf"):
+        if (encoding := guess_encoding(file.name, evidence, most_chaos=math.inf)).startswith("utf"):
             unicode[file] = encoding
         elif len(pooled) < _POOLED_FILES:
             pooled.append(evidence)
