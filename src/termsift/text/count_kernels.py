@@ -13,20 +13,33 @@ from termsift.core.compiled import inline, kernel
 _u = np.uint64
 
 
+# A record holds the unit after a position, its text and its marks, so that all cost one cache miss.
+_UNIT, _TEXT_SHIFT, _WHOLE_SHIFT = 2**28 - 1, 28, 56
+
+
 @kernel
-def sort_positions(units: Array, n_units: int) -> tuple[Array, Array]:
-    """The positions in order of their unit, and where each unit's run begins."""
+def sort_positions(units: Array, whole_at: Array, n_units: int, positions: Array, records: Array) -> Array:
+    """Fill `records`, and `positions` in order of their unit. Returns where each unit's run begins.
+
+    Bit n - 1 of `whole_at` says whether the n units from there are whole words.
+    """
     bounds = np.zeros(n_units + 1, np.int64)
     for unit in units:
         bounds[_u(unit + 1)] += 1
     bounds = np.cumsum(bounds)
     free = bounds.copy()
-    positions = np.empty(len(units), np.uint32)
+    text = 0
     for at in range(len(units)):
         unit = _u(units[at])
         positions[_u(free[unit])] = at
         free[unit] += 1
-    return positions, bounds
+        records[at] = (
+            _u(units[min(at + 1, len(units) - 1)])
+            | _u(text << _TEXT_SHIFT)
+            | _u(whole_at[at]) << _u(_WHOLE_SHIFT)
+        )
+        text += unit == 0
+    return bounds
 
 
 @inline
@@ -44,43 +57,39 @@ def _sort_start(values: Array, size: int) -> None:
 
 @kernel
 def list_terms(
-    units: Array,
-    text_at: Array,
-    whole_at: Array,
+    records: Array,
     positions: Array,
+    first_unit: int,
     bounds: Array,
     costs: Array,
     budget: int,
+    longest: int,
     support: Array,
     enough: float,
     terms: Array,
     cells: Array,
 ) -> tuple[int, int]:
-    """List the terms that begin at `positions`, whose runs have `bounds`. Returns how many terms and cells.
+    """List the terms that begin with the units from `first_unit` on. Returns how many terms and cells.
 
-    A term's units may cost `budget` in all, and the `support` of its texts must add up to `enough`. Bit n - 1
-    of `whole_at` says whether the n units from there are whole words; for n above 1, only such uses support.
+    `positions` are those of these units, in runs with `bounds`; they are sorted further in place.
+    A term's units may cost `budget` in all, and the `support` of its texts must add up to `enough`. For a term
+    of several units, only the texts where it is whole count.
     A column of `terms` is a position, a length and a number of cells. A column of `cells` is a text, the
     term's count there, and how many of those uses are whole.
     """
-    longest = terms.shape[1] // len(positions)
     # One tight loop lets the processor overlap all the cache misses; after it, every read is nearby.
-    uses = np.empty((len(positions), longest + 2), np.uint32)
-    last = _u(len(units) - 1)
+    heads = np.empty(len(positions), np.uint64)
     for use in range(len(positions)):
-        at = _u(positions[use])
-        uses[use, longest], uses[use, longest + 1] = text_at[at], whole_at[at]
-        for i in range(longest):
-            uses[use, i] = units[min(at + _u(i), last)]
+        heads[use] = records[positions[use]]
 
     widest = np.diff(bounds).max()
-    order, moved = np.arange(len(positions)).astype(np.uint32), np.empty(widest, np.uint32)
+    moved, moved_heads = np.empty(widest, np.uint32), np.empty(widest, np.uint64)
     free, distinct = np.zeros(len(costs), np.uint32), np.empty(min(widest, len(costs)) + 1, np.uint32)
     stack = np.empty((len(bounds) + len(distinct) * longest, 4), np.int64)
     top = 0
     for run in range(len(bounds) - 2, -1, -1):
         stack[top, 0], stack[top, 1] = bounds[run], bounds[run + 1]
-        stack[top, 2], stack[top, 3] = 1, costs[uses[bounds[run], 0]]
+        stack[top, 2], stack[top, 3] = 1, costs[first_unit + run]
         top += 1
 
     n_terms = n_cells = 0
@@ -91,8 +100,8 @@ def list_terms(
         cell, previous, total, whole_total = n_cells - 1, -1, 0.0, 0.0
         count = whole = 0
         for i in range(low, high):
-            text = np.int64(uses[order[i], _u(longest)])
-            is_new, is_whole = text != previous, (uses[order[i], _u(longest + 1)] >> (length - 1)) & 1
+            text = np.int64(heads[i] >> _u(_TEXT_SHIFT)) & _UNIT
+            is_new, is_whole = text != previous, np.int64(heads[i] >> _u(_WHOLE_SHIFT + length - 1)) & 1
             cell += is_new
             count, whole = count * (not is_new) + 1, whole * (not is_new) + is_whole
             cells[0, _u(cell)], cells[1, _u(cell)], cells[2, _u(cell)] = text, count, whole
@@ -105,16 +114,19 @@ def list_terms(
         if total < enough:
             continue
         if whole_total >= enough:
-            terms[0, n_terms], terms[1, n_terms] = positions[order[low]], length
+            terms[0, n_terms], terms[1, n_terms] = positions[low], length
             terms[2, n_terms] = cell + 1 - n_cells
             n_terms, n_cells = n_terms + 1, cell + 1
         if length == longest or cost == budget:
             continue
 
+        if length > 1:
+            for i in range(low, high):
+                heads[i] = heads[i] & ~_u(_UNIT) | records[positions[i] + length - 1] & _u(_UNIT)
         n_distinct = 0
         for i in range(low, high):
-            moved[i - low] = order[i]
-            unit = distinct[_u(n_distinct)] = uses[order[i], _u(length)]
+            moved[i - low], moved_heads[i - low] = positions[i], heads[i]
+            unit = distinct[_u(n_distinct)] = np.uint32(heads[i] & _u(_UNIT))
             n_distinct += free[unit] == 0
             free[unit] += 1
         _sort_start(distinct, n_distinct)
@@ -126,8 +138,8 @@ def list_terms(
             free[unit] = end = end - free[unit]
             top += cost + costs[unit] <= budget
         for i in range(high - low):
-            unit = uses[moved[i], _u(length)]
-            order[free[unit]] = moved[i]
+            unit = np.uint32(moved_heads[i] & _u(_UNIT))
+            positions[free[unit]], heads[free[unit]] = moved[i], moved_heads[i]
             free[unit] += 1
         for i in range(n_distinct):
             free[distinct[i]] = 0

@@ -101,7 +101,7 @@ def count_plainly(stream: Stream, rules: TextRules, shape: TermShape, support: A
     costs, whole_at = _costs(stream, rules, shape).tolist(), _whole_at(stream, rules, shape).tolist()
     uses: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
     whole: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
-    for start, text in enumerate(stream.text_at().tolist()):
+    for start, text in enumerate(np.repeat(range(len(shares)), stream.lengths + 1).tolist()):
         stop, cost = start + 1, costs[units[start]]
         while cost <= shape.budget:
             term = tuple(units[start:stop])
@@ -131,22 +131,25 @@ def count_in_kernels(
 ) -> TermCounts:
     from termsift.text import count_kernels as kernels
 
-    costs, text_at, whole_at = _costs(stream, rules, shape), stream.text_at(), _whole_at(stream, rules, shape)
-    positions, bounds = kernels.sort_positions(stream.units, len(costs))
-    longest, support = shape.budget // int(costs.min()), support.astype(np.float64)
+    costs, support = _costs(stream, rules, shape), support.astype(np.float64)
+    longest = shape.budget // int(costs.min())
+    positions, records = np.empty(len(stream.units), np.uint32), np.empty(len(stream.units), np.uint64)
+    bounds = kernels.sort_positions(
+        stream.units, _whole_at(stream, rules, shape), len(costs), positions, records
+    )
 
     def list_shard(units: tuple[int, int]) -> list[Array]:
         runs = bounds[units[0] : units[1] + 1]
         own = positions[runs[0] : runs[-1]]
         terms, cells = np.empty((2, 3, len(own) * longest), np.int32)
         n_terms, n_cells = kernels.list_terms(
-            stream.units,
-            text_at,
-            whole_at,
+            records,
             own,
+            units[0],
             runs - runs[0],
             costs,
             shape.budget,
+            longest,
             support,
             ENOUGH,
             terms,

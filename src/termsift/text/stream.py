@@ -81,9 +81,6 @@ class Stream:
     def is_of(self, kinds: str) -> Array:
         return np.isin(self.kinds, list(kinds.encode()))
 
-    def text_at(self) -> Array:
-        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths + 1)
-
     def fingerprints(self) -> Array:
         """A hash of each text's pairs of units, which does not depend on the other texts."""
         codes = np.fromiter((zlib.crc32(spelling.encode()) for spelling in self.spellings), np.uint64)
