@@ -50,8 +50,10 @@ def test_the_cluster_gives_the_local_results(client, folder, cli, tmp_path, monk
             cli("train", folder, "-o", "model.json", *where),
             cli("predict", "model.json", folder, *where),
             cli("terms", folder, *where),
+            cli("terms", folder, "--subjects", *where),
+            cli("audit", folder, *where),
         ]
-        assert [outcome.status for outcome in outcomes] == [0, 0, 0], [outcome.err for outcome in outcomes]
+        assert [outcome.status for outcome in outcomes] == [0] * 5, [outcome.err for outcome in outcomes]
         results.append([(tmp_path / "model.json").read_bytes(), *(outcome.out for outcome in outcomes)])
     assert results[0] == results[1]
 

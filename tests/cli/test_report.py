@@ -185,3 +185,10 @@ def test_an_adapted_model_is_never_replaced_by_a_refit(report, cli, examples):
     assert page.sources[-1] in ("adapted", "doubtful")
     assert accuracy(page) == pytest.approx(cli("evaluate", "new.json", target, "--json").json["accuracy"])
     assert report("new.json").sources == []
+
+
+def test_compare_writes_a_page(cli, examples, tmp_path):
+    options = "--methods", "forward,chi2", "--terms", "20,50", "--report", "page.html", "--language", "zh"
+    assert cli("compare", examples / "reviews_zh.csv", *options).status == 0
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ('lang="zh', "forward", "chi2", "<svg"))

@@ -201,3 +201,10 @@ def test_mistakes(cli, write_csv, rows, model_file, monkeypatch, arguments, mess
     outcome = cli("terms", *arguments)
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_subjects(cli, examples):
+    outcome = cli("terms", examples / "reviews_zh.csv", "--subjects", "--top", 5)
+    complaints = outcome.out[outcome.out.index("差评") :]
+    assert all(subject in complaints for subject in ("前台", "空调", "隔音"))
+    assert cli("terms", examples / "reviews_zh.csv", "--subjects", "--by", "label").status == 2

@@ -4,6 +4,7 @@ import re
 from typing import Annotated
 
 from termsift.cli.options import Files, LabelledReading, Scheduler, TermOptions, text_option
+from termsift.cli.reviewing import PageOptions
 from termsift.cli.tables import Output
 from termsift.core.errors import TermsiftError
 
@@ -13,6 +14,7 @@ def compare(
     options: TermOptions,
     reading: LabelledReading,
     output: Output,
+    page: PageOptions,
     methods: Annotated[
         list[str] | None,
         text_option(
@@ -29,13 +31,18 @@ def compare(
     from termsift.jobs import compare as job
     from termsift.jobs.datasets import open_dataset
     from termsift.report.comparison import comparison_document, comparison_table, show_comparison
+    from termsift.report.page import comparison_page, write_page
 
-    output.check(*files, options.dictionary, options.stop_words, options.ban)
+    inputs = *files, options.dictionary, options.stop_words, options.ban
+    output.check(*inputs)
+    page.check(output.output, *inputs)
     names = _items(methods) if methods else job.METHODS
     counts = list(map(_count, _items(terms))) if terms else job.COUNTS
     settings = options.settings(learner=learner)
     with open_dataset(reading.open_labelled(files), scheduler) as dataset:
         comparison = job.compare(dataset, settings, names, counts)
+    if page.report:
+        write_page(comparison_page(comparison, files, page.language), page.report)
     output.deliver(show_comparison(comparison), comparison_document(comparison), comparison_table(comparison))
 
 

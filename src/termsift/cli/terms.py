@@ -2,13 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from termsift.cli.options import LabelledReading, Scheduler, TermOptions, text_option
 from termsift.cli.tables import Output
 from termsift.core.errors import TermsiftError
+
+if TYPE_CHECKING:
+    from termsift.jobs.datasets import TableDataset
 
 _TOP = 20
 # A JSON tool that sorts keys puts the classes before the name of the format.
@@ -27,6 +30,9 @@ def terms(
     ] = None,
     score: Annotated[str | None, text_option("NAME", "What to rank a file's terms by (chi2).")] = None,
     by: Annotated[str | None, text_option("COL", "Split a file's counts by this column.")] = None,
+    subjects: Annotated[
+        bool, Option("--subjects", help="List what each class of a file is about instead.")
+    ] = False,
     scheduler: Scheduler = None,
 ) -> None:
     """List the terms of each class, from a model or straight from labelled texts."""
@@ -36,7 +42,7 @@ def terms(
             raise TermsiftError(
                 f"{model_path} is a model. Give either one model or labelled files, not both."
             )
-        if any((score, by, scheduler, reading != LabelledReading(), options != TermOptions())):
+        if any((score, by, subjects, scheduler, reading != LabelledReading(), options != TermOptions())):
             raise TermsiftError(
                 f"{model_path} is a model, which takes only --top, -o and --json. "
                 "For the other options, give the labelled file instead."
@@ -44,14 +50,35 @@ def terms(
         _list_model(model_path, top, output)
         return
 
+    if subjects and (score or by):
+        raise TermsiftError("--subjects ranks by its own counts, and takes neither --score nor --by.")
+
     from termsift.jobs.datasets import open_dataset
+
+    with open_dataset(reading.open_labelled(paths), scheduler) as dataset:
+        if subjects:
+            _list_subjects(dataset, options, top or _TOP, output)
+        else:
+            _list_file(dataset, options, score, by, top or _TOP, output)
+
+
+def _list_file(
+    dataset: "TableDataset", options: TermOptions, score: str | None, by: str | None, top: int, output: Output
+) -> None:
     from termsift.jobs.terms import SCORE, list_terms
     from termsift.report.file_terms import listing_document, listing_table, show_listing
 
-    settings = options.settings(whole_words=True)
-    with open_dataset(reading.open_labelled(paths), scheduler) as dataset:
-        listing = list_terms(dataset, settings, score or SCORE, top or _TOP, by)
+    listing = list_terms(dataset, options.settings(whole_words=True), score or SCORE, top, by)
     output.deliver(show_listing(listing), listing_document(listing), listing_table(listing))
+
+
+def _list_subjects(dataset: "TableDataset", options: TermOptions, top: int, output: Output) -> None:
+    from termsift.jobs.subjects import find_subjects
+    from termsift.jobs.train import train_model
+    from termsift.report.subjects import show_subjects, subjects_document, subjects_table
+
+    found = find_subjects(train_model(dataset, options.settings()).model, dataset, top)
+    output.deliver(show_subjects(found), subjects_document(found), subjects_table(found))
 
 
 def _is_model(path: str) -> bool:

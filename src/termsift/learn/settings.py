@@ -53,7 +53,7 @@ class Settings:
                     f"The number of terms must be 1 or more, or 'auto'; got {self.n_terms!r}."
                 )
             settle("n_terms", int(self.n_terms))
-        check_selector(self.selector)
+        settle("selector", check_selector(self.selector))
         check_choice("learner", self.learner, LEARNERS)
         thread_count(self.n_jobs)
         settle("random_state", _seed(self.random_state))

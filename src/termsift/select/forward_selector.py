@@ -1,6 +1,5 @@
 """Forward selection as a scikit-learn selector."""
 
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from termsift.linear.svm import Svm
 from termsift.select.base import CountSelector
 from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates, scale_columns, term_scales
 from termsift.select.forward import forward_path
-from termsift.select.inputs import Labelled, check_k
+from termsift.select.inputs import check_k
 from termsift.select.tally import Tally
 
 
@@ -36,7 +35,7 @@ class ForwardSelector(CountSelector):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         k = check_k(self.k)
-        counts, y, classes, weights = _distinct_rows(self._check(X, y, sample_weight))
+        counts, y, classes, weights = self._check(X, y, sample_weight).distinct()
         weights = weights / weights.mean()
         tally = Tally.count(counts, y, len(classes), weights)
         pool = rank_candidates(tally, max(N_CANDIDATES, k))
@@ -52,18 +51,3 @@ class ForwardSelector(CountSelector):
         ((chosen, _),) = forward_path(values, Svm(y, len(classes), weights), [k])
         self.selected_ = np.concatenate([pool[chosen], np.flatnonzero(tally.documents == 0)])[:k]
         return self
-
-
-def _distinct_rows(labelled: Labelled) -> Labelled:
-    """Merge repeats into weights and sort, so that the solver's path does not depend on row order."""
-    counts = labelled.counts.astype(float)
-    columns = counts.indices.astype(np.int64)
-    contents = [
-        (k, columns[start:stop].tobytes(), counts.data[start:stop].tobytes())
-        for k, (start, stop) in zip(labelled.y.tolist(), pairwise(counts.indptr.tolist()), strict=True)
-    ]
-    rank = {content: at for at, content in enumerate(sorted(set(contents)))}
-    _, firsts, rows = np.unique(
-        [rank[content] for content in contents], return_index=True, return_inverse=True
-    )
-    return Labelled(counts[firsts], labelled.y[firsts], labelled.classes, np.bincount(rows, labelled.weights))

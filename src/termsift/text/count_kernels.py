@@ -55,6 +55,55 @@ def _sort_start(values: Array, size: int) -> None:
         values[_u(i)] = value
 
 
+@inline
+def _write_cells(run: Array, length: int, cells: Array, n_cells: int) -> int:
+    """Add a cell for each text among a term's records. Returns the new number of cells."""
+    cell, previous, count, whole = n_cells - 1, np.int64(-1), 0, 0
+    for record in run:
+        text = np.int64(record >> _u(_TEXT_SHIFT)) & _UNIT
+        is_same, is_whole = text == previous, np.int64(record >> _u(_WHOLE_SHIFT + length - 1)) & 1
+        cell += not is_same
+        count, whole = count * is_same + 1, whole * is_same + int(is_whole)
+        cells[0, _u(cell)], cells[1, _u(cell)], cells[2, _u(cell)] = text, count, whole
+        previous = text
+    return cell + 1
+
+
+@inline
+def _support(cells: Array, start: int, stop: int, support: Array, enough: float) -> tuple[bool, bool]:
+    """Whether a term's texts give enough support, and whether those where it is whole do."""
+    total = whole_total = 0.0
+    for cell in range(_u(start), _u(stop)):
+        total += support[_u(cells[0, cell])]
+        whole_total += support[_u(cells[0, cell])] * (cells[2, cell] > 0)
+        if whole_total >= enough:
+            break
+    return total >= enough, whole_total >= enough
+
+
+@inline
+def _group(run: Array, positions: Array, spare: Array, ends: Array, distinct: Array) -> int:
+    """Sort records and their positions by unit, keeping text order. Returns how many units there are.
+
+    They are left at the start of `distinct`. `ends` must be zero, and then says where each one's group ends.
+    """
+    n_distinct = 0
+    for i in range(len(run)):
+        spare[0, i], spare[1, i] = run[i], positions[i]
+        unit = distinct[_u(n_distinct)] = run[i] & _u(_UNIT)
+        n_distinct += ends[unit] == 0
+        ends[unit] += 1
+    _sort_start(distinct, n_distinct)
+    start = 0
+    for i in range(n_distinct):
+        ends[distinct[i]], start = start, start + ends[distinct[i]]
+    for i in range(len(run)):
+        unit = spare[0, i] & _u(_UNIT)
+        run[ends[unit]], positions[ends[unit]] = spare[0, i], spare[1, i]
+        ends[unit] += 1
+    return n_distinct
+
+
 @kernel
 def list_terms(
     records: Array,
@@ -71,78 +120,45 @@ def list_terms(
 ) -> tuple[int, int]:
     """List the terms that begin with the units from `first_unit` on. Returns how many terms and cells.
 
-    `positions` are those of these units, in runs with `bounds`; they are sorted further in place.
-    A term's units may cost `budget` in all, and the `support` of its texts must add up to `enough`. For a term
-    of several units, only the texts where it is whole count.
+    `positions` are those of these units, in runs with `bounds`. A term's units may cost `budget` in all. The
+    `support` of its texts must be `enough`, and with several units, that of the texts where it is whole.
     A column of `terms` is a position, a length and a number of cells. A column of `cells` is a text, the
     term's count there, and how many of those uses are whole.
     """
-    # One tight loop lets the processor overlap all the cache misses; after it, every read is nearby.
-    heads = np.empty(len(positions), np.uint64)
-    for use in range(len(positions)):
-        heads[use] = records[positions[use]]
+    # One tight loop lets the processor overlap all the cache misses.
+    own = np.empty(len(positions), np.uint64)
+    for i in range(len(positions)):
+        own[i] = records[positions[i]]
 
     widest = np.diff(bounds).max()
-    moved, moved_heads = np.empty(widest, np.uint32), np.empty(widest, np.uint64)
-    free, distinct = np.zeros(len(costs), np.uint32), np.empty(min(widest, len(costs)) + 1, np.uint32)
+    spare, ends = np.empty((2, widest), np.uint64), np.zeros(len(costs), np.uint32)
+    distinct = np.empty(min(widest, len(costs)) + 1, np.uint32)
+    # Each row is a term still to visit: the ends of its run, its length and its cost.
     stack = np.empty((len(bounds) + len(distinct) * longest, 4), np.int64)
-    top = 0
+    top = n_terms = n_cells = 0
     for run in range(len(bounds) - 2, -1, -1):
-        stack[top, 0], stack[top, 1] = bounds[run], bounds[run + 1]
-        stack[top, 2], stack[top, 3] = 1, costs[first_unit + run]
+        stack[top] = bounds[run], bounds[run + 1], 1, np.int64(costs[first_unit + run])
         top += 1
 
-    n_terms = n_cells = 0
     while top:
         top -= 1
-        low, high, length, cost = _u(stack[top, 0]), _u(stack[top, 1]), stack[top, 2], stack[top, 3]
-
-        cell, previous, total, whole_total = n_cells - 1, -1, 0.0, 0.0
-        count = whole = 0
-        for i in range(low, high):
-            text = np.int64(heads[i] >> _u(_TEXT_SHIFT)) & _UNIT
-            is_new, is_whole = text != previous, np.int64(heads[i] >> _u(_WHOLE_SHIFT + length - 1)) & 1
-            cell += is_new
-            count, whole = count * (not is_new) + 1, whole * (not is_new) + is_whole
-            cells[0, _u(cell)], cells[1, _u(cell)], cells[2, _u(cell)] = text, count, whole
-            previous = int(text)
-        for i in range(n_cells, cell + 1):
-            total += support[_u(cells[0, _u(i)])]
-            whole_total += support[_u(cells[0, _u(i)])] * (length == 1 or cells[2, _u(i)] > 0)
-            if whole_total >= enough:
-                break
-        if total < enough:
-            continue
-        if whole_total >= enough:
-            terms[0, n_terms], terms[1, n_terms] = positions[low], length
-            terms[2, n_terms] = cell + 1 - n_cells
-            n_terms, n_cells = n_terms + 1, cell + 1
-        if length == longest or cost == budget:
+        low, high, length, cost = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+        stop = _write_cells(own[low:high], length, cells, n_cells)
+        is_common, is_common_whole = _support(cells, n_cells, stop, support, enough)
+        if is_common_whole or (is_common and length == 1):
+            terms[0, n_terms], terms[1, n_terms], terms[2, n_terms] = positions[low], length, stop - n_cells
+            n_terms, n_cells = n_terms + 1, stop
+        if not is_common or length == longest or cost == budget:
             continue
 
         if length > 1:
-            for i in range(low, high):
-                heads[i] = heads[i] & ~_u(_UNIT) | records[positions[i] + length - 1] & _u(_UNIT)
-        n_distinct = 0
-        for i in range(low, high):
-            moved[i - low], moved_heads[i - low] = positions[i], heads[i]
-            unit = distinct[_u(n_distinct)] = np.uint32(heads[i] & _u(_UNIT))
-            n_distinct += free[unit] == 0
-            free[unit] += 1
-        _sort_start(distinct, n_distinct)
-        end = np.int64(high)
-        for i in range(n_distinct - 1, -1, -1):
-            unit = distinct[_u(i)]
-            stack[top, 0], stack[top, 1] = end - free[unit], end
-            stack[top, 2], stack[top, 3] = length + 1, cost + costs[unit]
-            free[unit] = end = end - free[unit]
+            for i in range(_u(low), _u(high)):
+                own[i] = own[i] & ~_u(_UNIT) | records[_u(positions[i] + length - 1)] & _u(_UNIT)
+        for i in range(_group(own[low:high], positions[low:high], spare, ends, distinct) - 1, -1, -1):
+            unit, start = distinct[i], ends[distinct[i - 1]] if i else 0
+            stack[top] = low + start, low + ends[unit], length + 1, cost + costs[unit]
             top += cost + costs[unit] <= budget
-        for i in range(high - low):
-            unit = np.uint32(moved_heads[i] & _u(_UNIT))
-            positions[free[unit]], heads[free[unit]] = moved[i], moved_heads[i]
-            free[unit] += 1
-        for i in range(n_distinct):
-            free[distinct[i]] = 0
+            ends[unit] = 0
     return n_terms, n_cells
 
 
