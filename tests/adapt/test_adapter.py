@@ -49,9 +49,22 @@ def test_more_than_two_classes(method, make_domain):
 @both_methods
 def test_a_given_mix_is_the_mix_of_the_calls_and_the_priors(method, hotels, laptops):
     adapter = DomainAdapter(method, {"good": 3, "bad": 7}).fit(*hotels, X_target=laptops[0])
-    assert np.mean(adapter.predict(laptops[0]) == "good") == pytest.approx(0.3, abs=0.02)
+    assert np.mean(adapter.predict(laptops[0]) == "good") == pytest.approx(0.3, abs=0.035)
     assert adapter.predict_proba(["nothing known"])[0] == pytest.approx([0.7, 0.3])
     assert adapter.changes_.mix.origin == "given"
+
+
+def test_a_mix_that_is_slightly_off_does_not_harm_unseen_texts(hotels, laptops, make_domain):
+    y_target = only(["bad"] * 3 + laptops[1][3:], range(10))
+    adapter = DomainAdapter(class_mix={"good": 0.6}).fit(*hotels, X_target=laptops[0], y_target=y_target)
+    assert accuracy(adapter, *make_domain("laptop", {"good": 120, "bad": 80}, seed=2)) > 0.95
+
+
+def test_texts_alone_never_shrink_a_small_class_past_the_sources_model(hotels, make_domain):
+    texts, _ = make_domain("laptop", {"good": 190, "bad": 10}, seed=1)
+    called = np.mean(TermClassifier().fit(*hotels).predict(texts) == "bad")
+    assumed = DomainAdapter().fit(*hotels, X_target=texts).changes_.mix.target["bad"]
+    assert assumed == pytest.approx(min(called, 0.25), abs=1e-4)
 
 
 def test_repeats_count_towards_the_mix(hotels, laptops):

@@ -10,6 +10,7 @@ from termsift.adapt.changes import Changes, ClassMix
 from termsift.adapt.comparing import compare_terms
 from termsift.adapt.domains import Domains
 from termsift.adapt.finishing import finish
+from termsift.adapt.holding import shares
 from termsift.adapt.mix import MixEstimate, read_mix
 from termsift.adapt.self_training import self_train
 from termsift.adapt.target import Target
@@ -56,29 +57,31 @@ def adapt(source: Corpus, source_texts: list[str], target: Target, recipe: Recip
     given = read_mix(recipe.class_mix, target.classes)
     domains = Domains(source, source_texts, target, recipe.settings)
     before = train(source, recipe.settings).model
-    estimate = MixEstimate(domains, given) if recipe.bayes.hold_mix else None
+    chances, counts = softmax(before.score_texts(target.texts)[0]), target.rows.counts
+    calls = np.array([target.classes.index(label) for label in source.classes])[chances.argmax(axis=1)]
+    unadapted = shares(calls, counts, domains.n_classes)
+    estimate = MixEstimate(domains, given, unadapted) if recipe.bayes.hold_mix else None
     if estimate and not recipe.is_bayes:
         general, (draft, mix) = None, self_train(domains, estimate)
     else:
         bayes = AdaptedBayes(domains, estimate, recipe.bayes)
         general, (draft, mix) = bayes.general_terms, bayes.fit()
 
-    def by_class(shares: Array) -> dict[Label, float]:
-        return dict(zip(target.classes, shares.round(6).tolist(), strict=True))
+    def by_class(mix: Array) -> dict[Label, float]:
+        return dict(zip(target.classes, mix.round(6).tolist(), strict=True))
 
     assumed = ClassMix(by_class(mix), by_class(domains.source_mix), estimate.origin if estimate else "free")
-    counts, n_labelled = target.rows.counts, round(target.rows.counts[target.labelled].sum())
+    n_labelled = round(counts[target.labelled].sum())
     training = Training(
         method=recipe.method,
         texts=round(source.n_texts) + n_labelled,
         texts_fitted=round(source.repeats.sum()) + n_labelled,
         settings=_record(recipe, assumed, round(counts.sum()), n_labelled),
     )
-    chances = softmax(before.score_texts(target.texts)[0])
     confidence = float(np.average(chances.max(axis=1), weights=counts))
     model = finish(draft, domains, mix, recipe.bayes.hold_mix, confidence, training)
 
-    differs = model.predict(target.texts) != before.classes_[chances.argmax(axis=1)]
+    differs = model.score_texts(target.texts)[0].argmax(axis=1) != calls
     return model, Changes(
         assumed,
         *compare_terms(before, model, domains, general),

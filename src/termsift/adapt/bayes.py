@@ -191,6 +191,8 @@ class AdaptedBayes:
             beliefs = self._label(self._target[:, kept], Weights(coef[kept], bias), mix)
             if (beliefs.argmax(axis=1) == calls).mean() >= _FAITHFUL:
                 break
+        if mix is not None:
+            bias = bias + offsets_for(self._target[:, kept] @ coef[kept] + bias, mix, self._rows.counts)
         terms = [self._terms[at] for at in kept]
         return Model(
             domains.classes,

@@ -5,7 +5,7 @@ from bisect import bisect_left
 import numpy as np
 
 from termsift.adapt.domains import Domains
-from termsift.adapt.holding import offsets_for
+from termsift.adapt.holding import offsets_for, shares
 from termsift.core.arrays import Array
 from termsift.model.model import Model, softmax
 from termsift.model.records import Training
@@ -37,9 +37,11 @@ def finish(
     left = _left_to_call(mix, rows.counts[~matched].sum() / rows.counts.sum())
 
     def offsets(factor: float) -> Array:
-        return (
-            offsets_for(factor * evidence + from_priors, left, weights, reach) if hold else np.zeros(len(mix))
-        )
+        scores = factor * evidence + from_priors
+        if not hold or not matched.any():
+            return np.zeros(len(mix))
+        called = shares(scores.argmax(axis=1), weights, len(mix))
+        return offsets_for(scores, called if _is_near(called, left, len(scores)) else left, weights, reach)
 
     factor = _tempering(evidence + np.outer(reach, offsets(1)), from_priors, weights, confidence)
     return tidy(
@@ -56,6 +58,15 @@ def finish(
             n_jobs=settings.n_jobs,
         )
     )
+
+
+def _is_near(called: Array, mix: Array, n_texts: int) -> bool:
+    """Whether the calls are in the mix, within sampling error.
+
+    A fit leaves a wide gap between the classes of its own texts. To call one text more, a boundary would
+    cross half of that gap, and many unseen texts with it.
+    """
+    return bool((abs(called - mix) <= np.sqrt(mix * (1 - mix) / n_texts)).all())
 
 
 def _tempering(evidence: Array, from_priors: Array, weights: Array, confidence: float) -> float:

@@ -24,6 +24,9 @@ _VOTE_SLOPE = 3.0
 _LEAST_STRETCH = 1.1
 # A stretch magnifies what is left of the source's bias too.
 _MOST_STRETCH = 1.8
+# A biased source looks just like a skewed target, and wrongly shrinking a small class costs most. So texts
+# alone take a class under this part of its share of the source only as far as the source's model does.
+_LEAST_KEPT = 0.5
 _SLOPE = LEARNERS["svm"].usual_slope
 _MOST_PULL = 10
 _STEPS = 40
@@ -87,8 +90,10 @@ def carried_scores(domains: Domains) -> tuple[Array, Array]:
 class MixEstimate:
     """What is known of the mix. It is asked again as the scores of the target texts improve."""
 
-    def __init__(self, domains: Domains, given: Array) -> None:
+    def __init__(self, domains: Domains, given: Array, unadapted: Array) -> None:
+        """`unadapted` is the mix that the source's own model calls on the target."""
         self._target, self._source_mix, self._given = domains.target, domains.source_mix, given
+        self._least = np.minimum(unadapted, _LEAST_KEPT * domains.source_mix)
         held_out, self.carried = carried_scores(domains)
         self._calls = self.carried.argmax(axis=1)
         slope = _VOTE_SLOPE / spread(self.carried)
@@ -112,6 +117,7 @@ class MixEstimate:
                 # Left to itself, a fit puts its boundaries where texts are few.
                 free = shares(scores.argmax(axis=1), self._target.rows.counts, len(mix))
                 estimate = (estimate + free) / 2
+            estimate = _at_least(estimate, self._least)
             if self._target.labelled.any():
                 estimate = self._from_labels(self.carried if scores is None else scores, estimate)
             mix[is_open] = estimate[is_open] / estimate[is_open].sum() * (1 - mix.sum())
@@ -150,6 +156,16 @@ class MixEstimate:
         """No class has less than a tenth of a text, since a model takes the log of its priors."""
         mix = np.maximum(mix, 0.1 * mix.sum() / self._target.rows.counts.sum())
         return mix / mix.sum()
+
+
+def _at_least(mix: Array, least: Array) -> Array:
+    """Raise the shares that are too small, at the cost of those with some to spare.
+
+    >>> _at_least(np.array([0.1, 0.9]), np.array([0.25, 0.25])).round(2).tolist()
+    [0.25, 0.75]
+    """
+    spare = np.maximum(mix - least, 0)
+    return least + spare * (1 - least.sum()) / spare.sum()
 
 
 def _tilted(log_odds: Array, mix: Array, weights: Array) -> Array:

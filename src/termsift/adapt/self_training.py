@@ -53,9 +53,11 @@ def _teach(domains: Domains, estimate: MixEstimate) -> tuple[Array, Array]:
 
 def _guess(domains: Domains, scores: Array, mix: Array) -> tuple[Array, Array]:
     """Each target text's class at this mix, and the share of that class's texts that are surer."""
-    rows = domains.target.rows
-    margins = leads(scores + offsets_for(scores, mix, rows.counts))
-    y = np.where(domains.target.labelled, rows.y, margins.argmax(axis=1))
+    rows, labelled = domains.target.rows, domains.target.labelled
+    known = np.bincount(rows.y[labelled], rows.counts[labelled], len(mix))
+    left = np.maximum(mix * rows.counts.sum() - known, 1e-9)
+    margins = leads(scores + offsets_for(scores[~labelled], left / left.sum(), rows.counts[~labelled]))
+    y = np.where(labelled, rows.y, margins.argmax(axis=1))
     order = np.lexsort((-margins.max(axis=1), y))
     rank = np.empty(len(y))
     rank[order] = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) / np.bincount(y)[y[order]]
