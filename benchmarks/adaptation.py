@@ -1,0 +1,215 @@
+"""How much adapting gains between review domains, whether it is safe, and what it costs.
+
+python -m benchmarks.adaptation ../shared/corpora [zh zh_skewed en en_skewed unseen bayes many_classes speed]
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.metrics import accuracy_score
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.common import Split, best_times, macro_f1, print_table, read, run_parts
+from termsift import DomainAdapter, TermClassifier, TermVectorizer, suggest
+
+DOMAINS = {
+    "zh": ["books", "fruit", "hotel", "laptop", "mengniu", "phone"],
+    "en": ["books", "dvd", "electronics", "kitchen"],
+}
+# Settings were chosen on the pairs among these.
+TUNING = {"zh": {"books", "fruit", "hotel"}, "en": {"books", "kitchen"}}
+N_LABELS = 50
+
+Scores = dict[str, float]
+
+
+class Case(NamedTuple):
+    name: str
+    is_tuning: bool
+    source: Split
+    unadapted: TermClassifier
+    target: Split
+
+
+def take(split: Split, rows: Any) -> Split:
+    return Split(*([column[at] for at in rows] for column in split))
+
+
+@cache
+def trained(corpora: Path, name: str) -> tuple[Split, TermClassifier]:
+    source = read(corpora, name)
+    return source, TermClassifier(n_jobs=1).fit(source.texts, source.labels)
+
+
+def cases(corpora: Path, language: str, skewed: bool = False) -> Iterator[Case]:
+    """Every ordered pair. A skewed target keeps every positive text and the first fifth of the negative."""
+    for old, new in permutations(DOMAINS[language], 2):
+        target = read(corpora, f"transfer/{language}/{new}")
+        if skewed:
+            is_negative = np.array(target.labels) == "negative"
+            target = take(
+                target, np.flatnonzero(~is_negative | (is_negative.cumsum() <= is_negative.sum() // 5))
+            )
+        source = trained(corpora, f"transfer/{language}/{old}")
+        yield Case(f"{old} to {new}", {old, new} <= TUNING[language], *source, target)
+
+
+def true_mix(split: Split) -> dict[str, float]:
+    return {label: split.labels.count(label) / len(split.labels) for label in set(split.labels)}
+
+
+def adapted(case: Case, labelled: Any = (), **settings: Any) -> DomainAdapter:
+    known = set(labelled)
+    y_target = [label if at in known else None for at, label in enumerate(case.target.labels)]
+    adapter = DomainAdapter(n_jobs=1, **settings)
+    return adapter.fit(case.source.texts, case.source.labels, X_target=case.target.texts, y_target=y_target)
+
+
+def score(model: Any, test: Split, left_out: Any = ()) -> float:
+    hidden = {test.texts[at] for at in left_out}
+    test = take(test, [at for at, text in enumerate(test.texts) if text not in hidden])
+    return macro_f1(test, model.predict(test.texts))
+
+
+def boundary_moved(case: Case) -> float:
+    scores = case.unadapted.model_.score_texts(case.target.texts)[0]
+    leads = scores[:, 1] - scores[:, 0]
+    cut = np.quantile(leads, true_mix(case.target)["negative"])
+    return macro_f1(case.target, np.where(leads > cut, "positive", "negative"))
+
+
+def by_knowledge(case: Case) -> Scores:
+    suggested = suggest(case.unadapted, case.target.texts, N_LABELS)
+    random = np.random.default_rng(list(case.name.encode())).permutation(len(case.target.texts))[:N_LABELS]
+    return {
+        "no adaptation": score(case.unadapted, case.target),
+        "nothing": score(adapted(case), case.target),
+        "the class mix, only moving the boundary": boundary_moved(case),
+        "the class mix": score(adapted(case, class_mix=true_mix(case.target)), case.target),
+        "50 random labels": score(adapted(case, random), case.target, random),
+        "50 suggested labels": score(adapted(case, suggested), case.target, suggested),
+    }
+
+
+def tabulate(title: str, some: list[Case], measure: Callable[[Case], Scores]) -> list[Scores]:
+    results = list(map(measure, some))
+    is_tuning = np.array([case.is_tuning for case in some])
+    columns = {name: np.array([result[name] for result in results]) for name in results[0]}
+    print_table(
+        [title, f"all {len(some)} pairs", f"{is_tuning.sum()} tuning", f"{(~is_tuning).sum()} other"],
+        (
+            [name, *(float(part.mean()) for part in (s, s[is_tuning], s[~is_tuning]))]
+            for name, s in columns.items()
+        ),
+    )
+    return results
+
+
+def transfer(corpora: Path, language: str, skewed: bool) -> None:
+    some = list(cases(corpora, language, skewed))
+    results = tabulate(language + ", 5:1" * skewed, some, by_knowledge)
+    gains = sorted(
+        (r["nothing"] - r["no adaptation"], case.name) for r, case in zip(results, some, strict=True)
+    )
+    n_losses = sum(gain < -2 for gain, _ in gains)
+    worst = ", ".join(f"{name} {gain:+.1f}" for gain, name in gains[:3])
+    print(f"With nothing known, {n_losses} of {len(gains)} lose over 2 points. Worst: {worst}\n", flush=True)
+
+
+def zh(corpora: Path) -> None:
+    transfer(corpora, "zh", skewed=False)
+
+
+def zh_skewed(corpora: Path) -> None:
+    transfer(corpora, "zh", skewed=True)
+
+
+def en(corpora: Path) -> None:
+    transfer(corpora, "en", skewed=False)
+
+
+def en_skewed(corpora: Path) -> None:
+    transfer(corpora, "en", skewed=True)
+
+
+def unseen(corpora: Path) -> None:
+    """Adapt to every other target text, and score the rest."""
+
+    def measure(case: Case) -> Scores:
+        seen, rest = (take(case.target, range(start, len(case.target.texts), 2)) for start in (0, 1))
+        case = case._replace(target=seen)
+        blind = adapted(case)
+        return {
+            "no adaptation": score(case.unadapted, rest),
+            "nothing, on the seen half": score(blind, seen),
+            "nothing": score(blind, rest),
+            "50 suggested labels": score(adapted(case, suggest(case.unadapted, seen.texts, N_LABELS)), rest),
+        }
+
+    for language in DOMAINS:
+        tabulate(f"{language}, unseen texts", list(cases(corpora, language)), measure)
+
+
+def bayes(corpora: Path) -> None:
+    """Accuracy. Plain naive Bayes is scikit-learn's, on all of the source's terms."""
+
+    def measure(case: Case) -> Scores:
+        plain = make_pipeline(TermVectorizer(), MultinomialNB()).fit(case.source.texts, case.source.labels)
+        models = {
+            "plain naive Bayes": plain,
+            "as published": adapted(case, method="adapted-bayes", hold_mix=False),
+            "mix estimated": adapted(case, method="adapted-bayes"),
+            "mix given": adapted(case, method="adapted-bayes", class_mix=true_mix(case.target)),
+        }
+        calls = {name: model.predict(case.target.texts) for name, model in models.items()}
+        accuracy = {name: 100 * accuracy_score(case.target.labels, called) for name, called in calls.items()}
+        collapsed = macro_f1(case.target, calls["as published"]) < 50
+        return accuracy | {"as published, % of pairs under 50 macro-F1": 100.0 * collapsed}
+
+    for language in DOMAINS:
+        tabulate(f"{language}, adapted-bayes", list(cases(corpora, language)), measure)
+
+
+def many_classes(corpora: Path) -> None:
+    """From training texts to test texts of the same domain, where there is nothing to gain."""
+    rows = []
+    for name in ("banking77", "thucnews", "weibo_emotion"):
+        case = Case(
+            name, False, *trained(corpora, f"topics/{name}/train"), read(corpora, f"topics/{name}/test")
+        )
+        labelled = suggest(case.unadapted, case.target.texts, N_LABELS)
+        blind = [score(model, case.target) for model in (case.unadapted, adapted(case))]
+        helped = [score(model, case.target, labelled) for model in (case.unadapted, adapted(case, labelled))]
+        rows.append([name, *blind, *helped])
+    print_table(["corpus", "no adaptation", "no labels", "no adaptation, less the 50", "50 labels"], rows)
+
+
+def speed(corpora: Path) -> None:
+    """Ratios of times on one thread."""
+    rows = []
+    for language, old, new in (("zh", "hotel", "laptop"), ("en", "books", "kitchen")):
+        source, target = (read(corpora, f"transfer/{language}/{name}") for name in (old, new))
+        case = Case("", False, source, TermClassifier(), target)
+        both = source.texts + target.texts, source.labels + target.labels
+        fitting, adapting = best_times(
+            [lambda both=both: TermClassifier(n_jobs=1).fit(*both), lambda case=case: adapted(case)],
+            repeats=3,
+        )
+        rows.append([f"{language}, {old} to {new}, against one fit on both files", adapting / fitting])
+
+    source, reviews = read(corpora, "transfer/zh/hotel"), read(corpora, "reviews_zh/all")
+    order = np.random.default_rng(0).permutation(len(reviews.texts))
+    small, large = (
+        Case("", False, source, TermClassifier(), take(reviews, order[:n])) for n in (5_000, 50_000)
+    )
+    few, many = best_times([lambda: adapted(small), lambda: adapted(large)], repeats=2)
+    print_table(["adapting", "time, as a ratio"], [*rows, ["50,000 target texts against 5,000", many / few]])
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, zh, zh_skewed, en, en_skewed, unseen, bayes, many_classes, speed)
