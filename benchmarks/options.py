@@ -53,14 +53,14 @@ def whole_words(corpora: Path) -> None:
 
 
 def lexicon(corpora: Path) -> None:
-    """Each domain is shuffled. Training takes the first texts, and the test set is all after the 1,000th."""
+    """Each domain is shuffled three ways. Training takes the first texts, and all after the 1,000th test."""
     rows = []
     for name, (file, domains) in LEXICONS.items():
         words = read_lexicon(str(corpora / "wordlists" / file))
         shuffled = []
         for domain in domains:
             table = list(zip(*read(corpora, domain), strict=True))
-            shuffled.append(random.Random(0).sample(table, len(table)))
+            shuffled += [random.Random(seed).sample(table, len(table)) for seed in range(3)]
         for label, options in (("without", {}), ("with", {"lexicon": words})):
             scores = [
                 [

@@ -104,9 +104,9 @@ def test_like_carries_the_lists_and_settings(cli, examples, tmp_path):
 
 
 def test_a_recall_goal_prints_its_price(cli, examples):
-    outcome = cli("train", examples / "reviews_en.csv", "-o", "model.json", "--recall", "negative=0.9")
+    outcome = cli("train", examples / "reviews_en.csv", "-o", "model.json", "--recall", "Negative=0.9")
     assert "set for a recall of 90.0%" in outcome.out
-    assert "precision falls to" in outcome.out
+    assert "at a precision of" in outcome.out
 
 
 @pytest.mark.parametrize(
@@ -244,6 +244,9 @@ def test_users_text_never_acts_on_the_terminal(cli, write_csv):
         ("train good.csv -o old.json --lexicon good.csv", "A lexicon has a word"),
         ("train good.csv -o old.json --ban missing.txt", "missing.txt"),
         ("train good.csv", "--output"),
+        ("train . -o good.csv", "would write into ."),
+        ("predict old.json . -o new.csv", "would write into ."),
+        ("train good.csv -o old.json --recall a=0.9 --recall b=0.9", "one goal"),
         ("predict good.csv old.json", "not a termsift model"),
         ("predict missing.json good.csv", "missing.json: No such file"),
         ("predict old.json good.csv -o old.json", "would replace old.json"),

@@ -78,13 +78,13 @@ def test_a_full_disk_under_standard_output(model_file, arguments):
     assert (result.returncode, result.stderr) == (2, b"Error: No space left on device.\n")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_leaves_the_old_file(model_file, many_rows, tmp_path, number):
     output = tmp_path / "out.csv"
     output.write_text("old")
     command = [*TERMSIFT, "predict", model_file, many_rows, "-o", output, "--explain"]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
     ) as process:
         while len(list(tmp_path.iterdir())) < 3 and process.poll() is None:
             time.sleep(0.01)
@@ -131,3 +131,10 @@ def test_fitting_in_threads_and_in_forked_and_spawned_children(examples, tmp_pat
     (tmp_path / "fit.py").write_text(FIT_EVERYWHERE)
     result = run(sys.executable, tmp_path / "fit.py", examples / "reviews_zh.csv")
     assert result.stdout.split() == [b"9", b"1"], result.stderr
+
+
+def test_a_file_on_standard_input_is_not_overwritten(examples, tmp_path):
+    data = Path(shutil.copy(examples / "reviews_en.csv", tmp_path))
+    with data.open("rb") as stream:
+        assert run(*TERMSIFT, "train", "-", "-o", data, stdin=stream).returncode == 2
+    assert data.read_bytes() == (examples / "reviews_en.csv").read_bytes()

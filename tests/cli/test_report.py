@@ -192,3 +192,11 @@ def test_compare_writes_a_page(cli, examples, tmp_path):
     assert cli("compare", examples / "reviews_zh.csv", *options).status == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert all(part in page for part in ('lang="zh', "forward", "chi2", "<svg"))
+
+
+def test_adapt_writes_a_page(cli, examples, tmp_path):
+    files = examples / "reviews_en.csv", examples / "headphones_en.csv"
+    assert cli("adapt", *files, "-o", "new.json", "--report", "page.html").status == 0
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert 'id="changes"' in page
+    assert "headphones_en.csv" in page

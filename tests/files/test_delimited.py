@@ -106,3 +106,27 @@ def test_a_first_row_alone_in_its_class_is_not_a_header(save, pairs):
         *[(f"股市第{day}天上涨", "stocks") for day in range(5)],
     ]
     assert pairs(save("".join(f"{text},{label}\n" for text, label in rows))) == rows
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "odd"),
+    [
+        (("id", "text"), lambda n: (str(n), f"review {n}"), ("30", "It broke. I paid\n1,200 dollars for it")),
+        (
+            ("text", "stars"),
+            lambda n: (f"review {n}", str(n % 5 + 1)),
+            ("Ordered sizes 2,3\nboth too small", "1"),
+        ),
+    ],
+)
+def test_a_number_in_a_quoted_cell_does_not_start_a_row(save, cells, header, usual, odd):
+    rows, content = [*map(usual, range(30)), odd], io.StringIO()
+    csv.writer(content).writerows([header, *rows])
+    assert list(zip(*cells(save(content.getvalue())).values(), strict=True)) == rows
+
+
+@pytest.mark.parametrize(
+    "content", ["id,text\n1,good\n3,bad\nid,text\n4,ok\n", "text\ngood\nbad\ntext\nok\n"]
+)
+def test_files_joined_end_to_end(save, cells, content):
+    assert [text for text in cells(save(content))["text"] if text != "text"] == ["good", "bad", "ok"]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termsift import TermClassifier, TermsiftError
+from termsift import TermClassifier, TermsiftError, load
 
 
 @pytest.mark.parametrize("repeats", [1, 10])
@@ -31,6 +31,32 @@ from termsift import TermClassifier, TermsiftError
 def test_the_only_clue_decides(labelled, repeats):
     classifier = TermClassifier().fit(list(labelled) * repeats, list(labelled.values()) * repeats)
     assert classifier.predict(list(labelled)).tolist() == list(labelled.values())
+
+
+@pytest.mark.parametrize(
+    "repeats",
+    [
+        {("good", 1): 5000, ("bad", 0): 5},
+        {("good", 1): 100, ("not good", 0): 10, ("bad", 0): 10, ("not bad", 1): 10},
+        {("C++", 0): 200, ("C#", 1): 10, ("R", 2): 5},
+    ],
+)
+def test_a_sure_term_beats_the_prior(repeats):
+    texts, labels = zip(*repeats, strict=True)
+    assert TermClassifier().fit(texts, labels, list(repeats.values())).score(texts, labels) == 1
+
+
+@pytest.mark.parametrize("n_classes", [2, 4, 100])
+def test_a_table_of_keywords_is_learnt(n_classes):
+    texts, labels = [f"please w{n}x" for n in range(200)], [n % n_classes for n in range(200)]
+    assert TermClassifier().fit(texts * 10, labels * 10).score(texts, labels) == 1
+
+
+@pytest.mark.parametrize("weights", [[1e-45] + [1] * 359, np.exp(-np.arange(360) / 3), [1e9] * 360])
+@pytest.mark.filterwarnings("error")
+def test_extreme_weights_give_a_working_model(english, weights, tmp_path):
+    TermClassifier(assess=True).fit(*english, weights).save(tmp_path / "model.json")
+    assert np.isfinite(load(tmp_path / "model.json").predict_proba(english[0])).all()
 
 
 def test_what_is_learnt_with_spaces_applies_without():

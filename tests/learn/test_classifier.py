@@ -116,6 +116,18 @@ def test_the_parts_in_a_column_transformer(english):
 def test_the_vectorizer_stays_sparse_under_pandas_output(english):
     with sklearn.config_context(transform_output="pandas"):
         assert TermVectorizer().fit_transform(english[0]).format == "csr"
+    assert (
+        make_pipeline(TermVectorizer()).set_output(transform="pandas").fit_transform(english[0]).format
+        == "csr"
+    )
+
+
+@pytest.mark.parametrize("missing", [None, " "])
+def test_a_missing_label_is_never_a_class(missing):
+    texts, labels = ["good", "bad", "hm"], ["a", "b", missing]
+    assert TermClassifier().fit(texts, labels).score(texts, labels) == 1
+    with pytest.raises(TermsiftError, match="missing or blank"):
+        make_pipeline(TermVectorizer(), ForwardSelector()).fit(texts, labels)
 
 
 def test_the_vectorizer_counts_as_scikit_learn_does(english):
@@ -144,6 +156,7 @@ def test_any_scikit_learn_selector(english):
         ({"n_jobs": 0}, "n_jobs"),
         ({"random_state": -1}, "seed"),
         ({"ban": "refund"}, "list of words"),
+        ({"ban": iter(["refund"])}, "list of words"),
         ({"ban": ["refund"], "keep": ["a refund"]}, "banned"),
         ({"n_terms": 1, "keep": ["a", "b"]}, "room for 1"),
         ({"recall": {"negative": 90}}, "at most 1"),
@@ -157,7 +170,7 @@ def test_a_bad_setting_is_named(english, options, message):
         TermClassifier(**options).fit(*english)
 
 
-@pytest.mark.parametrize("weights", [[1], [-1] * 360, [np.nan] * 360, ["x"] * 360])
+@pytest.mark.parametrize("weights", [[1], [-1] * 360, [np.nan] * 360, [1e18] * 360, ["x"] * 360])
 def test_bad_weights_are_refused(english, weights):
     with pytest.raises(TermsiftError, match="weight"):
         TermClassifier().fit(*english, weights)

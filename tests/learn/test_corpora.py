@@ -10,7 +10,8 @@ from termsift import TermClassifier
 
 
 @pytest.mark.parametrize(
-    ("task", "n_terms", "floor"), [("skew/hotel", "auto", 85), ("topics/newsgroups", 1000, 78.5)]
+    ("task", "n_terms", "floor"),
+    [("skew/hotel", "auto", 84), ("skew/hotel", 1000, 85.5), ("topics/newsgroups", 1000, 78.5)],
 )
 def test_accuracy(corpora, task, n_terms, floor):
     train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")

@@ -30,6 +30,11 @@ def test_kept_terms_are_in_the_model_and_its_count(english, selector):
     ]
 
 
+def test_a_kept_phrase_is_segmented_as_the_texts_are(chinese):
+    model = TermClassifier(5, split="words", keep=["很干净"]).fit(*chinese).model_
+    assert model.term_texts_[model.terms_.index("很 干净")] > 5
+
+
 def test_whole_words_leaves_out_parts_of_words(chinese):
     assert "务" in TermClassifier(5000).fit(*chinese).terms_
     terms = TermClassifier(5000, whole_words=True).fit(*chinese).terms_

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars
 import pytest
 
 from termsift import TermClassifier
@@ -14,7 +15,8 @@ from termsift.learn.trials import Plan, Trials
 
 
 def held_out_f1(texts, labels):
-    return Scores.held_out(TermClassifier(assess=True).fit(texts, labels).model_).macro_f1
+    models = [TermClassifier(assess=True, random_state=seed).fit(texts, labels).model_ for seed in range(4)]
+    return np.mean([Scores.held_out(model).macro_f1 for model in models])
 
 
 @pytest.mark.parametrize("make_plan", [Plan.usual, Plan.in_pairs])
@@ -50,3 +52,22 @@ def test_assessing_changes_no_weight(english):
     plain, assessed = (TermClassifier(100, assess=flag).fit(*english).model_ for flag in (False, True))
     assert plain.terms_ == assessed.terms_
     assert np.array_equal(plain.weights_, assessed.weights_)
+
+
+@pytest.mark.parametrize(
+    "stock",
+    [
+        {"Broke, refund please": "negative"},
+        {"No comment given": "negative"},
+        {"Refund!": "negative", "Love it": "positive"},
+    ],
+)
+def test_a_stock_reply_changes_neither_the_score_nor_the_model_much(english, examples, stock):
+    others = polars.read_csv(examples / "headphones_en.csv")
+    texts, labels = english[0] + list(stock) * 1000, english[1] + list(stock.values()) * 1000
+    plain, swamped = (TermClassifier(300, assess=True).fit(*rows) for rows in (english, (texts, labels)))
+    scores = [Scores.held_out(one.model_).macro_f1 for one in (plain, swamped)]
+    assert scores[1] == pytest.approx(scores[0], abs=0.07)
+    assert (
+        swamped.score(others["text"], others["label"]) > plain.score(others["text"], others["label"]) - 0.05
+    )

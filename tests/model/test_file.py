@@ -36,6 +36,7 @@ def test_a_version_1_model_always_gives_these_answers():
         ["credit card", "a,b", "退款 退货"],
         ["007", "7", '"\n\ud800'],
         [3, -1, 10**18],
+        [2**63 + 1, 2**63 + 2, 1],
         [True, False],
         [1.0, 2.0],
     ],

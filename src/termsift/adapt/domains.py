@@ -14,6 +14,7 @@ from termsift.learn.settings import Settings
 from termsift.learn.vocabulary import Counted, Vocabulary, count_rows
 from termsift.select.tally import Tally
 from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
+from termsift.text.matching import holds_any
 
 # The share of words in common, by use. Chinese and English reviews have under a hundredth.
 _MIN_OVERLAP = 0.05
@@ -33,7 +34,11 @@ class _JointVocabulary(Vocabulary):
         holds = self.frequencies != 0
         self.source_texts, self.target_texts = in_source * 1.0 @ holds, ~in_source * 1.0 @ holds
         expected = self.source_texts * (~in_source).sum() / in_source.sum()
-        self._foreign = (self.target_texts == 0) & (expected >= _TELLING_ABSENCE)
+        # A phrase is too rare for its own absence to tell, but is foreign if a part of it is.
+        absent = np.flatnonzero(self.target_texts[self.n_fixed :] == 0) + self.n_fixed
+        telling = self.spell(absent[expected[absent] >= _TELLING_ABSENCE])
+        self._foreign = np.zeros(len(expected), bool)
+        self._foreign[absent] = holds_any(self.spell(absent), telling, settings.rules)
 
     def usable(self, rows: Array) -> Array:
         return super().eligible(rows)

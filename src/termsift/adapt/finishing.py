@@ -29,7 +29,7 @@ def finish(
     values = draft.weighting.scale_rows(draft.weighting.of_matrix(counts), lengths).tocsr()[
         domains.n_source :
     ]
-    reach = trust(values.getnnz(axis=1))
+    reach = trust(values.getnnz(axis=1), draft.weighting.terms_for_bias)
     matched = reach > 0
     reach, weights = reach[matched], rows.counts[matched]
     evidence = values[matched] @ draft.weights_ + np.outer(reach, draft.bias_)

@@ -19,6 +19,7 @@ from termsift.cli.options import (
     check_destination,
     text_option,
 )
+from termsift.cli.reviewing import PageOptions
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.files import Table, label_key, read_words
@@ -105,6 +106,7 @@ def adapt(
     bayes: BayesFlags,
     reading: LabelledReading,
     target_reading: TargetReading,
+    page: PageOptions,
     labels: Annotated[str | None, text_option("FILE", "Labelled target texts, as from suggest.")] = None,
     class_mix: Annotated[str | None, text_option("A=P,...", "Each class's share of the target.")] = None,
     method: Annotated[
@@ -118,11 +120,15 @@ def adapt(
 ) -> None:
     """Carry a model to a new domain, with no labels there or a few."""
     from termsift.jobs.adapt import adapt_tables, plan_recipe
+    from termsift.jobs.datasets import TableDataset
+    from termsift.jobs.review import review_model
     from termsift.model.file import load
     from termsift.report.adaptation import adaptation_document, show_adaptation
+    from termsift.report.page import adaptation_page, write_page
 
     lists = options.dictionary, options.stop_words, options.ban, options.keep, bayes.general_terms
     check_destination(output, source, target, labels, *lists)
+    page.check(output, source, target, labels, options.like, *lists)
     if [source, target, labels].count("-") > 1:
         raise TermsiftError("Only one input can be standard input. Save the others as files.")
     recipe = plan_recipe(
@@ -136,6 +142,9 @@ def adapt(
     result = adapt_tables(*tables, recipe, labels, new_class or ())
     result.model.save(output)
     progress.note(f"Wrote {output}.")
+    if page.report:
+        review = review_model(result.model, TableDataset(tables[1]))
+        write_page(adaptation_page(review, result.changes, output, page.language), page.report)
     show(show_adaptation(result, top), adaptation_document(result), as_json)
 
 

@@ -1,5 +1,6 @@
 """The commands that apply a saved model. None of them loads scikit-learn."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -44,7 +45,7 @@ def predict(
     from termsift.model.file import load
 
     prints = output in (None, "-")
-    check_destination(None if prints else output, model_path)
+    check_destination(None if prints else output, model_path, *filter(os.path.isdir, files))
     model = load(model_path)
     model.n_jobs = threads
     extras = job.Extras(top, probabilities, explain, min_confidence)

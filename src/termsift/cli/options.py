@@ -1,6 +1,8 @@
 """The arguments and options that several commands take."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -126,11 +128,11 @@ class TrainingOptions(ModelOptions):
     lexicon: Annotated[str | None, text_option("FILE", "A table of words with a polarity or strength.")] = (
         None
     )
-    recall: Annotated[str | None, text_option("CLASS=P", "Set this class's boundary to reach a recall.")] = (
-        None
-    )
+    recall: Annotated[
+        list[str] | None, text_option("CLASS=P", "Set this class's boundary to reach a recall.")
+    ] = None
     precision: Annotated[
-        str | None, text_option("CLASS=P", "Set this class's boundary to reach a precision.")
+        list[str] | None, text_option("CLASS=P", "Set this class's boundary to reach a precision.")
     ] = None
 
     def _own(self) -> dict[str, Any]:
@@ -138,8 +140,8 @@ class TrainingOptions(ModelOptions):
             selector=self.selector,
             learner=self.learner,
             lexicon=self.lexicon and read_lexicon(self.lexicon),
-            recall=self.recall and _level("--recall", self.recall),
-            precision=self.precision and _level("--precision", self.precision),
+            recall=self.recall and dict(_level("--recall", goal) for goal in self.recall),
+            precision=self.precision and dict(_level("--precision", goal) for goal in self.precision),
         )
 
 
@@ -147,11 +149,11 @@ def _chosen(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _level(option: str, text: str) -> dict[str, float]:
+def _level(option: str, text: str) -> tuple[str, float]:
     label, _, level = text.rpartition("=")
     try:
         if label:
-            return {label.strip(): float(level)}
+            return label.strip(), float(level)
     except ValueError:
         pass
     raise TermsiftError(
@@ -169,9 +171,21 @@ def check_destination(path: str | None, *inputs: str | None) -> None:
     if not target.parent.is_dir():
         raise TermsiftError(f"Cannot write {path}: there is no folder {target.parent}. Create it first.")
     for other in filter(None, inputs):
-        if target.resolve() == Path(other).resolve() or (
-            target.is_file() and Path(other).is_file() and target.samefile(other)
-        ):
+        if _is_or_holds(other, target):
+            harm = "write into" if Path(other).is_dir() else "replace"
             raise TermsiftError(
-                f"Writing {path} would replace {other}, which this command also uses. Choose another name."
+                f"Writing {path} would {harm} {other}, which this command also uses. Put it elsewhere."
             )
+
+
+def _is_or_holds(other: str, target: Path) -> bool:
+    if other == "-":
+        with suppress(OSError):
+            return os.path.samestat(os.fstat(0), target.stat())
+    elif Path(other).is_dir():
+        # A new table in a folder of tables would be read as input next time.
+        is_data = target.exists() or target.suffix.lower() not in (".json", ".html", ".htm")
+        return is_data and target.resolve().is_relative_to(Path(other).resolve())
+    with suppress(OSError):
+        return target.samefile(other)
+    return target.resolve() == Path(other).resolve()

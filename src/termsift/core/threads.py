@@ -18,7 +18,9 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is None:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise TermsiftError(f"n_jobs is a number of threads, or -1 for every core; got {n_jobs!r}.")
+        raise TermsiftError(
+            f"The number of threads (n_jobs) must be 1 or more, or -1 for every core; got {n_jobs!r}."
+        )
     if n_jobs > 0:
         return n_jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

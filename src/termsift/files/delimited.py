@@ -13,6 +13,7 @@ from termsift.files.part import Row
 
 # Strict decoding never yields a lone surrogate, so this separator leaves every line whole.
 ONE_COLUMN = "\ud800"
+_ID = re.compile(r"[0-9]{1,30}")
 _FENCE = re.compile(r"```(csv|tsv)?\s*")
 
 
@@ -118,10 +119,19 @@ def _merged_rows(lines: list[str], cells: list[str], dialect: Dialect) -> list[l
     quoted = next(column for column, cell in enumerate(cells) if "\n" in cell or "\r" in cell)
     for column, usual in enumerate(dialect.usual):
         swallowed = [row[column] for row in (full[1:] if column < quoted else full[:-1])]
-        if column < quoted and cells[column].isdigit() and all(map(str.isdigit, swallowed)):
+        ids = [cells[column], *swallowed]
+        if column < quoted and all(map(_ID.fullmatch, ids)) and all(map(_follows, ids, swallowed)):
             return rows
+        # A line of prose may well end in "sizes 2,3", so one number is no sign of a row.
+        if dialect.separator != "\t" and len(swallowed) == 1 and swallowed[0].strip().isdigit():
+            continue
         alike = sum(bool(cell) and (cell in usual or cell == cells[column]) for cell in swallowed)
         if column != quoted and 2 * alike >= len(swallowed):
             return rows
     # Commas are common in prose, but a tab on every line is not.
     return rows if dialect.separator == "\t" and not any(dialect.usual) else []
+
+
+def _follows(first: str, second: str) -> bool:
+    """Whether two numbers look like the ids of neighbouring rows."""
+    return abs(int(second) - int(first)) == 1 or len(first) == len(second) > 3

@@ -74,7 +74,8 @@ def named_header(grid: Grid, source: Source) -> int | None:
         ]
         if len(known) == 1 and name_key(row[known[0]]) not in asked:
             # One word may be a label such as "review", a short text or a title, so it needs support.
-            is_repeated = row[known[0]] in _column(grid[at + 1 :], known[0])
+            others = [other for other in grid[at + 1 :] if other != row]  # Joined files repeat their header.
+            is_repeated = row[known[0]] in _column(others, known[0])
             is_below_data = any(_filled(above) >= _filled(row) for above in grid[:at])
             is_title = _filled(row) == 1 and len(grid) > at + 1 and _is_title(row, grid[at + 1 :])
             if is_repeated or is_below_data or is_title or any(map(NUMBER.fullmatch, row[known[0] :][:2])):

@@ -10,6 +10,7 @@ from termsift.core.errors import TermsiftError
 
 _WHOLE_NUMBER = re.compile(r"\s*(-?(?:0|[1-9][0-9]*))\.0+\s*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_GUARD = re.compile(r"^'(?=[-=+@])")  # what we put before a cell that looks like a formula
 _NOTED_CLASSES = 5
 
 
@@ -20,7 +21,7 @@ def label_key(label: str) -> str:
     ('positive', '007', '7')
     """
     folded = unicodedata.normalize("NFKC", label.translate(_INVISIBLE)).casefold()
-    return _whole(" ".join(folded.split()))
+    return _whole(_GUARD.sub("", " ".join(folded.split())))
 
 
 def read_label(spelling: str, by_key: Mapping[str, str | None]) -> str | None:

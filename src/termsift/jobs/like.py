@@ -40,6 +40,11 @@ def settings_like(model: Model, given: dict[str, Any]) -> dict[str, Any]:
         progress.note("That model used a lexicon, which is not carried over. Pass it again with --lexicon.")
     if given.keys() & {"recall", "precision"}:
         carried |= {"recall": None, "precision": None}
+    for goal in ("recall", "precision"):
+        for label, level in (carried.get(goal) or {}).items():
+            progress.note(
+                f"That model sets the {goal} of {label!r} to {level}. Only a run without --like drops that."
+            )
     if given.get("split", "words") != "words":
         carried["dictionary"] = []
     # A new ban lifts an old keep of the same term, and the other way round.

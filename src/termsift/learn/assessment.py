@@ -35,7 +35,7 @@ def assess(trials: Trials, choose: bool) -> Assessment:
 
     def predict(hidden: Hidden, fold: int) -> tuple[Array, ...]:
         others, own = trials.gather(plan.parts_blind_to(hidden, fold)), trials.gather([(hidden, fold)])
-        tuning = tune(corpus, settings, others, corpus.priors(plan.folds != fold), choose)
+        tuning = tune(corpus, settings, others, plan.folds != fold, choose)
         by_count = np.column_stack(
             [tuning.log_odds(own, step).argmax(axis=1) for step in range(len(own.scores))]
         )
@@ -46,7 +46,7 @@ def assess(trials: Trials, choose: bool) -> Assessment:
     results = zip(*(predict(*part) for part in plan.parts()), strict=True)
     rows, predicted, confidence, belief, by_count = map(np.concatenate, results)
 
-    y, weights, folds = corpus.y[rows], corpus.weights[rows], plan.folds[rows]
+    y, weights, folds = corpus.y[rows], corpus.score_weights[rows], plan.folds[rows]
     groups = plan.trials if len(plan.trials) > 1 else [Hidden({fold}) for _, fold in plan.parts()]
     insides = [np.isin(folds, list(group)) for group in groups]
     fold_scores = np.array(

@@ -4,10 +4,12 @@ import os
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from termsift.core.arrays import Array
-from termsift.model.model import Model
+from termsift.learn.labels import UNLABELLED, check_weights, number_labels
+from termsift.model.model import Model, label_array
 from termsift.model.records import Explanation
 
 
@@ -43,6 +45,12 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         """Each text's probability for each of `classes_`."""
         return self._model.predict_proba(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label."""
+        classes, numbers = number_labels(y)
+        weights = check_weights(sample_weight, len(numbers)) * (numbers != UNLABELLED)
+        return float(accuracy_score(label_array(classes)[numbers], self.predict(X), sample_weight=weights))
+
     def explain(self, text: Any) -> Explanation:
         """The terms that decide one text, with the exact part that each plays."""
         return self._model.explain(text)
@@ -64,4 +72,5 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         # The check takes longer than classifying a text, so it runs only to raise its error.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        self.model_.n_jobs = self.n_jobs
         return self.model_

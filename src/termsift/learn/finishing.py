@@ -1,5 +1,7 @@
 """Turn a fit on a corpus's columns into a model of terms."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from termsift.core.arrays import Array
@@ -30,7 +32,7 @@ def finish(
             priors,
             term_texts=term_texts,
             rules=settings.rules,
-            weighting=settings.weighting,
+            weighting=replace(settings.weighting, terms_for_bias=fit.terms_for_bias),
             training=training,
             n_jobs=settings.n_jobs,
         )

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, Matrix
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
 from termsift.linear.learners import LEARNERS
 from termsift.linear.svm import Svm, Weights
+from termsift.model.weighting import TERMS_FOR_BIAS
 from termsift.select.by_name import FORWARD, select_columns
 from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates, scale_columns, term_scales
 from termsift.select.forward import forward_path
@@ -29,6 +30,7 @@ class Fit:
     columns: Array
     scales: Array
     scaled: Weights
+    terms_for_bias: int
 
     @property
     def weights(self) -> Weights:
@@ -66,7 +68,7 @@ class Fitter:
         if counts and self._settings.selector in FORWARD:
             svm = Svm(*self._problem)
             for chosen, weights in forward_path(scale_columns(values, scales), svm, counts, len(fixed)):
-                fit = Fit(pool[chosen], scales[chosen], weights)
+                fit = Fit(pool[chosen], scales[chosen], weights, self._terms_for_bias(values[:, chosen]))
                 yield fit if self._settings.learner == "svm" else self.fit(fit.columns, fit.scales)
             return
 
@@ -87,7 +89,7 @@ class Fitter:
         learner = LEARNERS[self._settings.learner]
         scales = np.ones(len(columns)) if learner.reads_counts else scales
         values = scale_columns(self._vocabulary.values(columns, self._rows), scales)
-        return Fit(columns, scales, learner.fit(values, *self._problem))
+        return Fit(columns, scales, learner.fit(values, *self._problem), self._terms_for_bias(values))
 
     @cached_property
     def _eligible(self) -> Array:
@@ -95,8 +97,18 @@ class Fitter:
 
     @cached_property
     def _tally(self) -> Tally:
-        # In units of the mean row, so that writing every text three times changes nothing.
-        return self._corpus.tally(self._rows) * (1 / self._corpus.rows.counts[self._rows].mean())
+        # In units of the mean row, so that the scales' smoothing does not depend on the size of the weights.
+        return self._corpus.tally(self._rows, damped=True) * (1 / self._corpus.influence[self._rows].mean())
+
+    def _terms_for_bias(self, values: Matrix) -> int:
+        """Where some class's texts usually hold only a term or two, the bias was fitted for such texts."""
+        y, n_classes, _ = self._problem
+        n_terms = np.bincount(values.indices, minlength=len(y))
+        matched = np.bincount(y, n_terms > 0, n_classes)
+        for few in range(1, TERMS_FOR_BIAS):
+            if (2 * np.bincount(y, (n_terms > 0) & (n_terms <= few), n_classes) > matched).any():
+                return few
+        return TERMS_FOR_BIAS
 
     def _scales(self, columns: Array, norm: float) -> Array:
         scales = term_scales(self._tally.take(columns)) / norm

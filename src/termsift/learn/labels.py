@@ -7,7 +7,7 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
-from termsift.core.limits import MAX_CLASSES
+from termsift.core.limits import MAX_CLASSES, MAX_SAMPLE_WEIGHT
 from termsift.model.records import Label
 from termsift.text.inputs import as_list, is_missing
 
@@ -84,6 +84,8 @@ def check_weights(column: Any, n_rows: int) -> Array:
         raise TermsiftError("sample_weight must be one column of numbers.") from None
     if weights.shape != (n_rows,):
         raise TermsiftError(f"There are {n_rows:,} texts but {len(weights):,} sample weights.")
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise TermsiftError("Sample weights must be finite and not negative.")
+    if not ((weights >= 0) & (weights <= MAX_SAMPLE_WEIGHT)).all():
+        raise TermsiftError(
+            f"Sample weights are numbers of texts, from 0 to {MAX_SAMPLE_WEIGHT:,}. Scale them."
+        )
     return weights

@@ -71,7 +71,7 @@ def _checked(lexicon: Any, rules: TextRules) -> dict[str, float]:
     for word, strength in lexicon.items():
         if not isinstance(strength, Real) or not np.isfinite(float(strength)):
             raise TermsiftError(f"The lexicon gives {word!r} the strength {strength!r}. Give it a number.")
-        for term in rules.as_terms([str(word)]):
+        for term in rules.as_terms([str(word)], segment=True):
             strengths.setdefault(term, []).append(float(strength))
     means = {term: mean for term, values in strengths.items() if (mean := sum(sorted(values)) / len(values))}
     if not means:

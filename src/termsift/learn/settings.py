@@ -60,8 +60,13 @@ class Settings:
         settle("whole_words", bool(self.whole_words))
         settle("rules", TextRules(self.split, tuple(as_words(self.dictionary))))
         for name in ("stop_words", "ban", "keep"):
-            settle(name, self.rules.as_terms(as_words(getattr(self, name))))
-        settle("strengths", {} if self.lexicon is None else lexicon_terms(self.lexicon, self.rules, self.ban))
+            settle(name, self.rules.as_terms(as_words(getattr(self, name)), segment=name == "keep"))
+        settle(
+            "strengths",
+            {}
+            if self.lexicon is None
+            else lexicon_terms(self.lexicon, self.rules, sorted({*self.ban, *self.stop_words})),
+        )
         if self.strengths and LEARNERS[self.learner].reads_counts:
             raise TermsiftError("Naive Bayes cannot weigh a lexicon. Use the svm or the logistic learner.")
         for term, banned in zip(self.keep, holds_any(self.keep, self.ban, self.rules), strict=True):

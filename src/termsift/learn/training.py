@@ -40,7 +40,7 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
     trials = Trials(corpus, settings, counts, plan)
     trials.run(plan.trials if plan.tunes else [], "Cross-validating")
     held_out = trials.gather(plan.parts() if plan.tunes else [])
-    tuning = tune(corpus, settings, held_out, priors, choose)
+    tuning = tune(corpus, settings, held_out, corpus.everything, choose)
     if tuning.shortfall:
         ((goal, label, level),) = settings.goals
         raise TermsiftError(
@@ -56,7 +56,7 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
         fit = fitter.fit(chosen.columns, chosen.scales)
     else:
         (fit,) = fitter.path(counts and [counts[tuning.step]])
-    training = _record(corpus, settings, assessment)
+    training = _record(corpus, settings, plan, assessment)
     return Trained(
         finish(corpus, settings, fit, tuning.calibrations[tuning.step], priors, training), assessment
     )
@@ -78,16 +78,16 @@ def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
         )
     if settings.n_terms != "auto" and not settings.assess:
         return [largest]
-    return [*(count for count in _COUNTS if n_kept < count < largest), largest]
+    return [*(count for count in _COUNTS if max(n_kept, len(corpus.classes) - 1) < count < largest), largest]
 
 
-def _record(corpus: Corpus, settings: Settings, assessment: Assessment | None) -> Training:
+def _record(corpus: Corpus, settings: Settings, plan: Plan, assessment: Assessment | None) -> Training:
     record = Training(
         texts=round(corpus.n_texts), texts_fitted=round(corpus.repeats.sum()), settings=settings.record()
     )
     if assessment is None:
         return record
     confusion = confusion_cells(
-        corpus.y[assessment.rows], assessment.predicted, corpus.weights[assessment.rows]
+        corpus.y[assessment.rows], assessment.predicted, corpus.score_weights[assessment.rows]
     )
-    return replace(record, curve=assessment.curve, confusion=confusion)
+    return replace(record, folds=len(plan.trials), curve=assessment.curve, confusion=confusion)

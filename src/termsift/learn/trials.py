@@ -65,6 +65,7 @@ class Plan:
 class HeldOut:
     """Rows of a corpus, scored at each term count by fits that never saw them."""
 
+    counts: Sequence[int]  # empty where the selector has its own
     rows: Array
     scores: Array  # counts by rows by classes
     trust: Array  # counts by rows: the share of the bias in each score, which is 0 where no term matched
@@ -86,12 +87,18 @@ class Trials:
     def gather(self, parts: list[tuple[Hidden, int]]) -> HeldOut:
         if not parts:
             shape = len(self.counts or [None]), 0, len(self.corpus.classes)
-            return HeldOut(np.empty(0, int), np.empty(shape, np.float32), np.empty(shape[:2], np.float32))
+            return HeldOut(
+                self.counts or [],
+                np.empty(0, int),
+                np.empty(shape, np.float32),
+                np.empty(shape[:2], np.float32),
+            )
         pieces = [
             (self._results[hidden], self.plan.folds[self._results[hidden].rows] == fold)
             for hidden, fold in parts
         ]
         return HeldOut(
+            self.counts or [],
             np.concatenate([result.rows[inside] for result, inside in pieces]),
             np.concatenate([result.scores[:, inside] for result, inside in pieces], axis=1),
             np.concatenate([result.trust[:, inside] for result, inside in pieces], axis=1),
@@ -111,6 +118,6 @@ class Trials:
         for step, fit in enumerate(fits):
             kept = values[:, np.searchsorted(used, fit.columns)]
             coef, bias = fit.weights
-            shares[step] = trust(np.bincount(kept.indices, minlength=kept.shape[0]))
+            shares[step] = trust(np.bincount(kept.indices, minlength=kept.shape[0]), fit.terms_for_bias)
             scores[step] = kept @ coef + np.outer(shares[step], bias)
-        return HeldOut(np.flatnonzero(is_hidden), scores, shares)
+        return HeldOut(self.counts or [], np.flatnonzero(is_hidden), scores, shares)

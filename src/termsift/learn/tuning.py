@@ -10,10 +10,11 @@ from termsift.learn.settings import Settings
 from termsift.learn.trials import HeldOut
 from termsift.linear.calibration import Calibration, calibrate, shift_for, temper
 from termsift.linear.learners import LEARNERS
-from termsift.linear.metrics import macro_f1, macro_f1_error
+from termsift.linear.metrics import beats_chance, macro_f1, macro_f1_error
 
 # Counts are compared on the same texts, so a difference is about this share as noisy as either score.
-_PAIRED_NOISE = 0.5
+_PAIRED_NOISE = 0.4
+_BLIND_COUNT = 2000
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,12 @@ class Tuning:
         return scores
 
 
-def tune(corpus: Corpus, settings: Settings, held_out: HeldOut, priors: Array, choose: bool) -> Tuning:
-    """With `choose`, take the smallest count that is as good as the best within noise; else the last."""
+def tune(corpus: Corpus, settings: Settings, held_out: HeldOut, known: Array, choose: bool) -> Tuning:
+    """With `choose`, take the smallest count that is as good as the best within noise; else the last.
+
+    The priors come from the rows in the mask `known`.
+    """
+    priors = corpus.priors(known)
     y, weights = corpus.y[held_out.rows], corpus.weights[held_out.rows]
     steps = range(len(held_out.scores))
 
@@ -44,7 +49,7 @@ def tune(corpus: Corpus, settings: Settings, held_out: HeldOut, priors: Array, c
         return held_out.scores[step][matched], y[matched], weights[matched]
 
     # With nothing held out, even priors keep every class within reach.
-    assumed = priors if len(y) else np.ones_like(priors)
+    assumed = corpus.priors(known, damped=True) if len(y) else np.ones_like(priors)
     calibrations = [
         calibrate(*with_terms(step), assumed, LEARNERS[settings.learner].usual_slope) for step in steps
     ]
@@ -61,6 +66,9 @@ def tune(corpus: Corpus, settings: Settings, held_out: HeldOut, priors: Array, c
     if choose and len(y):
         calls = [tuning.log_odds(held_out, step).argmax(axis=1) for step in steps]
         chosen = _fewest_within_noise(calls, y, weights, allowed=shortfalls == shortfalls.min())
+        # Where texts share no useful term, as in a table of keywords, the folds cannot say how many to keep.
+        if not settings.goals and not beats_chance(y, calls[chosen]):
+            chosen = max(step for step in steps if not step or held_out.counts[step] <= _BLIND_COUNT)
     if not settings.goals:
         calibrations[chosen] = temper(calibrations[chosen], *with_terms(chosen))
     return Tuning(calibrations, priors, chosen, float(shortfalls[chosen]))

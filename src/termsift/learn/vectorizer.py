@@ -92,6 +92,10 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         check_is_fitted(self)
         return np.array(self.terms_, dtype=object)
 
+    def set_output(self, *, transform: Any = None) -> Self:
+        """Lets a pipeline be configured as a whole. The counts stay sparse whatever is asked for."""
+        return self
+
     def _rules(self) -> TextRules:
         return TextRules(self.split, tuple(as_words(self.dictionary)))
 

@@ -36,6 +36,13 @@ def macro_f1_error(y: Array, predicted: Array, weights: Array) -> float:
     return float(np.sqrt((f1 * (1 - f1) / sizes).sum()) / len(f1))
 
 
+def beats_chance(y: Array, predicted: Array) -> bool:
+    """Whether more rows are right than the two sets of class shares explain, by more than noise."""
+    size = max(y.max(), predicted.max()) + 1
+    chance = np.bincount(y, minlength=size) @ np.bincount(predicted, minlength=size) / len(y)
+    return bool((y == predicted).sum() > chance + np.sqrt(min(chance, len(y) - chance)))
+
+
 def _f1_and_sizes(y: Array, predicted: Array, weights: Array) -> tuple[Array, Array]:
     size = max(y.max(), predicted.max()) + 1
     actual, guessed = np.bincount(y, weights, size), np.bincount(predicted, weights, size)

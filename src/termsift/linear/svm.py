@@ -9,6 +9,8 @@ from termsift.linear import kernels
 
 # Chosen by cross-validation, for rows whose mean squared norm over all candidate terms is 1.
 _COST = 0.4
+# Fewer rows share the cost of this many, or the penalty would leave a handful of examples unlearnt.
+_FEW_ROWS = 50
 # A class's weight is its rarity to this power. Full balance lets a class of two texts take over the fit.
 _BALANCE = 0.6
 # The bias learns slowly, so that a class is not rewarded for the mere absence of evidence.
@@ -28,9 +30,9 @@ class Svm:
     """Squared hinge loss, one class against the rest, for fixed rows and a changing set of columns."""
 
     def __init__(self, y: Array, n_classes: int, weights: Array) -> None:
-        weights = weights / weights.mean()
+        weights = np.maximum(weights / weights.mean(), 1e-9)  # Less would be 0 in the kernel's float32.
         rarity = np.bincount(y, weights, n_classes)[y] ** -_BALANCE
-        cost = _COST * np.sqrt(np.log2(n_classes)) * weights
+        cost = _COST * np.sqrt(np.log2(n_classes)) * max(1, _FEW_ROWS / len(y)) * weights
         own = (cost * rarity / np.average(rarity, weights=weights)).astype(np.float32)
         # Two classes need only one score, for the first against the second.
         self._problem = y.astype(np.int32), own, own if n_classes == 2 else cost.astype(np.float32)

@@ -11,7 +11,7 @@ from termsift.core import cluster
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.model.records import Contribution, Explanation, Label, ListedTerm, Training
-from termsift.model.weighting import TERMS_FOR_FULL_BIAS, Weighting, trust
+from termsift.model.weighting import Weighting, trust
 from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
 from termsift.text.inputs import as_text, as_texts
 from termsift.text.matching import Matcher, Matches
@@ -24,8 +24,9 @@ def softmax(scores: Array) -> Array:
 
 
 def label_array(labels: Sequence[Label]) -> Array:
-    # NumPy's own string type would drop trailing NULs and pad every prediction to the longest label.
-    return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+    # NumPy's own types would drop a string's trailing NULs, and round whole numbers past 64 bits.
+    is_exact = not any(isinstance(label, str) or abs(label) >= 2**63 for label in labels)
+    return np.array(labels, dtype=None if is_exact else object)
 
 
 class Model:
@@ -63,7 +64,7 @@ class Model:
         self.training = training or Training()
         self.n_jobs = n_jobs
         self.matcher = Matcher(tuple(terms), self.rules)
-        shares = trust(np.arange(TERMS_FOR_FULL_BIAS + 1))[:, None]
+        shares = trust(np.arange(self.weighting.terms_for_bias + 1), self.weighting.terms_for_bias)[:, None]
         self._starts = shares * self.bias_ + (1 - shares) * np.log(self.priors_)  # by number of terms matched
 
     def predict(self, X: Any) -> Array:
@@ -96,7 +97,7 @@ class Model:
         values = self.weighting.of_counts(found.counts) * self.weighting.of_lengths(found.lengths)[0]
         shares = values * (self.weights_[found.terms, best] - self.weights_[found.terms, second])
         places = self.matcher.locate(text)
-        bias = self._starts[min(len(places), TERMS_FOR_FULL_BIAS)]
+        bias = self._starts[min(len(places), len(self._starts) - 1)]
         labels = self.classes_.tolist()
         return Explanation(
             text=text,
@@ -161,7 +162,7 @@ class Model:
         return add_weights(found.indptr, found.terms, values, scales, self.weights_, self._starts), n_terms
 
     def _score_plainly(self, found: Matches, values: Array, scales: Array) -> Array:
-        scores = self._starts[np.minimum(np.diff(found.indptr), TERMS_FOR_FULL_BIAS)]
+        scores = self._starts[np.minimum(np.diff(found.indptr), len(self._starts) - 1)]
         for text, (start, stop) in enumerate(pairwise(found.indptr.tolist())):
             parts = values[start:stop, None] * self.weights_[found.terms[start:stop]]
             scores[text] += parts.sum(axis=0) * scales[text]

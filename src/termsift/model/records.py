@@ -26,6 +26,7 @@ class Training:
     texts: int = 0  # labelled rows
     texts_fitted: int = 0  # fewer where the weights were fitted on a sample
     settings: dict[str, Any] = field(default_factory=dict)
+    folds: int = 0  # behind the held-out figures: 1 for a single holdout, 0 where there are none
     curve: list[CurvePoint] = field(default_factory=list)
     # Held-out predictions as (true class, predicted class, weight of texts); empty if none were made.
     confusion: list[tuple[int, int, float]] = field(default_factory=list)
@@ -54,7 +55,7 @@ class Explanation:
     """Why a text got its label. `score` is the log-odds of `label` against the runner-up, `against`.
 
     It equals `bias` plus the contributions, which come largest first. Where no term `matched`, there are
-    none, and `bias` is the log-odds of the two classes' shares of the training texts.
+    none, and `bias` is the log-odds of the two classes' priors.
     """
 
     text: str

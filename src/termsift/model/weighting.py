@@ -9,16 +9,16 @@ from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.errors import TermsiftError, check_choice
 
 FREQUENCIES = ("log", "count", "presence")
-TERMS_FOR_FULL_BIAS = 3
+TERMS_FOR_BIAS = 3
 
 
-def trust(n_terms: Any) -> Array:
+def trust(n_terms: Any, terms_for_bias: int) -> Array:
     """How far a text with so many different terms starts from the bias, rather than from the priors.
 
     The bias is fitted on texts with many terms, where it can favour a rare class for the absence of the
     common class's terms. In a text with next to no terms, their absence says nothing.
     """
-    return np.minimum(n_terms / TERMS_FOR_FULL_BIAS, 1.0)
+    return np.minimum(n_terms / terms_for_bias, 1.0)
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,12 @@ class Weighting:
 
     frequency: str = "log"
     length_offset: float | None = 5.0
+    terms_for_bias: int = TERMS_FOR_BIAS  # see `trust`
 
     def __post_init__(self) -> None:
         check_choice("frequency", self.frequency, FREQUENCIES)
+        if not 1 <= self.terms_for_bias <= 100:
+            raise TermsiftError(f"terms_for_bias must be from 1 to 100; got {self.terms_for_bias}.")
         if self.length_offset is not None and self.length_offset < 1:
             raise TermsiftError(f"length_offset must be 1 or more; got {self.length_offset}.")
 

@@ -26,7 +26,7 @@ def show_model_terms(listed: dict[Label, list[ListedTerm]], top: int) -> Iterato
 def show_explanation(explanation: Explanation) -> Iterator[RenderableType]:
     yield plain(f"{explanation.label} ({percent(explanation.confidence)})", "bold")
     if not explanation.matched:
-        yield plain("No term matched, so this is the class's share of the training texts (its prior).")
+        yield plain("No term matched, so this is the class's prior.")
         return
     yield _highlighted(explanation)
     yield ""

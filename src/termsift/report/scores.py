@@ -12,6 +12,7 @@ from termsift.model.model import Model
 from termsift.report.terminal import amount, percent, plain, table
 
 _LEADING_TERMS = 8
+_FEW_TEXTS = 20
 _MATRIX_CLASSES = 12
 _LISTED_CONFUSIONS = 15
 
@@ -31,9 +32,10 @@ def show_training(model: Model, scores: Scores | None) -> Iterator[RenderableTyp
         yield plain("There are too few different texts to score the model.")
         return
 
-    is_whole = sum(entry.texts for entry in scores.classes) > 0.9 * training.texts
     yield ""
-    yield _headline(scores, "cross-validated" if is_whole else "on held-out texts")
+    yield _headline(scores, "cross-validated" if training.folds > 1 else "on held-out texts")
+    if sum(entry.texts for entry in scores.classes) < _FEW_TEXTS:
+        yield plain("With so few different texts, these scores say next to nothing.")
     yield ""
     listed = model.leading_terms(_LEADING_TERMS)
     yield table(
@@ -46,11 +48,11 @@ def show_training(model: Model, scores: Scores | None) -> Iterator[RenderableTyp
     )
     for goal, other in (("recall", "precision"), ("precision", "recall")):
         for label, level in training.settings.get(goal, {}).items():
-            entry = next(entry for entry in scores.classes if str(entry.label) == label)
+            entry = next(entry for entry in scores.classes if str(entry.label).casefold() == label.casefold())
             yield ""
             yield plain(
                 f"The boundary of {label!r} is set for a {goal} of {percent(level)}. Held-out {goal} is "
-                f"{percent(getattr(entry, goal))}, and {other} falls to {percent(getattr(entry, other))}."
+                f"{percent(getattr(entry, goal))}, at a {other} of {percent(getattr(entry, other))}."
             )
 
 

@@ -49,6 +49,7 @@ class Labelled(NamedTuple):
 
 
 def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> Labelled:
+    _refuse_missing(y)
     X, y = check_X_y(X, y, accept_sparse="csr", ensure_all_finite=False)
     check_classification_targets(y)
     # A matrix remembers whether it is canonical, and a new one would have to look.
@@ -75,6 +76,14 @@ def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> Labelled:
     if len(classes) < 2:
         raise TermsiftError("There is only one class in y. Scoring terms needs at least two.")
     return Labelled(counts, y, classes, weights)
+
+
+def _refuse_missing(y: Any) -> None:
+    labels = np.asarray(y)
+    if labels.ndim and labels.dtype.kind in "OU":
+        distinct = set(labels.ravel().tolist())
+        if None in distinct or any(isinstance(label, str) and not label.strip() for label in distinct):
+            raise TermsiftError("Some labels are missing or blank. Leave those rows out of X and y.")
 
 
 def check_k(k: Any, name: str = "k", least: int = 1) -> int:

@@ -12,14 +12,11 @@ from termsift.core.arrays import Array
 RULES_VERSION = 1
 
 # A kind is one letter, so that the kinds of a text make a string that a regular expression can read.
+# Beside these there are a (ASCII letter), m (mark), e (emoji) and f (half of a flag).
 SPACE = " "
-ASCII_LETTER = "a"
 LETTER_OR_DIGIT = "w"
-MARK = "m"
 HAN = "h"
 UNSPACED = "u"  # kana, Thai and other scripts that, like Han, put no space between words
-EMOJI = "e"
-FLAG = "f"
 JOINER = "j"
 SUFFIX = "+"  # + and #, as in c++ and c#
 APOSTROPHE = "'"

@@ -1,7 +1,7 @@
 """Turn whatever column a Python user passes into a list, without importing any dataframe library."""
 
 import os
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from termsift.core.errors import TermsiftError
@@ -13,9 +13,9 @@ def as_list(column: Any, what: str) -> list[Any]:
         return column
     if isinstance(column, str | bytes):
         raise TermsiftError(f"Expected a list of {what}, but got one string. Wrap it in a list: [text].")
-    if len(getattr(column, "shape", ())) > 1:
+    if len(getattr(column, "shape", [0])) != 1:
         raise TermsiftError(
-            f"Expected one column of {what}, but got a table of shape {column.shape}. Pass the column alone, "
+            f"Expected one column of {what}, but got data of shape {column.shape}. Pass the column alone, "
             'as in table["text"]; in a ColumnTransformer, name it with a string and not a list.'
         )
     for method in ("to_pylist", "to_list", "tolist"):
@@ -41,6 +41,8 @@ def as_texts(column: Any) -> list[str]:
 
 
 def as_text(value: object) -> str:
+    if hasattr(value, "as_py"):  # an Arrow scalar
+        value = value.as_py()
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bytes):
@@ -55,8 +57,8 @@ def as_text(value: object) -> str:
 
 def as_words(column: Any) -> list[str]:
     """A user's list of words, in which order plays no part. None is the empty list."""
-    if isinstance(column, str | os.PathLike):
+    if isinstance(column, str | os.PathLike | Iterator):
         raise TermsiftError(
-            f"Expected a list of words, but got {column!r}. Pass the words, not one word or a path."
+            f"Expected a list of words, but got {column!r}. Pass the words themselves, in a list."
         )
     return [] if column is None else as_texts(list(column) if isinstance(column, Set) else column)

@@ -90,13 +90,15 @@ class TextRules:
         """The rules that read a written term. Segmented words are written with spaces between them."""
         return TextRules("spaces") if self.split == "words" else self
 
-    def as_terms(self, words: Iterable[str]) -> list[str]:
+    def as_terms(self, words: Iterable[str], segment: bool = False) -> list[str]:
         """A user's words as the sorted, distinct terms that they stand for.
+
+        With `segment`, a phrase is cut as a text would be; without, it is taken as a term was spelt.
 
         >>> TextRules().as_terms(["Not  Good", "not good", "質 量", ""])
         ['not good', '质量']
         """
-        terms = {self.parse(word) for word in words} - {()}
+        terms = {tuple(self.units(word)) if segment else self.parse(word) for word in words} - {()}
         if any(len(term) > MAX_TERM_UNITS for term in terms):
             raise TermsiftError(f"A term may have {MAX_TERM_UNITS} units at most. List one term to a line.")
         return sorted(map(self.spell, terms))
