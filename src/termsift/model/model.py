@@ -71,7 +71,10 @@ class Model:
         """The most probable class of each text. For a Dask collection this is a lazy Dask array."""
         if cluster.is_collection(X):
             return cluster.lazy_rows(self.predict, X)
-        return self.classes_[self.score_texts(X)[0].argmax(axis=1)]
+        parts = self.matcher.map(
+            lambda *found: self._score(*found)[0].argmax(axis=1), as_texts(X), self.n_jobs
+        )
+        return self.classes_.take(np.concatenate(parts))
 
     def predict_proba(self, X: Any) -> Array:
         """Each text's probability for each of `classes_`."""

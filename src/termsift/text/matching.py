@@ -15,7 +15,7 @@ from termsift.text.rules import Span, Term, TextRules
 Result = TypeVar("Result")
 
 # A chunk's arrays stay in the processor's cache.
-_CHUNK_CHARACTERS = 120_000
+_CHUNK_CHARACTERS = 250_000
 
 
 class Matches(NamedTuple):

@@ -115,7 +115,7 @@ class UnitTable:
         order = sorted(range(len(spellings)), key=spellings.__getitem__)
         rank = np.empty(len(order), np.int32)
         rank[rough[order]] = np.arange(len(order))
-        return [spellings[at] for at in order], rank
+        return list(map(spellings.__getitem__, order)), rank
 
     def _number(self, packed: Packed, grow: bool) -> tuple[Numbered, int]:
         units, ends = np.empty(len(packed.cells), np.int32), np.empty(len(packed.starts), np.int64)

@@ -1,5 +1,6 @@
 """Chinese word boundaries. This is the only module that uses the segmenter, and it loads it lazily."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -16,13 +17,13 @@ def _segmenter(dictionary: tuple[str, ...]) -> Any:
     return segmenter
 
 
-def word_lengths(text: str, dictionary: tuple[str, ...] = ()) -> list[int]:
+def word_lengths(text: str, dictionary: tuple[str, ...] = ()) -> Iterator[int]:
     """The length of each word of a normalised text.
 
-    >>> word_lengths("服务很好")
+    >>> list(word_lengths("服务很好"))
     [2, 1, 1]
     """
-    return list(map(len, _segmenter(dictionary).cut(text)))
+    return map(len, _segmenter(dictionary).cut(text))
 
 
 def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> list[tuple[str, str]]:

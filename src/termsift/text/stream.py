@@ -13,7 +13,7 @@ from termsift.text.batches import chunks, worth_compiling
 from termsift.text.characters import characters, code_points
 from termsift.text.rules import TextRules
 
-_CHUNK_CHARACTERS = 1_000_000
+_CHUNK_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,11 @@ def mark_whole(stream: Stream, longest: int) -> Array:
     cuts = text_ends[np.flatnonzero(np.diff(text_ends // _BLOCK))].tolist()
     begins = np.zeros(len(units) + longest, bool)
     for start, stop in zip([0, *cuts], [*cuts, len(units)], strict=True):
-        lengths = np.array(word_lengths(from_code_points(stand_ins[units[start:stop]])))
+        lengths = np.fromiter(word_lengths(from_code_points(stand_ins.take(units[start:stop]))), np.int64)
         begins[start + np.cumsum(lengths) - lengths] = True
 
     counted = begins.view(np.uint8).copy()
-    counted[: len(units)] &= ~stream.is_of(UNSPACED)[units]
+    counted[: len(units)] &= ~stream.is_of(UNSPACED).take(units)
     words, marks = np.zeros(len(units), np.uint8), np.zeros(len(units), np.uint8)
     for length in range(1, longest + 1):
         words += counted[length - 1 :][: len(units)]
