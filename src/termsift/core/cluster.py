@@ -41,7 +41,7 @@ def connect(address: str) -> Iterator[Any]:
         ) from None
     with client:
         _await_workers(client)
-        if set(client.run(_version).values()) != {__version__}:
+        if not _workers_match(client):
             raise TermsiftError(
                 f"Every worker needs termsift {__version__}, as here. Install it and restart them."
             )
@@ -135,6 +135,13 @@ def _await_workers(client: Any) -> None:
         raise TermsiftError(
             "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
         ) from None
+
+
+def _workers_match(client: Any) -> bool:
+    try:
+        return set(client.run(_version).values()) == {__version__}
+    except ImportError:
+        return False
 
 
 def _version() -> str:
