@@ -56,11 +56,16 @@ def _sort_start(values: Array, size: int) -> None:
 
 
 @inline
+def _text_of(record: np.uint64) -> np.uint64:
+    return record >> _u(_TEXT_SHIFT) & _u(_UNIT)
+
+
+@inline
 def _write_cells(run: Array, length: int, cells: Array, n_cells: int) -> int:
     """Add a cell for each text among a term's records. Returns the new number of cells."""
     cell, previous, count, whole = n_cells - 1, np.int64(-1), 0, 0
     for record in run:
-        text = np.int64(record >> _u(_TEXT_SHIFT)) & _UNIT
+        text = np.int64(_text_of(record))
         is_same, is_whole = text == previous, np.int64(record >> _u(_WHOLE_SHIFT + length - 1)) & 1
         cell += not is_same
         count, whole = count * is_same + 1, whole * is_same + int(is_whole)
@@ -79,6 +84,15 @@ def _support(cells: Array, start: int, stop: int, support: Array, enough: float)
         if whole_total >= enough:
             break
     return total >= enough, whole_total >= enough
+
+
+@inline
+def _is_whole_past(run: Array, length: int) -> bool:
+    """Whether any use is whole at a greater length. If none is, no longer term can be kept."""
+    marks = _u(0)
+    for record in run:
+        marks |= record
+    return bool(marks >> _u(_WHOLE_SHIFT + length))
 
 
 @inline
@@ -148,7 +162,7 @@ def list_terms(
         if is_common_whole or (is_common and length == 1):
             terms[0, n_terms], terms[1, n_terms], terms[2, n_terms] = positions[low], length, stop - n_cells
             n_terms, n_cells = n_terms + 1, stop
-        if not is_common or length == longest or cost == budget:
+        if not is_common or length == longest or cost == budget or not _is_whole_past(own[low:high], length):
             continue
 
         if length > 1:
@@ -157,7 +171,8 @@ def list_terms(
         for i in range(_group(own[low:high], positions[low:high], spare, ends, distinct) - 1, -1, -1):
             unit, start = distinct[i], ends[distinct[i - 1]] if i else 0
             stack[top] = low + start, low + ends[unit], length + 1, cost + costs[unit]
-            top += cost + costs[unit] <= budget
+            is_alone = ends[unit] == start + 1 and support[_text_of(own[low + start])] < enough
+            top += cost + costs[unit] <= budget and not is_alone
             ends[unit] = 0
     return n_terms, n_cells
 
