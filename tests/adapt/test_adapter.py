@@ -270,3 +270,15 @@ def test_a_lookalike_can_be_declared_a_class(hotels, laptops):
         *hotels, X_target=laptops[0], y_target=["goods"] + [None] * 199
     )
     assert adapter.classes_.tolist() == ["bad", "good", "goods"]
+
+
+def test_minus_one_marks_a_row_with_no_label(hotels, laptops):
+    y, y_target = ([int(label == "good") for label in labels] for labels in (hotels[1], laptops[1]))
+    marked = [label if at % 4 == 0 else -1 for at, label in enumerate(y_target)]
+    adapter = DomainAdapter().fit(hotels[0], y, X_target=laptops[0], y_target=marked)
+    assert (adapter.classes_.tolist(), adapter.changes_.labelled_texts) == ([0, 1], 50)
+
+
+def test_a_question_mark_is_not_a_class(hotels, laptops):
+    with pytest.raises(ValueError, match="Leave the label blank"):
+        DomainAdapter().fit(*hotels, X_target=laptops[0], y_target=["?", *laptops[1][1:]])

@@ -214,3 +214,23 @@ def test_unusable_targets_get_a_message_and_no_model(adapt, examples, write_csv)
         assert outcome.status == 2
         assert message in outcome.err.splitlines()[-1]
     assert not Path("new.json").exists()
+
+
+def test_an_empty_label_column_is_the_one_to_fill(cli, write_csv, english):
+    stars = {"negative": 0, "positive": 1}
+    source = write_csv("source.csv", [(text, stars[label]) for text, label in zip(*english, strict=True)])
+    target = write_csv(
+        "new.csv", [(text, n % 2, "") for n, text in enumerate(english[0])], ("text", "verified", "label")
+    )
+    cli("train", source, "-o", "stars.json")
+    assert cli("suggest", "stars.json", target, "-o", "sheet.csv").status == 0
+    header, *rows = read_rows("sheet.csv")
+    assert header == ["text", "verified", "label"]
+
+    truth = dict(zip(*english, strict=True))
+    write_rows("sheet.csv", [header, *([text, verified, stars[truth[text]]] for text, verified, _ in rows)])
+    assert "holds 50 labels" in cli("suggest", "stars.json", target, "-o", "sheet.csv").err
+    mapped = cli(
+        "adapt", source, target, "--labels", "sheet.csv", "--map", "0=bad,1=good", "-o", "new.json", "--json"
+    )
+    assert mapped.json["new_classes"] == []

@@ -267,3 +267,22 @@ def test_a_mistake_gets_one_message_and_harms_nothing(cli, write_csv, model_file
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err.partition("Error: ")[2]
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_predict_never_replaces_the_workbook_that_it_reads(cli, model_file, tmp_path):
+    pl.DataFrame({"text": ["fine"]}).write_excel(tmp_path / "book.xlsx")
+    before = (tmp_path / "book.xlsx").read_bytes()
+    assert cli("predict", model_file, "book.xlsx", "-o", "book.xlsx").status == 2
+    assert (tmp_path / "book.xlsx").read_bytes() == before
+
+
+def test_parquet_cells_are_not_rounded(cli, model_file, tmp_path):
+    spans = pl.Series([1500, 1], dtype=pl.Duration("ns"))
+    pl.DataFrame({"text": ["a", "b"], "id": [2**60 + 1, 1], "span": spans}).write_parquet(
+        tmp_path / "a.parquet"
+    )
+    pl.DataFrame({"text": ["c", "d"], "id": [5.5, 6.5], "span": spans}).write_parquet(tmp_path / "b.parquet")
+    assert cli("predict", model_file, "a.parquet", "b.parquet", "-o", "out.parquet").status == 0
+    written = pl.read_parquet(tmp_path / "out.parquet")
+    assert written["id"][0] == str(2**60 + 1)
+    assert written["span"].equals(pl.concat([spans, spans]))

@@ -156,3 +156,21 @@ def test_csv_loads_no_heavy_library(save):
     command = [sys.executable, "-W", "error", "-c", script, path]
     done = subprocess.run(command, capture_output=True, env=environment, check=False)
     assert (done.stderr, done.stdout) == (b"", Path(path).read_bytes())
+
+
+@pytest.mark.parametrize("name", ["one.jsonl", "one.json"])
+def test_one_record_is_not_replaced_by_a_list_inside_it(save, cells, name):
+    record = '{"review": "great kettle", "replies": [{"text": "thanks"}, {"text": "broke"}]}'
+    assert cells(save(record, name))["review"] == ["great kettle"]
+
+
+def test_pandas_split_json(save, pairs):
+    content = '{"columns": ["text", "label"], "index": [0, 1], "data": [["fine", "a"], ["poor", "b"]]}'
+    assert pairs(save(content, "split.json")) == [("fine", "a"), ("poor", "b")]
+
+
+def test_train_and_test_folders_are_not_classes(save, pairs, tmp_path):
+    for name in ("train/good/1.txt", "train/bad/1.txt", "test/good/1.txt"):
+        save("some words", name)
+    with pytest.raises(TermsiftError, match=r"splits of a data set.*train"):
+        pairs(tmp_path)

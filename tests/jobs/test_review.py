@@ -1,9 +1,12 @@
 import pickle
 
+import pytest
+
+from termsift import DomainAdapter, TermClassifier
 from termsift.files import Source, open_table
 from termsift.jobs.audit import audit
 from termsift.jobs.datasets import TableDataset
-from termsift.jobs.review import review_training
+from termsift.jobs.review import review_model, review_training
 from termsift.jobs.train import train_model
 from termsift.learn.settings import Settings
 from termsift.report.page import model_page
@@ -50,3 +53,28 @@ def test_a_large_corpus_quotes_only_the_rows_that_were_held_out(write_csv, engli
     assert {cell: len(cases) for cell, cases in outcomes.cells.items()} == {
         (true, guess): min(texts, 20) for true, guess, texts in outcomes.scores.confusion
     }
+
+
+def test_labels_that_a_model_was_adapted_with_never_make_its_headline(english, examples):
+    table = open_table(Source((str(examples / "headphones_en.csv"),)))
+    (batch,) = table.batches()
+    y_target = batch.labels[:10] + [None] * (len(batch) - 10)
+    model = DomainAdapter().fit(*english, X_target=batch.texts, y_target=y_target).model_
+    review = review_model(model, TableDataset(table))
+    assert review.matrix
+    assert review.headline is None
+
+
+def test_the_training_texts_under_other_labels_are_refused(english, write_csv):
+    path = write_csv(
+        "stars.csv",
+        [(text, len(label) + (label == "positive")) for text, label in zip(*english, strict=True)],
+    )
+    with pytest.raises(ValueError, match="None of the file's labels"):
+        review_model(TermClassifier(50).fit(*english).model_, TableDataset(open_table(Source((str(path),)))))
+
+
+def test_a_lexicon_model_is_not_stood_in_for_by_one_without(english, examples):
+    model = TermClassifier(50, lexicon={"great": 1, "broke": -1}, assess=True).fit(*english).model_
+    review = review_model(model, TableDataset(open_table(Source((str(examples / "reviews_en.csv"),)))))
+    assert review.matrix[1] == "training"

@@ -39,6 +39,8 @@ def find_new_classes(
         found = f"The label {label!r} in {places[label][0]}"
         if type(label) is not type(classes[0]):
             raise TermsiftError(f"{found} is not of the type of the source's classes ({names}). Convert it.")
+        if label in doubtful and not str(label).strip("?？-—/. "):
+            raise TermsiftError(f"{found} is not a class. Leave the label blank where you cannot tell.")
         others = [*classes, *unknown[:at]] if label in doubtful else []
         if meant := [other for other in others if looks_like(str(label), str(other))]:
             raise TermsiftError(

@@ -51,6 +51,8 @@ class Target:
             )
         places: dict[Label, list[str]] = {}
         y[is_blank(texts)] = UNLABELLED
+        if -1 in given and -1 not in source_classes:  # scikit-learn's mark for a row with no label
+            y[y == given.index(-1)] = UNLABELLED
         for at in np.flatnonzero(y != UNLABELLED).tolist():
             places.setdefault(given[y[at]], []).append(f"y_target[{at}]")
         declared = [] if declared is None else list(declared)

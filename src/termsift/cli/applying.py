@@ -1,7 +1,8 @@
 """The commands that apply a saved model. None of them loads scikit-learn."""
 
-import os
 import sys
+import zipfile
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -45,7 +46,7 @@ def predict(
     from termsift.model.file import load
 
     prints = output in (None, "-")
-    check_destination(None if prints else output, model_path, *filter(os.path.isdir, files))
+    check_destination(None if prints else output, model_path, *filter(_holds_more_than_rows, files))
     model = load(model_path)
     model.n_jobs = threads
     extras = job.Extras(top, probabilities, explain, min_confidence)
@@ -55,6 +56,11 @@ def predict(
         n_rows = job.predict(model, dataset, output, extras, guard)
     if not prints and sys.stderr.isatty():
         progress.note(f"Wrote {progress.counted(n_rows, 'row')} to {output}.")
+
+
+def _holds_more_than_rows(path: str) -> bool:
+    """The output may replace an input that it repeats, but not a workbook's other sheets and formulas."""
+    return Path(path).is_dir() or (Path(path).is_file() and zipfile.is_zipfile(path))
 
 
 def evaluate(

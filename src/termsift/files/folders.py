@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from termsift.core import progress
+from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
 from termsift.files.decoding import Text, guess_encoding, known_encoding, note_guess, sample
 from termsift.files.limits import too_long
@@ -16,6 +17,7 @@ from termsift.files.streams import File, open_file
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "_success", "_metadata", "_common_metadata"}
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "_temporary", "_committed_", "_started_", "_delta_log")
+_SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 _POOLED_FILES = 1_000
 
 
@@ -46,6 +48,12 @@ def open_texts(folder: Path, paths: list[Path], encoding: str | None) -> Part:
     if labelled and (loose := len(paths) - len(labelled)):
         progress.note(
             f"Left out {loose:,} of the files in {folder}, because they are in no class's subfolder."
+        )
+    tops = {path.relative_to(folder).parts[0] for path in labelled}
+    if tops and tops <= _SPLITS and all(path.parent.parent != folder for path in labelled):
+        raise TermsiftError(
+            f"The subfolders of {folder} are splits of a data set, not classes. "
+            f"Name one of them, such as {folder / max(tops, key=lambda name: name == 'train')}."
         )
     files = [open_file(str(path)) for path in labelled or paths]
     if encoding:

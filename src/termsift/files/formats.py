@@ -94,7 +94,7 @@ def _open_text(text: Text, kind: str | None, source: Source, needs_label: bool) 
         )
 
     if kind in ("json", "jsonl") or (kind is None and _looks_like_json(first)):
-        return open_json(text, lines)
+        return open_json(text, lines, named_lines=kind == "jsonl")
     is_fasttext = 2 * sum(bool(FASTTEXT_LABEL.search(line)) for line in lines) > len(lines)
     if kind == "fasttext" or (kind is None and is_fasttext):
         return open_fasttext(text)

@@ -48,6 +48,8 @@ def _cells(column: pl.Series) -> list[Any]:
     # Python's datetime stops at microseconds.
     if isinstance(column.dtype, pl.Datetime) and column.dtype.time_unit == "ns":
         return (column.dt.to_string() if (column.dt.nanosecond() % 1000 > 0).any() else column).to_list()
+    if column.dtype in (pl.Duration("ns"), pl.Time) and (column.to_physical() % 1000 != 0).any():
+        return column.to_physical().to_list()
     return column.to_list()
 
 
@@ -68,11 +70,14 @@ def write_parquet(
     with _writing(), tempfile.TemporaryDirectory(prefix="termsift-") as folder:
         pieces: list[pl.LazyFrame] = []
         seen: dict[str, set[pl.DataType]] = {encodable(name): set() for name in columns}
+        past_floats: set[str] = set()  # columns with a whole number that a float would round
 
         def write(cells: Sequence[Sequence[Any]]) -> None:
             batch = [_series(name, column, types.get(name)) for name, column in zip(seen, cells, strict=True)]
             for series in batch:
                 seen[series.name].add(series.dtype)
+                if series.dtype == pl.Int64 and not series.is_between(-(2**53), 2**53).all():
+                    past_floats.add(series.name)
             path = Path(folder, f"{len(pieces)}.parquet")
             pl.DataFrame(batch).write_parquet(path, compression="lz4")
             pieces.append(_scan(path))
@@ -80,7 +85,9 @@ def write_parquet(
         write([[] for _ in columns])
         yield write
         # By position, because Polars reads a name such as "*" or "^a$" as a pattern.
-        common = [pl.nth(at).cast(_common_type(kinds)) for at, kinds in enumerate(seen.values())]
+        common = [
+            pl.nth(at).cast(_common_type(seen[name], name in past_floats)) for at, name in enumerate(seen)
+        ]
         pl.concat([piece.select(common) for piece in pieces]).sink_parquet(stream)
 
 
@@ -113,9 +120,9 @@ def _series(name: str, cells: Sequence[Any], declared: Any) -> pl.Series:
     )
 
 
-def _common_type(kinds: set[pl.DataType]) -> pl.DataType:
+def _common_type(kinds: set[pl.DataType], is_past_floats: bool) -> pl.DataType:
     kinds = kinds - {pl.Null()}
-    if kinds == {pl.Int64(), pl.Float64()}:
+    if kinds == {pl.Int64(), pl.Float64()} and not is_past_floats:
         return pl.Float64()
     if kinds == {pl.Date(), pl.Datetime("us")}:
         return pl.Datetime("us")

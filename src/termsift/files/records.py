@@ -17,10 +17,11 @@ Records = Callable[[], Iterator[tuple[int, Any]]]
 _decode = json.JSONDecoder(strict=False).decode
 
 
-def open_json(text: Text, start: Sequence[str]) -> Part:
+def open_json(text: Text, start: Sequence[str], named_lines: bool) -> Part:
     """Open either kind, by its first lines, since `.json` is a common name for both."""
     # A document that takes several lines does not close on its first.
-    if len(start) > 1 and (is_json(start[0]) or start[0][0] == start[1][0] == "{"):
+    is_one_record = named_lines and start[0][0] == "{" and is_json(start[0])
+    if is_one_record or (len(start) > 1 and (is_json(start[0]) or start[0][0] == start[1][0] == "{")):
         return _part(text.file.name, partial(_line_records, text), "line")
     return _part(text.file.name, partial(enumerate, _document_records(text), 1), "item")
 
@@ -71,7 +72,10 @@ def _document_records(text: Text) -> list[Any]:
 
     values = list(document.values())
     tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(tables) == 1 and not any(TEXT.rank(key) == 3 for key in document):  # {"data": [{...}, ...]}
+    if document.keys() - {"index"} == {"columns", "data"} and _is_split(document):  # pandas' "split"
+        return [dict(zip(map(str, document["columns"]), cells, strict=True)) for cells in document["data"]]
+    has_text = any(TEXT.rank(key) > 1 and isinstance(value, str) for key, value in document.items())
+    if len(tables) == 1 and not has_text:  # {"data": [{...}, ...]}
         return tables[0]
     if values and all(isinstance(value, dict) for value in values):  # pandas: {"text": {"0": ...}, ...}
         if not any(TEXT.rank(key) for key in values[0]):
@@ -81,6 +85,13 @@ def _document_records(text: Text) -> list[Any]:
     if not tables and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
     return [document]
+
+
+def _is_split(document: dict[str, Any]) -> bool:
+    columns, rows = document["columns"], document["data"]
+    if not isinstance(columns, list) or not isinstance(rows, list):
+        return False
+    return all(isinstance(cells, list) and len(cells) == len(columns) for cells in rows)
 
 
 def _parse(document: str, name: str, first_line: int) -> Any:

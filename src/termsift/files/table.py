@@ -61,8 +61,8 @@ class Table:
     label_column: str | None
     types: dict[str, Any]
     """The column types that Parquet input declares, for `write_table` to keep."""
+    label_map: dict[str, str | None]
     _parts: list[Part]
-    _label_map: dict[str, str | None]
 
     def column(self, name: str) -> str:
         """The column that the user means by a name or a position."""
@@ -109,7 +109,7 @@ class Table:
         if not {list, dict}.isdisjoint(map(type, cells)):
             cells = [_single_label(cell, batch, position) for position, cell in enumerate(cells)]
         spellings = column_text(cells)
-        labels = {spelling: read_label(spelling, self._label_map) for spelling in set(spellings)}
+        labels = {spelling: read_label(spelling, self.label_map) for spelling in set(spellings)}
         return list(map(labels.get, spellings))
 
 
@@ -152,7 +152,7 @@ def open_table(source: Source, labels: Labels = "required") -> Table:
         if all(part.types.get(column) == kind for part in parts)
     }
     label_map = {label_key(old): new for old, new in source.label_map.items()}
-    return Table(name, columns, texts, label, types, parts, label_map)
+    return Table(name, columns, texts, label, types, label_map, parts)
 
 
 def _joint_name(paths: Sequence[str]) -> str:

@@ -32,7 +32,7 @@ def adapt_tables(
     source: Table, target: Table, recipe: Recipe, labels: str | None = None, new_classes: Collection[str] = ()
 ) -> AdaptResult:
     """`labels` is the path of a sheet of labelled target texts. The target's own labels are never read."""
-    answers = [] if labels is None else _answers(labels, target)
+    answers = [] if labels is None else _answers(open_sheet(labels, target, source.label_map))
     corpus, _ = read_corpus(TableDataset(source), recipe.settings, label_key, merge_spellings)
     if corpus.unsampled:
         note_sample(corpus.repeats.sum(), corpus.n_texts, source)
@@ -44,8 +44,7 @@ def adapt_tables(
     return AdaptResult(*adapt(corpus, read_texts(source, corpus.rows), texts, recipe))
 
 
-def _answers(path: str, target: Table) -> list[Answer]:
-    sheet = open_sheet(path, target)
+def _answers(sheet: Table) -> list[Answer]:
     answers = read_answers(sheet)
     if not answers:
         raise TermsiftError(

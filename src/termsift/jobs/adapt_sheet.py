@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from termsift.core import progress
@@ -28,7 +29,7 @@ def text_key(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split()).lstrip("' ")
 
 
-def open_sheet(path: str, target: Table) -> Table:
+def open_sheet(path: str, target: Table, label_map: Mapping[str, str | None]) -> Table:
     """A sheet that `suggest` wrote for this target, or any other table of texts and labels."""
     source = Source((path,), text=tuple(target.text_columns))
     with progress.listening(None):
@@ -40,12 +41,12 @@ def open_sheet(path: str, target: Table) -> Table:
     added = [name for name in columns if name not in target.columns]
     ours = {int(match[1] or 1): name for name in added if (match := _OUR_COLUMN.fullmatch(name.strip()))}
     try:
-        return open_table(replace(source, label=ours[max(ours)] if ours else None))
+        return open_table(replace(source, label=ours[max(ours)] if ours else None, label_map=label_map))
     except TermsiftError as error:
         if " --" not in str(error):
             raise
         raise TermsiftError(
-            f"{error} No option applies to the file of --labels, so save it as UTF-8 CSV instead, "
+            f"{error} No option but --map applies to the file of --labels, so save it as UTF-8 CSV instead, "
             f"with the columns 'text' and {LABEL_COLUMN!r}."
         ) from None
 

@@ -59,7 +59,9 @@ class Review:
         held_out = Scores.held_out(self.model)
         if held_out:
             return held_out, "training"
-        return None if self.evidence and self.evidence.source == "doubtful" else self._of_table
+        # A table of the new domain most likely holds the very rows whose labels an adapted model was given.
+        was_told = self.model.training.settings.get("target_labels")
+        return None if was_told or (self.evidence and self.evidence.source == "doubtful") else self._of_table
 
     @property
     def matrix(self) -> tuple[Scores, ScoreSource] | None:
@@ -90,8 +92,8 @@ def review_model(model: Model, dataset: TableDataset) -> Review:
 
     # An adapted model counts its terms in texts whose labels it never saw, and no refit would resemble it.
     is_adapted = model.training.method != "supervised"
+    scores = evaluate(model, dataset.table).scores
     if is_adapted or not _holds_training_texts(model, uses):
-        scores = evaluate(model, dataset.table).scores
         judge = ModelJudge(model, [entry.label for entry in scores.classes])
         source = _source_by_errors(scores, model, judge, dataset.table)
         if is_adapted:
@@ -121,6 +123,12 @@ def _held_out_outcomes(result: TrainResult, dataset: TableDataset, settings: Set
 
 
 def _refit(model: Model, dataset: TableDataset) -> Outcomes | None:
+    recorded = model.training.settings
+    if recorded.get("lexicon_terms") or str(recorded.get("selector")).startswith("<"):
+        progress.note(
+            "The page has no scores for these texts: a model file holds no lexicon or Python selector."
+        )
+        return None
     try:
         settings = Settings(**settings_like(model, {"n_jobs": model.n_jobs, "assess": True}))
         result = train_model(dataset, settings)

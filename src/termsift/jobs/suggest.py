@@ -8,6 +8,7 @@ from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.files import Table, check_output, free_name, label_key, write_table
 from termsift.files.cells import cell_text
+from termsift.files.names import LABEL
 from termsift.jobs.adapt_sheet import LABEL_COLUMN, open_sheet, read_answers
 from termsift.jobs.adapt_target import find_rows, read_texts, sample_rows
 from termsift.learn.rows import Rows
@@ -32,20 +33,29 @@ def write_suggestions(
     columns = {name: [found[row][name] for row in chosen.tolist()] for name in table.columns}
 
     for name in table.columns:
-        if name not in table.text_columns and _holds_classes(columns[name], model):
+        if name not in table.text_columns and _holds_classes(name, columns[name], model):
             del columns[name]
             progress.note(
                 f"Left the column {name!r} out of the sheet: it holds labels, which would steer yours."
             )
-    label_column = free_name(LABEL_COLUMN, table.columns)
+    # The user's own empty label column is the one that they will fill.
+    empty = (name for name, cells in columns.items() if not "".join(map(cell_text, cells)).strip())
+    label_column = next(
+        (name for name in empty if LABEL.rank(name) == 3), free_name(LABEL_COLUMN, table.columns)
+    )
     columns[label_column] = [None] * len(chosen)
     with write_table(output, list(columns), guard, table.types) as writer:
         writer.write(columns)
     return len(chosen), label_column
 
 
-def _holds_classes(cells: list[Any], model: Model) -> bool:
+def _holds_classes(name: str, cells: list[Any], model: Model) -> bool:
     classes = {label_key(str(label)) for label in model.classes_}
+    # Any flag or count may share these values with the classes.
+    if not LABEL.rank(name) and all(
+        key.isdigit() or key in ("true", "false", "yes", "no") for key in classes
+    ):
+        return False
     filled = [key for cell in cells if (key := label_key(cell_text(cell)))]
     return 2 * sum(key in classes for key in filled) > len(filled)
 
@@ -56,7 +66,7 @@ def _refuse_to_lose_labels(output: str, table: Table) -> None:
         return
     try:
         with progress.listening(None):
-            n_labels = len(read_answers(open_sheet(output, table)))
+            n_labels = len(read_answers(open_sheet(output, table, {})))
     except TermsiftError:
         state = "is not an unfilled sheet"
     else:

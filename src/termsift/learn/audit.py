@@ -17,6 +17,8 @@ from termsift.learn.trials import MIN_TEXTS, Hidden, Plan, Trials
 from termsift.linear.calibration import Calibration
 from termsift.model.model import Model
 
+_FEW_ROWS = 2000
+
 
 @dataclass(frozen=True)
 class BlindModels:
@@ -49,6 +51,7 @@ def assess_every_row(corpus: Corpus, settings: Settings) -> tuple[Assessment, Bl
     """Training holds out only a fifth of a large corpus. This holds out each fifth in turn."""
     if len(np.unique(corpus.vocabulary.groups)) < MIN_TEXTS:
         raise TermsiftError(f"Checking labels takes at least {MIN_TEXTS} different texts. Label more rows.")
-    plan = Plan.in_pairs(corpus, settings.random_state)
+    # Half a fold of a small corpus is too little to calibrate on.
+    plan = (Plan.usual if len(corpus.y) < _FEW_ROWS else Plan.in_pairs)(corpus, settings.random_state)
     assessment = assess(Trials(corpus, settings, counts_to_try(corpus, settings), plan), choose=False)
     return assessment, BlindModels.fit(corpus, settings, plan, assessment.curve[-1].terms)
