@@ -13,7 +13,7 @@ from termsift.learn.rows import Rows
 from termsift.learn.settings import Settings
 from termsift.learn.vocabulary import Counted, Vocabulary, count_rows
 from termsift.select.tally import Tally
-from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
+from termsift.text.characters import is_punctuation
 from termsift.text.matching import holds_any
 
 # The share of words in common, by use. Chinese and English reviews have under a hundredth.
@@ -115,9 +115,7 @@ class Domains:
     def _check_overlap(self) -> None:
         found, n_source = self.vocabulary.found, self.n_source
         singles = np.flatnonzero(found.sizes == 1)
-        is_word = np.array(
-            [bool(kinds_of(unit).strip(PUNCTUATION_KINDS)) for unit in found.spell(singles)], bool
-        )
+        is_word = np.array([not is_punctuation(unit) for unit in found.spell(singles)], bool)
         rates = []
         for rows in (slice(n_source), slice(n_source, None)):
             uses = np.asarray(found.counts[:, singles][rows].sum(axis=0)).ravel()

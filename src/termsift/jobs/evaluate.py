@@ -41,8 +41,8 @@ class Evaluation:
 class ClassFinder:
     """Numbers a file's labels as a model's classes, and after those any that the model lacks."""
 
-    def __init__(self, model: Model) -> None:
-        self.labels: list[Label] = model.classes_.tolist()
+    def __init__(self, classes: list[Label]) -> None:
+        self.labels = list(classes)
         self._by_spelling = {str(label): k for k, label in enumerate(self.labels)}
         self._by_key = {label_key(spelling): k for spelling, k in self._by_spelling.items()}
 
@@ -64,7 +64,7 @@ class ClassFinder:
 
 def evaluate(model: Model, table: Table, weight_column: str | None = None) -> Evaluation:
     column = table.column(weight_column) if weight_column else None
-    finder = ClassFinder(model)
+    finder = ClassFinder(model.classes_.tolist())
     confusion: Counter[tuple[int, int]] = Counter()
     called, right = np.zeros((2, len(_THRESHOLDS)))
     n_rows = n_texts = n_unmatched = 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from termsift.model.model import Model
-from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
+from termsift.text.characters import is_punctuation
 from termsift.text.rules import Span
 
 # Finding where terms stand is slow, so only this much of a text is searched for those that decide it.
@@ -80,7 +80,7 @@ def explained(text: str, pulls: Sequence[Pull], size: int) -> Excerpt:
     marks = [
         (*span, pull.amount)
         for pull in pulls
-        for span in pull.spans[: None if kinds_of(pull.term).strip(PUNCTUATION_KINDS) else 1]
+        for span in pull.spans[: 1 if is_punctuation(pull.term) else None]
     ]
     return excerpt(text, marks, size)
 

@@ -77,7 +77,7 @@ def find_subjects(model: Model, dataset: TableDataset, top: int = 20) -> list[Cl
 
 def _sample(model: Model, batches: Iterable[Batch]) -> Shortlist[str]:
     n_classes = len(model.classes_)
-    sample, finder = Shortlist[str](SAMPLE_TEXTS // n_classes), ClassFinder(model)
+    sample, finder = Shortlist[str](SAMPLE_TEXTS // n_classes), ClassFinder(model.classes_.tolist())
     for batch in batches:
         y = finder.number(batch.labels)
         unlabelled = np.flatnonzero((y < 0) | (y >= n_classes))

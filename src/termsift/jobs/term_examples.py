@@ -12,7 +12,8 @@ from termsift.jobs.breakdown import Breakdown
 from termsift.jobs.quotes import Excerpt, excerpt
 from termsift.learn.families import Family
 from termsift.learn.labels import UNLABELLED
-from termsift.learn.rows import content_keys, is_blank
+from termsift.learn.passes import classes_of
+from termsift.learn.rows import content_keys
 from termsift.text.matching import Matcher
 from termsift.text.rules import TextRules
 
@@ -109,6 +110,6 @@ class ExampleFinder:
 
 def labelled_rows(batch: Batch, class_of: Mapping[Any, int]) -> tuple[list[int], list[str], Array]:
     """The positions, texts and classes of the rows that have both a text and a label."""
-    y = np.array([class_of.get(label, UNLABELLED) for label in batch.labels], int)
-    used = np.flatnonzero((y != UNLABELLED) & ~is_blank(batch.texts)).tolist()
+    y = classes_of(batch, class_of)
+    used = np.flatnonzero(y != UNLABELLED).tolist()
     return used, [batch.texts[at] for at in used], y[used]

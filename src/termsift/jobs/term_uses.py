@@ -59,7 +59,7 @@ def _find(model: Model, batches: Iterable[Batch]) -> TermUses:
     each = min(max(_ALL_QUOTES // max(n_terms, 1), 1), _MOST_QUOTES)
     size = int(np.clip(_ALL_BYTES // max(each * n_terms, 1), *_QUOTE_BYTES))
 
-    quotes, finder = Shortlist[TermQuote](each), ClassFinder(model)
+    quotes, finder = Shortlist[TermQuote](each), ClassFinder(model.classes_.tolist())
     holding, labelled_holding = np.zeros((2, n_terms), int)
     n_texts = n_labelled = 0
     for batch in batches:

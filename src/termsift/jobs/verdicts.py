@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.files import Batch, label_key
+from termsift.files import Batch
+from termsift.jobs.evaluate import ClassFinder
 from termsift.learn.assessment import Assessment
 from termsift.learn.audit import BlindModels
 from termsift.learn.labels import UNLABELLED
@@ -48,10 +49,7 @@ class ModelJudge:
         return [self.model]
 
     def __call__(self, batch: Batch) -> Verdicts:
-        number = {label_key(str(label)): k for k, label in enumerate(self.labels)}
-        exact = {str(label): k for k, label in enumerate(self.labels)}
-        class_of = {label: exact.get(label, number[label_key(label)]) for label in set(batch.labels) if label}
-        y = np.array([class_of[label] if label else UNLABELLED for label in batch.labels], int)
+        y = ClassFinder(self.labels).number(batch.labels)
         return _ask(self.model, batch, y, np.flatnonzero((y != UNLABELLED) & ~is_blank(batch.texts)))
 
 

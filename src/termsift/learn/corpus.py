@@ -29,9 +29,8 @@ class Corpus:
         sampled = np.bincount(rows.y, rows.counts)
         left_out = unsampled.class_sizes if unsampled else np.zeros(len(classes))
         self.n_texts = float(self.repeats.sum() + left_out.sum())
-        self._inflation = (1 + left_out / sampled)[
-            rows.y
-        ]  # gives each class the share it had before sampling
+        # Gives each class the share that it had before sampling.
+        self._inflation = (1 + left_out / sampled)[rows.y]
         self.influence = _damped(rows)
         self.weights = self.influence * self._inflation  # for fitting and choosing
         # In a score each different text counts once, or a stock reply could make up most of it.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
+from termsift.text.characters import is_punctuation
 from termsift.text.rules import TextRules
 
 # A longer term that is in this share of a shorter one's texts is the whole of which that is a fragment.
@@ -37,7 +37,7 @@ class Candidate:
     def words(self) -> str:
         """The units less punctuation, with a space on both sides of each."""
         units = TextRules().units(self.term)
-        return " ".join(["", *(unit for unit in units if kinds_of(unit).strip(PUNCTUATION_KINDS)), ""])
+        return " ".join(["", *(unit for unit in units if not is_punctuation(unit)), ""])
 
     @cached_property
     def stems(self) -> list[str]:

@@ -28,7 +28,7 @@ def finish(
             corpus.classes,
             terms,
             coef * calibration.slope,
-            calibration.apply(fit.weights.bias),
+            calibration.apply(fit.scaled.bias),
             priors,
             term_texts=term_texts,
             rules=settings.rules,

@@ -60,10 +60,10 @@ class Fitter:
         pool = rank_candidates(self._tally.take(self._eligible), max([N_CANDIDATES, *(counts or [])]))
         pool = np.concatenate([fixed, self._eligible[pool]])
         values = self._vocabulary.values(pool, self._rows)
-        is_pooled = pool == self._vocabulary.pooled_column
+        scales, is_term = term_scales(self._tally.take(pool)), pool != self._vocabulary.pooled_column
         # The penalty on weights is set against all candidates, so that it is the same at every count.
-        norm = mean_norm(values, term_scales(self._tally.take(pool)) * ~is_pooled, self._problem[2])
-        scales = self._scales(pool, norm)
+        norm = mean_norm(values, scales * is_term, self._problem[2])
+        scales = self._with_pooled_scale(pool, scales / norm)
 
         if counts and self._settings.selector in FORWARD:
             svm = Svm(*self._problem)
@@ -82,7 +82,8 @@ class Fitter:
             counts or sizes, select_columns(self._settings.selector, *table, sizes), strict=True
         ):
             columns = np.concatenate([fixed, self._eligible[chosen]])[:count]
-            yield self.fit(columns, self._scales(columns, norm))
+            scales = term_scales(self._tally.take(columns)) / norm
+            yield self.fit(columns, self._with_pooled_scale(columns, scales))
 
     def fit(self, columns: Array, scales: Array) -> Fit:
         """Weights for terms that are already chosen."""
@@ -110,8 +111,7 @@ class Fitter:
                 return few
         return TERMS_FOR_BIAS
 
-    def _scales(self, columns: Array, norm: float) -> Array:
-        scales = term_scales(self._tally.take(columns)) / norm
+    def _with_pooled_scale(self, columns: Array, scales: Array) -> Array:
         if (is_pooled := columns == self._vocabulary.pooled_column).any():
             pooled = self._vocabulary.values(columns[is_pooled], self._rows)
             scales[is_pooled] = (

@@ -78,10 +78,16 @@ def read_corpus(
     return Corpus(classes, rows, vocabulary, unsampled), class_of
 
 
-def locate(batch: Batch, rows: Rows, class_of: Mapping[Any, int]) -> tuple[Array, Array]:
-    """Each text's class, or `UNLABELLED` if training leaves it out; and its row in the sample, or -1."""
+def classes_of(batch: Batch, class_of: Mapping[Any, int]) -> Array:
+    """Each text's class, or `UNLABELLED` if training leaves it out."""
     y = np.array([class_of.get(label, UNLABELLED) for label in batch.labels], int)
     y[is_blank(batch.texts)] = UNLABELLED
+    return y
+
+
+def locate(batch: Batch, rows: Rows, class_of: Mapping[Any, int]) -> tuple[Array, Array]:
+    """`classes_of` the texts, and each one's row in the sample, or -1."""
+    y = classes_of(batch, class_of)
     return y, rows.find(content_keys(batch.texts), y)
 
 

@@ -30,7 +30,6 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
     plan = Plan.usual(corpus, settings.random_state)
     counts = counts_to_try(corpus, settings)
     choose = settings.n_terms == "auto"
-    fitter, priors = Fitter(corpus, corpus.everything, settings), corpus.priors(corpus.everything)
 
     if settings.goals and not plan.tunes:
         raise TermsiftError(f"Setting a recall or precision takes at least {MIN_TEXTS} different texts.")
@@ -50,6 +49,7 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
     assessment = assess(trials, choose) if settings.assess and plan.trials else None
 
     progress.advance("Fitting", 0)
+    fitter = Fitter(corpus, corpus.everything, settings)
     if len(plan.trials) == 1:
         # Four fifths of a large corpus find the same terms as all of it.
         chosen = trials.first_fits[tuning.step]
@@ -58,7 +58,7 @@ def train(corpus: Corpus, settings: Settings) -> Trained:
         (fit,) = fitter.path(counts and [counts[tuning.step]])
     training = _record(corpus, settings, plan, assessment)
     return Trained(
-        finish(corpus, settings, fit, tuning.calibrations[tuning.step], priors, training), assessment
+        finish(corpus, settings, fit, tuning.calibrations[tuning.step], tuning.priors, training), assessment
     )
 
 

@@ -12,7 +12,7 @@ from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.model.records import Contribution, Explanation, Label, ListedTerm, Training
 from termsift.model.weighting import Weighting, trust
-from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
+from termsift.text.characters import is_punctuation
 from termsift.text.inputs import as_text, as_texts
 from termsift.text.matching import Matcher, Matches
 from termsift.text.rules import TextRules
@@ -130,7 +130,7 @@ class Model:
         """Each class's first `n` terms, less punctuation and what is nearly always part of a longer one."""
         leading = {}
         for label, listed in self.terms_by_class().items():
-            front = [entry for entry in listed[: 4 * n] if kinds_of(entry.term).strip(PUNCTUATION_KINDS)]
+            front = [entry for entry in listed[: 4 * n] if not is_punctuation(entry.term)]
             leading[label] = [
                 entry.term
                 for entry in front

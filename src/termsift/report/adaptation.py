@@ -10,7 +10,7 @@ from termsift.adapt.changes import Changes, Leaning, TermChange
 from termsift.core.progress import counted
 from termsift.jobs.adapt import AdaptResult
 from termsift.report.terminal import percent, plain, table
-from termsift.text.characters import PUNCTUATION_KINDS, kinds_of
+from termsift.text.characters import is_punctuation
 
 _LISTED_CLASSES = 20
 _ORIGINS = {
@@ -102,7 +102,7 @@ def _leading(terms: list[TermChange], top: int) -> list[TermChange]:
     """Each class in turn gives its next term that is more than punctuation."""
     by_class: dict[object, list[TermChange]] = {}
     for change in terms:
-        if (leaning := change.after or change.before) and kinds_of(change.term).strip(PUNCTUATION_KINDS):
+        if (leaning := change.after or change.before) and not is_punctuation(change.term):
             by_class.setdefault(leaning.label, []).append(change)
     return list(filter(None, chain.from_iterable(zip_longest(*by_class.values()))))[:top]
 

@@ -52,6 +52,11 @@ def kinds_of(text: str) -> str:
     return text.translate(characters().kinds)
 
 
+def is_punctuation(term: str) -> bool:
+    """Whether a normalised term is nothing but punctuation marks and symbols."""
+    return not kinds_of(term).strip(PUNCTUATION_KINDS)
+
+
 def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
