@@ -25,7 +25,7 @@ DOMAINS = {
 TUNING = {"zh": {"books", "fruit", "hotel"}, "en": {"books", "kitchen"}}
 N_LABELS = 50
 
-Scores = dict[str, float]
+Performance = dict[str, float]
 
 
 class Case(NamedTuple):
@@ -83,7 +83,7 @@ def boundary_moved(case: Case) -> float:
     return macro_f1(case.target, np.where(leads > cut, "positive", "negative"))
 
 
-def by_knowledge(case: Case) -> Scores:
+def by_knowledge(case: Case) -> Performance:
     suggested = suggest(case.unadapted, case.target.texts, N_LABELS)
     random = np.random.default_rng(list(case.name.encode())).permutation(len(case.target.texts))[:N_LABELS]
     return {
@@ -96,7 +96,7 @@ def by_knowledge(case: Case) -> Scores:
     }
 
 
-def tabulate(title: str, some: list[Case], measure: Callable[[Case], Scores]) -> list[Scores]:
+def tabulate(title: str, some: list[Case], measure: Callable[[Case], Performance]) -> list[Performance]:
     results = list(map(measure, some))
     is_tuning = np.array([case.is_tuning for case in some])
     columns = {name: np.array([result[name] for result in results]) for name in results[0]}
@@ -140,7 +140,7 @@ def en_skewed(corpora: Path) -> None:
 def unseen(corpora: Path) -> None:
     """Adapt to every other target text, and score the rest."""
 
-    def measure(case: Case) -> Scores:
+    def measure(case: Case) -> Performance:
         seen, rest = (take(case.target, range(start, len(case.target.texts), 2)) for start in (0, 1))
         case = case._replace(target=seen)
         blind = adapted(case)
@@ -158,7 +158,7 @@ def unseen(corpora: Path) -> None:
 def bayes(corpora: Path) -> None:
     """Accuracy. Plain naive Bayes is scikit-learn's, on all of the source's terms."""
 
-    def measure(case: Case) -> Scores:
+    def measure(case: Case) -> Performance:
         plain = make_pipeline(TermVectorizer(), MultinomialNB()).fit(case.source.texts, case.source.labels)
         models = {
             "plain naive Bayes": plain,

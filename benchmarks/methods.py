@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC
 from benchmarks.common import SKEW, Split, best_times, macro_f1, print_table, read, run_parts
 from benchmarks.peers import ngram_svm
 from termsift import ReductSelector, TermSelector, TermVectorizer, ThreeWaySelector, scores
-from termsift.files import read_lexicon, read_words
+from termsift.files.wordlists import read_lexicon, read_words
 from termsift.learn.lexicon import lexicon_terms
 from termsift.text.matching import Matcher
 from termsift.text.rules import TextRules

@@ -1,6 +1,6 @@
 """Would importance weighting or the three-way rule improve the default classifier?
 
-Each is tried as the selector, and as the ranking that gives forward selection its candidates. Scores are
+Each is tried as the selector, and as the ranking that gives forward selection its candidates. Performance are
 macro-F1 over five folds of the training sets, the same for every row.
 
 python -m benchmarks.methods_as_default CORPORA [PART ...]
@@ -13,13 +13,14 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.common import SKEW, TOPICS, print_table, read, run_parts
-from termsift.learn import fitting, trials
-from termsift.learn.compare import assess_methods
-from termsift.learn.corpus import Corpus
+from termsift.analysis.comparison import score_methods
+from termsift.data.columns import Columns
+from termsift.learn import cross_validation, term_fit
+from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.settings import Settings
 from termsift.select.candidates import rank_candidates
 from termsift.select.tally import Tally
-from termsift.select.three_way_rule import Decisions, Limits
+from termsift.select.three_way import Limits, ThreeWayRegions
 
 COUNTS = (200, 1000, 4000)
 SELECTORS = ("forward", "chi2:max", "information_gain:max", "three-way")
@@ -31,33 +32,33 @@ def by_importance(counts, y, n_classes, weights, size):
 
 
 def by_three_way(counts, y, n_classes, weights, size):
-    return Decisions.make(Tally.count(counts, y, n_classes, weights), Limits(), size).select(None)
+    return ThreeWayRegions.make(Tally.count(counts, y, n_classes, weights), Limits(), size).select(None)
 
 
 def fitter_ranking(rank) -> type:
-    class Fitter(fitting.Fitter):
+    class TermFitter(term_fit.TermFitter):
         def path(self, counts):
             table = self._vocabulary.counts(self._eligible, self._rows), *self._problem
-            with patch.object(fitting, "rank_candidates", lambda _, size: rank(*table, size)):
+            with patch.object(term_fit, "rank_candidates", lambda _, size: rank(*table, size)):
                 return iter(list(super().path(counts)))
 
-    return Fitter
+    return TermFitter
 
 
 def curves(corpus: Corpus) -> Iterator[tuple[str, list[float]]]:
     def curve(method: str) -> list[float]:
-        points = assess_methods(corpus, SETTINGS, [method], COUNTS)[method].curve
+        points = score_methods(corpus, SETTINGS, [method], COUNTS)[method].curve
         return [100 * point.macro_f1 for point in points]
 
     for method in SELECTORS:
         yield method, curve(method)
     for name, rank in (("importance", by_importance), ("three-way", by_three_way)):
-        with patch.object(trials, "Fitter", fitter_ranking(rank)):
+        with patch.object(cross_validation, "TermFitter", fitter_ranking(rank)):
             yield f"forward, candidates by {name}", curve("forward")
 
 
 def measure(corpora: Path, head: str, names: list[str]) -> None:
-    counted = (Corpus.build(*read(corpora, f"{name}/train")[:2], None, SETTINGS) for name in names)
+    counted = (read_corpus(Columns(*read(corpora, f"{name}/train")[:2]), SETTINGS) for name in names)
     results = [dict(curves(corpus)) for corpus in counted]
     rows = ([row, *np.mean([result[row] for result in results], axis=0).tolist()] for row in results[0])
     print_table([head, *COUNTS], rows)

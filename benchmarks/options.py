@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.common import SKEW, Split, macro_f1, print_table, read, run_parts
 from termsift import TermClassifier
-from termsift.files import read_lexicon
+from termsift.files.wordlists import read_lexicon
 
 CHINESE_TOPICS = ["topics/iflytek", "topics/thucnews", "topics/weibo_emotion"]
 LEXICONS = {

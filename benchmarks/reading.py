@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import best_times, print_table, run_parts
-from termsift.files import Source, open_table
+from termsift.files.part import Source
+from termsift.files.table import Table
 
 
 def count_with_csv(path: Path) -> int:
@@ -18,7 +19,7 @@ def count_with_csv(path: Path) -> int:
 
 def count_with_termsift(path: Path) -> int:
     """All that a command does: find the encoding, the dialect and the columns, then make the batches."""
-    return sum(map(len, open_table(Source((str(path),))).batches()))
+    return sum(map(len, Table(Source((str(path),))).dataset().batches()))
 
 
 def reading(corpora: Path) -> None:

@@ -17,12 +17,12 @@ import numpy as np
 
 from benchmarks.common import Split, macro_f1, print_table, read, run_parts
 from termsift import TermClassifier
-from termsift.files import Source, open_table
-from termsift.jobs.datasets import TableDataset
-from termsift.learn import sampling
-from termsift.learn.passes import read_corpus
+from termsift.data import sampling
+from termsift.files.part import Source
+from termsift.files.table import Table
+from termsift.learn.corpus import read_corpus
 from termsift.learn.settings import Settings
-from termsift.learn.training import train
+from termsift.learn.supervised import fit_model
 from termsift.text.matching import Matcher
 
 # The child reports its own peak: that of `wait4` would start from this process's.
@@ -129,16 +129,16 @@ def sampled(corpora: Path) -> None:
         ]
     ]
     with tempfile.TemporaryDirectory() as folder:
-        dataset = TableDataset(
-            open_table(Source((str(write(Path(folder, "data.csv"), zip(texts, labels, strict=True))),)))
-        )
+        dataset = Table(
+            Source((str(write(Path(folder, "data.csv"), zip(texts, labels, strict=True))),))
+        ).dataset()
         for cap in (sampling.SAMPLE_BYTES, 10_000_000, 6_000_000):
             sampling.SAMPLE_BYTES, settings = cap, Settings()
-            corpus = read_corpus(dataset, settings)[0]
+            corpus = read_corpus(dataset, settings)
             holds = Matcher(corpus.vocabulary.found.terms()).count(texts)[0] > 0
             expected = [(np.array(labels) == label).astype(int) @ holds for label in corpus.classes]
             exact = np.array_equal(corpus.tally(corpus.everything).present.toarray(), expected)
-            score = macro_f1(test, train(corpus, settings).model.predict(test.texts))
+            score = macro_f1(test, fit_model(corpus, settings).model.predict(test.texts))
             rows.append(
                 [
                     f"In batches, cap {cap // 10**6} MB",

@@ -1,54 +1,68 @@
 """Find the terms that matter in labelled text, and classify with them alone."""
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from termsift.core.errors import ModelFileError, TermsiftError
+from termsift.core.errors import ModelFileError, TermsiftError, TermsiftWarning
+from termsift.core.results import Result
 from termsift.core.version import __version__
 
 if TYPE_CHECKING:
     import termsift.scores as scores
-    from termsift.adapt.adapter import DomainAdapter
-    from termsift.adapt.suggestions import suggest
-    from termsift.learn.classifier import TermClassifier
-    from termsift.learn.vectorizer import TermVectorizer
-    from termsift.model.file import load
-    from termsift.model.model import Model
-    from termsift.select.forward_selector import ForwardSelector
-    from termsift.select.reduct_selector import ReductSelector
-    from termsift.select.term_selector import TermSelector
-    from termsift.select.three_way import ThreeWaySelector
+    from termsift.api.adapter import DomainAdapter as DomainAdapter
+    from termsift.api.adapting import adapt as adapt
+    from termsift.api.adapting import suggest as suggest
+    from termsift.api.adapting import write_suggestions as write_suggestions
+    from termsift.api.checking import audit as audit
+    from termsift.api.checking import compare as compare
+    from termsift.api.classifier import TermClassifier as TermClassifier
+    from termsift.api.evaluating import evaluate as evaluate
+    from termsift.api.exploring import subjects as subjects
+    from termsift.api.exploring import terms as terms
+    from termsift.api.forward_selector import ForwardSelector as ForwardSelector
+    from termsift.api.reporting import report as report
+    from termsift.api.tables import read as read
+    from termsift.api.tables import write as write
+    from termsift.api.tables import write_predictions as write_predictions
+    from termsift.api.training import train as train
+    from termsift.api.vectorizer import TermVectorizer as TermVectorizer
+    from termsift.model.model import Model as Model
+    from termsift.model.model import load as load
+    from termsift.select.reduct import ReductSelector as ReductSelector
+    from termsift.select.term_selector import TermSelector as TermSelector
+    from termsift.select.three_way import ThreeWaySelector as ThreeWaySelector
 
 # Names load on first use, so that predicting never pays for scikit-learn.
 _HOMES = {
-    "DomainAdapter": "adapt.adapter",
-    "ForwardSelector": "select.forward_selector",
+    "DomainAdapter": "api.adapter",
+    "ForwardSelector": "api.forward_selector",
     "Model": "model.model",
-    "ReductSelector": "select.reduct_selector",
-    "TermClassifier": "learn.classifier",
+    "ReductSelector": "select.reduct",
+    "TermClassifier": "api.classifier",
     "TermSelector": "select.term_selector",
-    "TermVectorizer": "learn.vectorizer",
+    "TermVectorizer": "api.vectorizer",
     "ThreeWaySelector": "select.three_way",
-    "load": "model.file",
-    "suggest": "adapt.suggestions",
+    "adapt": "api.adapting",
+    "audit": "api.checking",
+    "compare": "api.checking",
+    "evaluate": "api.evaluating",
+    "load": "model.model",
+    "read": "api.tables",
+    "report": "api.reporting",
+    "subjects": "api.exploring",
+    "suggest": "api.adapting",
+    "terms": "api.exploring",
+    "train": "api.training",
+    "write": "api.tables",
+    "write_predictions": "api.tables",
+    "write_suggestions": "api.adapting",
 }
 
-__all__ = [
-    "DomainAdapter",
-    "ForwardSelector",
-    "Model",
-    "ModelFileError",
-    "ReductSelector",
-    "TermClassifier",
-    "TermSelector",
-    "TermVectorizer",
-    "TermsiftError",
-    "ThreeWaySelector",
-    "__version__",
-    "load",
-    "scores",
-    "suggest",
-]
+__all__ = ["ModelFileError", "TermsiftError", "TermsiftWarning", "__version__", "scores"]
+__all__ += _HOMES
+
+Result.renderer = partial(import_module, "termsift.render.results")
 
 
 def __getattr__(name: str) -> Any:

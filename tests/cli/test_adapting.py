@@ -5,8 +5,10 @@ import pytest
 
 import termsift
 from termsift import DomainAdapter, TermClassifier
-from termsift.files import Source, open_table, write_table
-from termsift.learn import sampling
+from termsift.data import sampling
+from termsift.files.part import Source
+from termsift.files.table import Table
+from termsift.files.writing import write_table
 
 
 def read_rows(path):
@@ -106,7 +108,7 @@ def test_the_round_trip_through_a_spreadsheet_changes_nothing(adapt, sheet, trut
 
 def test_the_round_trip_through_a_workbook(cli, adapt, model_file, truth):
     cli("suggest", model_file, "target.csv", "-o", "sheet.xlsx", "-n", 20)
-    (batch,) = open_table(Source(("sheet.xlsx",)), "ignored").batches()
+    (batch,) = Table(Source(("sheet.xlsx",))).dataset("ignored").batches()
     labels = {text.strip(): label for text, label in truth.items()}
     with write_table("sheet.xlsx", list(batch.cells)) as writer:
         writer.write(batch.cells | {"label_2": [labels[text.strip()] for text in batch.texts]})

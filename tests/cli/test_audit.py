@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from termsift.files import Source, open_table
+from termsift.files.part import Source
+from termsift.files.table import Table
 
 CLUES = {"fruit": "apple pear plum fig", "tool": "saw drill nail file", "fish": "cod eel pike carp"}
 SLIPS = {7: "fish", 101: "fruit", 234: "tool"}
@@ -37,7 +38,7 @@ def test_the_wrong_labels_are_found_with_their_rows_and_reasons(cli, write_csv, 
 def test_the_table_keeps_the_users_columns(cli, write_csv, rows, name):
     table = write_csv("t.csv", [(*row, "mine") for row in rows], (*HEADER, "suggested"))
     assert "disagree with 3 of 300 labels" in cli("audit", table, "-o", name).out
-    (batch,) = open_table(Source((name,), text=("text",), label="label")).batches()
+    (batch,) = Table(Source((name,), text=("text",), label="label")).dataset().batches()
     assert sorted(batch.cells["id"]) == [f"{n:05}" for n in SLIPS]
     assert batch.cells["suggested"] == ["mine"] * 3
     assert set(batch.cells["suggested_2"]) == set(CLUES)
@@ -49,7 +50,7 @@ def test_copies_of_a_wrong_row_do_not_vouch_for_each_other(cli, write_csv, rows)
 
 
 def test_rows_outside_the_sample_are_checked_too(cli, write_csv, rows, monkeypatch):
-    monkeypatch.setattr("termsift.learn.sampling.SAMPLE_BYTES", 14_000)
+    monkeypatch.setattr("termsift.data.sampling.SAMPLE_BYTES", 14_000)
     found = cli("audit", write_csv("t.csv", rows, HEADER), "--json", "--top", 3).json
     assert found["texts"] == 300
     assert {suspect["text"] for suspect in found["suspects"]} == {rows[n][1] for n in SLIPS}
@@ -62,7 +63,7 @@ def test_the_list_does_not_depend_on_row_order_or_batches(cli, write_csv, englis
 
     rows = list(zip(*english, strict=True))
     first = listed(rows)
-    monkeypatch.setattr("termsift.files.table.BATCH_ROWS", 23)
+    monkeypatch.setattr("termsift.files.dataset.BATCH_ROWS", 23)
     assert len(first) == 10
     assert listed(rows[::-1]) == first
 

@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 from termsift import TermClassifier, TermsiftError
-from termsift.learn import sampling
+from termsift.data import sampling
 
 
 @pytest.fixture(scope="module")

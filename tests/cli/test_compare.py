@@ -27,7 +27,7 @@ def test_the_table_and_the_json_agree(cli, examples):
 
 def test_the_advice_can_be_followed(cli, examples):
     file = examples / "reviews_zh.csv"
-    advice = cli("compare", file).out.rpartition("`termsift train`: ")[2].split()
+    advice = cli("compare", file).out.rpartition("train with ")[2].split()
     assert cli("train", file, "-o", "model.json", *advice, "--json").json["macro_f1"] > 0.75
 
 

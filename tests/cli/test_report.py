@@ -61,38 +61,11 @@ def test_training_shows_its_held_out_matrix_and_the_texts_of_each_cell(cli, writ
     assert quoted == {f"{true},{guess}": min(n, 20) for true, guess, n in confusion}
 
 
-@pytest.mark.parametrize("rows", [slice(400), slice(200), slice(480)], ids=["same", "part", "more"])
-def test_texts_that_the_model_has_seen_are_cross_validated(report, write_csv, parrot, noise, rows):
-    page = report(parrot, write_csv("seen.csv", noise[rows][::-1]))
-    assert page.sources[-1] == "refit"
-    assert accuracy(page) < 0.62
-
-
-def test_a_few_seen_texts_never_pass_for_a_test(report, write_csv, parrot, noise):
-    page = report(parrot, write_csv("few.csv", noise[:8]))
-    assert page.sources[-1] == "doubtful"
-    assert "doubtful" not in page.sources[:-1]
-    assert "On few.csv" not in page.html
-
-
 def test_new_texts_get_the_saved_models_own_answers(report, cli, write_csv, parrot, noise):
     table = write_csv("new.csv", noise[400:])
     page = report(parrot, table)
-    assert page.sources[-1] == "applied"
-    assert ('id="on-file"' in page.html) == (page.sources[0] == "training")
+    assert page.sources == ["unknown", "unknown"]
     assert accuracy(page) == pytest.approx(cli("evaluate", parrot, table, "--json").json["accuracy"])
-
-
-def test_the_training_file_gives_back_the_matrix_of_training(report, model_file, examples):
-    page = report(model_file, examples / "reviews_en.csv")
-    assert page.sources == ["training", "refit"]
-    assert page.matrix == sorted(map(tuple, termsift.load(model_file).training.confusion))
-
-
-def test_seen_texts_that_cannot_be_cross_validated_get_no_score(report, write_csv, parrot, noise):
-    page = report(parrot, write_csv("one.csv", [row for row in noise[:400] if row[1] == "a"]))
-    assert not page.matrix
-    assert "nothing here is scored on them" in page.html
 
 
 def test_without_a_file_no_text_is_on_the_page(report, model_file, english):
@@ -134,7 +107,7 @@ def test_row_order_and_batch_size_change_only_row_numbers(
 ):
     rows = list(zip(*english, strict=True))
     first = report(model_file, write_csv("t.csv", rows)).html
-    monkeypatch.setattr("termsift.files.table.BATCH_ROWS", 37)
+    monkeypatch.setattr("termsift.files.dataset.BATCH_ROWS", 37)
     second = report(model_file, write_csv("t.csv", rows[::-1])).html
     assert re.sub(r"row \d+", "", first) == re.sub(r"row \d+", "", second)
 
@@ -166,23 +139,16 @@ def test_a_bad_page_is_refused_before_training(cli, examples, tmp_path, argument
     assert not list(tmp_path.iterdir())
 
 
-def test_a_whole_table_is_recognised_by_a_model_of_its_training_part(report, english, examples, tmp_path):
-    texts, labels = english
-    termsift.TermClassifier(n_terms=25).fit(texts[:200], labels[:200]).save(tmp_path / "m.json")
-    assert report("m.json", examples / "reviews_en.csv").sources == ["refit", "refit"]
-
-
 def test_a_term_is_quoted_from_deep_inside_a_long_text(report, model_file, write_csv):
     page = report(model_file, write_csv("long.csv", [["zz " * 30_000 + "REFUND yy"], [""]], ["text"]))
     (((_, before, _, mark, after),),) = page.data["quoted"]["terms"].values()
     assert (before, mark, after) == ("…", ["REFUND", 1], " yy")
 
 
-def test_an_adapted_model_is_never_replaced_by_a_refit(report, cli, examples):
+def test_an_adapted_model_gets_the_score_that_evaluate_prints(report, cli, examples):
     source, target = examples / "reviews_en.csv", examples / "headphones_en.csv"
     assert cli("adapt", source, target, "-o", "new.json").status == 0
     page = report("new.json", target)
-    assert page.sources[-1] in ("adapted", "doubtful")
     assert accuracy(page) == pytest.approx(cli("evaluate", "new.json", target, "--json").json["accuracy"])
     assert report("new.json").sources == []
 
@@ -192,6 +158,7 @@ def test_compare_writes_a_page(cli, examples, tmp_path):
     assert cli("compare", examples / "reviews_zh.csv", *options).status == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert all(part in page for part in ('lang="zh', "forward", "chi2", "<svg"))
+    assert str(examples) not in page
 
 
 def test_adapt_writes_a_page(cli, examples, tmp_path):

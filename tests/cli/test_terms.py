@@ -8,11 +8,11 @@ import pytest
 from rich.cells import cell_len
 
 from termsift import TermVectorizer, scores
-from termsift.cli import console
-from termsift.files import table
-from termsift.jobs import breakdown
-from termsift.learn import sampling
-from termsift.select.scoring import SCORES
+from termsift.analysis import breakdown
+from termsift.data import sampling
+from termsift.files import dataset
+from termsift.render import results
+from termsift.select.formulas import SCORES
 from termsift.text.matching import Matcher
 
 HEADER = ("text", "label", "product")
@@ -100,7 +100,7 @@ def test_single_characters_that_are_not_words_are_left_out(cli, write_csv):
 def test_row_order_and_batches_play_no_part(cli, write_csv, rows, monkeypatch, score):
     options = "--by", "product", "--score", score, "--json"
     expected = cli("terms", write_csv("a.csv", rows, HEADER), *options).json
-    monkeypatch.setattr(table, "BATCH_ROWS", 50)
+    monkeypatch.setattr(dataset, "BATCH_ROWS", 50)
     shuffled = random.Random(0).sample(rows, len(rows)) + [("", "", "")] * 3 + [("no label", "", "")] * 100
     assert cli("terms", write_csv("b.csv", shuffled, HEADER), *options).json == expected
 
@@ -145,7 +145,7 @@ def test_tables(cli, write_csv, rows):
 
 @pytest.mark.parametrize("width", [60, 80, 160])
 def test_the_terminal_gets_every_term_and_quote(cli, write_csv, chinese, monkeypatch, width):
-    monkeypatch.setattr(console, "_PIPED_WIDTH", width)
+    monkeypatch.setattr(results, "_TEXT_WIDTH", width)
     file = write_csv("a.csv", [(*row, at % 40) for at, row in enumerate(zip(*chinese, strict=True))], HEADER)
     shown = cli("terms", file, "--by", "product").out
     assert max(map(cell_len, shown.splitlines())) <= width

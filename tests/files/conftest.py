@@ -1,7 +1,8 @@
 import pytest
 
 from termsift.core import progress
-from termsift.files import Source, open_table
+from termsift.files.part import Source
+from termsift.files.table import Table
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def pairs():
     """The texts and labels that the files hold."""
 
     def pairs(*paths, labels="required", **options):
-        batches = open_table(Source(tuple(map(str, paths)), **options), labels).batches()
+        batches = Table(Source(tuple(map(str, paths)), **options)).dataset(labels).batches()
         return [pair for batch in batches for pair in zip(batch.texts, batch.labels, strict=True)]
 
     return pairs
@@ -31,7 +32,7 @@ def cells():
     """Every column of a file."""
 
     def cells(path, **options):
-        table = open_table(Source((str(path),), **options), "ignored")
+        table = Table(Source((str(path),), **options)).dataset("ignored")
         batches = list(table.batches())
         return {name: [cell for batch in batches for cell in batch.cells[name]] for name in table.columns}
 

@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 from termsift.core.errors import TermsiftError
-from termsift.files import Source, free_name, open_table
+from termsift.core.wording import free_name
+from termsift.files.part import Source
+from termsift.files.table import Table
 
 TEXTS = [
     "Works well and arrived early",
@@ -26,7 +28,7 @@ CONTENT = {
 def table(save):
     def table(header, kinds, labels="required", **options):
         rows = map(",".join, zip(*(CONTENT[kind] for kind in kinds.split()), strict=True))
-        return open_table(Source((save("\n".join([header, *rows])),), **options), labels)
+        return Table(Source((save("\n".join([header, *rows])),), **options)).dataset(labels)
 
     return table
 
@@ -60,10 +62,10 @@ def test_columns_are_found_and_announced(table, notes, header, kinds, text, labe
 @pytest.mark.parametrize(
     ("header", "kinds", "options", "message"),
     [
-        ("text,category,rating", "text class stars", {}, "any of 'category', 'rating'.*--label"),
-        ("question,comment,label", "title text class", {}, "any of 'question', 'comment'.*--text"),
-        ("", "title text class", {}, "no header.*1 .'A fine purchase'.*--text"),
-        ("text,prediction,confidence", "text class stars", {}, "no label column.*'prediction'.*--label"),
+        ("text,category,rating", "text class stars", {}, "any of 'category', 'rating'.*`label=`"),
+        ("question,comment,label", "title text class", {}, "any of 'question', 'comment'.*`text=`"),
+        ("", "title text class", {}, "no header.*1 .'A fine purchase'.*`text=`"),
+        ("text,prediction,confidence", "text class stars", {}, "no label column.*'prediction'.*`label=`"),
         ("id,label", "id class", {}, "no text column"),
         ("text,label", "text class", {"label": "mood"}, "no column 'mood'.*'text', 'label'"),
         ("text,label", "text class", {"text": ("1",), "label": "text"}, "both text and label"),

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from termsift.core.errors import TermsiftError
-from termsift.files import Source, open_table
+from termsift.files.part import Source
+from termsift.files.table import Table
 
 ROWS = [("Works well", "good"), ("Broke in a week", "bad"), ("Love it", "good"), ("Never again", "bad")]
 BODY = "".join(f"{text},{label}\n" for text, label in ROWS)
@@ -91,8 +92,8 @@ def test_row_names_missing_from_the_header(save, pairs):
 
 def test_rows_are_numbered_as_in_a_spreadsheet(save):
     path = save('Title\n\ntext,label\n"two\nlines",a\n\nnext,b\n')
-    (batch,) = open_table(Source((path,))).batches()
-    assert [batch.where(0), batch.where(1)] == [f"row 4 of {path}", f"row 6 of {path}"]
+    (batch,) = Table(Source((path,))).dataset().batches()
+    assert [str(batch.place(0)), str(batch.place(1))] == [f"row 4 of {path}", f"row 6 of {path}"]
 
 
 def test_long_cells_of_many_lines_do_not_hide_the_separator(save, pairs):

@@ -3,7 +3,8 @@ from itertools import permutations
 import pytest
 
 from termsift.core.errors import TermsiftError
-from termsift.files import merge_spellings, parse_label_map
+from termsift.data.labels import name_classes
+from termsift.files.dataset import parse_label_map
 
 
 def test_labels_keep_their_spelling(save, pairs):
@@ -25,9 +26,13 @@ def test_stars_become_two_classes(save, pairs):
     assert [label for _, label in pairs(path, label_map=label_map)] == ["bad", None, "4", "good"]
 
 
+def merge_spellings(counts):
+    return name_classes(counts, merge=True)
+
+
 @pytest.mark.parametrize("text", ["1", "=bad", "1=a=b", "a=x,A=y"])
 def test_a_bad_map_is_refused(text):
-    with pytest.raises(TermsiftError, match="--map"):
+    with pytest.raises(TermsiftError, match="`map=`"):
         parse_label_map(text)
 
 

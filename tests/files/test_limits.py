@@ -4,15 +4,18 @@ import zipfile
 
 import pytest
 
+from termsift.core import limits
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
-from termsift.files import Source, limits, open_table, table
+from termsift.files import dataset
+from termsift.files.part import Source
+from termsift.files.table import Table
 
 
 def test_a_small_gzip_file_that_expands_hugely(save):
     member = gzip.compress("很好,a\n".encode() * 500_000)
     with pytest.raises(TermsiftError, match="200 times its size"):
-        open_table(Source((save(member * 200, "a.csv.gz"),)))
+        Table(Source((save(member * 200, "a.csv.gz"),))).dataset()
 
 
 def test_a_small_workbook_that_expands_hugely(tmp_path, monkeypatch):
@@ -20,7 +23,7 @@ def test_a_small_workbook_that_expands_hugely(tmp_path, monkeypatch):
     with zipfile.ZipFile(path := tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 2**21)
     with pytest.raises(TermsiftError, match="200 times its size"):
-        open_table(Source((str(path),)))
+        Table(Source((str(path),))).dataset()
 
 
 def test_ordinary_gzip_has_no_size_limit(save, pairs, monkeypatch):
@@ -43,7 +46,7 @@ def test_too_many_columns(save, pairs):
 
 def test_batches_are_bounded_by_rows_and_by_characters(save):
     path = save("text,label\n" + "short,a\n" * 20_001 + f"{'x' * 1_000_000},b\n" * 5)
-    assert [len(batch) for batch in open_table(Source((path,))).batches()] == [20_000, 5, 1]
+    assert [len(batch) for batch in Table(Source((path,))).dataset().batches()] == [20_000, 5, 1]
 
 
 @pytest.mark.parametrize(
@@ -51,12 +54,12 @@ def test_batches_are_bounded_by_rows_and_by_characters(save):
     [("a.csv", '"some, words",a\n'), ("a.jsonl", '{"text": "some words"}\n'), ("a.txt", "some words\n")],
 )
 def test_memory_does_not_grow_with_the_file(save, monkeypatch, name, line):
-    monkeypatch.setattr(table, "BATCH_ROWS", 500)
+    monkeypatch.setattr(dataset, "BATCH_ROWS", 500)
 
     def peak(rows):
         path = save(line * rows, name)
         tracemalloc.start()
-        count = sum(map(len, open_table(Source((path,)), "ignored").batches()))
+        count = sum(map(len, Table(Source((path,))).dataset("ignored").batches()))
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         assert count == rows

@@ -5,7 +5,9 @@ import pytest
 import xlsxwriter
 
 from termsift.core.errors import TermsiftError
-from termsift.files import Source, open_table, write_table
+from termsift.files.part import Source
+from termsift.files.table import Table
+from termsift.files.writing import write_table
 
 DATA = [["Survey of May"], [], ["评论内容", "标签"], ["质量很好", 1.0], [], ["太差了", 0.0], [None, 1.0]]
 ROWS = [("质量很好", "1"), ("太差了", "0"), ("", "1")]
@@ -28,12 +30,12 @@ def workbook(tmp_path):
 def test_the_data_sheet_is_found_behind_a_cover(workbook, pairs, cover):
     path = workbook(Cover=cover, Data=DATA)
     assert pairs(path) == ROWS
-    assert next(open_table(Source((path,))).batches()).where(1) == f"row 7 of {path} (sheet Data)"
+    assert str(next(Table(Source((path,))).dataset().batches()).place(1)) == f"row 7 of {path} (sheet Data)"
 
 
 def test_two_data_sheets_are_asked_about(workbook, pairs):
     path = workbook(May=DATA[:4], June=DATA)
-    with pytest.raises(TermsiftError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(TermsiftError, match=r"'May', 'June'.*`sheet=`"):
         pairs(path)
     assert pairs(path, sheet="june") == pairs(path, sheet="2") == ROWS
     with pytest.raises(TermsiftError, match="no sheet 'July'"):

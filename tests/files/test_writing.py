@@ -14,7 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from termsift.core.errors import TermsiftError
-from termsift.files import Source, open_table, write_table
+from termsift.files.part import Source
+from termsift.files.table import Table
+from termsift.files.writing import write_table
 
 EXTENSIONS = ["csv", "tsv", "csv.gz", "jsonl", "xlsx", "parquet"]
 AWKWARD = [*'",;|\t\n\r =-\0\x1b\x85\u2028\ufeff，好a1', '""', "_x0041_", "NA", "<r>", "</r>", "```"]
@@ -105,14 +107,14 @@ def test_parquet_types_survive(tmp_path):
         }
     )
     frame.write_parquet(path := tmp_path / "a.parquet")
-    table = open_table(Source((str(path),)), "ignored")
+    table = Table(Source((str(path),))).dataset("ignored")
     (batch,) = table.batches()
     write(path, batch.cells, types=table.types)
     assert pl.read_parquet(path).schema == frame.schema
     assert pl.read_parquet(path).equals(frame)
     for extension in EXTENSIONS:
         write(other := tmp_path / f"b.{extension}", batch.cells)
-        assert sum(map(len, open_table(Source((str(other),)), "ignored").batches())) == 2
+        assert sum(map(len, Table(Source((str(other),))).dataset("ignored").batches())) == 2
 
 
 def test_a_parquet_column_takes_the_type_that_fits_every_batch(tmp_path):
@@ -133,7 +135,7 @@ def test_the_output_may_be_the_input_and_survives_an_interruption(tmp_path, cell
     write(path := tmp_path / f"a.{extension}", {"text": ["one", "two"]})
 
     def add_column(stop):
-        table = open_table(Source((str(path),)), "ignored")
+        table = Table(Source((str(path),))).dataset("ignored")
         with write_table(str(path), ["text", "new"]) as writer:
             for batch in table.batches():
                 writer.write(batch.cells | {"new": ["x", "y"]})

@@ -150,7 +150,7 @@ def test_any_scikit_learn_selector(english):
     ("options", "message"),
     [
         ({"n_terms": 0}, "1 or more"),
-        ({"n_terms": "all"}, "or 'auto'"),
+        ({"n_terms": "all"}, "unless it is 'auto'"),
         ({"selector": "forwards"}, "Did you mean 'forward'"),
         ({"learner": "tree"}, "svm, logistic, naive-bayes"),
         ({"n_jobs": 0}, "n_jobs"),

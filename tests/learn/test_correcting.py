@@ -5,7 +5,7 @@ import pytest
 
 import termsift
 from termsift import TermClassifier
-from termsift.jobs.scores import Scores
+from termsift.analysis.performance import Performance
 from termsift.learn.lexicon import lexicon_terms
 from termsift.text.matching import Matcher
 from termsift.text.rules import TextRules
@@ -45,7 +45,7 @@ def test_whole_words_leaves_out_parts_of_words(chinese):
 @pytest.mark.parametrize(("goal", "other"), [("recall", "precision"), ("precision", "recall")])
 def test_a_goal_moves_the_boundary(english, goal, other):
     usual, moved = (
-        Scores.held_out(TermClassifier(200, assess=True, **options).fit(*english).model_).classes[0]
+        Performance.held_out(TermClassifier(200, assess=True, **options).fit(*english).model_).classes[0]
         for options in ({}, {goal: {"negative": 0.9}})
     )
     assert getattr(moved, goal) == pytest.approx(0.9, abs=0.1)
@@ -66,7 +66,7 @@ def test_each_learner_and_split_learns(chinese, learner, split):
     model = (
         TermClassifier(200, learner=learner, split=split, stop_words=["的"], assess=True).fit(*chinese).model_
     )
-    assert Scores.held_out(model).macro_f1 > 0.7
+    assert Performance.held_out(model).macro_f1 > 0.7
     assert "的" not in model.terms_
 
 

@@ -7,28 +7,29 @@ import polars
 import pytest
 
 from termsift import TermClassifier
-from termsift.jobs.scores import Scores
-from termsift.learn.assessment import assess
-from termsift.learn.corpus import Corpus
+from termsift.analysis.performance import Performance
+from termsift.data.columns import Columns
+from termsift.learn.corpus import Corpus, read_corpus
+from termsift.learn.cross_validation import CrossValidation, FoldPlan
+from termsift.learn.nested_score import score_nested
 from termsift.learn.settings import Settings
-from termsift.learn.trials import Plan, Trials
 
 
 def held_out_f1(texts, labels):
     models = [TermClassifier(assess=True, random_state=seed).fit(texts, labels).model_ for seed in range(4)]
-    return np.mean([Scores.held_out(model).macro_f1 for model in models])
+    return np.mean([Performance.held_out(model).macro_f1 for model in models])
 
 
-@pytest.mark.parametrize("make_plan", [Plan.usual, Plan.in_pairs])
+@pytest.mark.parametrize("make_plan", [FoldPlan.usual, FoldPlan.in_pairs])
 @pytest.mark.parametrize("options", [{}, {"recall": {"差评": 0.7}}])
 def test_a_folds_labels_have_no_effect_on_its_predictions(chinese, make_plan, options):
     settings = Settings(**options)
-    corpus = Corpus.build(*chinese, None, settings)
+    corpus = read_corpus(Columns(*chinese), settings)
     plan = make_plan(corpus, 0)
     flipped = replace(corpus.rows, y=np.where(plan.folds == 0, 1 - corpus.y, corpus.y))
     first, second = (
-        assess(Trials(one, settings, [25, 100, 300], plan), choose=True)
-        for one in (corpus, Corpus(corpus.classes, flipped, corpus.vocabulary))
+        score_nested(CrossValidation(one, settings, [25, 100, 300], plan), choose=True)
+        for one in (corpus, Corpus(replace(corpus.sample, rows=flipped), corpus.vocabulary))
     )
     inside = plan.folds[first.rows] == 0
     assert np.array_equal(first.confidence[inside], second.confidence[inside])
@@ -66,7 +67,7 @@ def test_a_stock_reply_changes_neither_the_score_nor_the_model_much(english, exa
     others = polars.read_csv(examples / "headphones_en.csv")
     texts, labels = english[0] + list(stock) * 1000, english[1] + list(stock.values()) * 1000
     plain, swamped = (TermClassifier(300, assess=True).fit(*rows) for rows in (english, (texts, labels)))
-    scores = [Scores.held_out(one.model_).macro_f1 for one in (plain, swamped)]
+    scores = [Performance.held_out(one.model_).macro_f1 for one in (plain, swamped)]
     assert scores[1] == pytest.approx(scores[0], abs=0.07)
     assert (
         swamped.score(others["text"], others["label"]) > plain.score(others["text"], others["label"]) - 0.05

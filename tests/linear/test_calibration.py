@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
+from termsift.core.arrays import softmax
 from termsift.linear.calibration import Calibration, calibrate, shift_for, temper
 from termsift.linear.folds import deal_folds
 from termsift.linear.metrics import macro_f1
-from termsift.model.model import softmax
 
 
 def draw(slope, n_classes, n_rows=20_000):

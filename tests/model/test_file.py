@@ -9,7 +9,7 @@ import pytest
 
 import termsift
 from termsift import ModelFileError, TermClassifier
-from termsift.jobs.scores import Scores
+from termsift.analysis.performance import Performance
 from termsift.model import file
 
 VERSION_1 = Path(__file__).with_name("version_1.json")
@@ -156,6 +156,6 @@ def test_any_change_of_bytes_gives_a_working_model_or_our_error(tmp_path):
             model = termsift.load(path)
             np.testing.assert_allclose(model.predict_proba(PROBES).sum(axis=1), 1)
             assert model.explain(PROBES[0]).label in model.terms_by_class()
-            assert 0 <= Scores.held_out(model).macro_f1 <= 1
+            assert 0 <= Performance.held_out(model).macro_f1 <= 1
             n_loaded += 1
     assert 100 < n_loaded < 2000

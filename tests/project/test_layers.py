@@ -1,40 +1,59 @@
-"""Imports follow the table in docs/architecture.md."""
+"""Imports follow the table in docs/architecture.md, and make no circle."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import termsift
 
+SOURCE = Path(termsift.__file__).parent
 MAY_IMPORT = {
     "core": "",
     "text": "core",
-    "model": "core text",
     "linear": "core",
+    "data": "core text",
+    "files": "core data",
+    "model": "core text",
     "select": "core linear",
-    "learn": "core text model linear select",
-    "adapt": "core text model linear select learn",
-    "files": "core",
-    "jobs": "core text model linear select learn adapt files",
-    "report": "core text model linear select learn adapt files jobs",
-    "cli": "core text model linear select learn adapt files jobs report",
+    "learn": "core text linear data model select",
+    "teach": "core text linear data model select learn",
+    "analysis": "core text linear data model select learn teach",
+    "render": "core model analysis",
+    "api": "core text linear data files model select learn teach analysis render",
+    "cli": "core api render",
+}
+MODULES = {
+    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts): path for path in SOURCE.rglob("*.py")
 }
 
 
+def imports_of(module):
+    """Our modules that it imports anywhere, also inside a function or only for its types."""
+    names = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+    return names & MODULES.keys()
+
+
+def test_every_package_is_in_the_table():
+    assert {path.parent.name for path in SOURCE.glob("*/__init__.py")} == MAY_IMPORT.keys()
+
+
 @pytest.mark.parametrize("package", MAY_IMPORT)
-def test_imports_point_upwards(package):
-    paths = list(Path(termsift.__file__).with_name(package).rglob("*.py"))
-    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    ours = {
-        module.split(".")[1]
-        for module in modules - {"termsift.report.notebook"}
-        if module.startswith("termsift.")
-    }
-    assert paths
-    assert ours <= {package, *MAY_IMPORT[package].split()}
+def test_a_package_imports_only_what_it_may(package):
+    own = [module for module in MODULES if module.split(".")[1] == package]
+    imported = {name.split(".")[1] for module in own for name in imports_of(module)}
+    assert imported <= {package, *MAY_IMPORT[package].split()}
+
+
+def test_there_is_no_import_circle():
+    order = TopologicalSorter({module: imports_of(module) for module in MODULES}).static_order()
+    assert set(order) == MODULES.keys()
 
 
 def test_every_public_name_loads():

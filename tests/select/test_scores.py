@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.metrics import roc_auc_score
 
 from termsift import TermsiftError, TermVectorizer, scores
-from termsift.select.scoring import SCORES
+from termsift.select.formulas import SCORES
 from termsift.select.tally import Tally
 
 pytestmark = pytest.mark.filterwarnings("error")

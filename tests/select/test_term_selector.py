@@ -3,7 +3,7 @@ import pytest
 from sklearn import feature_selection
 
 from termsift import TermSelector, TermsiftError, scores
-from termsift.select.scoring import SCORES
+from termsift.select.formulas import SCORES
 
 
 def kept(X, y, *arguments, **options):

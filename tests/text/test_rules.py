@@ -5,8 +5,8 @@ from importlib.resources import files
 import pytest
 
 from termsift import TermsiftError
+from termsift.text.characters import normalise
 from termsift.text.matching import Matcher
-from termsift.text.normalise import normalise
 from termsift.text.rules import TextRules
 
 units = TextRules().units

@@ -5,15 +5,15 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from termsift import Model
 from termsift.model.weighting import FREQUENCIES, Weighting
-from termsift.text import batches, counting, merging, stream
+from termsift.text import chunks, counting, stream
+from termsift.text.characters import normalise, normalise_with_origins
 from termsift.text.counting import TermShape, count_in_kernels, count_plainly
 from termsift.text.matching import Matcher
-from termsift.text.normalise import normalise, normalise_with_origins
 from termsift.text.rules import SPLITS, TextRules
 from termsift.text.stream import Stream
 
@@ -99,19 +99,6 @@ def test_many_similar_words_are_never_merged():
     assert Stream.cut_in_kernels(words, TextRules(), 1).spellings == ["", *sorted(words)]
 
 
-@example(["服务很好", "服务很差"], ["衣服务必洗"], TextRules())
-@given(texts, texts, rules)
-def test_merged_counts_are_those_of_all_the_texts(some, others, rules):
-    def count(texts, share):
-        return counting.count_terms(texts, rules, TermShape(), np.full(len(texts), share))
-
-    proposals = [merging.propose(count(texts, 1), np.full(len(texts), 0.5)) for texts in (some, others)]
-    terms, sizes = merging.settle(proposals, rules)
-    shares = [merging.share(count(texts, 1), texts, Matcher(terms, rules), 1) for texts in (some, others)]
-    merged = merging.stack(shares, np.arange(len(some + others))[::-1], terms, sizes)
-    assert contents(merged) == contents(count((some + others)[::-1], 0.5))
-
-
 @settings(max_examples=300)
 @given(text)
 def test_normalising(text):
@@ -129,6 +116,6 @@ def test_a_spelt_term_reads_back(text, rules):
 
 @pytest.mark.parametrize("cut", [Stream.cut_plainly, lambda *given: Stream.cut_in_kernels(*given, 1)])
 def test_a_text_past_the_limit_is_refused(cut, monkeypatch):
-    monkeypatch.setattr(batches, "MAX_TEXT_CHARACTERS", 10)
+    monkeypatch.setattr(chunks, "MAX_TEXT_CHARACTERS", 10)
     with pytest.raises(ValueError, match="11 characters, and the limit is 10"):
         cut(["short", "x" * 11], TextRules())

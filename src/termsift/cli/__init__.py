@@ -1,1 +1,1 @@
-"""Arguments, progress bars and exit status. Commands import their jobs late, so that `--help` is quick."""
+"""Arguments, progress bars and exit status. A command calls the public functions, which load on first use."""

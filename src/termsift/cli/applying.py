@@ -1,4 +1,4 @@
-"""The commands that apply a saved model. None of them loads scikit-learn."""
+"""The commands that apply a saved model."""
 
 import sys
 import zipfile
@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from termsift.cli.console import share_terminal, show
-from termsift.cli.options import (
+import termsift
+from termsift.cli.arguments import (
     Files,
     Guard,
     Json,
@@ -17,10 +17,13 @@ from termsift.cli.options import (
     Reading,
     Scheduler,
     Threads,
-    check_destination,
+    load_model,
     text_option,
 )
+from termsift.cli.console import share_terminal, show
+from termsift.cli.destinations import Language, PageOptions, check_destination
 from termsift.core import progress
+from termsift.core.wording import counted
 
 
 def predict(
@@ -41,21 +44,23 @@ def predict(
     threads: Threads = -1,
 ) -> None:
     """Label texts: the input's columns, plus prediction and confidence."""
-    from termsift.jobs import predict as job
-    from termsift.jobs.datasets import open_dataset
-    from termsift.model.file import load
-
     prints = output in (None, "-")
     check_destination(None if prints else output, model_path, *filter(_holds_more_than_rows, files))
-    model = load(model_path)
-    model.n_jobs = threads
-    extras = job.Extras(top, probabilities, explain, min_confidence)
+    model = load_model(model_path, threads)
     if prints:
         share_terminal()
-    with open_dataset(reading.open(files), scheduler) as dataset:
-        n_rows = job.predict(model, dataset, output, extras, guard)
+    n_rows = termsift.write_predictions(
+        model,
+        reading.open(files, scheduler),
+        output or "-",
+        guard,
+        top=top,
+        probabilities=probabilities,
+        explain=explain,
+        min_confidence=min_confidence,
+    )
     if not prints and sys.stderr.isatty():
-        progress.note(f"Wrote {progress.counted(n_rows, 'row')} to {output}.")
+        progress.note(f"Wrote {counted(n_rows, 'row')} to {output}.")
 
 
 def _holds_more_than_rows(path: str) -> bool:
@@ -68,18 +73,13 @@ def evaluate(
     files: Files,
     reading: LabelledReading,
     weight: Annotated[str | None, text_option("COL", "A column that gives each row's weight.")] = None,
+    scheduler: Scheduler = None,
     threads: Threads = -1,
     as_json: Json = False,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
-    from termsift.jobs import evaluate as job
-    from termsift.model.file import load
-    from termsift.report.scores import evaluation_document, show_evaluation
-
-    model = load(model_path)
-    model.n_jobs = threads
-    evaluation = job.evaluate(model, reading.open_labelled(files), weight)
-    show(show_evaluation(evaluation), evaluation_document(evaluation), as_json)
+    model = load_model(model_path, threads)
+    show(termsift.evaluate(model, reading.open(files, scheduler), sample_weight=weight), as_json)
 
 
 def explain(
@@ -88,9 +88,22 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show the terms that decide one text, and the exact part of each."""
-    from termsift.files import read_text
-    from termsift.model.file import load
-    from termsift.report.model_terms import show_explanation
+    from termsift.api.tables import read_text
 
-    explanation = load(model_path).explain(read_text(text) if text == "-" else text)
-    show(show_explanation(explanation), explanation, as_json)
+    show(load_model(model_path).explain(read_text(text) if text == "-" else text), as_json)
+
+
+def report(
+    model_path: ModelPath,
+    output: Annotated[str, Option("--output", "-o", metavar="PAGE", help="The HTML file to write.")],
+    reading: LabelledReading,
+    files: Annotated[
+        list[str] | None, Argument(metavar="[FILE]...", help="Texts to quote, with or without labels.")
+    ] = None,
+    language: Language = "en",
+    threads: Threads = -1,
+) -> None:
+    """Write a page that shows how good a model is, and what it has learnt."""
+    page = PageOptions(output, language)
+    page.check(model_path, *files or [])
+    page.deliver(load_model(model_path, threads), model_path, X=reading.open(files) if files else None)

@@ -2,16 +2,16 @@
 
 import sys
 import time
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from termsift.core.progress import Listener
-from termsift.files import inert
+from termsift.core.results import Result
+from termsift.core.wording import as_options, inert
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_PIPED_WIDTH = 160
+
 # Where standard error is a log, a pass over rows gets a line this often, so that short jobs stay silent.
 _LOG_SECONDS = 30
 
@@ -51,7 +51,7 @@ class Reporter(Listener):
 
     def note(self, message: str) -> None:
         self.clear()
-        print(inert(message), file=sys.stderr)
+        print(inert(as_options(message)), file=sys.stderr)
 
     def clear(self) -> None:
         if self._bar:
@@ -78,23 +78,17 @@ def share_terminal() -> None:
 
 
 def complain(message: str) -> None:
-    print(f"Error: {inert(message)}", file=sys.stderr)
+    print(f"Error: {inert(as_options(message))}", file=sys.stderr)
 
 
-def show(renderables: Iterable[Any], document: Any, as_json: bool) -> None:
-    """Print a result for people, or its `document` for programs."""
-    from rich.console import Console
-
-    from termsift.report.terminal import to_json
+def show(result: Result, as_json: bool, top: int | None = None) -> None:
+    """Print a result for people or for programs. `top` is how many entries of a long list people get."""
+    from termsift.render import results
+    from termsift.render.blocks import Layout
 
     share_terminal()
     if as_json:
-        print(to_json(document, sys.stdout.encoding))
+        print(results.as_json(result, sys.stdout.encoding))
         return
-    console = Console(
-        width=None if sys.stdout.isatty() else _PIPED_WIDTH, markup=False, highlight=False, emoji=False
-    )
-    with console.capture() as captured:
-        for renderable in renderables:
-            console.print(renderable)
-    print("\n".join(line.rstrip() for line in captured.get().split("\n")).rstrip())
+    console = results.plain_console(sys.stdout.isatty())
+    print(results.print_result(result, Layout(console.width, top, is_command=True), console))

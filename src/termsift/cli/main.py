@@ -7,9 +7,9 @@ import sys
 
 import typer
 
-from termsift.cli import adapting, applying, compare, reviewing, terms, training
+from termsift.cli import adapting, applying, checking, exploring, training
 from termsift.cli.console import Reporter, complain
-from termsift.cli.groups import with_groups
+from termsift.cli.option_groups import with_groups
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.version import __version__
@@ -21,13 +21,13 @@ for command in (
     training.train,
     applying.predict,
     applying.evaluate,
-    terms.terms,
+    exploring.terms,
     applying.explain,
-    compare.compare,
+    checking.compare,
     adapting.suggest,
     adapting.adapt,
-    reviewing.report,
-    reviewing.audit,
+    applying.report,
+    checking.audit,
 ):
     app.command()(with_groups(command))
 

@@ -4,9 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
+import termsift
+from termsift.cli.arguments import Files, Json, LabelledReading, Scheduler, load_model
 from termsift.cli.console import show
-from termsift.cli.options import Files, Json, LabelledReading, Scheduler, TrainingOptions, check_destination
-from termsift.cli.reviewing import PageOptions
+from termsift.cli.destinations import PageOptions, check_destination
+from termsift.cli.option_groups import Like, TrainingOptions
 from termsift.core import progress
 
 
@@ -16,25 +18,15 @@ def train(
     options: TrainingOptions,
     reading: LabelledReading,
     page: PageOptions,
+    like: Like = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Learn a model from labelled texts, and say how good it is."""
-    from termsift.jobs.datasets import open_dataset
-    from termsift.jobs.review import review_training
-    from termsift.jobs.train import train_model
-    from termsift.report.page import model_page, write_page
-    from termsift.report.scores import show_training, training_document
-
-    lists = options.dictionary, options.stop_words, options.ban, options.keep, options.lexicon
-    check_destination(output, *files, *lists)
-    page.check(output, *files, *lists, options.like)
-    settings = options.settings(assess=True)
-    with open_dataset(reading.open_labelled(files), scheduler) as dataset:
-        result = train_model(dataset, settings)
-        result.model.save(output)
-        progress.note(f"Wrote {output}.")
-        if page.report:
-            review = review_training(result, dataset, settings)
-            write_page(model_page(review, output, page.language), page.report)
-    show(show_training(result.model, result.scores), training_document(result.model, result.scores), as_json)
+    check_destination(output, *files, *options.files)
+    page.check(output, *files, *options.files, like)
+    summary = termsift.train(reading.open(files, scheduler), like=like and load_model(like), **options.read())
+    summary.model.save(output)
+    progress.note(f"Wrote {output}.")
+    page.deliver(summary, output)
+    show(summary, as_json)

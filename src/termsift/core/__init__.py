@@ -1,1 +1,1 @@
-"""Errors, limits, atomic writes, threads and the progress hook."""
+"""Errors, notes, limits, results, atomic writes, threads and Dask."""

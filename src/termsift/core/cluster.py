@@ -15,7 +15,7 @@ from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.version import __version__
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
@@ -48,9 +48,7 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def map_parts(
-    client: Any, work: Callable[[Any], Result], parts: Sequence[Any], stage: str
-) -> Iterator[Result]:
+def map_parts(client: Any, work: Callable[[Any], Value], parts: Sequence[Any], stage: str) -> Iterator[Value]:
     """The result for each part, in order. Dask repeats the part of a worker that dies.
 
     Only a few parts run ahead of the reader, so results never pile up.
@@ -69,31 +67,82 @@ def is_collection(column: Any) -> bool:
     return hasattr(column, "__dask_graph__")
 
 
-def partitions(collection: Any) -> list[Any]:
-    """The lazy partitions of a Dask series, bag or one-dimensional array."""
-    if getattr(collection, "ndim", 1) != 1:
+def partitions(*columns: Any) -> list[Any]:
+    """The lazy partitions of some Dask series, bags or arrays. Each is a tuple, with a piece of each."""
+    if any(getattr(column, "ndim", 1) != 1 for column in columns):
         raise TermsiftError(
             'Expected one column, but got a Dask table. Pass the column alone, as in table["text"].'
         )
-    return list(collection.to_delayed())
-
-
-def map_partitions(work: Callable[..., Result], groups: Sequence[Sequence[Any]]) -> Iterator[Result]:
-    """`work(*group)` for each group of lazy partitions, in order, on Dask's present scheduler."""
+    if not all(is_collection(column) and column.npartitions == columns[0].npartitions for column in columns):
+        raise TermsiftError("The labels must be a Dask collection with the same partitions as the texts.")
     dask: Any = import_module("dask")
-    for start in range(0, len(groups), _PARTITIONS_AT_ONCE):
-        shared = _share(work)
-        yield from dask.compute(*(shared(*group) for group in groups[start : start + _PARTITIONS_AT_ONCE]))
+    if all(map(_is_series, columns)):
+        # Optimised apart, each column of a shuffled frame would get a shuffle of its own, in another order.
+        frames: Any = import_module("dask.dataframe")
+        together = frames.map_partitions(_gather, *columns, meta=object, enforce_metadata=False)
+        return [dask.delayed(_only_item)(part) for part in together.to_delayed()]
+    pieces = (column.to_delayed(optimize_graph=False) for column in columns)
+    return [dask.delayed(tuple)(list(group)) for group in zip(*pieces, strict=True)]
 
 
-def lazy_rows(work: Callable[[Any], Any], collection: Any) -> Any:
-    """A Dask array of the rows that `work` gives for each partition."""
+def map_partitions(work: Callable[[int, Any], Value], parts: Sequence[Any]) -> Iterator[Value]:
+    """`work(number, partition)` for each lazy partition, in order, on Dask's present scheduler."""
+    dask: Any = import_module("dask")
+    for start in range(0, len(parts), _PARTITIONS_AT_ONCE):
+        shared, some = _share(work), parts[start : start + _PARTITIONS_AT_ONCE]
+        yield from dask.compute(*(shared(number, part) for number, part in enumerate(some, start)))
+
+
+def lazy_rows(work: Callable[[Any], Any], collection: Any, names: str | list[Any]) -> Any:
+    """The rows of the array that `work` gives for each partition, lazily. `names` are for its columns.
+
+    A series gives a series or a frame with the same index, so that the rows can be joined back. A bag or an
+    array gives an array.
+    """
+    if _is_series(collection):
+        return _with_index(partial(_as_pandas, work, names), collection)
     array: Any = import_module("dask.array")
     shared, empty = _share(work), work([])
     shape = (float("nan"), *empty.shape[1:])
     return array.concatenate(
-        [array.from_delayed(shared(part), shape, meta=empty) for part in partitions(collection)]
+        [array.from_delayed(shared(part[0]), shape, meta=empty) for part in partitions(collection)]
     )
+
+
+def lazy_frame(work: Callable[[Any], Any], collection: Any) -> Any:
+    """A Dask frame of the named columns that `work` gives for each partition, with the index of a series."""
+    as_frame = partial(_as_pandas, work, None)
+    if _is_series(collection):
+        return _with_index(as_frame, collection)
+    frames: Any = import_module("dask.dataframe")
+    shared = _share(as_frame)
+    return frames.from_delayed(
+        [shared(part[0]) for part in partitions(collection)], as_frame([]), verify_meta=False
+    )
+
+
+def _is_series(collection: Any) -> bool:
+    return hasattr(collection, "to_frame")
+
+
+def _gather(*pieces: Any) -> Any:
+    return import_module("pandas").Series([pieces], dtype=object)
+
+
+def _only_item(series: Any) -> Any:
+    return series.iloc[0]
+
+
+def _with_index(work: Callable[[Any], Any], series: Any) -> Any:
+    return series.map_partitions(work, meta=work(series._meta), enforce_metadata=False)
+
+
+def _as_pandas(work: Callable[[Any], Any], names: str | list[Any] | None, piece: Any) -> Any:
+    pandas: Any = import_module("pandas")
+    values, index = work(piece), piece.index if _is_series(piece) else None
+    if isinstance(names, str):
+        return pandas.Series(values, index, name=names, dtype=values.dtype)
+    return pandas.DataFrame(dict(values), index) if names is None else pandas.DataFrame(values, index, names)
 
 
 def _share(work: Callable[..., Any]) -> Any:
@@ -104,7 +153,7 @@ def _share(work: Callable[..., Any]) -> Any:
     )
 
 
-def _call(work: Callable[[Any], Result], part: bytes) -> Result:
+def _call(work: Callable[[Any], Value], part: bytes) -> Value:
     return work(pickle.loads(part))
 
 

@@ -1,5 +1,7 @@
 """Sizes past which input is refused. They are far above real use, and `docs/limits.md` states them."""
 
+from termsift.core.errors import TermsiftError
+
 MAX_TEXT_CHARACTERS = 10_000_000
 MAX_TERM_UNITS = 64
 MAX_CLASSES = 5_000
@@ -7,3 +9,41 @@ MAX_SAMPLE_WEIGHT = 10**9
 MAX_MODEL_BYTES = 256 * 2**20
 MAX_MODEL_NESTING = 16
 MAX_MODEL_WEIGHTS = 100_000_000
+# JSON can spend twelve characters on one, and a whole JSON document may stand on a single line.
+MAX_LINE_CHARACTERS = 200_000_000
+MAX_JSON_CHARACTERS = MAX_LINE_CHARACTERS
+MAX_COLUMNS = 16_384
+MAX_SHEET_CELLS = 50_000_000
+# Text compresses 3 to 10 times, and a very repetitive export some 50 times.
+MAX_EXPANSION = 200
+FREE_EXPANSION_BYTES = 128 * 2**20
+
+
+def check_expansion(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
+        raise TermsiftError(
+            f"{name} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If it is real data, unpack it or save it as plain CSV first."
+        )
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise TermsiftError(
+            f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit. "
+            "Keep the columns that you need, with one row for each text."
+        )
+
+
+def too_long(where: str) -> TermsiftError:
+    return TermsiftError(
+        f"The text in {where} is longer than {MAX_TEXT_CHARACTERS:,} characters, which is the limit. "
+        "Split it or leave it out."
+    )
+
+
+def line_too_long(name: str) -> TermsiftError:
+    return TermsiftError(
+        f"A line of {name} is longer than {MAX_LINE_CHARACTERS:,} characters, which is the limit. "
+        "Save the table with one row to a line, as CSV or JSON Lines."
+    )

@@ -1,26 +1,57 @@
-"""The hook through which long work reports progress and notes, so that no call passes callbacks down."""
+"""How long work reports its progress and its notes, so that no call has to pass callbacks down.
 
+In Python a note is logged, or raised as a `TermsiftWarning` if it may need action. The command line installs
+a listener that prints both kinds and draws progress bars.
+"""
+
+import inspect
+import logging
+import os
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from pathlib import Path
+
+from termsift.core.errors import TermsiftWarning
+from termsift.core.wording import inert
+
+_PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
 class Listener:
-    """Ignores everything. The command line installs a subclass that draws."""
+    """Receives progress and notes. This one ignores them."""
 
     def advance(self, stage: str, done: int, total: int | None) -> None:
         """`done` steps of `stage` are finished, out of `total` where that is known."""
 
     def note(self, message: str) -> None:
-        """Something that the user should know, such as a choice made for them."""
+        """Something that the user may like to know, such as a choice made for them."""
+
+    def warn(self, message: str) -> None:
+        """Something that may need the user's action, such as rows that were left out."""
+        self.note(message)
 
 
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+class _PythonListener(Listener):
+    def note(self, message: str) -> None:
+        logging.getLogger("termsift").info("%s", inert(message))
+
+    def warn(self, message: str) -> None:
+        # The warning points at the user's own line, however deep in the library it arose.
+        frame, level = inspect.currentframe(), 1
+        while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(inert(message), TermsiftWarning, stacklevel=level)
+
+
+_IN_PYTHON = _PythonListener()
+_listener: ContextVar[Listener] = ContextVar("listener", default=_IN_PYTHON)
 
 
 @contextmanager
-def listening(listener: Listener | None) -> Iterator[None]:
-    """Send progress and notes to `listener` inside the block; `None` silences them."""
+def listening(listener: Listener) -> Iterator[None]:
+    """Send progress and notes to `listener` inside the block."""
     token = _listener.set(listener)
     try:
         yield
@@ -28,20 +59,18 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+def silenced() -> AbstractContextManager[None]:
+    """Drop all progress and notes inside the block."""
+    return listening(Listener())
+
+
 def advance(stage: str, done: int, total: int | None = None) -> None:
-    if listener := _listener.get():
-        listener.advance(stage, done, total)
+    _listener.get().advance(stage, done, total)
 
 
 def note(message: str) -> None:
-    if listener := _listener.get():
-        listener.note(message)
+    _listener.get().note(message)
 
 
-def counted(count: float, noun: str) -> str:
-    """A number with its noun, for a note.
-
-    >>> counted(1, "row"), counted(2000, "class")
-    ('1 row', '2,000 classes')
-    """
-    return f"{count:,.0f} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+def warn(message: str) -> None:
+    _listener.get().warn(message)

@@ -10,7 +10,7 @@ from termsift.core import progress
 from termsift.core.errors import TermsiftError
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -28,12 +28,12 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def map_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, stage: str | None = None
-) -> list[Result]:
+    work: Callable[[Item], Value], items: Sequence[Item], n_jobs: int | None, stage: str | None = None
+) -> list[Value]:
     """Apply `work` to each item, in order, and report progress under the name `stage` if there is one."""
     threads = min(thread_count(n_jobs), len(items))
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
-    results: list[Result] = []
+    results: list[Value] = []
     try:
         if stage and items:
             progress.advance(stage, 0, len(items))

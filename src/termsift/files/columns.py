@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from termsift.core.errors import TermsiftError
+from termsift.data.labels import label_key
 from termsift.files.grid import NUMBER
-from termsift.files.labels import label_key
-from termsift.files.names import LABEL, TEXT, Vocabulary, is_bookkeeping, name_key
-from termsift.files.source import Labels, Source
+from termsift.files.names import LABEL, TEXT, RoleNames, is_bookkeeping, name_key
+from termsift.files.part import Labels, Source
 
-Sample = Mapping[str, Sequence[str]]
+FirstCells = Mapping[str, Sequence[str]]
 """For each column, its first cells that are not empty."""
 
 _CODE = re.compile(r"https?://\S+|[\w.+-]+@[\w.-]+|(?=\D*\d)[\w.:/#-]+", re.ASCII)
@@ -36,14 +36,16 @@ def listed(columns: Sequence[str]) -> str:
 
 
 def choose_columns(
-    table: str, sample: Sample, source: Source, labels: Labels, has_header: bool
+    table: str, sample: FirstCells, source: Source, labels: Labels, has_header: bool
 ) -> tuple[list[str], str | None]:
     """The text columns and the label column."""
     columns = list(sample)
     texts = list(dict.fromkeys(resolve(table, columns, name) for name in source.text))
     label = resolve(table, columns, source.label) if source.label and labels != "ignored" else None
     if label in texts:
-        raise TermsiftError(f"The column {label!r} cannot be both text and label. Change --text or --label.")
+        raise TermsiftError(
+            f"The column {label!r} cannot be both text and label. Change `text=` or `label=`."
+        )
 
     if not texts:
         found = _text_candidates({name: cells for name, cells in sample.items() if name != label})
@@ -59,7 +61,7 @@ def choose_columns(
     return texts, label
 
 
-def _text_candidates(sample: Sample) -> list[str]:
+def _text_candidates(sample: FirstCells) -> list[str]:
     if certain := [name for name in sample if TEXT.rank(name) == 3]:
         return certain
     lengths = {
@@ -83,7 +85,7 @@ def _text_candidates(sample: Sample) -> list[str]:
     )
 
 
-def _label_candidates(sample: Sample, by_content: bool) -> list[str]:
+def _label_candidates(sample: FirstCells, by_content: bool) -> list[str]:
     if (found := _best_named(list(sample), LABEL)) or not by_content:
         return [name for name in found if sample[name]] or found
     plausible = [name for name, cells in sample.items() if cells and not is_bookkeeping(name)]
@@ -91,25 +93,25 @@ def _label_candidates(sample: Sample, by_content: bool) -> list[str]:
     return plausible if len(plausible) == 1 else [name for name in plausible if _repeats(sample[name])]
 
 
-def _best_named(names: Sequence[str], vocabulary: Vocabulary) -> list[str]:
+def _best_named(names: Sequence[str], role: RoleNames) -> list[str]:
     # "review_text" and "comment" are equally good names, so neither may silently win.
-    ranks = {name: (rank == 3) + (rank > 0) for name in names if (rank := vocabulary.rank(name))}
+    ranks = {name: (rank == 3) + (rank > 0) for name in names if (rank := role.rank(name))}
     best = max(ranks.values(), default=0)
     return [name for name, rank in ranks.items() if rank == best]
 
 
-def _only(found: Sequence[str], role: str, table: str, sample: Sample, has_header: bool) -> str:
+def _only(found: Sequence[str], role: str, table: str, sample: FirstCells, has_header: bool) -> str:
     if len(found) == 1:
         return found[0]
     if has_header:
-        columns = f"Its columns are: {listed(list(sample))}. Name one with --{role}"
+        columns = f"Its columns are: {listed(list(sample))}. Name one with `{role}=`"
     else:
         starts = [f"{at} ({''.join(cells[:1])[:20]!r})" for at, cells in enumerate(sample.values(), 1)]
         shown = ", ".join(starts[:_LISTED_COLUMNS])
-        columns = f"It seems to have no header, and its columns are: {shown}. Give a number with --{role}"
+        columns = f"It seems to have no header, and its columns are: {shown}. Give a number with `{role}=`"
     if not found:
         raise TermsiftError(f"Found no {role} column in {table}. {columns}.")
-    join = ", or repeat --text to join several" if role == "text" else ""
+    join = ", or name several to join them" if role == "text" else ""
     raise TermsiftError(f"The {role} in {table} could be any of {listed(found)}. {columns}{join}.")
 
 

@@ -10,7 +10,7 @@ from itertools import chain
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.files.limits import MAX_LINE_CHARACTERS, line_too_long
+from termsift.core.limits import MAX_LINE_CHARACTERS, line_too_long
 from termsift.files.streams import BLOCK_BYTES, File
 
 _SHORTLIST = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
@@ -20,7 +20,7 @@ _MOST_CHAOS = 0.5
 # Below 0x30, no byte is part of a longer character in UTF-8, GB18030 or Big5.
 _INSIDE_A_CHARACTER = bytes(range(0x30, 0x100))
 _LONG_ASCII_RUN = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
-_WAY_OUT = "Save it as UTF-8, or name its encoding with --encoding."
+_WAY_OUT = "Save it as UTF-8, or name its encoding with `encoding=`."
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def note_guess(name: str, evidence: bytes, encoding: str) -> None:
     """Show a piece of text in any encoding but Unicode's own, since those are told apart only by odds."""
     if not encoding.startswith("utf"):
         excerpt = _excerpt(evidence.decode(encoding))
-        progress.note(f"Reading {name} as {encoding}: {excerpt!r}. If it looks wrong, use --encoding.")
+        progress.note(f"Reading {name} as {encoding}: {excerpt!r}. If it looks wrong, use `encoding=`.")
 
 
 def _excerpt(text: str) -> str:

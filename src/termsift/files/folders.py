@@ -9,9 +9,8 @@ from urllib.parse import unquote
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.core.limits import MAX_TEXT_CHARACTERS
+from termsift.core.limits import MAX_TEXT_CHARACTERS, too_long
 from termsift.files.decoding import Text, guess_encoding, known_encoding, note_guess, sample
-from termsift.files.limits import too_long
 from termsift.files.part import Part, Row
 from termsift.files.streams import File, open_file
 
@@ -46,7 +45,7 @@ def open_texts(folder: Path, paths: list[Path], encoding: str | None) -> Part:
     """One row for each file. Its label is the subfolder that it lies in, where there are any."""
     labelled = [path for path in paths if path.parent != folder]
     if labelled and (loose := len(paths) - len(labelled)):
-        progress.note(
+        progress.warn(
             f"Left out {loose:,} of the files in {folder}, because they are in no class's subfolder."
         )
     tops = {path.relative_to(folder).parts[0] for path in labelled}

@@ -7,12 +7,11 @@ from functools import partial
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.files.cells import cell_text
-from termsift.files.labels import label_key
-from termsift.files.limits import check_width
+from termsift.core.limits import check_width
+from termsift.data.cells import cell_text
+from termsift.data.labels import label_key
 from termsift.files.names import LABEL, TEXT, column_names, could_be_name, is_bookkeeping, name_key
-from termsift.files.part import Part, Row, head
-from termsift.files.source import Source
+from termsift.files.part import Part, Row, Source, head
 
 Grid = Sequence[Sequence[str]]
 
@@ -25,7 +24,7 @@ _MOST_TITLE_ROWS = 20
 def grid_part(name: str, rows: Callable[[], Iterator[Row]], source: Source, padding: str | None) -> Part:
     """The table among `rows`. A row that stops short is filled with `padding`."""
     top = head(rows())
-    grid = as_text(top)
+    grid = grid_of(top)
     check_width(name, max(map(len, grid), default=0))
     at = find_header(grid, source)
     if at is None:
@@ -34,7 +33,7 @@ def grid_part(name: str, rows: Callable[[], Iterator[Row]], source: Source, padd
         return Part(name, names, partial(_body, name, rows, 0, None, width, padding), has_header=False)
 
     if at:
-        progress.note(f"The header of {name} is in row {top[at][0]}; what stands above it is left out.")
+        progress.warn(f"The header of {name} is in row {top[at][0]}; what stands above it is left out.")
     # R and some databases leave the first column, the row names, out of the header.
     below = grid[at + 1 :]
     numbered = len(below) > 1 and all(len(row) == len(grid[at]) + 1 and row[0].isdigit() for row in below)
@@ -42,7 +41,7 @@ def grid_part(name: str, rows: Callable[[], Iterator[Row]], source: Source, padd
     return Part(name, names, partial(_body, name, rows, *top[at], len(names), padding))
 
 
-def as_text(rows: Sequence[Row]) -> Grid:
+def grid_of(rows: Sequence[Row]) -> Grid:
     return [[cell_text(cell) for cell in cells] for _, cells in rows]
 
 
@@ -139,7 +138,7 @@ def _body(
             raise TermsiftError(
                 f"Row {number} of {name} has {len(cells)} cells, but the table has {width} columns. "
                 "Put double quotes around a text that holds the separator, "
-                "or use --format lines if each line is one text."
+                'or use `format="lines"` if each line is one text.'
             )
         else:
             yield number, [*cells[:width], *[padding] * (width - len(cells))]

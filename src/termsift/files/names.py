@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from termsift.core.wording import free_name
 
-class Vocabulary(NamedTuple):
+
+class RoleNames(NamedTuple):
     """Names for a role. A column named from `certain` wins over one named from `likely`."""
 
     certain: frozenset[str]
@@ -25,7 +27,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-TEXT = Vocabulary(
+TEXT = RoleNames(
     _words("text 文本"),
     _words(
         "review comment content body message sentence document tweet post feedback description utterance "
@@ -34,7 +36,7 @@ TEXT = Vocabulary(
         "反馈 反饋 描述 短信 评语 評語 意见 意見 问题 問題"
     ),
 )
-LABEL = Vocabulary(
+LABEL = RoleNames(
     _words("label 标签 標籤 標簽"),
     _words(
         "class category sentiment polarity target intent topic tag emotion rating star score type "
@@ -63,20 +65,6 @@ def is_bookkeeping(name: str) -> bool:
 
 def could_be_name(cell: str) -> bool:
     return len(cell.encode()) <= _LONGEST_NAME_BYTES and not re.search(r"[!,;。，！]|\.(\s|$)", cell)
-
-
-def free_name(wanted: str, taken: Collection[str]) -> str:
-    """`wanted`, numbered if need be so that it differs from every taken name in more than letter case.
-
-    >>> free_name("prediction", ["text", "Prediction"])
-    'prediction_2'
-    """
-    folded = {name.casefold() for name in taken}
-    name, number = wanted, 1
-    while name.casefold() in folded:
-        number += 1
-        name = f"{wanted}_{number}"
-    return name
 
 
 def column_names(header: Iterable[str]) -> list[str]:

@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from termsift.core.errors import TermsiftError
-from termsift.files.cells import cell_text, encodable
-from termsift.files.limits import check_width
+from termsift.core.limits import check_width
+from termsift.data.cells import cell_text, encodable
 from termsift.files.part import Part, Row
 from termsift.files.streams import File
 

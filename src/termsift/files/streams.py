@@ -13,7 +13,7 @@ from typing import IO, Any, BinaryIO
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.files.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, check_expansion
+from termsift.core.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, check_expansion
 
 BLOCK_BYTES = 2**16
 

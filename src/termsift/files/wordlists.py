@@ -2,11 +2,11 @@
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.files.cells import column_text
+from termsift.data.cells import column_text
+from termsift.data.labels import label_key
 from termsift.files.decoding import open_text
 from termsift.files.formats import open_parts
-from termsift.files.labels import label_key
-from termsift.files.source import Source
+from termsift.files.part import Source
 from termsift.files.streams import open_file
 
 _POLARITIES = {
@@ -28,8 +28,8 @@ def read_words(path: str) -> list[str]:
 def read_lexicon(path: str) -> dict[str, float]:
     """A table of words, each followed by a strength or a polarity. A word listed twice gets the mean."""
     found: dict[str, list[float]] = {}
-    with progress.listening(None):
-        parts = open_parts(Source((path,)), needs_label=False)
+    with progress.silenced():
+        parts = open_parts(Source((path,)))
     for part in parts:
         rows = [(number, column_text(cells)) for number, cells in part.rows()]
         if part.has_header:

@@ -2,6 +2,9 @@
 
 import codecs
 import gzip
+import json
+import math
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,12 +14,17 @@ from typing import Any, BinaryIO, cast
 
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError
-from termsift.files.plaintext import delimited_lines, inert, json_lines
+from termsift.core.wording import inert
+from termsift.data.cells import cell_text, column_text
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl")
 _EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{plain}.gz" for plain in _TEXT_EXTENSIONS))
-
 Write = Callable[[Sequence[Sequence[Any]]], None]
+# Spreadsheets skip leading space, and East Asian versions take the full-width signs too.
+_FORMULA = re.compile(r"[\s\0]*+[-=+@－＝＋＠]\s*+\S")
+_SIGNED_NUMBER = re.compile(r"\s*[-+][$€£¥]?(?:[0-9][0-9,. ]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?\s*|-inf")
+# Any separator is quoted, so that a spreadsheet set to another one cannot start a cell in mid-text.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[ `]')
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class Writer:
     columns: Sequence[str]
     _write: Write
 
-    def write(self, cells: Mapping[str, Sequence[Any]]) -> None:
+    def write(self, cells: Mapping[str, Any]) -> None:
         """Add rows, given as a list or a NumPy array for each column."""
         columns = [cells[name] for name in self.columns]
         self._write([column.tolist() if hasattr(column, "tolist") else column for column in columns])
@@ -60,7 +68,7 @@ def write_table(
         else:
             stream = stack.enter_context(atomic_write(path))
             if extension == ".xlsx":
-                from termsift.files.xlsx import write_xlsx
+                from termsift.files.write_workbook import write_xlsx
 
                 write = stack.enter_context(write_xlsx(stream, columns))
             elif extension == ".parquet":
@@ -101,3 +109,44 @@ def _print(text: str) -> None:
     else:
         out.write(text)
     out.flush()
+
+
+def guarded(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run.
+
+    >>> [guarded(text) for text in ("=1+1", "-2+3", "-2.5", "-", "a=b")]
+    ["'=1+1", "'-2+3", '-2.5', '-', 'a=b']
+    """
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def delimited_lines(columns: Sequence[Sequence[Any]], separator: str, guard: bool) -> str:
+    texts = [list(map(guarded, column)) if guard else column for column in map(column_text, columns)]
+    fields = [[_quoted(text) if _NEEDS_QUOTES.search(text) else text for text in column] for column in texts]
+    lines = list(map(separator.join, zip(*fields, strict=True)))
+    for at, line in enumerate(lines):
+        # Quoting the whole row shows a reader that its line breaks do not lie between stray quotes.
+        if not line or "\n" in line or "\r" in line:
+            lines[at] = separator.join(_quoted(column[at]) for column in texts)
+    return "\n".join([*lines, ""])
+
+
+def json_lines(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> str:
+    encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
+    rows = zip(*(map(_finite, cells) for cells in columns), strict=True)
+    lines = "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+    # Many readers would end a line at these.
+    return lines.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _finite(cell: Any) -> Any:
+    """JSON has no NaN and no infinity."""
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return cell_text(cell) or None
+    if isinstance(cell, dict):
+        return {key: _finite(value) for key, value in cell.items()}
+    return list(map(_finite, cell)) if isinstance(cell, list) else cell

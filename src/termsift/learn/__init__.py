@@ -1,1 +1,1 @@
-"""Texts in, model out: choose the terms and their number, cross-validate, compare."""
+"""A labelled `Dataset` in, a `Model` out: choose the terms and their number, fit, and cross-validate."""

@@ -1,28 +1,34 @@
 """Labelled texts, counted once and ready for any number of fits."""
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from termsift.core import progress
-from termsift.core.arrays import Array
-from termsift.core.errors import TermsiftError, check_choice
-from termsift.learn.labels import UNLABELLED, check_classes, check_weights, number_labels
-from termsift.learn.rows import Rows, content_keys, is_blank
+from termsift.core.arrays import Array, Label
+from termsift.core.errors import check_choice
+from termsift.data.dataset import Batch, Dataset
+from termsift.data.labels import UNLABELLED
+from termsift.data.sampling import Rows, Sample, classes_of, sample_labelled
 from termsift.learn.settings import Settings
 from termsift.learn.vocabulary import Vocabulary, count_rows
-from termsift.model.records import Label
 from termsift.select.tally import Tally
-from termsift.text.inputs import as_texts
+from termsift.text.matching import Matcher
 
 
 class Corpus:
-    """It holds no text. Where `rows` are a sample, `unsampled` tallies the other texts."""
+    """A sample's rows with their terms. If the dataset has more texts, `unsampled` is their tally.
 
-    def __init__(
-        self, classes: list[Label], rows: Rows, vocabulary: Vocabulary, unsampled: Tally | None = None
-    ) -> None:
-        self.classes, self.rows, self.vocabulary, self.unsampled = classes, rows, vocabulary, unsampled
+    Every array here has shape (n_rows,).
+    """
+
+    def __init__(self, sample: Sample, vocabulary: Vocabulary, unsampled: Tally | None = None) -> None:
+        classes, rows = sample.classes, sample.rows
+        self.sample, self.vocabulary, self.unsampled = sample, vocabulary, unsampled
+        self.classes, self.rows = classes, rows
         self.y = rows.y
         self.everything = np.ones(len(rows.y), bool)
         self.repeats = np.maximum(rows.counts, 1)  # a weight under 1 is still one text
@@ -36,24 +42,6 @@ class Corpus:
         # In a score each different text counts once, or a stock reply could make up most of it.
         groups = np.unique(vocabulary.groups, return_inverse=True)[1]
         self.score_weights = rows.counts / np.bincount(groups, rows.counts)[groups] * self._inflation
-
-    @staticmethod
-    def build(X: Any, labels: Any, sample_weight: Any, settings: Settings) -> "Corpus":
-        """From columns in memory. Rows with no label, no text or no weight are left out."""
-        texts = as_texts(X)
-        classes, y = number_labels(labels)
-        if len(y) != len(texts):
-            raise TermsiftError(f"There are {len(texts):,} texts but {len(y):,} labels.")
-        weights = check_weights(sample_weight, len(texts))
-        used = np.flatnonzero((y != UNLABELLED) & (weights > 0) & ~is_blank(texts))
-        present, y = np.unique(y[used], return_inverse=True)
-        classes = [classes[k] for k in present]
-        check_classes(classes, int(np.maximum(weights[used], 1).sum()))
-
-        progress.advance("Counting terms", 0)
-        rows, sources = Rows.merge(content_keys(texts)[used], y, weights[used])
-        counted = count_rows([texts[at] for at in used[sources].tolist()], rows.support(), settings)
-        return Corpus(classes, rows, Vocabulary(counted, rows.support(), settings))
 
     def tally(self, rows: Array, damped: bool = False) -> Tally:
         """The tally of the rows in this mask, by count or by influence, and of all unsampled texts."""
@@ -79,6 +67,35 @@ class Corpus:
         spelt = next((name for name in names if name.casefold() == str(label).casefold()), label)
         check_choice("class", spelt, names)
         return names.index(str(spelt))
+
+
+def read_corpus(dataset: Dataset, settings: Settings) -> Corpus:
+    """Sample the labelled rows and count their terms, in bounded memory.
+
+    A term that the sample lacks could get no weight, so only the sample's terms are tallied in the rest.
+    """
+    sample = sample_labelled(dataset)
+    progress.advance("Counting terms", 0)
+    support = sample.rows.support()
+    vocabulary = Vocabulary(count_rows(sample.texts, support, settings), support, settings)
+    if sample.is_whole:
+        return Corpus(sample, vocabulary)
+    matcher = Matcher(vocabulary.found.terms(), settings.rules)
+    tally_rest = partial(_tally_unsampled, replace(sample, texts=[]), matcher, settings.n_jobs)
+    rest = dataset.total(tally_rest, "Tallying")
+    fixed = sparse.csr_matrix((len(sample.classes), vocabulary.n_fixed))
+    return Corpus(sample, vocabulary, Tally(sparse.hstack([fixed, rest.present], "csr"), rest.class_sizes))
+
+
+def _tally_unsampled(sample: Sample, matcher: Matcher, n_jobs: int | None, batches: Iterable[Batch]) -> Tally:
+    n_classes = len(sample.classes)
+    tally = Tally(sparse.csr_matrix((n_classes, len(matcher.terms))), np.zeros(n_classes))
+    for batch in batches:
+        y = classes_of(batch, sample.class_of)
+        if len(rest := np.flatnonzero((y != UNLABELLED) & (sample.rows.find(batch.keys, y) < 0))):
+            counts = matcher.count(batch.texts_at(rest), n_jobs)[0]
+            tally += Tally.count(counts, y[rest], n_classes, batch.row_weights[rest])
+    return tally
 
 
 def _damped(rows: Rows) -> Array:

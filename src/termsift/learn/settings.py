@@ -1,16 +1,20 @@
-"""The settings of one training run, checked once. `TermClassifier` says what each means."""
+"""The settings of one training run: checked, recorded in the model, and taken over from another model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from termsift.core.errors import TermsiftError, check_choice
+from termsift.core import progress
+from termsift.core.errors import TermsiftError, check_choice, check_count
 from termsift.core.threads import thread_count
 from termsift.learn.lexicon import lexicon_terms
+from termsift.learn.parameters import DESCRIPTIONS, TrainingParameters, names_of
 from termsift.linear.learners import LEARNERS
+from termsift.model.file import decode
+from termsift.model.model import Model
 from termsift.model.weighting import Weighting
 from termsift.select.by_name import check_selector
 from termsift.text.counting import TermShape
@@ -18,55 +22,41 @@ from termsift.text.inputs import as_words
 from termsift.text.matching import holds_any
 from termsift.text.rules import TextRules
 
+_WORD_LISTS = ("dictionary", "stop_words", "ban", "keep")
 
-@dataclass(frozen=True)
-class Settings:
-    n_terms: int | Literal["auto"] = "auto"
-    selector: Any = "auto"
-    n_jobs: int | None = -1
-    random_state: Any = 0
-    learner: str = "svm"
-    split: str = "units"
-    dictionary: Any = None
-    stop_words: Any = None
-    ban: Any = None
-    keep: Any = None
-    whole_words: bool = False
-    lexicon: Any = None
-    recall: Mapping[Any, float] | None = None
-    precision: Mapping[Any, float] | None = None
-    assess: bool = False
+
+@dataclass(eq=False)
+class Settings(TrainingParameters):
+    """The parameters in their checked form: lists of words are sorted terms, and the seed is a number."""
+
+    stop_words: list[str] = field(default_factory=list, kw_only=True)
+    ban: list[str] = field(default_factory=list, kw_only=True)
+    keep: list[str] = field(default_factory=list, kw_only=True)
     rules: TextRules = field(init=False)
     strengths: dict[str, float] = field(init=False)  # the lexicon as terms
 
     def __post_init__(self) -> None:
-        def settle(name: str, value: Any) -> None:
-            object.__setattr__(self, name, value)
-
         if self.n_terms != "auto":
-            if (
-                not isinstance(self.n_terms, Integral)
-                or isinstance(self.n_terms, bool)
-                or int(self.n_terms) < 1
-            ):
-                raise TermsiftError(
-                    f"The number of terms must be 1 or more, or 'auto'; got {self.n_terms!r}."
-                )
-            settle("n_terms", int(self.n_terms))
-        settle("selector", check_selector(self.selector))
+            self.n_terms = check_count("The number of terms, unless it is 'auto',", self.n_terms)
+        self.selector = check_selector(self.selector)
         check_choice("learner", self.learner, LEARNERS)
         thread_count(self.n_jobs)
-        settle("random_state", _seed(self.random_state))
-        settle("whole_words", bool(self.whole_words))
-        settle("rules", TextRules(self.split, tuple(as_words(self.dictionary))))
-        for name in ("stop_words", "ban", "keep"):
-            settle(name, self.rules.as_terms(as_words(getattr(self, name)), segment=name == "keep"))
-        settle(
-            "strengths",
-            {}
-            if self.lexicon is None
-            else lexicon_terms(self.lexicon, self.rules, sorted({*self.ban, *self.stop_words})),
+        self.random_state, self.whole_words = _seed(self.random_state), bool(self.whole_words)
+        self.rules = TextRules(self.split, tuple(as_words(self.dictionary)))
+        self.stop_words = self.rules.as_terms(as_words(self.stop_words))
+        self.ban = self.rules.as_terms(as_words(self.ban))
+        self.keep = self.rules.as_terms(as_words(self.keep), segment=True)
+        self.strengths = (
+            {} if self.lexicon is None else lexicon_terms(self.lexicon, self.rules, self.excluded)
         )
+        self._check_conflicts()
+
+    @property
+    def excluded(self) -> list[str]:
+        """The words that no term may hold."""
+        return sorted({*self.ban, *self.stop_words})
+
+    def _check_conflicts(self) -> None:
         if self.strengths and LEARNERS[self.learner].reads_counts:
             raise TermsiftError("Naive Bayes cannot weigh a lexicon. Use the svm or the logistic learner.")
         for term, banned in zip(self.keep, holds_any(self.keep, self.ban, self.rules), strict=True):
@@ -103,22 +93,21 @@ class Settings:
         return Weighting("count", None) if LEARNERS[self.learner].reads_counts else Weighting()
 
     def record(self) -> dict[str, Any]:
-        """What a model file keeps: the settings that shape the model, less those at their default."""
-        record = {
-            "n_terms": self.n_terms,
-            "selector": self.selector
-            if isinstance(self.selector, str)
-            else f"<{type(self.selector).__name__}>",
-            "learner": self.learner,
-            "random_state": self.random_state,
-        }
-        optional = {name: getattr(self, name) for name in ("stop_words", "ban", "keep", "whole_words")}
-        optional["lexicon_terms"] = len(self.strengths)
-        optional |= {goal: {str(label): float(level)} for goal, label, level in self.goals}
-        return record | {name: value for name, value in optional.items() if value}
+        """What a model file keeps: the settings that shape the model, less empty ones."""
+        values = {name: getattr(self, name) for name in names_of(Settings) if DESCRIPTIONS[name].recorded}
+        values |= {goal: {str(label): float(level)} for goal, label, level in self.goals}
+        if not isinstance(self.selector, str):
+            values |= {"selector": None, "selector_object": type(self.selector).__name__}
+        values["lexicon_terms"] = len(self.strengths)
+        always = {name: values[name] for name in ("n_terms", "selector", "learner", "random_state")}
+        return {name: value for name, value in (always | values).items() if value or name == "random_state"}
 
 
-SETTING_NAMES = [entry.name for entry in fields(Settings) if entry.init]
+def checked_settings(given: Mapping[str, Any], known: Collection[str], **defaults: Any) -> Settings:
+    """The keywords of a public function, which takes only the `known` ones, as settings."""
+    for name in given:
+        check_choice("setting", name, known)
+    return Settings(**{**defaults, **given})
 
 
 def _seed(random_state: Any) -> int:
@@ -129,3 +118,40 @@ def _seed(random_state: Any) -> int:
     if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**63:
         raise TermsiftError(f"The seed must be a whole number, 0 or more; got {random_state!r}.")
     return int(random_state)
+
+
+def settings_like(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The model's settings, overruled by those `given`. Lists of words add to the model's."""
+    recorded = model.training.settings
+    try:
+        carried = {
+            name: decode(description.recorded, recorded[name], name)
+            for name, description in DESCRIPTIONS.items()
+            if description.recorded and name in recorded
+        }
+    except TermsiftError as error:
+        raise TermsiftError(f"The settings in that model are damaged: {error}.") from None
+    carried |= {"split": model.rules.split, "dictionary": list(model.rules.dictionary)}
+
+    if "selector_object" in recorded and "selector" not in given:
+        raise TermsiftError(
+            f"That model's selector was a Python object, {recorded['selector_object']}. "
+            "Name one with `selector=`."
+        )
+    if recorded.get("lexicon_terms") and "lexicon" not in given:
+        progress.warn("That model used a lexicon, which is not carried over. Pass it again with `lexicon=`.")
+    if given.keys() & {"recall", "precision"}:
+        carried |= {"recall": None, "precision": None}
+    for goal in ("recall", "precision"):
+        for label, level in (carried.get(goal) or {}).items():
+            progress.note(
+                f"That model sets the {goal} of {label!r} to {level}. Only a run without `like=` drops that."
+            )
+    if given.get("split", "words") != "words":
+        carried["dictionary"] = []
+    # A new ban lifts an old keep of the same term, and the other way round.
+    added = {name: as_words(given.get(name)) for name in _WORD_LISTS}
+    for name, opposite in (("ban", "keep"), ("keep", "ban")):
+        overruled = model.rules.as_terms(added[opposite])
+        carried[name] = [term for term in carried.get(name, []) if term not in overruled]
+    return {**carried, **given} | {name: [*carried.get(name, []), *added[name]] for name in _WORD_LISTS}

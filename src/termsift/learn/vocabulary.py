@@ -32,7 +32,10 @@ def count_rows(texts: list[str], support: Array, settings: Settings) -> Counted:
 
 
 class Vocabulary:
-    """Methods take `rows` as a mask over the corpus, and use no other row."""
+    """The terms of a corpus as the columns of a matrix.
+
+    Methods take `rows` as a mask over the corpus, shape (n_rows,), and use no other row.
+    """
 
     def __init__(self, counted: Counted, support: Array, settings: Settings) -> None:
         self.found, fixed = counted
@@ -46,7 +49,7 @@ class Vocabulary:
 
         self._allowed = np.ones(self.found.counts.shape[1], bool)
         if settings.keep or settings.ban or settings.stop_words:
-            self._allowed = selectable(self.found.terms(), settings)
+            self._allowed = _selectable(self.found.terms(), settings)
         if not self.n_fixed and not self._allowed.any():
             raise TermsiftError(
                 "No usable term occurs in two texts, so there is nothing to learn. Check the texts."
@@ -74,11 +77,11 @@ class Vocabulary:
         ]
 
 
-def selectable(terms: list[str], settings: Settings) -> Array:
+def _selectable(terms: list[str], settings: Settings) -> Array:
     """Which terms selection may add: not those already kept, nor those that hold a banned or stop word."""
     kept = set(settings.keep)
     is_kept = np.fromiter((term in kept for term in terms), bool, len(terms))
-    return ~is_kept & ~holds_any(terms, sorted({*settings.ban, *settings.stop_words}), settings.rules)
+    return ~is_kept & ~holds_any(terms, settings.excluded, settings.rules)
 
 
 def _take(matrix: Matrix, columns: Array, rows: Array) -> Matrix:

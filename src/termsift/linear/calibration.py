@@ -8,11 +8,11 @@ from termsift.core.arrays import Array
 from termsift.linear import kernels
 from termsift.linear.metrics import macro_f1
 
-# Macro-F1 is best where rare classes are called somewhat more often than they are most likely. A lean is
-# the power of the priors that is divided out; held-out rows must give good reason to leave the usual one.
-_LEANS = np.linspace(-0.125, 0.75, 8)
-_USUAL_LEAN = 0.25
-_LEAN_PULL = 0.03
+# Macro-F1 is best where rare classes are called somewhat more often than they are most likely. So a power
+# of the priors is divided out; held-out rows must give good reason to leave the usual one.
+_PRIOR_POWERS = np.linspace(-0.125, 0.75, 8)
+_USUAL_POWER = 0.25
+_POWER_PENALTY = 0.03
 _SMALLEST_SLOPE = 0.01
 
 
@@ -31,7 +31,7 @@ class Calibration:
 
 
 def calibrate(scores: Array, y: Array, weights: Array, priors: Array, usual_slope: float) -> Calibration:
-    """Fit a slope for the scores and one for the log priors, then lean towards the rare classes.
+    """Fit a slope for the scores and one for the log priors, then favour the rare classes a little.
 
     Two parameters serve any number of classes, and a few rows cannot pull them far from their usual values.
     """
@@ -56,16 +56,17 @@ def calibrate(scores: Array, y: Array, weights: Array, priors: Array, usual_slop
         at, loss, step = (trial, trial_loss, trial_step) if trial_loss < loss else (at, loss, step / 2)
     fitted = Calibration(float(at[0]), at[1] * log_priors)
     return replace(
-        fitted, offsets=fitted.offsets - _best_lean(fitted.apply(scores), y, weights, log_priors) * log_priors
+        fitted,
+        offsets=fitted.offsets - _best_prior_power(fitted.apply(scores), y, weights, log_priors) * log_priors,
     )
 
 
-def _best_lean(log_odds: Array, y: Array, weights: Array, log_priors: Array) -> float:
+def _best_prior_power(log_odds: Array, y: Array, weights: Array, log_priors: Array) -> float:
     if not len(y) or np.ptp(log_priors) < 0.1:
-        return _USUAL_LEAN
-    calls = kernels.best_classes(log_odds, (-_LEANS[:, None] * log_priors).astype(np.float32))
+        return _USUAL_POWER
+    calls = kernels.best_classes(log_odds, (-_PRIOR_POWERS[:, None] * log_priors).astype(np.float32))
     smooth = np.convolve([macro_f1(y, predicted, weights) for predicted in calls], np.ones(3) / 3, "valid")
-    return _LEANS[1:-1][np.argmax(smooth - _LEAN_PULL * (_LEANS[1:-1] - _USUAL_LEAN) ** 2)]
+    return _PRIOR_POWERS[1:-1][np.argmax(smooth - _POWER_PENALTY * (_PRIOR_POWERS[1:-1] - _USUAL_POWER) ** 2)]
 
 
 def temper(calibration: Calibration, scores: Array, y: Array, weights: Array) -> Calibration:
@@ -81,8 +82,10 @@ def temper(calibration: Calibration, scores: Array, y: Array, weights: Array) ->
     def confidence(factor: float) -> float:
         return np.average(1 / np.exp(behind * np.float32(factor)).sum(axis=1), weights=weights)
 
-    trust = len(y) / (len(y) + 50)
-    target = trust * np.average(behind.argmax(axis=1) == y, weights=weights) + (1 - trust) * confidence(1)
+    credibility = len(y) / (len(y) + 50)
+    target = credibility * np.average(behind.argmax(axis=1) == y, weights=weights) + (
+        1 - credibility
+    ) * confidence(1)
     low, high = 0.5, 2.0
     for _ in range(7):
         middle = (low + high) / 2

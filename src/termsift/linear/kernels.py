@@ -170,10 +170,10 @@ def softmax_loss(
 def best_classes(scores: Array, offsets: Array) -> Array:
     """For each row of `offsets`, each text's best class once that row is added to its scores."""
     best = np.zeros((len(offsets), len(scores)), np.int64)
-    reach = offsets.max() - offsets.min()
+    span = offsets.max() - offsets.min()
     for row in range(len(scores)):
         tops = np.full(len(offsets), -np.inf)
-        floor = scores[row].max() - reach
+        floor = scores[row].max() - span
         for k in range(scores.shape[1]):
             if scores[row, k] >= floor:
                 for i in range(len(offsets)):

@@ -6,39 +6,41 @@ from typing import NamedTuple
 import numpy as np
 
 from termsift.core.arrays import Array, Matrix
-from termsift.linear.svm import Svm, Weights
+from termsift.linear.svm import LinearWeights, Svm
 
 
 class Learner(NamedTuple):
-    fit: Callable[[Matrix, Array, int, Array], Weights]  # rows, their classes, how many classes, row weights
+    fit: Callable[
+        [Matrix, Array, int, Array], LinearWeights
+    ]  # rows, their classes, how many classes, row weights
     usual_slope: float  # what its scores are multiplied by, typically, to give log-odds
     reads_counts: bool = False  # raw counts, in place of scaled values
 
 
-def _svm(rows: Matrix, y: Array, n_classes: int, weights: Array) -> Weights:
+def _svm(rows: Matrix, y: Array, n_classes: int, weights: Array) -> LinearWeights:
     return Svm(y, n_classes, weights).fit(rows)
 
 
-def _logistic(rows: Matrix, y: Array, n_classes: int, weights: Array) -> Weights:
+def _logistic(rows: Matrix, y: Array, n_classes: int, weights: Array) -> LinearWeights:
     from sklearn.linear_model import LogisticRegression
 
     coef, bias = np.zeros((rows.shape[1], n_classes)), np.full(n_classes, -10.0)
     seen = np.unique(y)
     if len(seen) == 1 or not rows.shape[1]:
         bias[seen] = 0
-        return Weights(coef, bias)
+        return LinearWeights(coef, bias)
     fitted = LogisticRegression(C=10, class_weight="balanced", solver="newton-cg")
     fitted.fit(rows.tocsr().astype(float), y, weights)
     signs = np.array([-0.5, 0.5]) if len(seen) == 2 else 1
     coef[:, seen], bias[seen] = fitted.coef_.T * signs, fitted.intercept_ * signs
-    return Weights(coef, bias)
+    return LinearWeights(coef, bias)
 
 
-def _naive_bayes(rows: Matrix, y: Array, n_classes: int, weights: Array) -> Weights:
+def _naive_bayes(rows: Matrix, y: Array, n_classes: int, weights: Array) -> LinearWeights:
     """Multinomial, with add-one smoothing. Calibration supplies the priors."""
     counts = np.column_stack([(weights * (y == k)) @ rows for k in range(n_classes)]) + 1
     likelihoods = np.log(counts / counts.sum(axis=0))
-    return Weights(likelihoods - likelihoods.mean(axis=1, keepdims=True), np.zeros(n_classes))
+    return LinearWeights(likelihoods - likelihoods.mean(axis=1, keepdims=True), np.zeros(n_classes))
 
 
 LEARNERS = {

@@ -19,7 +19,7 @@ _TOLERANCE = 0.1
 _RIDGE = 3.0
 
 
-class Weights(NamedTuple):
+class LinearWeights(NamedTuple):
     """Class scores are `rows @ coef + bias`."""
 
     coef: Array  # columns by classes
@@ -38,14 +38,14 @@ class Svm:
         self._problem = y.astype(np.int32), own, own if n_classes == 2 else cost.astype(np.float32)
         self._duals = np.zeros((len(y), 1 if n_classes == 2 else n_classes), np.float32)
 
-    def fit(self, rows: Matrix) -> Weights:
+    def fit(self, rows: Matrix) -> LinearWeights:
         rows = rows.tocsr()
         coef = np.zeros((rows.shape[1], self._duals.shape[1]), np.float32)
         bias = np.zeros(self._duals.shape[1], np.float32)
         kernels.solve_svm(*_parts(rows), *self._problem, _BIAS_RATE, _TOLERANCE, self._duals, coef, bias)
         if len(bias) == 1:
-            return Weights(np.hstack([coef, -coef]) / 2, np.hstack([bias, -bias]) / 2)
-        return Weights(coef, bias)
+            return LinearWeights(np.hstack([coef, -coef]) / 2, np.hstack([bias, -bias]) / 2)
+        return LinearWeights(coef, bias)
 
     def gains(self, matrix: Matrix, columns: Array) -> Array:
         """How much adding each of these columns alone would lower the loss of the last fit."""

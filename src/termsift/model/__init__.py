@@ -1,1 +1,1 @@
-"""A list of terms with weights: predict, explain, and read and write its file."""
+"""An immutable list of terms with weights: score, decide, explain, and read and write its file."""

@@ -2,13 +2,18 @@
 
 import json
 import os
+import re
+import types
 from collections import Counter
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import dataclass, is_dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from termsift.core.arrays import Label
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import ModelFileError, TermsiftError
 from termsift.core.limits import (
@@ -18,15 +23,20 @@ from termsift.core.limits import (
     MAX_MODEL_WEIGHTS,
     MAX_TERM_UNITS,
 )
-from termsift.model.model import Model
-from termsift.model.records import Label, Training
-from termsift.model.schema import decode, is_number
+from termsift.core.results import plain_data
+from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting
 from termsift.text.characters import RULES_VERSION
 from termsift.text.rules import TextRules
 
 FORMAT = "termsift-model"
 FORMAT_VERSION = 1
+# A JSON tool that sorts keys puts the classes before the name of the format.
+_HEAD_BYTES = 2**20
+# No sum of such numbers overflows.
+_LARGEST = 1e100
+_TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list", tuple: "a list"}
+_fields = cache(get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -49,15 +59,26 @@ class _Head:
     classes: list[_Class]
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    labels = model.classes_.tolist()
-    classes = list(map(_Class, labels, model.priors_.tolist(), model.bias_.tolist()))
-    head = asdict(
-        _Head(FORMAT, FORMAT_VERSION, RULES_VERSION, model.rules, model.weighting, model.training, classes)
+def write_model(path: str | os.PathLike[str], **model: Any) -> None:
+    """Write a model, given as the parameters of its constructor."""
+    labels = model["classes"]
+    classes = list(map(_Class, labels, model["priors"].tolist(), model["bias"].tolist()))
+    head = plain_data(
+        _Head(
+            FORMAT,
+            FORMAT_VERSION,
+            RULES_VERSION,
+            model["rules"],
+            model["weighting"],
+            model["training"],
+            classes,
+        )
     )
     terms = [
         [term, texts, {str(labels[k]): float(row[k]) for k in np.argsort(-row, kind="stable") if row[k]}]
-        for term, texts, row in zip(model.terms_, model.term_texts_.tolist(), model.weights_, strict=True)
+        for term, texts, row in zip(
+            model["terms"], model["term_texts"].tolist(), model["weights"], strict=True
+        )
     ]
     lists = {"classes": head.pop("classes"), "terms": terms}
     members = [f'  "{name}": {_json(value)}' for name, value in head.items()]
@@ -73,8 +94,17 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         stream.write(content)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a saved model. Loading runs no code from the file, and checks all of it."""
+def is_model_file(path: str) -> bool:
+    """By content, since a table may be JSON too. A damaged model is a model, for reading to report."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as stream:
+        start = stream.read(_HEAD_BYTES)
+    return re.search(rb'"format"\s*:\s*"%b"' % FORMAT.encode(), start) is not None
+
+
+def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The parameters of a saved model's constructor, all checked."""
     with Path(path).open("rb") as stream:
         content = stream.read(MAX_MODEL_BYTES + 1)
     if len(content) > MAX_MODEL_BYTES:
@@ -102,10 +132,19 @@ def load(path: str | os.PathLike[str]) -> Model:
             )
     try:
         terms = document.pop("terms", None)
-        return _build(decode(_Head, document, ""), terms)
+        return _build(_with_selector_apart(decode(_Head, document, "")), terms)
     except TermsiftError as error:
         problem = str(error).rstrip(".")
         raise ModelFileError(f"{path} is not a valid model: {problem}. Correct it or train again.") from None
+
+
+def _with_selector_apart(head: _Head) -> _Head:
+    """A file may record a selector that was a Python object as its class name, in angle brackets."""
+    settings = dict(head.training.settings)
+    if named := re.fullmatch(r"<(.*)>", str(settings.get("selector"))):
+        del settings["selector"]
+        settings["selector_object"] = named[1]
+    return replace(head, training=replace(head.training, settings=settings))
 
 
 def _json(value: Any) -> str:
@@ -124,7 +163,7 @@ def _require(condition: object, problem: str) -> None:
         raise TermsiftError(problem)
 
 
-def _build(head: _Head, rows: Any) -> Model:
+def _build(head: _Head, rows: Any) -> dict[str, Any]:
     labels = [entry.label for entry in head.classes]
     column = {str(label): k for k, label in enumerate(labels)}
     _require(head.version == FORMAT_VERSION and head.text_rules == RULES_VERSION, "its version is unknown")
@@ -158,14 +197,59 @@ def _build(head: _Head, rows: Any) -> Model:
             if label not in column or not is_number(weight):
                 raise TermsiftError(f"the term {term!r} has an unknown class or a bad weight at {label!r}")
             weights[at, column[label]] = weight
-    return Model(
-        labels,
-        list(term_texts),
-        weights,
-        bias=[entry.bias for entry in head.classes],
-        priors=[entry.prior for entry in head.classes],
-        term_texts=list(term_texts.values()),
-        rules=head.text,
-        weighting=head.weighting,
-        training=head.training,
-    )
+    return {
+        "classes": labels,
+        "terms": list(term_texts),
+        "weights": weights,
+        "bias": [entry.bias for entry in head.classes],
+        "priors": [entry.prior for entry in head.classes],
+        "term_texts": list(term_texts.values()),
+        "rules": head.text,
+        "weighting": head.weighting,
+        "training": head.training,
+    }
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and -_LARGEST < value < _LARGEST
+
+
+def decode(kind: Any, value: Any, where: str, depth: int = 0) -> Any:
+    """Parsed JSON as a `kind`, such as a dataclass, or an error that says what is wrong `where`."""
+    if depth > MAX_MODEL_NESTING:
+        raise TermsiftError(f"{where} is nested more than {MAX_MODEL_NESTING} levels deep")
+    origin, parts = get_origin(kind) or kind, get_args(kind)
+
+    def inner(kind: Any, key: Any) -> Any:
+        return decode(kind, value[key], f"{where}.{key}".lstrip("."), depth + 1)
+
+    if kind is Any:
+        own = (
+            list[Any]
+            if isinstance(value, list)
+            else dict[str, Any]
+            if isinstance(value, dict)
+            else type(value)
+        )
+        return decode(own, value, where, depth)
+    if origin is types.UnionType:
+        for part in parts:
+            with suppress(TermsiftError):
+                return decode(part, value, where, depth)
+    elif is_dataclass(origin) and isinstance(value, dict):
+        fields = _fields(kind)
+        for name in sorted(fields.keys() ^ value.keys()):
+            problem = "is missing" if name in fields else "is not part of the format"
+            raise TermsiftError(f"{f'{where}.{name}'.lstrip('.')} {problem}")
+        return kind(**{name: inner(field, name) for name, field in fields.items()})
+    elif origin is dict and isinstance(value, dict):
+        return {key: inner(parts[1], key) for key in value}
+    elif origin in (list, tuple) and isinstance(value, list):
+        kinds = parts if origin is tuple and parts[-1] is not ... else parts[:1] * len(value)
+        if len(kinds) == len(value):
+            return origin(inner(part, at) for at, part in enumerate(kinds))
+    elif kind is float and is_number(value):
+        return float(value)
+    elif type(value) is kind and (kind not in (int, float) or is_number(value)):
+        return value
+    raise TermsiftError(f"{where} should be {_TYPE_NAMES.get(origin, 'of another type')}")

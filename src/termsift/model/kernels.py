@@ -10,7 +10,7 @@ _u = np.uint64
 
 @kernel
 def add_weights(
-    indptr: Array, terms: Array, values: Array, scales: Array, weights: Array, starts: Array
+    indptr: Array, terms: Array, values: Array, scales: Array, weights: Array, intercepts: Array
 ) -> Array:
     """Each text's score for each class: the twin of `Model._score_plainly`, down to the order of sums."""
     n_classes = weights.shape[1]
@@ -28,7 +28,7 @@ def add_weights(
                 value, term = values[at], _u(terms[at])
                 for k in range(n_classes):
                     scores[text, k] += value * weights[term, k]
-        step = min(stop - start, _u(len(starts) - 1))
+        step = min(stop - start, _u(len(intercepts) - 1))
         for k in range(n_classes):
-            scores[text, k] = scores[text, k] * scales[text] + starts[step, k]
+            scores[text, k] = scores[text, k] * scales[text] + intercepts[step, k]
     return scores

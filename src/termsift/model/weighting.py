@@ -1,4 +1,4 @@
-"""How a term's count in a text becomes the value that its weights multiply."""
+"""The parts of a score beside the weights: the value of a term's count, and where a text starts from."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +12,21 @@ FREQUENCIES = ("log", "count", "presence")
 TERMS_FOR_BIAS = 3
 
 
-def trust(n_terms: Any, terms_for_bias: int) -> Array:
-    """How far a text with so many different terms starts from the bias, rather than from the priors.
+def bias_share(n_terms: Any, terms_for_bias: int) -> Array:
+    """From 0 to 1: how far a text with so many different terms starts from the bias, not the priors.
 
     The bias is fitted on texts with many terms, where it can favour a rare class for the absence of the
     common class's terms. In a text with next to no terms, their absence says nothing.
     """
     return np.minimum(n_terms / terms_for_bias, 1.0)
+
+
+def intercepts(shares: Array, bias: Array | float = 0.0, log_priors: Array | float = 0.0) -> Array:
+    """The scores that texts start from before their terms are added, shape (n_texts, n_classes).
+
+    `shares` has each text's `bias_share`. Leaving out `bias` or `log_priors` gives the other's part alone.
+    """
+    return shares[:, None] * bias + (1 - shares[:, None]) * log_priors
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Weighting:
 
     frequency: str = "log"
     length_offset: float | None = 5.0
-    terms_for_bias: int = TERMS_FOR_BIAS  # see `trust`
+    terms_for_bias: int = TERMS_FOR_BIAS  # see `bias_share`
 
     def __post_init__(self) -> None:
         check_choice("frequency", self.frequency, FREQUENCIES)

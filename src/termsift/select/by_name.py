@@ -1,20 +1,18 @@
-"""The selectors that a classifier can be asked for, by name or as a scikit-learn object."""
+"""The selectors that a classifier can be asked for, by name or as a scikit-learn object.
+
+scikit-learn takes a second to load, so what needs it is imported only once it is asked for.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError, check_choice
-from termsift.select.inputs import Labelled
+from termsift.select.formulas import SCORES, find_score, spelt_as
 from termsift.select.ranking import rank_terms
-from termsift.select.reduct import Reduct
-from termsift.select.scoring import SCORES, find_score, spelt_as
-from termsift.select.tally import IMPORTANCES, Tally
-from termsift.select.three_way_rule import Decisions, Limits, tune_ratios
+from termsift.select.tally import IMPORTANCES, LabelledCounts, Tally
 
 FORWARD = ("auto", "forward")
 NAMES = (*FORWARD, "three-way", "reduct", *SCORES)
@@ -60,7 +58,7 @@ def select_columns(
     """The columns that a selector other than the forward one keeps at each size; None leaves it to choose."""
     # A fold may lack a class, or even leave nothing to choose by.
     classes, y = np.unique(y, return_inverse=True)
-    labelled = Labelled(counts.tocsr(), y, classes, weights)
+    labelled = LabelledCounts(counts.tocsr(), y, classes, weights)
     if len(classes) < 2 or not counts.shape[1]:
         return (np.arange(counts.shape[1])[:size] for size in sizes)
     if not isinstance(selector, str):
@@ -68,6 +66,8 @@ def select_columns(
 
     name = selector_name(selector)
     if name == "reduct":
+        from termsift.select.reduct import Reduct
+
         return map(Reduct.find(labelled).select, sizes)
     known = [size or counts.shape[1] for size in sizes]
     if name == "three-way":
@@ -79,15 +79,20 @@ def select_columns(
     return (ranked[:size] for size in known)
 
 
-def _three_way(labelled: Labelled, sizes: list[int]) -> Iterator[Array]:
+def _three_way(labelled: LabelledCounts, sizes: list[int]) -> Iterator[Array]:
+    from termsift.select.three_way import Limits, ThreeWayRegions, tune_ratios
+
     tally, is_binary = Tally.count(*labelled.problem), len(labelled.classes) == 2
     ratios = tune_ratios(labelled, Limits(), sizes, seed=0) if is_binary else []
     for step, size in enumerate(sizes):
         shares = [1 - ratios[step], ratios[step]] if is_binary else None
-        yield Decisions.make(tally, Limits(), size).select(shares)
+        yield ThreeWayRegions.make(tally, Limits(), size).select(shares)
 
 
-def _fit_estimator(selector: Any, labelled: Labelled, size: int | None) -> Array:
+def _fit_estimator(selector: Any, labelled: LabelledCounts, size: int | None) -> Array:
+    from sklearn.base import clone
+    from sklearn.utils.validation import has_fit_parameter
+
     counts, y, _, weights = labelled
     selector = clone(selector)
     if size is not None:

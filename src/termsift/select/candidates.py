@@ -12,7 +12,7 @@ N_CANDIDATES = 20_000
 def rank_candidates(tally: Tally, size: int) -> Array:
     """The best terms by information gain. Each class in turn gives the next term that speaks for it."""
     classes, terms, table = tally.of_cells()
-    gains = information_gain(table) * np.sign(table.lean)
+    gains = information_gain(table) * np.sign(table.association)
     # No class gives more than `size` terms, so most cells need no sorting.
     best = []
     for start, stop in zip(tally.present.indptr[:-1], tally.present.indptr[1:], strict=True):

@@ -1,31 +1,42 @@
-"""Each score as a function of one class's table. All are finite, also for a term in no or every document."""
+"""The term scores: each one's formula, their names, and how the classes' scores become one for a term.
+
+A formula maps one class's contingency table to a score for each term. All are finite, also for a term in no
+document or in every one.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy.special import ndtri
 
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, Matrix
+from termsift.core.errors import check_choice
 from termsift.linear.metrics import ratio
-from termsift.select.tally import Table
+from termsift.select.tally import IMPORTANCES, Contingency, Formula, Tally
 
 _FISHER_EPSILON = 1e-9
 _BNS_CLIP = 0.0005
 
+COMBINATIONS = ("sum", "max")
 
-def frequency(table: Table) -> Array:
+
+def frequency(table: Contingency) -> Array:
     return table.a + table.b
 
 
-def chi2(table: Table) -> Array:
+def chi2(table: Contingency) -> Array:
     a, b, c, d = table
     holding, lacking = a + b, c + d
-    return ratio((holding + lacking) * table.lean**2, holding * lacking * (a + c) * (b + d))
+    return ratio((holding + lacking) * table.association**2, holding * lacking * (a + c) * (b + d))
 
 
-def signed_chi2(table: Table) -> Array:
-    return np.sign(table.lean) * chi2(table)
+def signed_chi2(table: Contingency) -> Array:
+    return np.sign(table.association) * chi2(table)
 
 
-def pmi(table: Table) -> Array:
+def pmi(table: Contingency) -> Array:
     """Where the class lacks the term, −log(1 + N) stands in for minus infinity: no count scores lower."""
     a, b, c, d = table
     n = a + b + c + d
@@ -33,7 +44,7 @@ def pmi(table: Table) -> Array:
     return np.log(np.where(a > 0, lift, 1 / (1 + n)))
 
 
-def information_gain(table: Table) -> Array:
+def information_gain(table: Contingency) -> Array:
     """In nats: the mutual information of "holds the term" and "is in the class"."""
     a, b, c, d = table
     n = a + b + c + d
@@ -42,53 +53,122 @@ def information_gain(table: Table) -> Array:
     return np.maximum(ratio(joint - margins, n), 0)
 
 
-def fisher(table: Table) -> Array:
+def fisher(table: Contingency) -> Array:
     p, q = _rates(table)
     return (p - q) ** 2 / (p * (1 - p) + q * (1 - q) + _FISHER_EPSILON)
 
 
-def log_odds_ratio(table: Table) -> Array:
+def log_odds_ratio(table: Contingency) -> Array:
     a, b, c, d = table
     return np.log((a + 0.5) * (d + 0.5) / ((b + 0.5) * (c + 0.5)))
 
 
-def bns(table: Table) -> Array:
+def bns(table: Contingency) -> Array:
     inside, outside = (ndtri(rate.clip(_BNS_CLIP, 1 - _BNS_CLIP)) for rate in _rates(table))
     return abs(inside - outside)
 
 
-def gss(table: Table) -> Array:
-    return ratio(table.lean, (table.a + table.b + table.c + table.d) ** 2)
+def gss(table: Contingency) -> Array:
+    return ratio(table.association, (table.a + table.b + table.c + table.d) ** 2)
 
 
-def hellinger(table: Table) -> Array:
+def hellinger(table: Contingency) -> Array:
     p, q = _rates(table)
     return np.hypot(np.sqrt(p) - np.sqrt(q), np.sqrt(1 - p) - np.sqrt(1 - q))
 
 
-def auc(table: Table) -> Array:
+def auc(table: Contingency) -> Array:
     p, q = _rates(table)
     return 0.5 + abs(p - q) / 2
 
 
-def dfs(table: Table) -> Array:
+def dfs(table: Contingency) -> Array:
     p, q = _rates(table)
     return _precision(table) / ((1 - p) + q + 1)
 
 
-def gini(table: Table) -> Array:
+def gini(table: Contingency) -> Array:
     return (_rates(table)[0] * _precision(table)) ** 2
 
 
-def _rates(table: Table) -> tuple[Array, Array]:
+def _rates(table: Contingency) -> tuple[Array, Array]:
     """The share of documents that hold the term, inside the class and outside it."""
     a, b, c, d = table
     return ratio(a, a + c), ratio(b, b + d)
 
 
-def _precision(table: Table) -> Array:
+def _precision(table: Contingency) -> Array:
     return ratio(table.a, table.a + table.b)
 
 
 def _x_log_x(x: Array) -> Array:
     return x * np.log(np.maximum(x, 1e-300))
+
+
+@dataclass(frozen=True)
+class TermScore:
+    formula: Formula
+    is_signed: bool = False  # below 0 for a term that speaks against the class
+    ignores_class: bool = False
+    counts_uses: bool = False
+    importance: str | None = None
+
+    @property
+    def reads_presence(self) -> bool:
+        """Whether the plain tally serves."""
+        return not (self.counts_uses or self.importance)
+
+    def tally(self, counts: Matrix, y: Array, n_classes: int, weights: Array) -> Tally:
+        if self.counts_uses and self.importance is None:
+            return Tally.add_up(counts, y, n_classes, weights)
+        return Tally.count(counts, y, n_classes, weights, self.importance)
+
+    def combine(self, tally: Tally, classes: Sequence[int], across: str) -> Array:
+        """One score for each term. A sum leaves out scores below 0, which would cancel those above."""
+        if self.ignores_class:
+            return tally.documents
+        scores: Iterable[Array] = (tally.score(self.formula, k) for k in classes)
+        if self.is_signed and across == "sum" and len(classes) > 1:
+            scores = (np.maximum(part, 0) for part in scores)
+        join = np.add if across == "sum" else np.maximum
+        return reduce(lambda total, part: join(total, part, out=total), scores)
+
+
+SCORES = {
+    "document_frequency": TermScore(frequency, ignores_class=True),
+    "term_frequency": TermScore(frequency, ignores_class=True, counts_uses=True),
+    "chi2": TermScore(chi2),
+    "signed_chi2": TermScore(signed_chi2, is_signed=True),
+    "pmi": TermScore(pmi, is_signed=True),
+    "information_gain": TermScore(information_gain),
+    "fisher": TermScore(fisher),
+    "log_odds_ratio": TermScore(log_odds_ratio, is_signed=True),
+    "bns": TermScore(bns),
+    "gss": TermScore(gss, is_signed=True),
+    "hellinger": TermScore(hellinger),
+    "auc": TermScore(auc),
+    "dfs": TermScore(dfs),
+    "gini": TermScore(gini),
+}
+
+
+def spelt_as(name: str, known: Iterable[str]) -> str:
+    """The known name that differs only in case or in - for _, or else the name as it is."""
+    spellings = {other.replace("-", "_"): other for other in known}
+    return spellings.get(name.strip().lower().replace("-", "_"), name)
+
+
+def find_score(name: str, importance: str | None = None) -> TermScore:
+    """A score by its name, which may end in an importance.
+
+    >>> find_score("signed-chi2:max") == find_score("signed_chi2", "max")
+    True
+    """
+    if isinstance(name, str):
+        if importance is None and ":" in name:
+            name, _, importance = name.lower().partition(":")
+        name = spelt_as(name, SCORES)
+    check_choice("score", name, SCORES)
+    if importance is not None:
+        check_choice("importance", importance, IMPORTANCES)
+    return replace(SCORES[name], importance=importance)

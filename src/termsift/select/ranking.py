@@ -8,8 +8,8 @@ from itertools import chain, islice
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.select.scoring import Score
-from termsift.select.tally import Formula, Table, Tally
+from termsift.select.formulas import TermScore
+from termsift.select.tally import Contingency, Formula, Tally
 
 EXCLUDED = -np.inf
 
@@ -68,17 +68,22 @@ def fill(terms: Iterable[int], documents: Array, size: int) -> Array:
     return np.concatenate([chosen, rest[np.argsort(-documents[rest], kind="stable")]])[:size]
 
 
-def speaking_for(formula: Formula, table: Table) -> Array:
+def speaking_for(formula: Formula, table: Contingency) -> Array:
     """The formula where the term speaks for the class, and `EXCLUDED` elsewhere."""
-    return np.where(table.lean > 0, formula(table), EXCLUDED)
+    return np.where(table.association > 0, formula(table), EXCLUDED)
 
 
-def speaking_against(formula: Formula, table: Table) -> Array:
+def speaking_against(formula: Formula, table: Contingency) -> Array:
     return speaking_for(formula, table.reversed())
 
 
 def rank_terms(
-    tally: Tally, score: Score, classes: Sequence[int], across: str, size: int, share_for: float | None = None
+    tally: Tally,
+    score: TermScore,
+    classes: Sequence[int],
+    across: str,
+    size: int,
+    share_for: float | None = None,
 ) -> Array:
     """The best `size` columns. With `share_for`, so many speak for a class, and the rest against one."""
     depth = 2 * size // len(classes) + 16

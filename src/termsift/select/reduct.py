@@ -1,13 +1,15 @@
 """The rough-set reduct (Cao, Jiang and Tan): few terms that tell the texts apart as well as all terms do."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from termsift.core.arrays import Array, Matrix, with_data
-from termsift.select.inputs import Labelled
+from termsift.core.errors import check_count, check_share
 from termsift.select.ranking import best_first, fill, take_turns
-from termsift.select.tally import Tally
+from termsift.select.selector import CountSelector
+from termsift.select.tally import LabelledCounts, Tally
 
 MIN_COUNT = 4
 BETA = 0.65
@@ -21,7 +23,7 @@ class Reduct:
     core: Array  # in the order of the ranking
 
     @staticmethod
-    def find(labelled: Labelled, min_count: int = MIN_COUNT, beta: float = BETA) -> "Reduct":
+    def find(labelled: LabelledCounts, min_count: int = MIN_COUNT, beta: float = BETA) -> "Reduct":
         from termsift.select.reduct_kernels import find_needed, refine
 
         ranking, n_common = _rank(labelled, min_count, beta)
@@ -30,7 +32,7 @@ class Reduct:
             return Reduct(ranking, ranking[: n_common or n_seeds])
         codes = _code(labelled.counts[:, ranking[:n_common]])
         groups, before = refine(*codes, len(labelled.y))
-        needed = find_needed(*codes, groups, before, _verdicts(groups, labelled.y), n_seeds)
+        needed = find_needed(*codes, groups, before, _decision_classes(groups, labelled.y), n_seeds)
         return Reduct(ranking, ranking[:n_common][needed])
 
     def select(self, size: int | None) -> Array:
@@ -40,15 +42,15 @@ class Reduct:
         return np.concatenate([self.core, self.ranking[~np.isin(self.ranking, self.core)]])[:size]
 
 
-def positive_share(labelled: Labelled, columns: Array) -> float:
+def positive_share(labelled: LabelledCounts, columns: Array) -> float:
     """The share of texts whose codes on these columns no text of another class has."""
     from termsift.select.reduct_kernels import refine
 
     groups, _ = refine(*_code(labelled.counts[:, columns]), len(labelled.y))
-    return float(np.average(_verdicts(groups, labelled.y) != _UNDECIDED, weights=labelled.weights))
+    return float(np.average(_decision_classes(groups, labelled.y) != _UNDECIDED, weights=labelled.weights))
 
 
-def _rank(labelled: Labelled, min_count: int, beta: float) -> tuple[Array, int]:
+def _rank(labelled: LabelledCounts, min_count: int, beta: float) -> tuple[Array, int]:
     """All columns in order, and how many of them are common enough to be in the core."""
     uses, documents = Tally.add_up(*labelled.problem), Tally.count(*labelled.problem).documents
     common = np.flatnonzero(uses.documents >= min_count)
@@ -78,10 +80,57 @@ def _code(counts: Matrix) -> tuple[Array, Array, Array]:
     return counts.indptr.astype(np.int64), counts.indices.astype(np.int32), is_high
 
 
-def _verdicts(groups: Array, y: Array) -> Array:
+def _decision_classes(groups: Array, y: Array) -> Array:
     """Each text's class where its whole group has that class, and else `_UNDECIDED`."""
     one_class = np.empty(groups.max() + 1, np.int64)
     one_class[groups] = y
     is_mixed = np.zeros(len(one_class), bool)
     is_mixed[groups[one_class[groups] != y]] = True
     return np.where(is_mixed[groups], _UNDECIDED, y).astype(np.int64)
+
+
+class ReductSelector(CountSelector):
+    """Keep a few terms that tell the training texts apart as well as all terms do (Cao, Jiang and Tan).
+
+    It needs no `k`. Give it counts.
+
+    Parameters
+    ----------
+    k
+        None keeps the core. A larger number fills it up along the ranking, and a smaller one cuts it.
+    min_count
+        A term that occurs fewer times stays out of the core.
+    beta
+        A term belongs to each class in which its weight is at least this share of its largest.
+
+    Attributes
+    ----------
+    selected_
+        The kept columns: the core, then the filling.
+    core_, filling_
+        The columns of the reduct, and those added to reach `k`.
+    positive_region_
+        The share of training texts that the kept terms tell from every text of another class.
+
+    Examples
+    --------
+    >>> X = [[1, 0, 1, 1], [1, 0, 1, 0], [0, 1, 1, 1], [0, 1, 1, 0]] * 2
+    >>> selector = ReductSelector(k=3).fit(X, ["a", "a", "b", "b"] * 2)
+    >>> selector.core_.tolist(), selector.filling_.tolist(), selector.positive_region_
+    ([0, 1], [2], 1.0)
+    """
+
+    def __init__(self, k: int | None = None, *, min_count: int = MIN_COUNT, beta: float = BETA) -> None:
+        self.k = k
+        self.min_count = min_count
+        self.beta = beta
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        k = None if self.k is None else check_count("k", self.k)
+        min_count, beta = check_count("min_count", self.min_count), check_share("beta", self.beta)
+        labelled = self._check(X, y, sample_weight)
+        reduct = Reduct.find(labelled, min_count, beta)
+        self.selected_, self.core_ = reduct.select(k), reduct.core
+        self.filling_ = self.selected_[len(reduct.core) :]
+        self.positive_region_ = positive_share(labelled, self.selected_)
+        return self

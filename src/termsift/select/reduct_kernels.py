@@ -24,9 +24,9 @@ def refine(indptr: Array, rows: Array, is_high: Array, n_rows: int) -> tuple[Arr
 
 @kernel
 def find_needed(
-    indptr: Array, rows: Array, is_high: Array, groups: Array, before: Array, verdicts: Array, n_seeds: int
+    indptr: Array, rows: Array, is_high: Array, groups: Array, before: Array, decisions: Array, n_seeds: int
 ) -> Array:
-    """Going from the last column to the seeds, drop each one unless texts with different verdicts would meet.
+    """Going from the last column to the seeds, drop each unless texts with different decisions would meet.
 
     The first column that must stay ends the shortest prefix that makes the set full, and so on, so one pass
     gives what the paper finds by searching again for every term. A text's group is a pair: its group under
@@ -34,9 +34,9 @@ def find_needed(
     """
     span = len(rows) + 1
     kept_groups, children, n_groups = np.zeros(len(groups), np.int64), np.zeros((span, 2), np.int64), 1
-    # Most groups soon hold one verdict only. Nothing can meet in those, so the table leaves them out.
-    is_mixed = _mixed_groups(rows, groups, before, verdicts)
-    verdict_of = {groups[row] * span: verdicts[row] for row in range(len(groups))}
+    # Most groups soon hold one decision only. Nothing can meet in those, so the table leaves them out.
+    is_mixed = _mixed_groups(rows, groups, before, decisions)
+    decision_of = {groups[row] * span: decisions[row] for row in range(len(groups))}
     needed, added = np.arange(len(indptr) - 1) < n_seeds, np.empty(len(groups), np.int64)
     for column in range(len(indptr) - 2, n_seeds - 1, -1):
         start, stop, n_added = indptr[column], indptr[column + 1], 0
@@ -44,32 +44,32 @@ def find_needed(
             if not is_mixed[before[cell]]:
                 continue
             pair = before[cell] * span + kept_groups[rows[cell]]
-            if pair not in verdict_of:
-                verdict_of[pair] = verdicts[rows[cell]]
+            if pair not in decision_of:
+                decision_of[pair] = decisions[rows[cell]]
                 added[n_added] = pair
                 n_added += 1
-            elif verdict_of[pair] != verdicts[rows[cell]]:
+            elif decision_of[pair] != decisions[rows[cell]]:
                 needed[column] = True
                 break
         if needed[column]:
             for pair in added[:n_added]:
-                verdict_of.pop(pair)
+                decision_of.pop(pair)
             n_groups = _split(rows[start:stop], is_high[start:stop], kept_groups, children, n_groups)
             for cell in range(start, stop):
                 if is_mixed[before[cell]]:
-                    verdict_of[before[cell] * span + kept_groups[rows[cell]]] = verdicts[rows[cell]]
+                    decision_of[before[cell] * span + kept_groups[rows[cell]]] = decisions[rows[cell]]
     return needed
 
 
 @inline
-def _mixed_groups(rows: Array, groups: Array, before: Array, verdicts: Array) -> Array:
-    """Whether texts with different verdicts ever belonged to each group."""
+def _mixed_groups(rows: Array, groups: Array, before: Array, decisions: Array) -> Array:
+    """Whether texts with different decisions ever belonged to each group."""
     last, is_mixed = np.zeros(len(rows) + 1, np.int64), np.zeros(len(rows) + 1, np.bool_)
     for cell in range(len(rows)):
-        last[before[cell]] = verdicts[rows[cell]]
-    last[groups] = verdicts
+        last[before[cell]] = decisions[rows[cell]]
+    last[groups] = decisions
     for cell in range(len(rows)):
-        is_mixed[before[cell]] |= last[before[cell]] != verdicts[rows[cell]]
+        is_mixed[before[cell]] |= last[before[cell]] != decisions[rows[cell]]
     return is_mixed
 
 

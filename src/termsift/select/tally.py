@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix, with_data
-from termsift.core.errors import check_choice
+from termsift.core.errors import TermsiftError, check_choice
 
 IMPORTANCES = ("min", "mean", "max")
 
@@ -17,7 +18,7 @@ IMPORTANCES = ("min", "mean", "max")
 _FEW_CLASSES = 4
 
 
-class Table(NamedTuple):
+class Contingency(NamedTuple):
     """Documents in the class with the term (a), outside it with the term (b), and likewise without (c, d)."""
 
     a: Array
@@ -26,16 +27,16 @@ class Table(NamedTuple):
     d: Array
 
     @property
-    def lean(self) -> Array:
+    def association(self) -> Array:
         """AD − BC: above 0 where the term speaks for the class, below 0 where it speaks against."""
         return self.a * self.d - self.b * self.c
 
-    def reversed(self) -> "Table":
+    def reversed(self) -> "Contingency":
         """The table of all the other classes, taken as one."""
-        return Table(self.b, self.a, self.d, self.c)
+        return Contingency(self.b, self.a, self.d, self.c)
 
 
-Formula = Callable[[Table], Array]
+Formula = Callable[[Contingency], Array]
 
 
 @dataclass(frozen=True)
@@ -78,13 +79,13 @@ class Tally:
         """A + B for each term."""
         return np.ones(len(self.class_sizes)) @ self.present
 
-    def of_class(self, k: int, terms: Array | slice = slice(None)) -> Table:
+    def of_class(self, k: int, terms: Array | slice = slice(None)) -> Contingency:
         """The table of these terms, or of all, for one class."""
         a = np.zeros(self.present.shape[1])
         held, values = self._cells_of(k)
         a[held] = values
         table = self._table(a[terms], self.documents[terms], self.class_sizes[k])
-        return Table(*table[:2], *self.taken.of_class(k, terms)[2:]) if self.taken else table
+        return Contingency(*table[:2], *self.taken.of_class(k, terms)[2:]) if self.taken else table
 
     def score(self, formula: Formula, k: int) -> Array:
         """The formula for every term in one class."""
@@ -97,7 +98,7 @@ class Tally:
         scores[terms] = formula(self._table(values, self.documents.take(terms), self.class_sizes[k]))
         return scores
 
-    def of_cells(self) -> tuple[Array, Array, Table]:
+    def of_cells(self) -> tuple[Array, Array, Contingency]:
         """The class, the term and the table wherever a class holds a term, in order of class."""
         classes = np.repeat(np.arange(len(self.class_sizes)), np.diff(self.present.indptr))
         terms = self.present.indices
@@ -105,7 +106,7 @@ class Tally:
         if self.taken:
             taken = np.asarray(self.taken.present[classes, terms]).ravel()
             rest = self._table(taken, self.taken.documents[terms], self.class_sizes[classes])
-            table = Table(*table[:2], *rest[2:])
+            table = Contingency(*table[:2], *rest[2:])
         return classes, terms, table
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -127,9 +128,9 @@ class Tally:
         cells = slice(*self.present.indptr[k : k + 2])
         return self.present.indices[cells], self.present.data[cells]
 
-    def _table(self, a: Array, documents: Array, size: Array) -> Table:
+    def _table(self, a: Array, documents: Array, size: Array) -> Contingency:
         b = np.maximum(documents - a, 0)
-        return Table(a, b, np.maximum(size - a, 0), np.maximum(self.class_sizes.sum() - size - b, 0))
+        return Contingency(a, b, np.maximum(size - a, 0), np.maximum(self.class_sizes.sum() - size - b, 0))
 
 
 def _importances(counts: Matrix, importance: str) -> tuple[Matrix, Array]:
@@ -162,3 +163,38 @@ def _as_sparse(dense: Array) -> Matrix:
     values = [row.take(held) for row, held in zip(dense, columns, strict=True)]
     indptr = np.cumsum([0, *map(len, columns)])
     return sparse.csr_matrix((np.concatenate(values), np.concatenate(columns), indptr), dense.shape)
+
+
+class LabelledCounts(NamedTuple):
+    counts: Matrix  # CSR, documents by terms, with no stored zero and no row of zero weight
+    y: Array  # positions in `classes`
+    classes: Array
+    weights: Array
+
+    @property
+    def problem(self) -> tuple[Matrix, Array, int, Array]:
+        """The arguments of a tally."""
+        return self.counts, self.y, len(self.classes), self.weights
+
+    def positions(self, label: Any = None) -> list[int]:
+        """The position of the class that the user names, or with None those of all classes."""
+        known = self.classes.tolist()
+        if label is None:
+            return list(range(len(known)))
+        if label not in known:
+            raise TermsiftError(f"Unknown class {label!r}. Choose from: {', '.join(map(repr, known))}.")
+        return [known.index(label)]
+
+    def distinct(self) -> "LabelledCounts":
+        """Merge repeats into weights and sort, so that what follows does not depend on row order."""
+        counts = self.counts.astype(float)
+        columns = counts.indices.astype(np.int64)
+        contents = [
+            (k, columns[start:stop].tobytes(), counts.data[start:stop].tobytes())
+            for k, (start, stop) in zip(self.y.tolist(), pairwise(counts.indptr.tolist()), strict=True)
+        ]
+        rank = {content: at for at, content in enumerate(sorted(set(contents)))}
+        _, firsts, rows = np.unique(
+            [rank[content] for content in contents], return_index=True, return_inverse=True
+        )
+        return LabelledCounts(counts[firsts], self.y[firsts], self.classes, np.bincount(rows, self.weights))

@@ -2,12 +2,10 @@
 
 from typing import Any, Self
 
-from termsift.core.errors import TermsiftError, check_choice
-from termsift.select import scores
-from termsift.select.base import CountSelector
-from termsift.select.inputs import check_k, check_share
+from termsift.core.errors import TermsiftError, check_choice, check_count, check_share
+from termsift.select.formulas import COMBINATIONS, SCORES, find_score, spelt_as
 from termsift.select.ranking import rank_terms
-from termsift.select.scoring import COMBINATIONS, SCORES, find_score, spelt_as
+from termsift.select.selector import CountSelector
 
 ACROSS = (*COMBINATIONS, "round-robin")
 
@@ -66,10 +64,10 @@ class TermSelector(CountSelector):
         self.label = label
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        score, k = find_score(_name_of(self.score_func), self.importance), check_k(self.k)
+        score, k = find_score(_name_of(self.score_func), self.importance), check_count("k", self.k)
         across = spelt_as(str(self.across), ACROSS)
         check_choice("across", across, ACROSS)
-        share_for = None if self.share_for is None else check_share(self.share_for, "share_for")
+        share_for = None if self.share_for is None else check_share("share_for", self.share_for)
 
         labelled = self._check(X, y, sample_weight)
         tally, classes = score.tally(*labelled.problem), labelled.positions(self.label)
@@ -83,9 +81,8 @@ class TermSelector(CountSelector):
 def _name_of(score_func: Any) -> Any:
     if not callable(score_func):
         return score_func
-    for name in SCORES:
-        if getattr(scores, name) is score_func:
-            return name
+    if name := getattr(score_func, "score_name", None):
+        return name
     raise TermsiftError(
         f"score_func must be one of termsift.scores, or its name: {', '.join(SCORES)}. "
         "For any other function, use scikit-learn's SelectKBest."

@@ -1,15 +1,123 @@
-"""Three-way decision selection as a scikit-learn selector."""
+"""Three-way decision selection (Wan, Hu and Deng 2019): accept, defer or reject each term for each class."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, Self
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from termsift.core.errors import TermsiftError
-from termsift.select.base import CountSelector
-from termsift.select.inputs import Labelled, check_k, check_share
-from termsift.select.tally import Tally
-from termsift.select.three_way_rule import Decisions, Limits, tune_ratios
+from termsift.core.arrays import Array, with_data
+from termsift.core.errors import TermsiftError, check_count, check_share
+from termsift.linear.folds import deal_folds
+from termsift.linear.metrics import macro_f1
+from termsift.select import formulas
+from termsift.select.ranking import best_first, fill, queue, speaking_for, take_turns
+from termsift.select.selector import CountSelector
+from termsift.select.tally import LabelledCounts, Tally
+
+RATIOS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+
+# The paper lists 1,500 terms for each of two classes to keep 2,500.
+_LIST_LENGTH = 1.2
+_N_FOLDS = 3
+# Tuning one number needs no more of each class than this.
+_TUNING_ROWS = 5000
+
+
+class Limits(NamedTuple):
+    """How many terms each class takes by signed chi2, by pmi, and from its boundary. None suits the size."""
+
+    k1: int | None = None
+    k2: int | None = None
+    k3: int | None = None
+
+
+@dataclass(frozen=True)
+class ThreeWayRegions:
+    """For each class, its accepted terms by signed chi2 and its boundary by Fisher score, best first."""
+
+    tally: Tally
+    limits: Limits
+    size: int
+    accepted: list[Array]
+    deferred: list[Array]
+
+    @staticmethod
+    def make(tally: Tally, limits: Limits, size: int) -> "ThreeWayRegions":
+        usual = math.ceil(_LIST_LENGTH * size / len(tally.class_sizes))
+        accepted, deferred = [], []
+        for k in range(len(tally.class_sizes)):
+            by_chi2, by_pmi = (
+                best_first(tally.score(partial(speaking_for, formula), k), tally.documents, length or usual)
+                for formula, length in ((formulas.chi2, limits.k1), (formulas.pmi, limits.k2))
+            )
+            accepted.append(by_chi2[np.isin(by_chi2, by_pmi)])
+            boundary = np.setxor1d(by_chi2, by_pmi)
+            fisher = tally.score(formulas.fisher, k)[boundary]
+            deferred.append(boundary[best_first(fisher, tally.documents[boundary])])
+        return ThreeWayRegions(tally, limits, size, accepted, deferred)
+
+    def select(self, shares: Sequence[float] | None) -> Array:
+        """`size` columns, shared among the classes. Only a set k3 can make them fewer."""
+        offers = [
+            np.concatenate([accepted, deferred[: self.limits.k3]]).tolist()
+            for accepted, deferred in zip(self.accepted, self.deferred, strict=True)
+        ]
+        if self.limits.k3 is not None:
+            return np.array(list(islice(take_turns(offers, shares), self.size)), np.int64)
+        # Terms that the rule rejects come only after all others, whatever the shares.
+        ranked = chain(take_turns(offers, shares), take_turns(offers), self._by_fisher(shares))
+        return fill(take_turns([ranked]), self.tally.documents, self.size)
+
+    def regions(self) -> Array:
+        """Each term's best region in any class."""
+        regions = np.full(len(self.tally.documents), "rejected")
+        regions[np.concatenate(self.deferred)] = "deferred"
+        regions[np.concatenate(self.accepted)] = "accepted"
+        return regions
+
+    def _by_fisher(self, shares: Sequence[float] | None) -> Iterator[int]:
+        formula = partial(speaking_for, formulas.fisher)
+        scores = [partial(self.tally.score, formula, k) for k in range(len(self.accepted))]
+        depth = 2 * self.size // len(scores) + 16
+        return take_turns([queue(of_class, self.tally.documents, depth) for of_class in scores], shares)
+
+
+def tune_ratios(labelled: LabelledCounts, limits: Limits, sizes: Sequence[int], seed: int) -> list[float]:
+    """For each size, the second class's share under which a linear SVM cross-validates best."""
+    from termsift.linear.svm import Svm
+
+    counts, y, _, weights = labelled.distinct()
+    if np.bincount(y).min() < 2 * _N_FOLDS:
+        return [0.5] * len(sizes)
+    strides = -(-np.bincount(y) // _TUNING_ROWS)
+    rows = np.flatnonzero(np.arange(len(y)) % strides[y] == 0)
+    counts, y, weights = counts[rows], y[rows], weights[rows] * strides[y[rows]]
+    values = with_data(counts, np.log1p(counts.data))
+    values.data /= np.repeat(np.sqrt(values.power(2) @ np.ones(values.shape[1])), np.diff(values.indptr))
+
+    folds = deal_folds(y, _N_FOLDS, seed)
+    predicted = np.empty((len(sizes), len(RATIOS), len(y)), np.int8)
+    for fold in range(_N_FOLDS):
+        seen = folds != fold
+        tally = Tally.count(counts[seen], y[seen], 2, weights[seen])
+        known, hidden, svm = values[seen].tocsc(), values[~seen].tocsc(), Svm(y[seen], 2, weights[seen])
+        for step, size in enumerate(sizes):
+            decisions = ThreeWayRegions.make(tally, limits, size)
+            for at, ratio in enumerate(RATIOS):
+                columns = decisions.select([1 - ratio, ratio])
+                coef, bias = svm.fit(known[:, columns])
+                predicted[step, at, ~seen] = (hidden[:, columns] @ coef + bias).argmax(axis=1)
+    return [_best_ratio([macro_f1(y, guesses, weights) for guesses in by_ratio]) for by_ratio in predicted]
+
+
+def _best_ratio(scores: list[float]) -> float:
+    """The true curve is smooth, so neighbours have a say. A tie goes to the most even split."""
+    smooth = np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid").round(9)
+    return RATIOS[max(range(len(RATIOS)), key=lambda at: (smooth[at], -abs(RATIOS[at] - 0.5)))]
 
 
 class ThreeWaySelector(CountSelector):
@@ -69,15 +177,15 @@ class ThreeWaySelector(CountSelector):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        k = check_k(self.k)
+        k = check_count("k", self.k)
         limits = Limits(
-            None if self.k1 is None else check_k(self.k1, "k1"),
-            None if self.k2 is None else check_k(self.k2, "k2"),
-            None if self.k3 is None else check_k(self.k3, "k3", least=0),
+            None if self.k1 is None else check_count("k1", self.k1),
+            None if self.k2 is None else check_count("k2", self.k2),
+            None if self.k3 is None else check_count("k3", self.k3, least=0),
         )
         labelled = self._check(X, y, sample_weight)
         shares = self._shares(labelled, limits, k)
-        decisions = Decisions.make(Tally.count(*labelled.problem), limits, k)
+        decisions = ThreeWayRegions.make(Tally.count(*labelled.problem), limits, k)
 
         labels = labelled.classes.tolist()
         self.shares_, self.ratio_ = dict(zip(labels, shares, strict=True)), shares[-1]
@@ -87,19 +195,19 @@ class ThreeWaySelector(CountSelector):
         self.selected_ = decisions.select(shares)
         return self
 
-    def _shares(self, labelled: Labelled, limits: Limits, k: int) -> list[float]:
+    def _shares(self, labelled: LabelledCounts, limits: Limits, k: int) -> list[float]:
         n_classes = len(labelled.classes)
         if isinstance(self.ratio, Mapping):
             shares = np.full(n_classes, np.nan)
             for label, share in self.ratio.items():
-                shares[labelled.positions(label)] = check_share(share, f"The share of {label!r}")
+                shares[labelled.positions(label)] = check_share(f"The share of {label!r}", share)
             left, unnamed = 1 - np.nansum(shares), np.isnan(shares)
             if left < -1e-6 or (left > 1e-6 and not unnamed.any()):
                 raise TermsiftError(f"The shares in ratio must add up to 1; they add up to {1 - left:g}.")
             shares[unnamed] = max(left, 0) / max(unnamed.sum(), 1)
             return shares.tolist()
         if self.ratio != "auto":
-            ratio = check_share(self.ratio, "ratio, unless it is 'auto' or a dictionary,")
+            ratio = check_share("ratio, unless it is 'auto' or a dictionary,", self.ratio)
             if n_classes > 2:
                 raise TermsiftError(
                     f"One ratio cannot split {n_classes} classes. Give a dictionary with a share for each."
@@ -107,5 +215,7 @@ class ThreeWaySelector(CountSelector):
         elif n_classes > 2:
             return [1 / n_classes] * n_classes
         else:
-            (ratio,) = tune_ratios(labelled, limits, [k], check_k(self.random_state, "random_state", least=0))
+            (ratio,) = tune_ratios(
+                labelled, limits, [k], check_count("random_state", self.random_state, least=0)
+            )
         return [round(1 - ratio, 12), ratio]

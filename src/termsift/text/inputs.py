@@ -2,9 +2,24 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any
+from itertools import chain
+from typing import Any, Protocol, runtime_checkable
 
 from termsift.core.errors import TermsiftError
+
+
+@runtime_checkable
+class TextTable(Protocol):
+    """A table that gives its texts a batch at a time, as what `termsift.read` returns does."""
+
+    def text_batches(self) -> Iterator[list[str]]: ...
+
+
+def text_batches(X: Any) -> Iterator[list[str]]:
+    """The texts of a column as one batch, or those of a table a batch at a time. There is at least one."""
+    if type(X) is list or not isinstance(X, TextTable):
+        return iter([as_texts(X)])
+    return chain(X.text_batches(), [[]])
 
 
 def as_list(column: Any, what: str) -> list[Any]:

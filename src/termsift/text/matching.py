@@ -9,10 +9,10 @@ import numpy as np
 
 from termsift.core.arrays import Array, Matrix
 from termsift.core.threads import map_threads
-from termsift.text.batches import chunks, worth_compiling
+from termsift.text.chunks import chunks, worth_compiling
 from termsift.text.rules import Span, Term, TextRules
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 # A chunk's arrays stay in the processor's cache.
 _CHUNK_CHARACTERS = 250_000
@@ -45,8 +45,8 @@ class Matcher:
         return Matcher, (self.terms, self.rules)
 
     def map(
-        self, work: Callable[[Matches, bool], Result], texts: list[str], n_jobs: int | None
-    ) -> list[Result]:
+        self, work: Callable[[Matches, bool], Value], texts: list[str], n_jobs: int | None
+    ) -> list[Value]:
         """Match chunks of the texts in threads, and pass each to `work` with whether kernels are in use."""
         pieces = chunks(texts, _CHUNK_CHARACTERS)
         compiled = worth_compiling(texts)

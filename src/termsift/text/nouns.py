@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from termsift.text.characters import kinds_of
-from termsift.text.normalise import normalise
+from termsift.text.characters import kinds_of, normalise
 from termsift.text.segment import tagged_words
 
 # A line break ends a clause unless the next line goes on in lower case, as wrapped prose does.

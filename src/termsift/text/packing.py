@@ -10,9 +10,16 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.text import unit_kernels as kernels
-from termsift.text.batches import check_length
-from termsift.text.characters import JOINER, LETTER_OR_DIGIT, SPACE, characters, code_points, from_code_points
-from termsift.text.normalise import normalise
+from termsift.text.characters import (
+    JOINER,
+    LETTER_OR_DIGIT,
+    SPACE,
+    characters,
+    code_points,
+    from_code_points,
+    normalise,
+)
+from termsift.text.chunks import check_length
 from termsift.text.rules import TextRules
 
 
@@ -33,7 +40,7 @@ class Numbered(NamedTuple):
 
 @cache
 def _folding_tables(split_on_spaces: bool) -> tuple[Array, Array]:
-    """The cell that each code point folds to, and the expansions: see `unit_kernels.fold`."""
+    """The cell that each code point folds to, and the expansions: see `unit_kernels.fold_characters`."""
     table = characters()
     kind_of_letter = np.zeros(128, np.uint32)
     for letter in kernels.KINDS:
@@ -60,7 +67,7 @@ def _fold(texts: Sequence[str], rules: TextRules) -> tuple[Packed, Array]:
     codes = code_points(" ".join([*texts, ""]))
     cells = np.empty(len(codes) * 9 // 4 + 64, np.uint32)
     packed = Packed(cells, np.empty(len(texts), np.int64), lengths)
-    return packed, kernels.fold(codes, *_folding_tables(rules.split != "units"), *packed)
+    return packed, kernels.fold_characters(codes, *_folding_tables(rules.split != "units"), *packed)
 
 
 def pack(texts: Sequence[str], rules: TextRules) -> Packed:

@@ -7,8 +7,13 @@ from itertools import accumulate, pairwise
 
 from termsift.core.errors import TermsiftError, check_choice
 from termsift.core.limits import MAX_TERM_UNITS
-from termsift.text.characters import CHARACTER_KINDS, PUNCTUATION_KINDS, kinds_of
-from termsift.text.normalise import normalise, normalise_with_origins
+from termsift.text.characters import (
+    CHARACTER_KINDS,
+    PUNCTUATION_KINDS,
+    kinds_of,
+    normalise,
+    normalise_with_origins,
+)
 from termsift.text.segment import word_lengths
 
 SPLITS = ("units", "words", "spaces")

@@ -9,8 +9,8 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.core.threads import map_threads
-from termsift.text.batches import chunks, worth_compiling
 from termsift.text.characters import characters, code_points
+from termsift.text.chunks import chunks, worth_compiling
 from termsift.text.rules import TextRules
 
 _CHUNK_CHARACTERS = 2_000_000

@@ -27,7 +27,9 @@ _MIX = _u(0x9E3779B97F4A7C15)
 
 
 @kernel
-def fold(codes: Array, table: Array, expansions: Array, cells: Array, starts: Array, lengths: Array) -> Array:
+def fold_characters(
+    codes: Array, table: Array, expansions: Array, cells: Array, starts: Array, lengths: Array
+) -> Array:
     """Fill `cells` and `starts`, and return the texts that the tables alone cannot normalise.
 
     A text whose length changes is written again in the spare cells after all the texts. A cell that

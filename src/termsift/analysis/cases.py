@@ -1,0 +1,122 @@
+"""Single rows beside their predictions: those whose labels are most in doubt, and some of each error."""
+
+import heapq
+import math
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from termsift.analysis.performance import Performance
+from termsift.analysis.predictions import Predictions, Predictor
+from termsift.analysis.quotes import deciding_terms
+from termsift.data.dataset import Batch, Dataset, Place
+from termsift.data.shortlist import Shortlist
+from termsift.model.answers import Contribution
+
+# The cells of a confusion matrix share this many cases equally, and the fullest cells come first.
+_ALL_CASES = 1_800
+_MOST_CASES = 20
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row. `label` and `predicted` are positions among the classes."""
+
+    text: str
+    place: Place
+    cells: dict[str, Any]
+    label: int
+    predicted: int
+    confidence: float  # in the predicted class
+    label_probability: float  # NaN if the model lacks the row's class
+    explainer: int
+
+    @staticmethod
+    def of(batch: Batch, predictions: Predictions, at: int) -> "Case":
+        position, *figures = (column[at].item() for column in predictions)
+        cells = {name: column[position] for name, column in batch.cells.items()}
+        return Case(batch.texts[position], batch.place(position), cells, *figures)
+
+    def reasons(self, predictor: Predictor) -> list[Contribution]:
+        """The terms that speak most for the prediction, and against it."""
+        is_contest = self.label != self.predicted and not math.isnan(self.label_probability)
+        return deciding_terms(
+            predictor.models[self.explainer], self.text, self.predicted, self.label if is_contest else None
+        )
+
+
+class Suspects(NamedTuple):
+    texts: int
+    disputed: int  # the rows whose prediction is not their label
+    worst: list[Case]  # those of them whose labels are least probable, worst first
+
+
+def find_suspects(dataset: Dataset, predictor: Predictor, top: int, copies: bool = True) -> Suspects:
+    """Without `copies`, a text that is repeated under one label is listed once."""
+    parts = dataset.map_parts(partial(_search, predictor, top, copies), "Checking labels")
+    texts, disputed, worst = reduce(partial(_join, top, copies), parts)
+    return Suspects(texts, disputed, [case for _, case in worst])
+
+
+def find_examples(
+    dataset: Dataset, predictor: Predictor, scores: Performance
+) -> dict[tuple[int, int], list[Case]]:
+    """A few cases for each cell of the confusion matrix. `scores` are those of the predictor."""
+    found = dataset.total(partial(_examples, predictor, scores), "Quoting errors")
+    return {divmod(cell, len(scores.classes)): cases for cell, cases in found.groups().items()}
+
+
+# Rows, disputed rows, and the worst of those, each after a rank that does not depend on its place.
+_Search = tuple[int, int, list[tuple[tuple[float, int, int], Case]]]
+
+
+def _search(predictor: Predictor, top: int, copies: bool, batches: Iterable[Batch]) -> _Search:
+    found: _Search = 0, 0, []
+    for batch in batches:
+        predictions = predictor(batch)
+        # A label that the model has never met is no sign of a slip.
+        wrong = predictions.take(
+            (predictions.y != predictions.predicted) & ~np.isnan(predictions.label_probability)
+        )
+        keys = batch.keys[wrong.positions]
+        order = np.lexsort((wrong.y, keys, wrong.label_probability))
+        if not copies:
+            order = order[np.sort(np.unique((keys + wrong.y.astype(np.uint64))[order], return_index=True)[1])]
+        cases = [(int(keys[at]), Case.of(batch, wrong, at)) for at in order[:top].tolist()]
+        ranked = [((case.label_probability, key, case.label), case) for key, case in cases]
+        found = _join(top, copies, found, (len(predictions.y), len(wrong.y), ranked))
+    return found
+
+
+def _join(top: int, copies: bool, first: _Search, second: _Search) -> _Search:
+    worst = first[2] + second[2] if copies else list(dict(second[2] + first[2]).items())
+    return first[0] + second[0], first[1] + second[1], heapq.nsmallest(top, worst, key=operator.itemgetter(0))
+
+
+def _examples(predictor: Predictor, scores: Performance, batches: Iterable[Batch]) -> Shortlist[Case]:
+    n_classes = len(scores.classes)
+    fullest = sorted(scores.confusion, key=lambda cell: -cell[2])[:_ALL_CASES]
+    quoted = [true * n_classes + guess for true, guess, _ in fullest]
+    examples = Shortlist[Case](_quota([texts for *_, texts in fullest]))
+    for batch in batches:
+        predictions = predictor(batch)
+        cells = predictions.y * n_classes + predictions.predicted
+        is_shown = np.isin(cells, quoted)
+        shown = predictions.take(is_shown)
+        examples.offer(
+            cells[is_shown],
+            np.zeros(len(shown.y)),
+            batch.keys[shown.positions],
+            partial(Case.of, batch, shown),
+        )
+    return examples
+
+
+def _quota(sizes: list[float]) -> int:
+    """The most cases that a cell may have. Small cells leave their share to the others."""
+    fits = (n for n in range(_MOST_CASES, 1, -1) if np.minimum(np.ceil(sizes), n).sum() <= _ALL_CASES)
+    return next(fits, 1)

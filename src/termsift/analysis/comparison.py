@@ -1,0 +1,143 @@
+"""Cross-validate selection methods against term counts, all on the same folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import stats
+
+from termsift.core import progress
+from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError, check_count
+from termsift.core.results import TableResult, columns_of
+from termsift.data.dataset import Dataset
+from termsift.learn.corpus import Corpus, read_corpus
+from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan
+from termsift.learn.nested_score import NestedScore, score_nested
+from termsift.learn.settings import Settings
+from termsift.learn.supervised import note_weak_spots
+from termsift.model.training_record import CurvePoint
+from termsift.select.by_name import NAMES, selector_name
+
+USUAL_METHODS = ("forward", "chi2", "chi2:max", "information_gain", "bns", "three-way", "reduct")
+USUAL_COUNTS = (50, 100, 300, 1000, 3000)
+_ALL = [name for name in NAMES if name != "auto"]
+_SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method at one term count."""
+
+    method: str
+    terms: int
+    macro_f1: float
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(TableResult, view="scores.show_comparison"):
+    """Held-out macro-F1, from 0 to 1, of each method at each term count, on the same folds.
+
+    Attributes
+    ----------
+    best, smallest
+        The method and count that score best, and those with the fewest terms that are within noise of it.
+    curves
+        For each method, its score at each count.
+    """
+
+    curves: dict[str, list[CurvePoint]]
+    fold_scores: dict[str, list[list[float]]]  # for each method, counts by folds
+    best: Entry
+    within_noise: list[Entry]  # the other cells that the folds cannot tell from the best, fewest terms first
+    texts: int
+
+    @property
+    def smallest(self) -> Entry:
+        """The cell with the fewest terms that is as good as the best, within noise."""
+        return min([self.best, *self.within_noise], key=_economy)
+
+    def standing(self, method: str, point: CurvePoint) -> Literal["best", "within noise", "worse"]:
+        entry = Entry(method, point.terms, point.macro_f1)
+        return "best" if entry == self.best else "within noise" if entry in self.within_noise else "worse"
+
+    def to_columns(self) -> Mapping[str, Any]:
+        return columns_of(self._results(), ["method", "terms", "macro_f1", "spread", "standing"])
+
+    def _document(self) -> Mapping[str, Any]:
+        return {"texts": self.texts, "best": self.best, "smallest": self.smallest, "results": self._results()}
+
+    def _results(self) -> list[dict[str, Any]]:
+        return [
+            {"method": method, **vars(point), "standing": self.standing(method, point), "folds": folds}
+            for method, curve in self.curves.items()
+            for point, folds in zip(curve, self.fold_scores[method], strict=True)
+        ]
+
+    @classmethod
+    def of(cls, scored: dict[str, NestedScore], texts: int) -> Self:
+        folds = {
+            Entry(method, point.terms, point.macro_f1): scores
+            for method, nested in scored.items()
+            for point, scores in zip(nested.curve, nested.fold_scores, strict=True)
+        }
+        cells = sorted(folds, key=_economy)
+        best = max(cells, key=lambda cell: cell.macro_f1)
+        return cls(
+            {method: nested.curve for method, nested in scored.items()},
+            {method: nested.fold_scores.round(4).tolist() for method, nested in scored.items()},
+            best,
+            [cell for cell in cells if cell != best and is_within_noise(folds[cell], folds[best])],
+            texts,
+        )
+
+
+def compare_methods(
+    dataset: Dataset, settings: Settings, methods: Sequence[str], counts: Sequence[int]
+) -> Comparison:
+    """Count the texts once, and select inside each fold."""
+    names = [name for method in methods for name in (_ALL if method == "all" else [method])]
+    methods = list(dict.fromkeys(map(selector_name, names)))
+    counts = [check_count("A term count", count) for count in counts]
+    if not methods or not counts:
+        raise TermsiftError("There is nothing to compare. Name at least one method and one term count.")
+    corpus = read_corpus(dataset, settings)
+    note_weak_spots(corpus)
+    return Comparison.of(score_methods(corpus, settings, methods, counts), round(corpus.n_texts))
+
+
+def score_methods(
+    corpus: Corpus, settings: Settings, methods: Sequence[str], counts: Sequence[int]
+) -> dict[str, NestedScore]:
+    """Each method's held-out scores. Counts above the number of terms become that number."""
+    if (n_texts := len(np.unique(corpus.vocabulary.groups))) < MIN_TEXTS:
+        raise TermsiftError(
+            f"Comparing methods takes at least {MIN_TEXTS} different texts, and there are {n_texts}."
+        )
+    n_terms = max(1, corpus.vocabulary.n_fixed + len(corpus.vocabulary.eligible(corpus.everything)))
+    counts = sorted({min(count, n_terms) for count in counts})
+    plan = FoldPlan.in_pairs(corpus, settings.random_state)
+    scored = {}
+    for done, method in enumerate(methods):
+        progress.advance("Comparing methods", done, len(methods))
+        with progress.silenced():
+            trials = CrossValidation(corpus, replace(settings, selector=method), counts, plan)
+            scored[method] = score_nested(trials, choose=False)
+    return scored
+
+
+def is_within_noise(fold_scores: Array, best: Array) -> bool:
+    """Whether a one-sided paired t-test over the folds fails to put these scores below the best.
+
+    >>> best = np.array([0.9, 0.8, 0.7])
+    >>> is_within_noise(best - [0.05, -0.03, 0.01], best), is_within_noise(best - [0.02, 0.01, 0.02], best)
+    (True, False)
+    """
+    gaps = best - fold_scores
+    error = gaps.std(ddof=1) / np.sqrt(len(gaps))
+    return bool(gaps.mean() <= stats.t.isf(_SIGNIFICANCE, len(gaps) - 1) * error)
+
+
+def _economy(cell: Entry) -> tuple[int, float]:
+    return cell.terms, -cell.macro_f1

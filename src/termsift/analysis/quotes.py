@@ -1,0 +1,193 @@
+"""Quotes: find texts that show a term in use, and cut excerpts with the terms that matter marked."""
+
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from termsift.core.arrays import Array, Label
+from termsift.data.dataset import Batch, Dataset, content_keys
+from termsift.data.labels import UNLABELLED, LabelMatcher
+from termsift.data.shortlist import Shortlist
+from termsift.model.answers import Contribution
+from termsift.model.model import Model
+from termsift.text.characters import is_punctuation
+from termsift.text.matching import Matcher
+from termsift.text.rules import Span
+
+# Finding where terms stand is slow, so only this much of a text is searched for those that decide it.
+_SEARCHED_CHARACTERS = 20_000
+_DECIDING_TERMS = 8
+# A term with less than this share of the strongest term's contribution decides nothing.
+_NOTABLE = 0.15
+_SPACES = re.compile(r"\s+")
+# In units: long enough to say something, and short enough to be about little else.
+_GOOD_LENGTHS = (8, 30)
+_OTHER_CLASS = 10**9
+# A stretch that ends at a space or after a sentence, if there is either.
+_PASSAGE = re.compile(r".{1,160}(?:[\s，。！？]|\Z)|.{1,160}", re.DOTALL)
+
+
+class Piece(NamedTuple):
+    text: str
+    side: int  # 1 speaks for, -1 against, and 0 is unmarked
+
+
+_ELLIPSIS = Piece("…", 0)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    pieces: list[Piece]
+
+    def __str__(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+
+def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Excerpt:
+    """About `size` bytes around the strongest of the marks, each a start, an end and a weight.
+
+    Bytes make a fair measure, since a Chinese character says as much as three letters.
+
+    >>> short = excerpt("The lid\\nleaks. " + "And so on. " * 9, [(8, 13, 2.0), (4, 7, -1.0)], 20)
+    >>> str(short), [tuple(piece) for piece in short.pieces if piece.side]
+    ('…lid leaks. And…', [('lid', -1), ('leaks', 1)])
+    """
+    start, stop = _window(text, *max(marks, key=lambda mark: mark[2], default=(0, 0))[:2], size)
+    pull = np.zeros(stop - start)
+    for begin, end, amount in marks:
+        pull[max(begin - start, 0) : max(end - start, 0)] += amount
+    sides = np.sign(pull).astype(int)
+    cuts = [0, *(np.flatnonzero(np.diff(sides)) + 1).tolist(), len(sides)] if len(sides) else []
+    pieces = [Piece(_SPACES.sub(" ", text[start + a : start + b]), int(sides[a])) for a, b in pairwise(cuts)]
+    return Excerpt([_ELLIPSIS] * (start > 0) + pieces + [_ELLIPSIS] * (stop < len(text)))
+
+
+def deciding_terms(model: Model, text: str, towards: int, against: int | None) -> list[Contribution]:
+    """The few `Model.contributions` that do most to set one class above another, or the other way."""
+    parts = model.contributions(text[:_SEARCHED_CHARACTERS], towards, against)[:_DECIDING_TERMS]
+    return [part for part in parts if abs(part.contribution) > _NOTABLE * abs(parts[0].contribution)]
+
+
+def explained(text: str, parts: Sequence[Contribution], size: int) -> Excerpt:
+    """Punctuation is marked only once, or commas would drown the words."""
+    marks = [
+        (*span, part.contribution)
+        for part in parts
+        for span in part.spans[: 1 if is_punctuation(part.term) else None]
+    ]
+    return excerpt(text, marks, size)
+
+
+def _window(text: str, begin: int, end: int, size: int) -> Span:
+    """The span with its surroundings, cut between words where there are spaces."""
+    near = text[max(begin - size, 0) : end + size]
+    width = max(size * len(near) // max(len(near.encode("utf-8", "surrogatepass")), 1), end - begin)
+    start = max(min(begin - (width - (end - begin)) // 2, len(text) - width), 0)
+    stop = min(start + width, len(text))
+    if start and (gap := text.find(" ", start, min(start + 12, begin))) >= 0:
+        start = gap + 1
+    if stop < len(text) and (gap := text.rfind(" ", max(stop - 12, end), stop)) >= 0:
+        stop = gap
+    return start, stop
+
+
+class Use(NamedTuple):
+    """A text that holds a term."""
+
+    misfit: int  # 0 is best; it grows with an awkward length, and most with another class than the term's
+    text: str
+    label: str | None
+
+    @property
+    def is_of_own_class(self) -> bool:
+        return self.misfit < _OTHER_CLASS
+
+
+@dataclass(frozen=True)
+class TermUses:
+    """What one pass finds. Those of a dataset's parts add up to those of the whole."""
+
+    texts: int
+    labelled: int
+    holding: Array  # (n_terms,): how many texts hold each term
+    examples: Shortlist[Use]  # grouped by the position of a pair among those wanted
+
+    def __add__(self, other: "TermUses") -> "TermUses":
+        return TermUses(*map(operator.add, vars(self).values(), vars(other).values()))
+
+
+def find_uses(
+    dataset: Dataset,
+    matcher: Matcher,
+    classes: list[Label],
+    wanted: Sequence[tuple[int, int]],
+    each: int,
+    n_jobs: int | None,
+) -> TermUses:
+    """Up to `each` texts for each `wanted` pair of a term and the class that it speaks for."""
+    return dataset.total(partial(_find, matcher, classes, wanted, each, n_jobs), "Finding quotes")
+
+
+def quote_uses(matcher: Matcher, uses: Sequence[tuple[int, str]], size: int) -> list[Excerpt]:
+    """For each pair of a term and a text that holds it, about `size` bytes with the term marked."""
+    # Locating is slow, so the fast matcher first narrows each text to a passage.
+    passages = [
+        (text, found) for text in dict.fromkeys(text for _, text in uses) for found in _PASSAGE.finditer(text)
+    ]
+    wanted, first = set(uses), dict[tuple[int, str], tuple[int, int]]()
+    for at, term in zip(
+        *(part.tolist() for part in matcher.count([found[0] for _, found in passages])[0].nonzero()),
+        strict=True,
+    ):
+        if (use := (term, passages[at][0])) in wanted:
+            first.setdefault(use, passages[at][1].span())
+    locate = lru_cache(maxsize=1024)(matcher.locate)
+
+    def quote(term: int, text: str) -> Excerpt:
+        start, stop = first.get((term, text), (0, len(text)))
+        spans = locate(text[start:stop])[term]
+        return excerpt(text, [(start + begin, start + end, 1.0) for begin, end in spans], size)
+
+    return [quote(*use) for use in uses]
+
+
+def _find(
+    matcher: Matcher,
+    classes: list[Label],
+    wanted: Sequence[tuple[int, int]],
+    each: int,
+    n_jobs: int | None,
+    batches: Iterable[Batch],
+) -> TermUses:
+    labels, examples = LabelMatcher(classes), Shortlist[Use](each)
+    holding, n_texts, n_labelled = np.zeros(len(matcher.terms), int), 0, 0
+    columns, owners = np.array(wanted, int).reshape(-1, 2).T
+    # Each term draws differently, so that one text does not illustrate them all.
+    salts = content_keys(list(matcher.terms))[columns] | np.uint64(1)
+    for batch in batches:
+        y = labels.number(batch.labels)
+        counts, lengths = matcher.count(batch.texts, n_jobs)
+        holding += counts.getnnz(axis=0)
+        n_texts += int(batch.has_text.sum())
+        n_labelled += int((batch.has_text & (y != UNLABELLED)).sum())
+
+        rows, pairs = counts[:, columns].nonzero()
+        misfits = abs(lengths - lengths.clip(*_GOOD_LENGTHS))[rows] + _OTHER_CLASS * (
+            y[rows] != owners[pairs]
+        )
+        names = [None if k == UNLABELLED else str(labels.labels[k]) for k in y.tolist()]
+        keys = batch.keys + content_keys(list(map(str, names)))
+        examples.offer(
+            pairs, misfits, keys[rows] * salts[pairs], partial(_use, batch.texts, names, rows, misfits)
+        )
+    return TermUses(n_texts, n_labelled, holding, examples)
+
+
+def _use(texts: list[str], labels: list[str | None], rows: Array, misfits: Array, at: int) -> Use:
+    return Use(int(misfits[at]), texts[rows[at]], labels[rows[at]])

@@ -1,0 +1,1 @@
+"""The estimators and the public functions, which the package's root exports."""

@@ -1,0 +1,56 @@
+"""Check labels and methods by cross-validation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from termsift.analysis.audit import AUDIT_TERMS, Audit, audit_labels
+from termsift.analysis.comparison import USUAL_COUNTS, USUAL_METHODS, Comparison, compare_methods
+from termsift.api.inputs import as_dataset
+from termsift.core.errors import check_count
+from termsift.learn.parameters import TERM_SETTINGS
+from termsift.learn.settings import checked_settings
+
+
+def audit(X: Any, y: Any = None, *, top: int = 10_000, **settings: Any) -> Audit:
+    """List the rows whose labels are most likely wrong, worst first.
+
+    Parameters
+    ----------
+    X, y
+        As in `train`.
+    top
+        The most rows to list.
+    settings
+        `split`, `dictionary`, `stop_words`, `ban`, `whole_words`, `random_state` and `n_jobs`, as in
+        `TermClassifier`.
+    """
+    check_count("`top=`", top)
+    checked = checked_settings(settings, TERM_SETTINGS, n_terms=AUDIT_TERMS)
+    return audit_labels(as_dataset(X, y), checked, top)
+
+
+def compare(
+    X: Any,
+    y: Any = None,
+    *,
+    methods: Sequence[str] | None = None,
+    n_terms: Sequence[int] | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Cross-validate selection methods against term counts, on the same folds.
+
+    Parameters
+    ----------
+    X, y
+        As in `train`.
+    methods
+        The names of selectors, or "all". By default, seven usual ones.
+    n_terms
+        The term counts. By default 50, 100, 300, 1,000 and 3,000.
+    settings
+        Those of `audit`, and `learner`.
+    """
+    checked = checked_settings(settings, (*TERM_SETTINGS, "learner"))
+    methods = USUAL_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
+    counts = USUAL_COUNTS if n_terms is None else [n_terms] if isinstance(n_terms, int) else n_terms
+    return compare_methods(as_dataset(X, y), checked, methods, counts)

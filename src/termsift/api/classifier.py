@@ -1,0 +1,67 @@
+"""The classifier: texts and labels in, a short list of terms and weights out."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from termsift.api.estimator import ModelEstimator
+from termsift.api.inputs import as_model
+from termsift.api.training import train
+from termsift.learn.parameters import TrainingParameters
+from termsift.learn.settings import settings_like
+
+
+@dataclass(repr=False, eq=False)
+class TermClassifier(TrainingParameters, ModelEstimator):
+    """Find the terms that matter in labelled text, and classify with them alone.
+
+    Parameters
+    ----------
+    n_terms
+        How many terms to keep. "auto" takes the fewest that cross-validate as well as any number does.
+    selector
+        "auto" for forward selection, the name of another method, or a scikit-learn selector.
+    n_jobs
+        Threads; -1 is one for each core. The model is the same with any number.
+    random_state
+        The seed that deals the folds.
+    learner
+        "svm", "logistic" or "naive-bayes".
+    split
+        "units" for raw text, "words" to segment Chinese, or "spaces" for text that is already split.
+    dictionary
+        Words that the segmenter must know, with `split="words"`.
+    stop_words, ban
+        Words that no term may contain.
+    keep
+        Terms that the model must have.
+    whole_words
+        Leave out single Chinese characters that are not words.
+    lexicon
+        A strength for each word of a sentiment lexicon, so that words unseen in training count too.
+    recall, precision
+        A level for one class, such as {"negative": 0.9}. Its boundary is set there on held-out scores.
+    assess
+        Also score the whole procedure by nested cross-validation, as `termsift train` does, and record the
+        result in `model_.training`. It takes about twice as long and changes no weight.
+
+    Attributes
+    ----------
+    model_, classes_, terms_
+
+    Examples
+    --------
+    >>> texts = ["good", "not good", "bad", "not bad"] * 10
+    >>> classifier = TermClassifier().fit(texts, ["yes", "no", "no", "yes"] * 10)
+    >>> classifier.predict(["Not bad", "NOT GOOD"]).tolist()
+    ['yes', 'no']
+    """
+
+    @classmethod
+    def like(cls, model: Any, **changes: Any) -> Self:
+        """A new classifier with a model's settings. Lists of words in `changes` add to the model's."""
+        return cls(**settings_like(as_model(model), changes))
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from columns of texts and labels, or from a table. See `termsift.train`."""
+        self.model_ = train(X, y, sample_weight, **self.get_params(deep=False)).model
+        return self

@@ -1,0 +1,78 @@
+"""What every estimator that ends in a `Model` shares."""
+
+import os
+from typing import Any
+
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from termsift.analysis.evaluation import accuracy_of
+from termsift.api.inputs import as_dataset
+from termsift.core.arrays import Array
+from termsift.model.answers import Decisions, Explanation
+from termsift.model.model import Model
+
+
+class TextEstimator(BaseEstimator):  # type: ignore[misc]
+    """Tells scikit-learn that `X` is one column of strings."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
+    """A classifier whose `fit` sets `model_`."""
+
+    model_: Model
+
+    @property
+    def classes_(self) -> Array:
+        return self._model.classes_
+
+    @property
+    def terms_(self) -> list[str]:
+        """The kept terms, class by class, the most influential first."""
+        return self._model.terms_
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each text."""
+        return self._model.predict(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each text's probability for each of `classes_`."""
+        return self._model.predict_proba(X)
+
+    def decide(self, X: Any, *arguments: Any, **keywords: Any) -> Decisions:
+        """The columns that `termsift predict` adds. See `Model.decide`."""
+        return self._model.decide(X, *arguments, **keywords)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label."""
+        return accuracy_of(self._model, as_dataset(X, y, sample_weight))
+
+    def explain(self, text: Any) -> Explanation:
+        """The terms that decide one text, with the exact part that each plays."""
+        return self._model.explain(text)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `termsift.load` and the command line."""
+        self._model.save(path)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted classifier shows its model in place of scikit-learn's diagram."""
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self.model_._repr_html_()} if self.__sklearn_is_fitted__() else bundle
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    @property
+    def _model(self) -> Model:
+        # The check takes longer than classifying a text, so it runs only to raise its error.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        self.model_.n_jobs = self.n_jobs
+        return self.model_

@@ -1,0 +1,26 @@
+"""Score a model on labelled texts. This loads no scikit-learn."""
+
+from typing import Any
+
+from termsift.analysis.evaluation import Evaluation, evaluate_model
+from termsift.api.inputs import as_dataset, as_model
+
+
+def evaluate(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
+    """Score a model on labelled texts that it was not trained on.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a fitted estimator.
+    X, y, sample_weight
+        As in `train`. A label that the model lacks counts as an error.
+
+    Examples
+    --------
+    >>> from termsift import Model
+    >>> model = Model(["bad", "good"], ["差", "好"], [[4, 0], [0, 4]], bias=[0, 0], priors=[0.5, 0.5])
+    >>> evaluate(model, ["差", "好", "好", "不好"], ["bad", "good", "good", "bad"]).accuracy
+    0.75
+    """
+    return evaluate_model(as_model(model), as_dataset(X, y, sample_weight))

@@ -1,0 +1,59 @@
+"""What users pass for texts, labels and models, in the forms that the library works on."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from termsift.core import cluster
+from termsift.core.errors import TermsiftError
+from termsift.data.columns import Columns, Partitions
+from termsift.data.dataset import Dataset
+from termsift.files.part import Labels
+from termsift.files.table import Table
+from termsift.model.model import Model
+
+
+def as_dataset(
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    labels: Labels = "required",
+    others: Mapping[str, Any] | None = None,
+    name: str = "X",
+) -> Dataset:
+    """Columns in memory or on Dask, or a table from `read`, whose columns `y` and `sample_weight` may name.
+
+    `labels` says whether there must be any. `others` are further columns by name, which a table has already.
+    """
+    if isinstance(X, Table):
+        for keyword, value in {"y": y, "sample_weight": sample_weight, **(others or {})}.items():
+            if not isinstance(value, str | None):
+                raise TermsiftError(
+                    f"With a table from termsift.read, {keyword} is the name of one of its columns."
+                )
+        return X.dataset(labels, sample_weight, **({} if y is None else {"label": y}))
+    if isinstance(X, os.PathLike) or (isinstance(X, str) and Path(X[:255].replace("\0", "")).suffix):
+        raise TermsiftError(
+            "Expected a column of texts. For a file, pass termsift.read(path); for one text, [text]."
+        )
+    if y is None and labels == "required":
+        raise TermsiftError("This requires y to be passed, but the target y is None. Pass the labels.")
+    others = {column: values for column, values in (others or {}).items() if values is not None}
+    return (Partitions if cluster.is_collection(X) else Columns)(X, y, sample_weight, others, name)
+
+
+def column_name(X: Any, keyword: str, column: Any) -> str | None:
+    """The name, in `as_dataset(X, others={keyword: column})`, of that column."""
+    return column if column is None or isinstance(X, Table) else keyword
+
+
+def as_model(model: Any) -> Model:
+    """A `Model`, or the one that a fitted estimator or a result of training holds."""
+    for found in (model, getattr(model, "model_", None), getattr(model, "model", None)):
+        if isinstance(found, Model):
+            return found
+    raise TermsiftError(
+        f"Expected a fitted classifier or a model from termsift.load, but got {type(model).__name__}."
+    )

@@ -1,0 +1,113 @@
+"""Sheets of texts for a person to label: write one, and read it back filled in."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from termsift.core import progress
+from termsift.core.arrays import Label
+from termsift.core.errors import TermsiftError
+from termsift.core.results import columns_of
+from termsift.core.wording import counted, first_few, free_name
+from termsift.data.cells import cell_text
+from termsift.data.dataset import Dataset
+from termsift.data.labels import label_key
+from termsift.files.dataset import FileDataset
+from termsift.files.names import LABEL, name_key
+from termsift.files.part import Source
+from termsift.files.table import Table
+from termsift.files.writing import write_table
+from termsift.teach.target import read_answers
+
+_LABEL_COLUMN = "label"
+_OUR_COLUMN = re.compile(rf"{_LABEL_COLUMN}(?:_([0-9]{{1,9}}))?", re.IGNORECASE)
+_NAMED_CLASSES = 12
+# So many labels in one class suggest that the other rows were left blank as "not this".
+_ONE_SIDED = 5
+
+
+def write_sheet(
+    rows: list[dict[str, Any]], dataset: FileDataset, classes: list[Label], output: str, guard: bool
+) -> None:
+    """Write some rows of the dataset, with an empty column for their labels."""
+    columns = columns_of(rows, dataset.columns)
+    for name in dataset.columns:
+        if name not in dataset.text_columns and _holds_classes(name, columns[name], classes):
+            del columns[name]
+            progress.note(
+                f"Left the column {name!r} out of the sheet: it holds labels, which would steer yours."
+            )
+    # The user's own empty label column is the one that they will fill.
+    empty = (name for name, cells in columns.items() if not "".join(map(cell_text, cells)).strip())
+    label_column = next(
+        (name for name in empty if LABEL.rank(name) == 3), free_name(_LABEL_COLUMN, dataset.columns)
+    )
+    columns[label_column] = [None] * len(rows)
+    with write_table(output, list(columns), guard, dataset.types) as writer:
+        writer.write(columns)
+    progress.note(
+        f"Wrote {counted(len(rows), 'row')} to {'standard output' if output == '-' else output}. "
+        f"Fill in the column {label_column!r} ({first_few(list(map(str, classes)), _NAMED_CLASSES)}), "
+        "then pass the sheet to adapt with `y_target=`."
+    )
+
+
+def open_filled_sheet(table: Table, target: Dataset) -> Dataset:
+    """A sheet that was written for this target, or any other table of texts, with some labels in it."""
+    try:
+        sheet = _open(table, target)
+    except TermsiftError as error:
+        raise TermsiftError(f"{error} Or save the sheet with the columns 'text' and 'label'.") from None
+    answers = read_answers(sheet)
+    if not answers:
+        raise TermsiftError(
+            f"The column {sheet.label_column!r} of {sheet.name} is empty. "
+            "Fill in some labels and save the file, or leave out `y_target=`."
+        )
+    if blank := [answer for answer in answers if not answer.text.strip()]:
+        raise TermsiftError(f"There is a label but no text in {blank[0].place}. Delete that row.")
+    if len(answers) >= _ONE_SIDED and len({label_key(str(answer.label)) for answer in answers}) == 1:
+        progress.warn(
+            f"Every label in {sheet.name} is {answers[0].label!r}, so most of the target is taken to be. "
+            "If the blank rows belong to other classes, label those too."
+        )
+    return sheet
+
+
+def refuse_to_lose_labels(output: str, target: Dataset) -> None:
+    """Only a sheet that nobody has filled in yet is replaced without asking."""
+    if not Path(output).is_file() or not Path(output).stat().st_size:
+        return
+    try:
+        with progress.silenced():
+            n_labels = len(read_answers(_open(Table(Source((output,))), target)))
+    except TermsiftError:
+        state = "is not an unfilled sheet"
+    else:
+        if not n_labels:
+            return
+        state = f"holds {counted(n_labels, 'label')}"
+    raise TermsiftError(f"{output} exists and {state}. Choose another name, or replace it with `force=True`.")
+
+
+def _open(table: Table, target: Dataset) -> Dataset:
+    source = table.source
+    shares_text = {name_key(name) for name in target.text_columns} <= set(map(name_key, table.columns))
+    # A label column that the target has too was not left for the user to fill.
+    added = [name for name in table.columns if name not in target.columns]
+    ours = {int(match[1] or 1): name for name in added if (match := _OUR_COLUMN.fullmatch(name.strip()))}
+    return table.dataset(
+        text=source.text or (tuple(target.text_columns) if shares_text else ()),
+        label=source.label or (ours[max(ours)] if ours else None),
+    )
+
+
+def _holds_classes(name: str, cells: list[Any], labels: list[Label]) -> bool:
+    classes = {label_key(str(label)) for label in labels}
+    # Any flag or count may share these values with the classes.
+    if not LABEL.rank(name) and all(
+        key.isdigit() or key in ("true", "false", "yes", "no") for key in classes
+    ):
+        return False
+    filled = [key for cell in cells if (key := label_key(cell_text(cell)))]
+    return 2 * sum(key in classes for key in filled) > len(filled)

@@ -1,0 +1,82 @@
+"""The commands that check labels and methods by cross-validation."""
+
+import re
+from typing import Annotated
+
+from typer import Option
+
+import termsift
+from termsift.cli.arguments import Files, LabelledReading, Scheduler, text_option
+from termsift.cli.destinations import Output, PageOptions
+from termsift.cli.option_groups import ComparingOptions, TermOptions
+from termsift.core import progress
+from termsift.core.errors import TermsiftError
+
+_PRINTED_SUSPECTS = 20
+_SAVED_SUSPECTS = 10_000
+_PREVIEWED_SUSPECTS = 5
+
+
+def audit(
+    files: Files,
+    options: TermOptions,
+    reading: LabelledReading,
+    output: Output,
+    top: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            help=f"The most rows to list ({_PRINTED_SUSPECTS}; with --output, {_SAVED_SUSPECTS:,}).",
+        ),
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """List the rows whose labels are most likely wrong, worst first."""
+    output.check(*files, *options.files)
+    top = top or (_SAVED_SUSPECTS if output.output else _PRINTED_SUSPECTS)
+    result = termsift.audit(reading.open(files, scheduler), top=top, **options.read())
+    output.deliver(result, _PREVIEWED_SUSPECTS if output.output else top)
+    if result.disputed > top:
+        progress.note(f"Listed the first {top:,} of {result.disputed:,} rows. Raise --top for more.")
+
+
+def compare(
+    files: Files,
+    options: ComparingOptions,
+    reading: LabelledReading,
+    output: Output,
+    page: PageOptions,
+    methods: Annotated[
+        list[str] | None,
+        text_option(
+            "NAME,...", "The selectors to compare, or all (seven by default).", "--methods", "--selector"
+        ),
+    ] = None,
+    terms: Annotated[
+        list[str] | None, text_option("N,...", "The term counts (50,100,300,1000,3000).")
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Cross-validate selection methods against term counts, on the same folds."""
+    output.check(*files, *options.files)
+    page.check(output.output, *files, *options.files)
+    names = _items(methods) if methods else None
+    counts = list(map(_count, _items(terms))) if terms else None
+    comparison = termsift.compare(
+        reading.open(files, scheduler), methods=names, n_terms=counts, **options.read()
+    )
+    page.deliver(comparison, *files)
+    output.deliver(comparison)
+
+
+def _items(lists: list[str]) -> list[str]:
+    return re.findall(r"[^,，\s]+", ",".join(lists))
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,11}", text):
+        raise TermsiftError(
+            f"Cannot read {text!r} as a term count. List whole numbers from 1 up, as in --terms 100,1000."
+        )
+    return int(text)

@@ -1,0 +1,105 @@
+"""Where results go: tables and pages beside the terminal, and the check that none replaces an input."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Annotated, Any
+
+from typer import Option
+
+import termsift
+from termsift.cli.arguments import Guard, Json, text_option
+from termsift.cli.console import share_terminal, show
+from termsift.core import progress
+from termsift.core.errors import TermsiftError, check_choice
+from termsift.core.results import TableResult
+from termsift.render.html.wording import LANGUAGES, Wording
+
+Language = Annotated[str, Option(metavar="en|zh", help="The language of the page: English or Chinese.")]
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a command takes if its result is a table."""
+
+    output: Annotated[
+        str | None, text_option("OUT", "Write a table too; - prints CSV instead.", "--output", "-o")
+    ] = None
+    guard: Guard = True
+    as_json: Json = False
+
+    def check(self, *inputs: str | None) -> None:
+        from termsift.api.tables import check_output
+
+        if self.output != "-":
+            check_destination(self.output, *inputs)
+            check_output(self.output)
+        elif self.as_json:
+            raise TermsiftError("--json and -o - would both print. Leave one out, or give -o a file name.")
+
+    def deliver(self, result: TableResult, top: int | None = None) -> None:
+        """One result in up to two forms: as a table, and for people or for `--json`."""
+        if self.output == "-":
+            share_terminal()
+        if self.output is not None:
+            termsift.write(result, self.output, self.guard)
+        if self.output != "-":
+            if self.output is not None:
+                progress.note(f"Wrote {self.output}.")
+            show(result, self.as_json, top)
+
+
+@dataclass(frozen=True)
+class PageOptions:
+    """What a command takes if it can also write its result as a page."""
+
+    report: Annotated[str | None, text_option("PAGE", "Also write a report, as one HTML file.")] = None
+    language: Language = "en"
+
+    def check(self, *others: str | None) -> None:
+        """Refuse, before any long work, a page that cannot be written or would replace one of `others`."""
+        check_choice("language", self.language, LANGUAGES)
+        check_destination(self.report, *others)
+        # A browser opens nothing else, and a forgotten name must not make a table the page.
+        if self.report is not None and PurePath(self.report).suffix.lower() not in (".html", ".htm"):
+            raise TermsiftError(
+                f"A report is a web page. End its name in .html, which {self.report!r} does not."
+            )
+
+    def deliver(self, subject: Any, *names: str, X: Any = None) -> None:
+        """Write the page, if one was asked for. Its title is the last part of each of the `names`."""
+        if self.report is not None:
+            title = Wording(self.language).join([PurePath(name).name for name in names])
+            termsift.report(subject, X, language=self.language, title=title).save(self.report)
+            progress.note(f"Wrote {self.report}.")
+
+
+def check_destination(path: str | None, *inputs: str | None) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would replace an input."""
+    if path is None:
+        return
+    target = Path(path)
+    if path == "-" or target.is_dir():
+        raise TermsiftError(f"Cannot write to {path!r}. Name a file.")
+    if not target.parent.is_dir():
+        raise TermsiftError(f"Cannot write {path}: there is no folder {target.parent}. Create it first.")
+    for other in filter(None, inputs):
+        if _is_or_holds(other, target):
+            harm = "write into" if Path(other).is_dir() else "replace"
+            raise TermsiftError(
+                f"Writing {path} would {harm} {other}, which this command also uses. Put it elsewhere."
+            )
+
+
+def _is_or_holds(other: str, target: Path) -> bool:
+    if other == "-":
+        with suppress(OSError):
+            return os.path.samestat(os.fstat(0), target.stat())
+    elif Path(other).is_dir():
+        # A new table in a folder of tables would be read as input next time.
+        is_data = target.exists() or target.suffix.lower() not in (".json", ".html", ".htm")
+        return is_data and target.resolve().is_relative_to(Path(other).resolve())
+    with suppress(OSError):
+        return target.samefile(other)
+    return target.resolve() == Path(other).resolve()

@@ -1,0 +1,125 @@
+"""Datasets made of Python columns: in memory, or as the partitions of Dask collections."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from termsift.core import cluster
+from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError
+from termsift.core.limits import MAX_SAMPLE_WEIGHT
+from termsift.data.dataset import BATCH_ROWS, Batch, Dataset
+from termsift.data.labels import plain_labels
+from termsift.text.inputs import as_list, as_texts
+
+Value = TypeVar("Value")
+
+
+class Columns(Dataset):
+    """Lists, arrays, or pandas, Polars or Arrow columns of one length.
+
+    `others` are further columns by name, and `name` is what messages call the rows.
+    """
+
+    is_in_memory = True
+
+    def __init__(
+        self,
+        texts: Any,
+        labels: Any = None,
+        weights: Any = None,
+        others: Mapping[str, Any] | None = None,
+        name: str = "X",
+    ) -> None:
+        cells: dict[str, list[Any]] = {"text": as_texts(texts)}
+        cells |= {} if labels is None else {"label": plain_labels(labels)}
+        cells |= {
+            column: as_list(values, f"values for {column!r}") for column, values in (others or {}).items()
+        }
+        n_rows = len(cells["text"])
+        for column, values in cells.items():
+            if len(values) != n_rows:
+                what = "labels" if column == "label" else f"values for {column!r}"
+                raise TermsiftError(f"There are {n_rows:,} texts but {len(values):,} {what}.")
+        weights = None if weights is None else check_weights(weights, n_rows)
+
+        self.name, self.columns, self.text_columns = name, list(cells), ["text"]
+        self.label_column = None if labels is None else "label"
+        self._batches = []
+        for start in range(0, n_rows, BATCH_ROWS):
+            rows = slice(start, start + BATCH_ROWS)
+            own = {column: values[rows] for column, values in cells.items()}
+            labels = own.get("label", [None] * len(own["text"]))
+            self._batches.append(
+                Batch(
+                    own["text"],
+                    labels,
+                    own,
+                    name,
+                    "index",
+                    range(n_rows)[rows],
+                    None if weights is None else weights[rows],
+                )
+            )
+
+    def batches(self) -> Iterator[Batch]:
+        return iter(self._batches)
+
+
+class Partitions(Dataset):
+    """The same columns as Dask collections. Each partition is read as `Columns`, where Dask puts it."""
+
+    def __init__(
+        self,
+        texts: Any,
+        labels: Any = None,
+        weights: Any = None,
+        others: Mapping[str, Any] | None = None,
+        name: str = "X",
+    ) -> None:
+        given = {"texts": texts, "labels": labels, "weights": weights}
+        given = {role: column for role, column in given.items() if column is not None}
+        others = others or {}
+        self._parts = cluster.partitions(*given.values(), *others.values())
+        self._open = partial(_open_partition, list(given), list(others), name)
+        self.name, self.text_columns = name, ["text"]
+        self.label_column = None if labels is None else "label"
+        self.columns = ["text", *filter(None, [self.label_column]), *others]
+
+    def batches(self) -> Iterator[Batch]:
+        for number, part in enumerate(self._parts):
+            yield from self._open(number, part.compute())
+
+    def map_parts(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Iterator[Value]:
+        return cluster.map_partitions(partial(_work_on, work, self._open), self._parts)
+
+
+def _open_partition(
+    roles: list[str], others: list[str], name: str, number: int, pieces: Sequence[Any]
+) -> Iterator[Batch]:
+    given = dict(zip(roles, pieces, strict=False))
+    further = dict(zip(others, pieces[len(roles) :], strict=True))
+    return Columns(**given, others=further, name=f"{name}.partitions[{number}]").batches()
+
+
+def _work_on(
+    work: Callable[[Iterable[Batch]], Value], open_partition: Callable[..., Iterator[Batch]], *partition: Any
+) -> Value:
+    return work(open_partition(*partition))
+
+
+def check_weights(column: Any, n_rows: int) -> Array:
+    """A column of sample weights as an array."""
+    try:
+        weights = np.array(as_list(column, "sample weights"), float)
+    except (TypeError, ValueError):
+        raise TermsiftError("sample_weight must be one column of numbers.") from None
+    if weights.shape != (n_rows,):
+        raise TermsiftError(f"There are {n_rows:,} texts but {len(weights):,} sample weights.")
+    if not ((weights >= 0) & (weights <= MAX_SAMPLE_WEIGHT)).all():
+        raise TermsiftError(
+            f"Sample weights are numbers of texts, from 0 to {MAX_SAMPLE_WEIGHT:,}. Scale them."
+        )
+    return weights

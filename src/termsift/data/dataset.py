@@ -1,0 +1,122 @@
+"""The one form in which training and every analysis get their rows."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from hashlib import blake2b
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array
+from termsift.core.errors import check_choice
+
+Value = TypeVar("Value")
+
+BATCH_ROWS = 20_000
+
+
+class Place(NamedTuple):
+    """Where a row stands, as the user's spreadsheet, editor or program counts."""
+
+    source: str  # a file, a folder, or the name of a Python argument
+    unit: str  # "row", "line" or "item"; "file" where each file is one text; "index" in a Python column
+    number: int | str  # the file's name, for "file"
+
+    def __str__(self) -> str:
+        if self.unit == "index":
+            return f"{self.source}[{self.number}]"
+        return (
+            f"{self.number} in {self.source}"
+            if self.unit == "file"
+            else f"{self.unit} {self.number} of {self.source}"
+        )
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of one file or one partition."""
+
+    texts: list[str]
+    labels: list[Any]  # after the user's map, and not yet merged by spelling; None is no label
+    cells: dict[str, list[Any]]  # every column, unchanged
+    source: str
+    unit: str
+    numbers: Sequence[int | str]
+    weights: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def place(self, position: int) -> Place:
+        return Place(self.source, self.unit, self.numbers[position])
+
+    def texts_at(self, positions: Array) -> list[str]:
+        return self.texts if len(positions) == len(self) else [self.texts[at] for at in positions.tolist()]
+
+    @cached_property
+    def keys(self) -> Array:
+        """The `content_keys` of the texts."""
+        return content_keys(self.texts)
+
+    @cached_property
+    def has_text(self) -> Array:
+        return ~is_blank(self.texts)
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+
+class Dataset(ABC):
+    """Rows that can be read any number of times, a batch at a time, and that may lie in several parts."""
+
+    name: str
+    columns: list[str]
+    text_columns: list[str]
+    label_column: str | None
+    # Whether labels were typed into cells, so that spellings which differ only in case or spacing are one.
+    merges_labels = False
+    # Whether all the rows are in memory already, so that a sample of them would save nothing.
+    is_in_memory = False
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """All the rows, in order, in this process."""
+
+    def map_parts(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Iterator[Value]:
+        """Run `work` on the batches of each part, where that part is, and yield the results in order."""
+        return iter([work(self.batches_with_progress(stage))])
+
+    def total(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Value:
+        """The sum of the results of `map_parts`."""
+        return reduce(operator.add, self.map_parts(work, stage))
+
+    def batches_with_progress(self, stage: str) -> Iterator[Batch]:
+        done = 0
+        for batch in self.batches():
+            yield batch
+            progress.advance(stage, done := done + len(batch))
+
+    def column(self, name: str) -> str:
+        """The column that the user means by `name`."""
+        check_choice("column", name, self.columns)
+        return name
+
+    @property
+    def file_names(self) -> list[str]:
+        """The files that the rows come from, without their folders."""
+        return []
+
+
+def content_keys(texts: list[str]) -> Array:
+    """A 64-bit hash of each text that is the same in every process."""
+    digests = [blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest() for text in texts]
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def is_blank(texts: list[str]) -> Array:
+    return np.array([not text or text.isspace() for text in texts], bool)

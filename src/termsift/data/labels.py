@@ -1,0 +1,159 @@
+"""The rules for labels: what is no label, which spellings are one class, and how classes are numbered."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array, Label
+from termsift.core.errors import TermsiftError
+from termsift.core.limits import MAX_CLASSES
+from termsift.core.wording import first_few
+from termsift.text.inputs import as_list, is_missing
+
+UNLABELLED = -1
+
+_WHOLE_NUMBER = re.compile(r"\s*(-?(?:0|[1-9][0-9]*))\.0+\s*")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_GUARD = re.compile(r"^'(?=[-=+@])")  # what we put before a cell that looks like a formula
+_NOTED_CLASSES = 5
+
+
+def label_key(label: str) -> str:
+    """The key under which spellings merge: letter case, width and spacing do not count.
+
+    >>> label_key(" Ｐositive"), label_key("007"), label_key("7.0")
+    ('positive', '007', '7')
+    """
+    folded = unicodedata.normalize("NFKC", label.translate(_INVISIBLE)).casefold()
+    return whole_number(_GUARD.sub("", " ".join(folded.split())))
+
+
+def whole_number(label: str) -> str:
+    """The label without the ".0" that spreadsheets and pandas add to whole numbers."""
+    return match[1] if (match := _WHOLE_NUMBER.fullmatch(label)) else label
+
+
+def name_classes(counts: Mapping[Any, int], merge: bool) -> dict[Any, Label]:
+    """The class of each label, given how many rows have it.
+
+    With `merge`, spellings of one class take the commonest, without surrounding space. Without it they stay
+    apart, since a program expects the very labels that it gave. Either way the user is told.
+
+    >>> with progress.silenced():
+    ...     name_classes({"Good": 1, "good ": 2, "007": 1, "7": 1}, merge=True)
+    {'Good': 'good', 'good ': 'good', '007': '007', '7': '7'}
+    """
+    spellings = {label: count for label, count in counts.items() if isinstance(label, str)}
+    classes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for spelling, count in spellings.items():
+        classes[label_key(spelling)][spelling.strip() if merge else spelling] += count
+    names = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in classes.items()}
+    merged = {spelling: names[label_key(spelling)] for spelling in spellings}
+
+    if pairs := [(spelling, name) for spelling, name in sorted(merged.items()) if spelling != name]:
+        alike = "Labels that differ only in case, width or spacing are"
+        listed = first_few(
+            [f"{one!r} {'as' if merge else 'and'} {other!r}" for one, other in pairs], _NOTED_CLASSES
+        )
+        progress.warn(
+            f"{alike} one class: read {listed}."
+            if merge
+            else f"{alike} separate classes: {listed}. Spell them alike if they are one."
+        )
+    return {label: merged[label] if merge else label for label in counts}
+
+
+def number_labels(column: Any) -> tuple[list[Label], Array]:
+    """The sorted classes and each row's place among them. A missing or blank label is `UNLABELLED`.
+
+    >>> number_labels(["b", None, "a", " "])
+    (['a', 'b'], array([ 1, -1,  0, -1]))
+    """
+    labels = as_list(column, "labels")
+    try:
+        plain = {label: _plain(label) for label in set(labels)}
+    except TypeError:
+        raise TermsiftError(
+            "Each text needs exactly one label: a string, a whole number or a boolean."
+        ) from None
+    found = {label for label in plain.values() if label is not None}
+    kinds = {type(label) for label in found}
+    if kinds == {int, float}:
+        found = set(map(int, found))
+    elif len(kinds) > 1:
+        names = " and ".join(sorted(kind.__name__ for kind in kinds))
+        raise TermsiftError(f"The labels mix {names} values. Convert them to one type.")
+    classes: list[Label] = sorted(found)
+    place = {label: k for k, label in enumerate(classes)}
+    number = {label: UNLABELLED if value is None else place[value] for label, value in plain.items()}
+    return classes, np.array([number.get(label, UNLABELLED) for label in labels], np.int64)
+
+
+def plain_labels(column: Any) -> list[Label | None]:
+    """A column's labels as Python values of one type, with None for those that are missing or blank."""
+    classes, numbers = number_labels(column)
+    return list(map([*classes, None].__getitem__, numbers.tolist()))
+
+
+def _plain(label: Any) -> Any:
+    if is_missing(label) or (isinstance(label, str) and not label.strip()):
+        return None
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, float) and not label.is_integer():
+        raise TermsiftError(
+            f"The label {label} is a measurement, not a class. Group such values into classes."
+        )
+    if not isinstance(label, str | bool | int | float):
+        raise TypeError
+    return label
+
+
+def check_classes(classes: Collection[Label], n_rows: int) -> None:
+    """Refuse labels that no classifier can be learnt from."""
+    if not classes:
+        raise TermsiftError("There are no rows to learn from: each needs a text and a label.")
+    if len(classes) == 1:
+        raise TermsiftError(f"There is only one class, {next(iter(classes))!r}. Training needs at least two.")
+    if len(classes) > max(8, 0.8 * n_rows):
+        raise TermsiftError(
+            f"There are {len(classes):,} different labels in {n_rows:,} rows. Is this the right label column?"
+        )
+    if len(classes) > MAX_CLASSES:
+        raise too_many_classes()
+
+
+def too_many_classes() -> TermsiftError:
+    return TermsiftError(
+        f"There are over {MAX_CLASSES:,} different labels, the limit. Is this the right label column?"
+    )
+
+
+class LabelMatcher:
+    """Numbers a dataset's labels as a model's classes, and after those any that the model lacks."""
+
+    def __init__(self, classes: list[Label]) -> None:
+        self.labels = list(classes)
+        self._by_spelling = {str(label): k for k, label in enumerate(self.labels)}
+        self._by_key = {label_key(spelling): k for spelling, k in self._by_spelling.items()}
+
+    def number(self, labels: Sequence[Any]) -> Array:
+        """Each label's class, or `UNLABELLED` for None."""
+        numbers = {label: self._find(label) for label in dict.fromkeys(labels) if label is not None}
+        return np.array([UNLABELLED if label is None else numbers[label] for label in labels], int)
+
+    def _find(self, label: Any) -> int:
+        k = self._by_spelling.get(
+            str(label), self._by_key.setdefault(label_key(str(label)), len(self.labels))
+        )
+        if k == len(self.labels):
+            self.labels.append(label.strip() if isinstance(label, str) else label)
+        if len(self.labels) > 2 * MAX_CLASSES:
+            raise TermsiftError(
+                "Thousands of labels are not classes of the model. Is this the right label column?"
+            )
+        return k

@@ -1,1 +1,0 @@
-"""Whole tasks, from files to a result record, locally or on Dask."""

@@ -1,0 +1,131 @@
+"""Fit with some folds hidden, and score the hidden rows at every term count. One such run is a trial."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from termsift.core.arrays import Array
+from termsift.core.threads import map_threads
+from termsift.learn.corpus import Corpus
+from termsift.learn.settings import Settings
+from termsift.learn.term_fit import TermFit, TermFitter
+from termsift.linear.folds import deal_folds
+from termsift.model.weighting import bias_share, intercepts
+
+Hidden = frozenset[int]
+
+N_FOLDS = 5
+# Under this many distinct texts, held-out scores are mostly noise, and nothing is chosen by them.
+MIN_TEXTS = 20
+# Past either size one holdout says enough.
+_MANY_ROWS = 30_000
+_MANY_SCORES = 2_000_000
+
+
+@dataclass(frozen=True)
+class FoldPlan:
+    """Each row's fold, and the folds that each main trial hides.
+
+    Where a trial hides two folds, what is chosen on one can be scored on the other at no further cost.
+    """
+
+    folds: Array
+    trials: list[Hidden]
+    tunes: bool = True  # whether there are enough rows to choose anything by
+
+    @staticmethod
+    def usual(corpus: Corpus, seed: int) -> "FoldPlan":
+        groups = corpus.vocabulary.groups
+        if len(groups) > _MANY_ROWS or len(groups) * len(corpus.classes) > _MANY_SCORES:
+            return FoldPlan.in_pairs(corpus, seed, n_trials=1)
+        folds, n_groups = deal_folds(corpus.y, N_FOLDS, seed, groups), len(np.unique(groups))
+        trials = [Hidden({fold}) for fold in range(min(N_FOLDS, n_groups))] if n_groups > 1 else []
+        return FoldPlan(folds, trials, tunes=n_groups >= MIN_TEXTS)
+
+    @staticmethod
+    def in_pairs(corpus: Corpus, seed: int, n_trials: int = N_FOLDS) -> "FoldPlan":
+        folds = deal_folds(corpus.y, 2 * N_FOLDS, seed, corpus.vocabulary.groups)
+        return FoldPlan(folds, [Hidden({trial, trial + N_FOLDS}) for trial in range(n_trials)])
+
+    def parts(self) -> list[tuple[Hidden, int]]:
+        """Every held-out fold, with the trial that scores it."""
+        return [(hidden, fold) for hidden in self.trials for fold in sorted(hidden)]
+
+    def parts_blind_to(self, hidden: Hidden, fold: int) -> list[tuple[Hidden, int]]:
+        """Other held-out folds, each with a trial that has not seen `fold` either."""
+        if not self.tunes:
+            return []
+        if len(hidden) > 1:
+            return [(hidden, other) for other in sorted(hidden - {fold})]
+        return [(hidden | trial, other) for trial, other in self.parts() if other != fold]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows of a corpus, scored at each term count by fits that never saw them."""
+
+    counts: Sequence[int]  # empty where the selector has its own
+    rows: Array
+    scores: Array  # (n_counts, n_rows, n_classes), before calibration and without the priors' part
+    bias_shares: Array  # (n_counts, n_rows): each row's `bias_share`, which is 0 where no term matched
+
+
+class CrossValidation:
+    """The trials of one corpus, each run once however often its scores are asked for.
+
+    `counts` are the rising term counts to fit, or None where the selector has its own.
+    """
+
+    def __init__(
+        self, corpus: Corpus, settings: Settings, counts: Sequence[int] | None, plan: FoldPlan
+    ) -> None:
+        self.corpus, self.settings, self.counts, self.plan = corpus, settings, counts, plan
+        self.first_fits: list[TermFit] = []  # those of the plan's first trial
+        self._results: dict[Hidden, HeldOut] = {}
+
+    def run(self, trials: Iterable[Hidden], stage: str) -> None:
+        """Run those of the trials that have not been run."""
+        todo = [hidden for hidden in dict.fromkeys(trials) if hidden not in self._results]
+        self._results.update(
+            zip(todo, map_threads(self._run, todo, self.settings.n_jobs, stage), strict=True)
+        )
+
+    def gather(self, parts: list[tuple[Hidden, int]]) -> HeldOut:
+        """The scores of some folds, each from the trial that is named with it."""
+        if not parts:
+            shape = len(self.counts or [None]), 0, len(self.corpus.classes)
+            return HeldOut(
+                self.counts or [],
+                np.empty(0, int),
+                np.empty(shape, np.float32),
+                np.empty(shape[:2], np.float32),
+            )
+        pieces = [
+            (self._results[hidden], self.plan.folds[self._results[hidden].rows] == fold)
+            for hidden, fold in parts
+        ]
+        return HeldOut(
+            self.counts or [],
+            np.concatenate([result.rows[inside] for result, inside in pieces]),
+            np.concatenate([result.scores[:, inside] for result, inside in pieces], axis=1),
+            np.concatenate([result.bias_shares[:, inside] for result, inside in pieces], axis=1),
+        )
+
+    def _run(self, hidden: Hidden) -> HeldOut:
+        vocabulary = self.corpus.vocabulary
+        is_hidden = np.isin(self.plan.folds, list(hidden))
+        fits = list(TermFitter(self.corpus, ~is_hidden, self.settings).path(self.counts))
+        if hidden == self.plan.trials[0]:
+            self.first_fits = fits
+
+        used = np.unique(np.concatenate([fit.columns for fit in fits]))
+        values = vocabulary.values(used, is_hidden)
+        scores = np.empty((len(fits), values.shape[0], len(self.corpus.classes)), np.float32)
+        shares = np.empty(scores.shape[:2], np.float32)
+        for step, fit in enumerate(fits):
+            kept = values[:, np.searchsorted(used, fit.columns)]
+            coef, bias = fit.weights
+            shares[step] = bias_share(np.bincount(kept.indices, minlength=kept.shape[0]), fit.terms_for_bias)
+            scores[step] = kept @ coef + intercepts(shares[step], bias)
+        return HeldOut(self.counts or [], np.flatnonzero(is_hidden), scores, shares)

@@ -1,0 +1,83 @@
+"""The report, as one HTML page that needs nothing else."""
+
+import html
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from termsift.analysis import performance
+from termsift.analysis.comparison import Comparison
+from termsift.analysis.review import Review
+from termsift.core.atomic import atomic_write
+from termsift.core.results import Result
+from termsift.core.wording import inert
+from termsift.render.html import content
+from termsift.render.html.chart import Chart
+from termsift.render.html.rendering import render
+from termsift.render.html.wording import Wording
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Result):
+    """A page about a model or a comparison of methods. A notebook shows it in a frame."""
+
+    subject: Review | Comparison
+    language: str
+    title: str
+
+    def to_html(self) -> str:
+        """The whole page."""
+        if isinstance(self.subject, Comparison):
+            return _comparison_page(self.subject, self.title, self.language)
+        return _model_page(self.subject, self.title, self.language)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page. An existing file is replaced only once the new one is whole."""
+        page = self.to_html().encode()
+        with atomic_write(path) as stream:
+            stream.write(page)
+
+    def _document(self) -> Mapping[str, Any]:
+        return self.subject.to_dict()
+
+    def __repr__(self) -> str:
+        return inert(f"<termsift.Report on {self.title}: save it as an .html file>")
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe title="termsift report" srcdoc="{html.escape(self.to_html())}" '
+            'sandbox="allow-scripts allow-downloads" style="width:100%;height:70vh;border:0"></iframe>'
+        )
+
+
+def _comparison_page(comparison: Comparison, title: str, language: str) -> str:
+    best = comparison.best
+    return render(
+        "comparison.html",
+        language,
+        name=title,
+        comparison=comparison,
+        near={(cell.method, cell.terms) for cell in comparison.within_noise},
+        chart=Chart.of(comparison.curves, best.method, best.terms),
+    )
+
+
+def _model_page(review: Review, title: str, language: str) -> str:
+    model, cards = review.model, content.class_cards(review)
+    curve = model.training.curve
+    return render(
+        "model.html",
+        language,
+        name=title,
+        review=review,
+        model=model,
+        evidence=review.evidence,
+        changes=review.changes,
+        cards=cards,
+        position={term: at for at, term in enumerate(model.terms_)},
+        chart=Chart.of({"": curve}, "", len(model.terms_)) if curve else None,
+        data=content.script_data(review, cards, Wording(language)),
+        content=content,
+        findings=performance,
+    )

@@ -1,1 +1,0 @@
-"""Result records as terminal tables, as JSON and as the HTML page."""

@@ -1,0 +1,154 @@
+"""From a labelled source and a target to a finished model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array, Label
+from termsift.core.errors import TermsiftError, check_choice
+from termsift.learn.corpus import Corpus
+from termsift.learn.parameters import AdaptingParameters, BayesParameters, ModelParameters, names_of
+from termsift.learn.settings import Settings, settings_like
+from termsift.learn.supervised import fit_model
+from termsift.model.model import Model
+from termsift.model.training_record import Training
+from termsift.teach.bayes import AdaptedBayes, BayesOptions
+from termsift.teach.boundaries import class_shares
+from termsift.teach.class_mix import MixEstimate, read_mix
+from termsift.teach.confidence import settle_on_target
+from termsift.teach.domains import Domains
+from termsift.teach.self_training import self_train
+from termsift.teach.target import Target
+
+METHODS = ("self-training", "adapted-bayes")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to adapt, checked before any text is read. `DomainAdapter` says what each part means."""
+
+    method: str
+    class_mix: Any
+    new_classes: list[Label]
+    settings: Settings
+    bayes: BayesOptions
+
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> "Recipe":
+        """From any of the `AdaptingParameters`."""
+        for name in given:
+            check_choice("setting", name, names_of(AdaptingParameters))
+        chosen = AdaptingParameters(**given)
+        settings, bayes = (
+            {name: getattr(chosen, name) for name in names_of(group)}
+            for group in (ModelParameters, BayesParameters)
+        )
+        declared = [] if chosen.new_classes is None else list(chosen.new_classes)
+        return Recipe(chosen.method, chosen.class_mix, declared, Settings(**settings), BayesOptions(**bayes))
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        if not self.is_bayes and (changed := self.bayes.changed()):
+            raise TermsiftError(
+                f"Only the method adapted-bayes takes {', '.join(changed)}. Choose that method."
+            )
+        if self.is_bayes and (self.settings.selector, self.settings.learner) != ("auto", "svm"):
+            raise TermsiftError("adapted-bayes chooses and weighs its own terms. Set no selector or learner.")
+        if self.settings.learner == "naive-bayes":
+            raise TermsiftError("Self-training cannot end in naive Bayes. Choose the method adapted-bayes.")
+        if self.class_mix is not None and not self.bayes.hold_mix:
+            raise TermsiftError("A class mix is of no use unless it is held. Drop one of the two settings.")
+
+    @property
+    def is_bayes(self) -> bool:
+        return self.method == "adapted-bayes"
+
+
+@dataclass(frozen=True)
+class ClassMix:
+    """Each class's share of the target, as assumed, and of the source."""
+
+    target: dict[Label, float]
+    source: dict[Label, float]
+    # "given" by the user, from "labels" on target texts, "estimated" from the texts alone, or left "free".
+    origin: Literal["given", "labels", "estimated", "free"]
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """An adapted model, with what it was made from."""
+
+    model: Model
+    before: Model  # of the source alone
+    mix: ClassMix
+    domains: Domains
+    general_terms: list[str] | None  # where the method has its own
+
+
+def transfer(source: Corpus, target: Target, recipe: Recipe) -> Transfer:
+    given = read_mix(recipe.class_mix, target.classes)
+    domains = Domains(source, target, recipe.settings)
+    before = fit_model(source, recipe.settings).model
+    chances, counts = before.score_texts(target.texts).probabilities, target.rows.counts
+    calls = np.array([target.classes.index(label) for label in source.classes])[chances.argmax(axis=1)]
+    unadapted = class_shares(calls, counts, domains.n_classes)
+    estimate = MixEstimate(domains, given, unadapted) if recipe.bayes.hold_mix else None
+    if estimate and not recipe.is_bayes:
+        general, (draft, mix) = None, self_train(domains, estimate)
+    else:
+        bayes = AdaptedBayes(domains, estimate, recipe.bayes)
+        general, (draft, mix) = bayes.general_terms, bayes.fit()
+
+    def by_class(mix: Array) -> dict[Label, float]:
+        return dict(zip(target.classes, mix.round(6).tolist(), strict=True))
+
+    assumed = ClassMix(by_class(mix), by_class(domains.source_mix), estimate.origin if estimate else "free")
+    n_labelled = round(counts[target.labelled].sum())
+    training = Training(
+        method=recipe.method,
+        texts=round(source.n_texts) + n_labelled,
+        texts_fitted=round(source.repeats.sum()) + n_labelled,
+        settings=_record(recipe, assumed, round(counts.sum()), n_labelled),
+    )
+    confidence = float(np.average(chances.max(axis=1), weights=counts))
+    model = settle_on_target(draft, domains, mix, recipe.bayes.hold_mix, confidence, training)
+    return Transfer(model, before, assumed, domains, general)
+
+
+def _record(recipe: Recipe, mix: ClassMix, n_target: int, n_labelled: int) -> dict[str, Any]:
+    record = recipe.settings.record()
+    if recipe.is_bayes:
+        record |= {"learner": "naive-bayes", "adapted_bayes": recipe.bayes.changed()}
+    return record | {
+        "class_mix": {str(label): share for label, share in mix.target.items()},
+        "class_mix_origin": mix.origin,
+        "target_texts": n_target,
+        "target_labels": n_labelled,
+    }
+
+
+def adapting_settings_like(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings `given`, on top of whichever of the model's apply to the method."""
+    recorded = model.training.settings
+    method = given.get("method", model.training.method if model.training.method in METHODS else METHODS[0])
+    is_bayes = method == "adapted-bayes"
+    unused: list[str] = [goal for goal in ("recall", "precision") if goal in recorded]
+    unused += ["lexicon"] * ("lexicon_terms" in recorded)
+    unused += ["selector"] * (
+        "selector_object" in recorded or (is_bayes and recorded.get("selector", "auto") != "auto")
+    )
+    unused += ["learner"] * (recorded.get("learner") == ("logistic" if is_bayes else "naive-bayes"))
+    if unused:
+        progress.note(
+            f"Not taken over from that model, since {method} has no use for it: {', '.join(unused)}."
+        )
+    dropped = {*unused, *(["learner"] if is_bayes else [])} - given.keys()
+    carried = settings_like(model, {**given, **dict.fromkeys(dropped)})
+    if is_bayes and isinstance(own := recorded.get("adapted_bayes"), Mapping):
+        carried = {name: own[name] for name in names_of(BayesParameters) if name in own} | carried
+    return {
+        name: value for name, value in carried.items() if name not in {*dropped, "recall", "precision"}
+    } | {"method": method}

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+import termsift
+from termsift.analysis.subjects import find_subjects
+from termsift.analysis.training_summary import train_model
+from termsift.files.part import Source
+from termsift.files.table import Table
+from termsift.learn.settings import Settings
+from termsift.text.nouns import clauses_of, nouns_in
+
+MODEL = termsift.Model(["bad", "good"], ["差", "好"], [[40, 0], [0, 40]], [0, 0], [0.5, 0.5])
+REVIEWS = [
+    ("早餐很好，但是空調很差", "bad"),
+    ("空调差，空调真的差，早餐好", "bad"),
+    ("空调在墙上，前台很差", "bad"),
+    ("早餐好，空调差了点，都好都好", "good"),
+    ("早餐特别好", "good"),
+]
+
+
+def dataset(path):
+    return Table(Source((str(path),))).dataset("optional")
+
+
+def counts(found):
+    return {
+        entry.label: {subject.word: subject.texts for subject in entry.subjects} for entry in found.classes
+    }
+
+
+def test_a_noun_counts_once_a_text_and_only_in_clauses_scored_for_its_class(write_csv):
+    found = find_subjects(MODEL, dataset(write_csv("t.csv", REVIEWS * 2)))
+    assert counts(found) == {"bad": {"空调": 2}, "good": {"早餐": 2}}
+    marks = {
+        piece.text for quote in found.classes[0].subjects[0].quotes for piece in quote.pieces if piece.side
+    }
+    assert marks == {"空调", "空調"}
+    document = json.loads(json.dumps(found.to_dict()))
+    assert document["classes"][0]["texts"] == 3
+    assert "但是空調很差" in document["classes"][0]["subjects"][0]["quotes"]
+    assert found.to_columns()["subject"] == ["空调", "早餐"]
+    assert "bad: subjects in 3 texts" in repr(found)
+
+
+def test_texts_without_labels_go_by_their_prediction(write_csv):
+    table = write_csv("t.csv", [["空调很差"], ["空调差极了"], ["早餐好"], ["早餐很好"]], ["text"])
+    assert counts(find_subjects(MODEL, dataset(table))) == {"bad": {"空调": 2}, "good": {"早餐": 2}}
+
+
+def test_a_large_class_is_sampled_and_a_rare_one_is_read_whole(write_csv, monkeypatch):
+    monkeypatch.setattr("termsift.analysis.subjects.SAMPLE_TEXTS", 20)
+    table = write_csv("t.csv", [*REVIEWS[:3], *((f"早餐好 {n}", "good") for n in range(99))])
+    assert [entry.texts for entry in find_subjects(MODEL, dataset(table)).classes] == [3, 10]
+
+
+def test_english_complaints_are_about_things(model_file, examples):
+    found = counts(find_subjects(termsift.load(model_file), dataset(examples / "reviews_en.csv")))
+    assert {"lid", "motor", "refund"} <= found["negative"].keys()
+    assert not {"the", "broke", "stopped", "disappointed", "useless"} & found["negative"].keys()
+
+
+def test_hotel_complaints(corpora):
+    hotel = dataset(corpora / "skew/hotel/train.csv.gz")
+    found = counts(find_subjects(train_model(hotel, Settings(n_terms=1000)).model, hotel))
+    assert {"前台", "空调", "早餐", "隔音"} <= found["negative"].keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "clauses"),
+    [
+        ("a line that is\nwrapped.\nFrom: me", ["a line that is\nwrapped", "From", "me"]),
+        ("see example.com, at 1,000 rpm... But why", ["see example.com", "at 1,000 rpm", "why"]),
+        ("好,差.行", ["好", "差", "行"]),
+        (" 。", []),
+    ],
+)
+def test_clauses(text, clauses):
+    assert clauses_of(text) == clauses
+
+
+def test_plurals_join_their_singular_and_a_users_words_are_nouns():
+    assert nouns_in(["the blade is dull", "blades rust"]) == [{"blade"}, {"blade"}]
+    assert nouns_in(["小爱同学很差"], ("小爱同学",)) == [{"小爱同学"}]
+
+
+def test_a_chinese_word_that_takes_very_is_no_noun():
+    assert nouns_in(["设施很陈旧", "地毯比较陈旧", "陈旧的空调"]) == [{"设施"}, {"地毯"}, {"空调"}]
