@@ -77,7 +77,7 @@ def score(model: Any, test: Split, left_out: Any = ()) -> float:
 
 
 def boundary_moved(case: Case) -> float:
-    scores = case.unadapted.model_.score_texts(case.target.texts)[0]
+    scores = case.unadapted.model_.score_texts(case.target.texts).scores
     leads = scores[:, 1] - scores[:, 0]
     cut = np.quantile(leads, true_mix(case.target)["negative"])
     return macro_f1(case.target, np.where(leads > cut, "positive", "negative"))

@@ -31,7 +31,7 @@ def test_methods_share_folds(english):
 def test_noise_is_judged_fold_by_fold():
     def assessed(*by_count):
         curve = [CurvePoint(10 * (at + 1), scores.mean(), scores.std()) for at, scores in enumerate(by_count)]
-        return NestedScore(*[None] * 4, curve, np.array(by_count))
+        return NestedScore(*[None] * 5, curve, np.array(by_count))
 
     best = np.array([0.9, 0.6, 0.8, 0.7, 0.75])
     erratic = best - [0.08, -0.04, 0.05, -0.03, 0.04]

@@ -174,7 +174,7 @@ def test_a_model_is_told_from_a_table_by_its_content(cli, model_file, english):
     Path("model.csv").write_bytes(model_file.read_bytes())
     assert cli("terms", "rows.json", "--json").json["score"] == "chi2"
     assert sum(len(entry["terms"]) for entry in cli("terms", "model.csv", "--json").json["classes"]) == 200
-    assert cli("terms", model_file, "-o", "-").out.splitlines()[0] == "class,term,weight,texts"
+    assert cli("terms", model_file, "-o", "-").out.splitlines()[0] == "class,term,weight,texts,forms"
     assert len(cli("terms", model_file, "-o", "-").out.splitlines()) == 201
     assert len(cli("terms", model_file, "-o", "-", "--top", 3).out.splitlines()) == 7
 

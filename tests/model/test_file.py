@@ -18,7 +18,7 @@ PROBES = ["質量很差！", "Not GOOD, don’t buy 👍🏽", "ＧＯＯＤ goo
 
 def test_a_version_1_model_always_gives_these_answers():
     """The figures were worked out from the formula in docs/model-format.md."""
-    scores = termsift.load(VERSION_1).score_texts(PROBES)[0]
+    scores = termsift.load(VERSION_1).score_texts(PROBES).scores
     prior = np.log(0.25 / 0.75)
     expected = [
         0.5 * 2 / 3 + prior / 3 + (4 + 2) / 10**0.5,
@@ -84,7 +84,7 @@ def test_a_file_edited_by_hand_works(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "later termsift"),
+        ('"version": 1', '"version": 3', "later termsift"),
         ('"text_rules": 1', '"text_rules": 2', "later termsift"),
         ('"version": 1', '"version": "1"', "version should be a whole number"),
         ('"weighting"', '"weighing"', "weighing is not part of the format"),

@@ -54,7 +54,9 @@ def test_a_bias_for_the_rare_class_does_not_decide_a_text_with_weak_terms(model)
 
 def test_every_odd_value_gets_one_result(model):
     missing = ["", "  ", None, float("nan"), pd.NA, pd.NaT, "\ud800"]
-    assert model.score_texts([*missing, "NaN", 123, 123.0, np.str_("差")])[1].tolist() == [0] * 7 + [1] * 4
+    assert (
+        model.score_texts([*missing, "NaN", 123, 123.0, np.str_("差")]).n_terms.tolist() == [0] * 7 + [1] * 4
+    )
     assert model.predict_proba([]).shape == (0, 2)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from termsift.text.stream import Stream
 AWKWARD = "aabc+#'’ \n服务很好差質のｶﾞกี่ำé\u0301\u0323İß…ﷺ👍👩🏽\u200d\ufe0f🇨🇳\u1112\u1161\u11ab\ud800\0,!"
 text = st.text(st.sampled_from(AWKWARD), max_size=30) | st.text(st.characters(), max_size=20)
 texts = st.lists(text, max_size=8)
-rules = st.sampled_from([TextRules(split) for split in SPLITS])
+rules = st.sampled_from([TextRules(split, beginnings=False) for split in SPLITS])
 shapes = st.builds(TermShape, st.integers(1, 5), st.integers(1, 3), st.booleans(), st.booleans())
 
 
@@ -61,6 +62,7 @@ def test_scores_agree_to_the_last_bit(known, others, n_classes, frequency):
     terms = TextRules().as_terms(text[:3] for text in known)
     random = np.random.default_rng(0)
     weights, bias = random.normal(size=(len(terms), n_classes)), random.normal(size=n_classes)
+    weights *= random.random(weights.shape) < random.choice([0.05, 1])
     model = Model(
         range(n_classes),
         terms,
@@ -70,7 +72,20 @@ def test_scores_agree_to_the_last_bit(known, others, n_classes, frequency):
         weighting=Weighting(frequency),
     )
     found = model.matcher.match_plainly(known + others)
-    assert np.array_equal(model._score(found, True)[0], model._score(found, False)[0])
+    assert np.array_equal(model._score(found, True), model._score(found, False))
+
+
+WORDS = st.text("abé'1 好*", max_size=14)
+
+
+@settings(max_examples=300)
+@given(st.lists(WORDS, max_size=12), st.lists(WORDS), rules)
+def test_beginnings_match_alike(written, texts, rules):
+    rules = replace(rules, beginnings=True)
+    terms = rules.as_terms([*written, *(f"{word[:size]}*" for word in written for size in (2, 3, 6))])
+    matcher = Matcher(terms, rules)
+    fast, plain = matcher.match_in_kernels(written + texts), matcher.match_plainly(written + texts)
+    assert [part.tolist() for part in fast] == [part.tolist() for part in plain]
 
 
 def test_every_code_point():

@@ -105,7 +105,7 @@ def adapt_model(source: Dataset, target: Dataset, labelled: Dataset | None, reci
             np.average(done.before.predict(texts.texts) != done.model.predict(texts.texts), weights=counts)
         ),
     )
-    return Adaptation(done.model, changes, target)
+    return Adaptation(done.model.recording(reading=dict(source.reading)), changes, target)
 
 
 def leading_changes(terms: list[TermChange], top: int) -> list[TermChange]:

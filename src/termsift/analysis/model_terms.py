@@ -26,11 +26,11 @@ class ModelTerms(TableResult, view="terms.show_model_terms"):
 
     def to_columns(self) -> Mapping[str, Any]:
         rows = [
-            {"class": label, **vars(term)}
+            {"class": label, **vars(term), "forms": " · ".join(term.forms)}
             for label, terms in self.classes.items()
             for term in terms[: self.top]
         ]
-        return columns_of(rows, ["class", "term", "weight", "texts"])
+        return columns_of(rows, ["class", "term", "weight", "texts", "forms"])
 
     def _document(self) -> Mapping[str, Any]:
         return {

@@ -113,7 +113,7 @@ def _sample(model: Model, batches: Iterable[Batch]) -> Shortlist[str]:
     for batch in batches:
         y = finder.number(batch.labels)
         unlabelled = np.flatnonzero((y < 0) | (y >= n_classes))
-        y[unlabelled] = model.score_texts(batch.texts_at(unlabelled)).predicted
+        y[unlabelled] = model.score_texts(batch.texts_at(unlabelled)).scores.argmax(axis=1)
         used = np.flatnonzero(batch.has_text)
         texts = [batch.texts[at][:_TEXT_CHARACTERS] for at in used.tolist()]
         sample.offer(y[used], np.zeros(len(used)), content_keys(texts), texts.__getitem__)
@@ -124,7 +124,8 @@ def _leads(model: Model, clauses: list[str], classes: list[int]) -> list[float]:
     """How far each clause's class is ahead of all others; 0 if the clause holds no term."""
     leads, step = [], _SCORES_AT_ONCE // len(model.classes_)
     for start in range(0, len(clauses), step):
-        scores, n_terms, _ = model.score_texts(clauses[start : start + step])
+        scored = model.score_texts(clauses[start : start + step])
+        scores, n_terms = scored.scores, scored.n_terms
         own = np.arange(len(scores)), classes[start : start + step]
         own_scores = scores[own]
         scores[own] = -np.inf

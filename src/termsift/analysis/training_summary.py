@@ -56,6 +56,5 @@ def train_model(dataset: Dataset, settings: Settings) -> TrainingSummary:
     corpus = read_corpus(dataset, settings)
     note_weak_spots(corpus)
     trained = fit_model(corpus, settings)
-    return TrainingSummary(
-        trained.model, Performance.held_out(trained.model), dataset, corpus, settings, trained.nested
-    )
+    model = trained.model.recording(reading=dict(dataset.reading))
+    return TrainingSummary(model, Performance.held_out(model), dataset, corpus, settings, trained.nested)

@@ -23,4 +23,5 @@ def evaluate(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Ev
     >>> evaluate(model, ["差", "好", "好", "不好"], ["bad", "good", "good", "bad"]).accuracy
     0.75
     """
-    return evaluate_model(as_model(model), as_dataset(X, y, sample_weight))
+    model = as_model(model)
+    return evaluate_model(model, as_dataset(X, y, sample_weight, model=model))

@@ -22,10 +22,12 @@ def as_dataset(
     labels: Labels = "required",
     others: Mapping[str, Any] | None = None,
     name: str = "X",
+    model: Model | None = None,
 ) -> Dataset:
     """Columns in memory or on Dask, or a table from `read`, whose columns `y` and `sample_weight` may name.
 
     `labels` says whether there must be any. `others` are further columns by name, which a table has already.
+    A table is read as the `model`'s training file was, where the user has not said otherwise.
     """
     if isinstance(X, Table):
         for keyword, value in {"y": y, "sample_weight": sample_weight, **(others or {})}.items():
@@ -33,7 +35,12 @@ def as_dataset(
                 raise TermsiftError(
                     f"With a table from termsift.read, {keyword} is the name of one of its columns."
                 )
-        return X.dataset(labels, sample_weight, **({} if y is None else {"label": y}))
+        return X.dataset(
+            labels,
+            sample_weight,
+            model.training.reading if model else {},
+            **({} if y is None else {"label": y}),
+        )
     if isinstance(X, os.PathLike) or (isinstance(X, str) and Path(X[:255].replace("\0", "")).suffix):
         raise TermsiftError(
             "Expected a column of texts. For a file, pass termsift.read(path); for one text, [text]."

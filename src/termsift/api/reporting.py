@@ -30,7 +30,7 @@ def report(model: Any, X: Any = None, y: Any = None, language: str = "en", *, ti
     check_choice("language", language, LANGUAGES)
     subject: Review | Comparison
     if X is not None:
-        subject = review_model(as_model(model), as_dataset(X, y, labels="optional"))
+        subject = review_model(as_model(model), as_dataset(X, y, labels="optional", model=as_model(model)))
     elif isinstance(model, Comparison):
         subject = model
     elif isinstance(model, TrainingSummary):

@@ -124,7 +124,7 @@ def write_predictions(model: Any, table: Table, output: PathLike, guard: bool = 
     decide: Callable[[list[str]], Decisions] = partial(as_model(model).decide, **columns)
     added = list(decide([]))
     check_output(os.fspath(output))
-    dataset = table.dataset("ignored")
+    dataset = table.dataset("ignored", remembered=as_model(model).training.reading)
     names = list(dataset.columns)
     for wanted in added:
         names.append(free_name(wanted, names))

@@ -31,6 +31,7 @@ def train(
     >>> summary.model.predict(["Not bad"]).tolist()
     ['yes']
     """
-    given = settings if like is None else settings_like(as_model(like), settings)
+    like = None if like is None else as_model(like)
+    given = settings if like is None else settings_like(like, settings)
     checked = checked_settings(given, names_of(TrainingParameters), assess=True)
-    return train_model(as_dataset(X, y, sample_weight), checked)
+    return train_model(as_dataset(X, y, sample_weight, model=like), checked)

@@ -96,7 +96,7 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         return self
 
     def _rules(self) -> TextRules:
-        return TextRules(self.split, tuple(as_words(self.dictionary)))
+        return TextRules(self.split, tuple(as_words(self.dictionary)), beginnings=False)
 
     def _count(self, X: Any) -> tuple[Matrix, Callable[[], list[str]]]:
         check_count("min_texts", self.min_texts)

@@ -99,3 +99,6 @@ def _open_labels(path: str, reading: LabelledReading) -> "Table":
             f"{error} No option but --map applies to the file of --labels, so give it as UTF-8 CSV, "
             "with the columns 'text' and 'label'."
         ) from None
+
+
+COMMANDS = (suggest, adapt)

@@ -107,3 +107,6 @@ def report(
     page = PageOptions(output, language)
     page.check(model_path, *files or [])
     page.deliver(load_model(model_path, threads), model_path, X=reading.open(files) if files else None)
+
+
+COMMANDS = (predict, evaluate, explain, report)

@@ -80,3 +80,6 @@ def _count(text: str) -> int:
             f"Cannot read {text!r} as a term count. List whole numbers from 1 up, as in --terms 100,1000."
         )
     return int(text)
+
+
+COMMANDS = (audit, compare)

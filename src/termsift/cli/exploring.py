@@ -55,3 +55,6 @@ def terms(
                 reading.open(paths, scheduler), by=by, top=top, score=score or "chi2", **options.read()
             )
         )
+
+
+COMMANDS = (terms,)

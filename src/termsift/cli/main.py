@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from termsift.cli import adapting, applying, checking, exploring, training
+from termsift.cli import adapting, applying, checking, exploring, shipping, training, watching
 from termsift.cli.console import Reporter, complain
 from termsift.cli.option_groups import with_groups
 from termsift.core import progress
@@ -17,19 +17,9 @@ from termsift.core.version import __version__
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (
-    training.train,
-    applying.predict,
-    applying.evaluate,
-    exploring.terms,
-    applying.explain,
-    checking.compare,
-    adapting.suggest,
-    adapting.adapt,
-    applying.report,
-    checking.audit,
-):
-    app.command()(with_groups(command))
+for module in (training, applying, exploring, checking, adapting, shipping, watching):
+    for command in module.COMMANDS:
+        app.command()(with_groups(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -17,7 +17,14 @@ from termsift.core.wording import option_of
 # A label may hold commas, so a pair ends at the comma that follows its number.
 _SHARE = re.compile(r"(.+?)[=＝]\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*([%％]?)\s*(?:[,，]\s*|$)")
 # The type of an option, by what its help says that it takes. Any other is text.
-_TYPES: dict[str, Any] = {"": bool, "N": int, "X": float, "CLASS=P": list[str], "LABEL": list[str]}
+_TYPES: dict[str, Any] = {
+    "": bool,
+    "N": int,
+    "X": float,
+    "P": float,
+    "CLASS=P": list[str],
+    "LABEL": list[str],
+}
 _FLAGS = {"soft_labels": "--soft-labels/--hard-labels"}
 Like = Annotated[str | None, text_option("MODEL", "Start from the settings and lists of this model.")]
 

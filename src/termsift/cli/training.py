@@ -30,3 +30,6 @@ def train(
     progress.note(f"Wrote {output}.")
     page.deliver(summary, output)
     show(summary, as_json)
+
+
+COMMANDS = (train,)

@@ -28,3 +28,8 @@ def softmax(scores: Array) -> Array:
     """Scores, shape (n_texts, n_classes), as probabilities."""
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def sigmoid(scores: Array) -> Array:
+    """Log-odds as probabilities."""
+    return 0.5 + 0.5 * np.tanh(scores / 2)

@@ -2,10 +2,11 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from hashlib import blake2b
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -82,6 +83,8 @@ class Dataset(ABC):
     merges_labels = False
     # Whether all the rows are in memory already, so that a sample of them would save nothing.
     is_in_memory = False
+    # The columns and the map that the user chose, which a model of these rows remembers.
+    reading: Mapping[str, Any] = MappingProxyType({})
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:

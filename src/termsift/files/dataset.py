@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePath
 from typing import Any, TypeVar
@@ -37,6 +37,7 @@ class FileDataset(Dataset):
     label_map: dict[str, str | None]  # by `label_key`
     parts: list[Part]
     scheduler: str | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     merges_labels = True
 

@@ -1,6 +1,6 @@
 """The user's files as one table, and the choice of its text and label columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,9 +49,18 @@ class Table:
         """The texts alone, a batch at a time."""
         return (batch.texts for batch in self.dataset("ignored").batches())
 
-    def dataset(self, labels: Labels = "required", weight: str | None = None, **choices: Any) -> FileDataset:
-        """Find the text and label columns, and tell the user which they are. `choices` amend the `Source`."""
-        source, parts = replace(self.source, **choices), self._parts
+    def dataset(
+        self,
+        labels: Labels = "required",
+        weight: str | None = None,
+        remembered: Mapping[str, Any] | None = None,
+        **choices: Any,
+    ) -> FileDataset:
+        """Find the text and label columns, and tell the user which they are.
+
+        `choices` amend the `Source`, and `remembered` is the `reading` of a model's training file.
+        """
+        source, parts = self._recalling(replace(self.source, **choices), remembered or {}), self._parts
         if labels == "required" or source.label is not None:
             parts = list(map(_as_labelled, parts))
         parts = _align(parts)
@@ -78,7 +87,21 @@ class Table:
         }
         label_map = {label_key(old): new for old, new in source.label_map.items()}
         weight = weight and resolve(self.name, columns, weight)
-        return FileDataset(self.name, columns, texts, label, weight, types, label_map, parts, self.scheduler)
+        chosen = {"text": source.text and texts, "label": source.label and label, "map": label_map}
+        reading = {name: value for name, value in chosen.items() if value}
+        return FileDataset(
+            self.name, columns, texts, label, weight, types, label_map, parts, self.scheduler, reading
+        )
+
+    def _recalling(self, source: Source, remembered: Mapping[str, Any]) -> Source:
+        """With the columns and the map of `FileDataset.reading`, where they fit and the user gave none."""
+        known = set(map(name_key, self.columns))
+        texts, label = tuple(remembered.get("text", ())), remembered.get("label")
+        if not source.text and set(map(name_key, texts)) <= known:
+            source = replace(source, text=texts)
+        if source.label is None and label and name_key(label) in known:
+            source = replace(source, label=label)
+        return source if source.label_map else replace(source, label_map=remembered.get("map", {}))
 
 
 def _as_labelled(part: Part) -> Part:

@@ -69,6 +69,7 @@ class HeldOut:
     rows: Array
     scores: Array  # (n_counts, n_rows, n_classes), before calibration and without the priors' part
     bias_shares: Array  # (n_counts, n_rows): each row's `bias_share`, which is 0 where no term matched
+    n_terms: Array  # (n_counts, n_rows): how many different terms each row holds
 
 
 class CrossValidation:
@@ -100,6 +101,7 @@ class CrossValidation:
                 np.empty(0, int),
                 np.empty(shape, np.float32),
                 np.empty(shape[:2], np.float32),
+                np.empty(shape[:2], np.int32),
             )
         pieces = [
             (self._results[hidden], self.plan.folds[self._results[hidden].rows] == fold)
@@ -110,6 +112,7 @@ class CrossValidation:
             np.concatenate([result.rows[inside] for result, inside in pieces]),
             np.concatenate([result.scores[:, inside] for result, inside in pieces], axis=1),
             np.concatenate([result.bias_shares[:, inside] for result, inside in pieces], axis=1),
+            np.concatenate([result.n_terms[:, inside] for result, inside in pieces], axis=1),
         )
 
     def _run(self, hidden: Hidden) -> HeldOut:
@@ -122,10 +125,11 @@ class CrossValidation:
         used = np.unique(np.concatenate([fit.columns for fit in fits]))
         values = vocabulary.values(used, is_hidden)
         scores = np.empty((len(fits), values.shape[0], len(self.corpus.classes)), np.float32)
-        shares = np.empty(scores.shape[:2], np.float32)
+        shares, n_terms = np.empty(scores.shape[:2], np.float32), np.empty(scores.shape[:2], np.int32)
         for step, fit in enumerate(fits):
             kept = values[:, np.searchsorted(used, fit.columns)]
             coef, bias = fit.weights
-            shares[step] = bias_share(np.bincount(kept.indices, minlength=kept.shape[0]), fit.terms_for_bias)
+            n_terms[step] = np.bincount(kept.indices, minlength=kept.shape[0])
+            shares[step] = bias_share(n_terms[step], fit.terms_for_bias)
             scores[step] = kept @ coef + intercepts(shares[step], bias)
-        return HeldOut(self.counts or [], np.flatnonzero(is_hidden), scores, shares)
+        return HeldOut(self.counts or [], np.flatnonzero(is_hidden), scores, shares, n_terms)

@@ -19,10 +19,11 @@ from termsift.model.training_record import CurvePoint
 class NestedScore:
     """Held-out predictions for rows of a corpus, and the score at each term count."""
 
-    rows: Array  # positions in the corpus; the next three arrays stand beside them
+    rows: Array  # positions in the corpus; the next four arrays stand beside them
     predicted: Array
     confidence: Array  # in the predicted class
     label_probability: Array
+    n_terms: Array
     curve: list[CurvePoint]
     fold_scores: Array  # (n_counts, n_folds): macro-F1
 
@@ -41,10 +42,17 @@ def score_nested(trials: CrossValidation, choose: bool) -> NestedScore:
         )
         chances = softmax(choice.log_odds(own, choice.step))
         label_probability = chances[np.arange(len(own.rows)), corpus.y[own.rows]]
-        return own.rows, chances.argmax(axis=1), chances.max(axis=1), label_probability, by_count
+        return (
+            own.rows,
+            chances.argmax(axis=1),
+            chances.max(axis=1),
+            label_probability,
+            own.n_terms[choice.step],
+            by_count,
+        )
 
     results = zip(*(predict(*part) for part in plan.parts()), strict=True)
-    rows, predicted, confidence, label_probability, by_count = map(np.concatenate, results)
+    rows, predicted, confidence, label_probability, n_terms, by_count = map(np.concatenate, results)
 
     y, weights, folds = corpus.y[rows], corpus.score_weights[rows], plan.folds[rows]
     groups = plan.trials if len(plan.trials) > 1 else [Hidden({fold}) for _, fold in plan.parts()]
@@ -60,4 +68,4 @@ def score_nested(trials: CrossValidation, choose: bool) -> NestedScore:
         CurvePoint(count, round(macro_f1(y, guesses, weights), 4), round(float(scores.std(ddof=1)), 4))
         for count, guesses, scores in zip(counts, by_count.T, fold_scores, strict=True)
     ]
-    return NestedScore(rows, predicted, confidence, label_probability, curve, fold_scores)
+    return NestedScore(rows, predicted, confidence, label_probability, n_terms, curve, fold_scores)

@@ -43,6 +43,7 @@ class ModelParameters:
     stop_words: Words = _setting(None, "FILE", "Words to leave out, one to a line.", list[str])
     ban: Words = _setting(None, "FILE", "Words that no term may contain, one to a line.", list[str])
     keep: Words = _setting(None, "FILE", "Terms that the model must have, one to a line.", list[str])
+    teacher: Any = _setting(None, "NAME", "A sentence encoder to learn from: auto, a name or a folder.", str)
     whole_words: bool = _setting(False, "", "Keep Chinese terms to words and word pairs.", bool)
 
 
@@ -59,6 +60,13 @@ class TrainingParameters(ModelParameters):
     precision: Mapping[Any, float] | None = _setting(
         None, "CLASS=P", "Set this class's boundary to reach a precision.", dict[str, float]
     )
+    other: Any = _setting(
+        None, "NAME", "The label for texts that are like no class.", str | bool | int | float
+    )
+    other_rate: float = _setting(
+        0.05, "P", "The share of in-scope texts that --other may take (0.05).", float
+    )
+    overrides: Any = _setting(None, "FILE", "A table of phrases, each with its class and any exceptions.")
     assess: bool = _setting(False, "", "Score the whole procedure by nested cross-validation.")
 
 

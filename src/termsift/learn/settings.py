@@ -42,7 +42,9 @@ class Settings(TrainingParameters):
         check_choice("learner", self.learner, LEARNERS)
         thread_count(self.n_jobs)
         self.random_state, self.whole_words = _seed(self.random_state), bool(self.whole_words)
-        self.rules = TextRules(self.split, tuple(as_words(self.dictionary)))
+        self.rules = TextRules(
+            self.split, tuple(as_words(self.dictionary)), beginnings=self.split != "spaces"
+        )
         self.stop_words = self.rules.as_terms(as_words(self.stop_words))
         self.ban = self.rules.as_terms(as_words(self.ban))
         self.keep = self.rules.as_terms(as_words(self.keep), segment=True)
@@ -98,6 +100,10 @@ class Settings(TrainingParameters):
         values |= {goal: {str(label): float(level)} for goal, label, level in self.goals}
         if not isinstance(self.selector, str):
             values |= {"selector": None, "selector_object": type(self.selector).__name__}
+        if self.other is None:
+            del values["other_rate"]
+        if not isinstance(self.teacher, str | None):
+            values |= {"teacher": None, "teacher_object": type(self.teacher).__name__}
         values["lexicon_terms"] = len(self.strengths)
         always = {name: values[name] for name in ("n_terms", "selector", "learner", "random_state")}
         return {name: value for name, value in (always | values).items() if value or name == "random_state"}
@@ -140,6 +146,11 @@ def settings_like(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
         )
     if recorded.get("lexicon_terms") and "lexicon" not in given:
         progress.warn("That model used a lexicon, which is not carried over. Pass it again with `lexicon=`.")
+    if model.is_edited:
+        progress.warn(
+            "That model was edited by hand, and training does not carry edits over. "
+            "Put them in `ban=`, `keep=` or `overrides=`."
+        )
     if given.keys() & {"recall", "precision"}:
         carried |= {"recall": None, "precision": None}
     for goal in ("recall", "precision"):

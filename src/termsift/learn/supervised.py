@@ -15,11 +15,14 @@ from termsift.learn.nested_score import NestedScore, score_nested
 from termsift.learn.settings import Settings
 from termsift.learn.term_fit import TermFitter, model_of_fit
 from termsift.linear.metrics import confusion_cells
+from termsift.model.answers import term_rates
 from termsift.model.model import Model
+from termsift.model.overlap import sketch_of
 from termsift.model.training_record import Training
 from termsift.select.by_name import has_own_count
 
 _NAMED_CLASSES = 10
+_QUANTILES = np.linspace(0, 1, 21)
 
 
 _COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
@@ -89,12 +92,26 @@ def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
 
 def _record(corpus: Corpus, settings: Settings, plan: FoldPlan, nested: NestedScore | None) -> Training:
     record = Training(
-        texts=round(corpus.n_texts), texts_fitted=round(corpus.repeats.sum()), settings=settings.record()
+        texts=round(corpus.n_texts),
+        texts_fitted=round(corpus.repeats.sum()),
+        settings=settings.record(),
+        sketch=sketch_of(corpus.rows.keys),
     )
     if nested is None:
         return record
     confusion = confusion_cells(corpus.y[nested.rows], nested.predicted, corpus.score_weights[nested.rows])
-    return replace(record, folds=len(plan.trials), curve=nested.curve, confusion=confusion)
+    rates = term_rates(nested.n_terms, corpus.vocabulary.found.lengths[nested.rows])
+    quantiles = {
+        name: np.quantile(
+            values.astype(float), _QUANTILES, weights=corpus.score_weights[nested.rows], method="inverted_cdf"
+        )
+        .round(4)
+        .tolist()
+        for name, values in (("confidence", nested.confidence), ("term_rate", rates))
+    }
+    return replace(
+        record, folds=len(plan.trials), curve=nested.curve, confusion=confusion, quantiles=quantiles
+    )
 
 
 def note_weak_spots(corpus: Corpus) -> None:

@@ -1,27 +1,70 @@
 """What a model says about texts: its decisions for many, and its explanation of one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
-from termsift.core.arrays import Array, Label, softmax
+from termsift.core.arrays import Array, Label, sigmoid, softmax
 from termsift.core.results import Result, TableResult
+from termsift.model.overrides import NO_OVERRIDE
 
 DECIMALS = 4
 
 
-class Scored(NamedTuple):
-    """A model's answers as arrays. Classes are positions in `Model.classes_`."""
+@dataclass(frozen=True)
+class Scored:
+    """A model's answers for some texts, as arrays."""
 
     scores: Array  # (n_texts, n_classes)
     n_terms: Array  # (n_texts,): how many different terms of the model each text holds
-    predicted: Array  # (n_texts,)
+    lengths: Array  # (n_texts,), in units
+    # (n_texts,): positions in `Model.labels_`. For tags (n_texts, n_labels): whether the text has each.
+    predicted: Array
+    overrides: Array | None = None  # (n_texts,): the position of the override that wins, or `NO_OVERRIDE`
+    fit: Array | None = None  # (n_texts,): see `OutOfScope.fit_of`
+
+    @staticmethod
+    def joined(parts: Sequence["Scored"]) -> "Scored":
+        columns = zip(
+            *([getattr(part, member.name) for member in fields(part)] for part in parts), strict=True
+        )
+        return Scored(*(None if pieces[0] is None else np.concatenate(pieces) for pieces in columns))  # type: ignore[arg-type]
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """Shape (n_texts, n_classes), from the terms alone. Each tag has its own, whatever the others'."""
+        return softmax(self.scores) if self.predicted.ndim == 1 else sigmoid(self.scores)
 
     @property
-    def probabilities(self) -> Array:
-        return softmax(self.scores)
+    def is_overridden(self) -> Array:
+        return np.zeros(len(self.scores), bool) if self.overrides is None else self.overrides != NO_OVERRIDE
+
+    @cached_property
+    def confidence(self) -> Array:
+        """How sure each answer is, shape (n_texts,).
+
+        It is 1 for an override, and for "none of these" it is 1 less the text's fit. For tags it is the
+        probability of the least sure of the calls for and against each tag.
+        """
+        chances = self.probabilities
+        if self.predicted.ndim == 2:
+            return np.where(self.predicted[:, : chances.shape[1]], chances, 1 - chances).min(axis=1)
+        confidence = chances.max(axis=1)
+        if self.fit is not None:
+            confidence = np.where(self.predicted >= chances.shape[1], 1 - self.fit, confidence)
+        return confidence if self.overrides is None else np.where(self.is_overridden, 1.0, confidence)
+
+    @property
+    def term_rates(self) -> Array:
+        """How much of each text the model has terms for: its different terms for each unit."""
+        return term_rates(self.n_terms, self.lengths)
+
+
+def term_rates(n_terms: Array, lengths: Array) -> Array:
+    return n_terms / (lengths + 1)
 
 
 class Decisions(TableResult, Mapping[str, Array], view="terms.show_decisions"):
@@ -66,19 +109,45 @@ class Contribution:
     spans: list[tuple[int, int]]
 
 
+@dataclass(frozen=True)
+class Phrase:
+    """The phrase of an override. `spans` index the original text."""
+
+    phrase: str
+    spans: list[tuple[int, int]]
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation(Result, view="terms.show_explanation"):
-    """Why a text got its label. `score` is the log-odds of `label` against the runner-up, `against`.
+    """Why a text got its label.
 
-    It equals `bias` plus the contributions, which come largest first. Where no term `matched`, there are
-    none, and `bias` is the log-odds of the two classes' priors.
+    Attributes
+    ----------
+    text, label, confidence
+        The text and its answer. For tags, they are the tag that is explained and its probability.
+    decided_by
+        "terms", "override" or "none of these".
+    override
+        The phrase of the override that decided, and where it stands.
+    favoured, against
+        The class that the terms favour, and their runner-up. `against` is None for a tag.
+    score, bias, contributions
+        The log-odds of `favoured` against that, which is `bias` plus the contributions, largest first.
+    matched
+        Whether the text holds any term. If not, `bias` is the log-odds of the priors.
+    tags
+        All the text's tags, if the model gives tags.
     """
 
     text: str
     label: Label
     confidence: float
-    against: Label
+    against: Label | None
     score: float
     bias: float
     matched: bool
     contributions: list[Contribution]
+    favoured: Label
+    decided_by: Literal["terms", "override", "none of these"]
+    override: Phrase | None
+    tags: list[Label] | None

@@ -6,10 +6,11 @@ import re
 import types
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -24,15 +25,19 @@ from termsift.core.limits import (
     MAX_TERM_UNITS,
 )
 from termsift.core.results import plain_data
+from termsift.model.out_of_scope import OutOfScope
+from termsift.model.overrides import Override
+from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting
 from termsift.text.characters import RULES_VERSION
 from termsift.text.rules import TextRules
 
 FORMAT = "termsift-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # A JSON tool that sorts keys puts the classes before the name of the format.
 _HEAD_BYTES = 2**20
+_TERM_ROWS = [str, int, dict], [str, int, dict, list]
 # No sum of such numbers overflows.
 _LARGEST = 1e100
 _TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list", tuple: "a list"}
@@ -44,6 +49,7 @@ class _Class:
     label: Label
     prior: float
     bias: float
+    threshold: float | None = None  # only a tag has one
 
 
 @dataclass(frozen=True)
@@ -57,33 +63,39 @@ class _Head:
     weighting: Weighting
     training: Training
     classes: list[_Class]
+    other: OutOfScope | None = None
+    overrides: list[Override] = field(default_factory=list)
+
+
+# The members that a file may leave out.
+_OPTIONAL: dict[Any, set[str]] = {
+    _Head: {"other", "overrides"},
+    _Class: {"threshold"},
+    Override: {"exceptions"},
+    Training: {member.name for member in fields(Training)},
+}
 
 
 def write_model(path: str | os.PathLike[str], **model: Any) -> None:
     """Write a model, given as the parameters of its constructor."""
     labels = model["classes"]
-    classes = list(map(_Class, labels, model["priors"].tolist(), model["bias"].tolist()))
-    head = plain_data(
-        _Head(
-            FORMAT,
-            FORMAT_VERSION,
-            RULES_VERSION,
-            model["rules"],
-            model["weighting"],
-            model["training"],
-            classes,
-        )
-    )
-    terms = [
-        [term, texts, {str(labels[k]): float(row[k]) for k in np.argsort(-row, kind="stable") if row[k]}]
-        for term, texts, row in zip(
-            model["terms"], model["term_texts"].tolist(), model["weights"], strict=True
-        )
-    ]
-    lists = {"classes": head.pop("classes"), "terms": terms}
+    thresholds = [None] * len(labels) if model["thresholds"] is None else model["thresholds"].tolist()
+    classes = list(map(_Class, labels, model["priors"].tolist(), model["bias"].tolist(), thresholds))
+    parts = model["rules"], model["weighting"], model["training"], classes, model["other"], model["overrides"]
+    head = plain_data(_Head(FORMAT, FORMAT_VERSION, RULES_VERSION, *parts))
+    head["training"] = {name: value for name, value in head["training"].items() if value not in ([], {}, "")}
+    lists = {
+        "classes": [
+            {name: value for name, value in entry.items() if value is not None}
+            for entry in head.pop("classes")
+        ],
+        "overrides": head.pop("overrides"),
+        "terms": _term_rows(model),
+    }
     members = [f'  "{name}": {_json(value)}' for name, value in head.items()]
     for name, rows in lists.items():
-        members.append(f'  "{name}": [\n' + ",\n".join(f"    {_json(row)}" for row in rows) + "\n  ]")
+        lines = ",".join(f"\n    {_json(row)}" for row in rows)
+        members.append(f'  "{name}": [{lines}' + ("\n  ]" if rows else "]"))
     # A lone surrogate in a label becomes the JSON escape that stands for it.
     content = ("{\n" + ",\n".join(members) + "\n}\n").encode("utf-8", "backslashreplace")
     if len(content) > MAX_MODEL_BYTES:
@@ -132,19 +144,42 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
             )
     try:
         terms = document.pop("terms", None)
-        return _build(_with_selector_apart(decode(_Head, document, "")), terms)
+        return _build(decode(_Head, _migrated(document), ""), terms)
     except TermsiftError as error:
         problem = str(error).rstrip(".")
         raise ModelFileError(f"{path} is not a valid model: {problem}. Correct it or train again.") from None
 
 
-def _with_selector_apart(head: _Head) -> _Head:
-    """A file may record a selector that was a Python object as its class name, in angle brackets."""
-    settings = dict(head.training.settings)
-    if named := re.fullmatch(r"<(.*)>", str(settings.get("selector"))):
+def _migrated(document: dict[str, Any]) -> dict[str, Any]:
+    """A file of version 1 as one of version 2 with the same answers. What is damaged is left for `decode`."""
+    text, training = document.get("text"), document.get("training")
+    if document.get("version") != 1 or not isinstance(text, dict) or not isinstance(training, dict):
+        return document
+    settings = training.get("settings")
+    # It recorded a selector that was a Python object as its class name, in angle brackets.
+    if isinstance(settings, dict) and (named := re.fullmatch(r"<(.*)>", str(settings.get("selector")))):
         del settings["selector"]
         settings["selector_object"] = named[1]
-    return replace(head, training=replace(head.training, settings=settings))
+    # A star in one of its terms is just a star.
+    return document | {"version": 2, "text": text | {"beginnings": False}}
+
+
+def _term_rows(model: dict[str, Any]) -> list[list[Any]]:
+    weights, names = model["weights"], list(map(str, model["classes"]))
+    order = np.lexsort((-weights.values, weights.terms))
+    cells = list(
+        zip(
+            map(names.__getitem__, weights.classes[order].tolist()),
+            weights.values[order].tolist(),
+            strict=True,
+        )
+    )
+    return [
+        [term, texts, dict(cells[start:stop]), *filter(None, [model["forms"].get(term)])]
+        for term, texts, (start, stop) in zip(
+            model["terms"], model["term_texts"].tolist(), pairwise(weights.indptr.tolist()), strict=True
+        )
+    ]
 
 
 def _json(value: Any) -> str:
@@ -171,43 +206,91 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
     _require(len(set(map(type, labels))) == 1, "its labels are of different types")
     _require(len(set(labels)) == len(labels), "a class is listed twice")
     _require(all(0 < entry.prior <= 1 for entry in head.classes), "a prior is not between 0 and 1")
+    overrides, thresholds = _checked_rules(head)
+    n_labels = len({*labels, *(one.label for one in overrides)}) + (head.other is not None)
+    _require(
+        len(head.training.tag_confusion) in (0, n_labels), "training.tag_confusion does not fit the tags"
+    )
     for true, predicted, weight in head.training.confusion:
-        known = 0 <= true < len(labels) and 0 <= predicted < len(labels)
+        known = 0 <= true < n_labels and 0 <= predicted < n_labels
         _require(known and weight > 0, "training.confusion does not fit the classes")
     for point in head.training.curve:
         _require(
             point.terms > 0 and 0 <= point.macro_f1 <= 1 and 0 <= point.spread <= 1,
             "training.curve is out of range",
         )
+    for name, kind in (("text", list[str]), ("label", str), ("map", dict[str, str | None])):
+        if name in head.training.reading:
+            decode(kind, head.training.reading[name], f"training.reading.{name}")
     _require(isinstance(rows, list), "terms should be a list")
     _require(len(rows) * len(labels) <= MAX_MODEL_WEIGHTS, f"it has over {MAX_MODEL_WEIGHTS:,} weights")
 
     term_texts: dict[str, int] = {}
-    weights = np.zeros((len(rows), len(labels)))
+    forms: dict[str, list[str]] = {}
+    cells: tuple[list[Any], list[Any], list[Any]] = [], [], []
     for at, row in enumerate(rows):
-        shaped = isinstance(row, list) and list(map(type, row)) == [str, int, dict] and 0 <= row[1] < 2**53
+        shaped = isinstance(row, list) and list(map(type, row)) in _TERM_ROWS and 0 <= row[1] < 2**53
         _require(shaped, f'term {at + 1} should look like ["term", texts, {{"class": weight}}]')
-        # A term that a person typed in is brought to the form in which it will be matched.
-        units = head.text.parse(row[0])
-        _require(0 < len(units) <= MAX_TERM_UNITS, f"term {at + 1} must have 1 to {MAX_TERM_UNITS} units")
-        term = head.text.spell(units)
+        term = _as_matched(row[0], head.text, f"term {at + 1}")
         _require(term not in term_texts, f"the term {term!r} is listed twice")
         term_texts[term] = row[1]
+        if row[3:]:
+            forms[term] = decode(list[str], row[3], f"the forms of term {at + 1}")
         for label, weight in row[2].items():
             if label not in column or not is_number(weight):
                 raise TermsiftError(f"the term {term!r} has an unknown class or a bad weight at {label!r}")
-            weights[at, column[label]] = weight
+            for part, value in zip(cells, (at, column[label], weight), strict=True):
+                part.append(value)
     return {
         "classes": labels,
         "terms": list(term_texts),
-        "weights": weights,
+        "weights": TermWeights.of_cells(*cells, len(rows), len(labels)),
         "bias": [entry.bias for entry in head.classes],
         "priors": [entry.prior for entry in head.classes],
         "term_texts": list(term_texts.values()),
+        "forms": forms,
+        "thresholds": thresholds,
+        "other": head.other,
+        "overrides": overrides,
         "rules": head.text,
         "weighting": head.weighting,
         "training": head.training,
     }
+
+
+def _checked_rules(head: _Head) -> tuple[list[Override], list[float | None] | None]:
+    """The overrides as they will be matched, and the thresholds if the classes are tags."""
+    labels, thresholds = [entry.label for entry in head.classes], [entry.threshold for entry in head.classes]
+    are_tags = set(thresholds) != {None}
+    _require(
+        not are_tags or all(level is not None and 0 <= level <= 1 for level in thresholds),
+        "each tag needs a threshold from 0 to 1",
+    )
+    if other := head.other:
+        _require(
+            not are_tags and other.label not in labels, "the label of other is a class, or there are tags"
+        )
+        units = replace(head.text, beginnings=False).parse
+        _require(
+            all(units(word) == (word,) for word in other.words), "a word of other is not one normalised unit"
+        )
+    further = [rule.label for rule in (*head.overrides, *filter(None, [other]))]  # type: ignore[attr-defined]
+    _require(set(map(type, further)) <= {type(labels[0])}, "its labels are of different types")
+
+    def spelt(phrase: str) -> str:
+        return _as_matched(phrase, head.text, f"the override's phrase {phrase!r}")
+
+    overrides = [
+        Override(spelt(one.phrase), one.label, tuple(map(spelt, one.exceptions))) for one in head.overrides
+    ]
+    return overrides, thresholds if are_tags else None
+
+
+def _as_matched(typed: str, rules: TextRules, what: str) -> str:
+    """A term that a person may have typed in, in the form in which it will be matched."""
+    units = rules.parse(typed)
+    _require(0 < len(units) <= MAX_TERM_UNITS, f"{what} must have 1 to {MAX_TERM_UNITS} units")
+    return rules.spell(units)
 
 
 def is_number(value: Any) -> bool:
@@ -232,16 +315,16 @@ def decode(kind: Any, value: Any, where: str, depth: int = 0) -> Any:
             else type(value)
         )
         return decode(own, value, where, depth)
-    if origin is types.UnionType:
+    if origin in (types.UnionType, Union):
         for part in parts:
             with suppress(TermsiftError):
                 return decode(part, value, where, depth)
     elif is_dataclass(origin) and isinstance(value, dict):
-        fields = _fields(kind)
-        for name in sorted(fields.keys() ^ value.keys()):
-            problem = "is missing" if name in fields else "is not part of the format"
+        members = _fields(kind)
+        for name in sorted((members.keys() ^ value.keys()) - _OPTIONAL.get(kind, set())):
+            problem = "is missing" if name in members else "is not part of the format"
             raise TermsiftError(f"{f'{where}.{name}'.lstrip('.')} {problem}")
-        return kind(**{name: inner(field, name) for name, field in fields.items()})
+        return kind(**{name: inner(field, name) for name, field in members.items() if name in value})
     elif origin is dict and isinstance(value, dict):
         return {key: inner(parts[1], key) for key in value}
     elif origin in (list, tuple) and isinstance(value, list):

@@ -1,11 +1,12 @@
 """A model's terms as people read them: each under the class that it speaks for, the strongest first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from termsift.core.arrays import Array
+from termsift.model.term_weights import TermWeights
 from termsift.text.characters import is_punctuation
 
 # A term is left out of the leading ones if a longer term is in this share of its texts.
@@ -18,7 +19,9 @@ class ListedTerm:
 
     term: str
     weight: float  # its lead over the mean of the other classes' weights
-    texts: int  # training texts that hold it
+    texts: int  # training texts that hold it; 0 for a term from a teacher, a lexicon or a person
+    # The commonest words that a beginning stands for, or the phrase that another term mostly stands in.
+    forms: list[str] = field(default_factory=list)
 
 
 class Influence(NamedTuple):
@@ -29,11 +32,16 @@ class Influence(NamedTuple):
     strength: Array  # the lead, scaled up for a term that is in many texts
 
     @staticmethod
-    def of(weights: Array, term_texts: Array) -> "Influence":
-        """From weights, shape (n_terms, n_classes), and how many training texts hold each term."""
-        n_classes = weights.shape[1]
-        lead = (weights.max(axis=1) * n_classes - weights.sum(axis=1)) / (n_classes - 1)
-        return Influence(weights.argmax(axis=1), lead, lead * np.sqrt(term_texts + 0.25))
+    def of(weights: TermWeights, term_texts: Array) -> "Influence":
+        """`term_texts` says how many training texts hold each term."""
+        n_classes = weights.n_classes
+        parts = (
+            (rows.argmax(axis=1), rows.max(axis=1) * n_classes - rows.sum(axis=1))
+            for rows in weights.blocks()
+        )
+        favoured, lead = map(np.concatenate, zip(*parts, strict=True))
+        lead = lead / (n_classes - 1)
+        return Influence(favoured, lead, lead * np.sqrt(term_texts + 0.25))
 
     def order(self) -> Array:
         """The terms class by class, the strongest first."""

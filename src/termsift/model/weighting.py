@@ -67,3 +67,8 @@ class Weighting:
         """Divide the result of `of_matrix` by the texts' lengths, in place."""
         values.data *= self.of_lengths(lengths).astype(np.float32).take(values.indices)
         return values
+
+
+def prior_scores(priors: Array, are_tags: bool) -> Array:
+    """The scores whose probabilities are the priors."""
+    return np.log(priors) - np.log(np.maximum(1 - priors, 1e-12)) if are_tags else np.log(priors)

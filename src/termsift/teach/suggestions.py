@@ -24,7 +24,7 @@ def _choose_texts(model: Model, texts: list[str], n: int) -> Array:
 
     calls, margins = [], []
     for part in np.array_split(distinct, 1 + len(distinct) * len(model.classes_) // _BATCH_SCORES):
-        scores = model.score_texts([texts[at] for at in part.tolist()])[0]
+        scores = model.score_texts([texts[at] for at in part.tolist()]).scores
         calls.append(scores.argmax(axis=1))
         margins.append(leads(scores).max(axis=1))
     call, margin = np.concatenate(calls), np.concatenate(margins)

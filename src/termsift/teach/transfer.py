@@ -14,6 +14,7 @@ from termsift.learn.parameters import AdaptingParameters, BayesParameters, Model
 from termsift.learn.settings import Settings, settings_like
 from termsift.learn.supervised import fit_model
 from termsift.model.model import Model
+from termsift.model.overlap import sketch_of
 from termsift.model.training_record import Training
 from termsift.teach.bayes import AdaptedBayes, BayesOptions
 from termsift.teach.boundaries import class_shares
@@ -112,6 +113,7 @@ def transfer(source: Corpus, target: Target, recipe: Recipe) -> Transfer:
         texts=round(source.n_texts) + n_labelled,
         texts_fitted=round(source.repeats.sum()) + n_labelled,
         settings=_record(recipe, assumed, round(counts.sum()), n_labelled),
+        sketch=sketch_of(np.concatenate([source.rows.keys, target.rows.keys[target.labelled]])),
     )
     confidence = float(np.average(chances.max(axis=1), weights=counts))
     model = settle_on_target(draft, domains, mix, recipe.bayes.hold_mix, confidence, training)

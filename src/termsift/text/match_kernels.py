@@ -46,12 +46,22 @@ def build_trie(
 
 @kernel
 def match(
-    units: Array, ends: Array, keys: Array, children: Array, term_at: Array, is_parent: Array, tally: Array
+    units: Array,
+    ends: Array,
+    keys: Array,
+    children: Array,
+    term_at: Array,
+    is_parent: Array,
+    wider: Array,
+    has_beginnings: bool,
+    ends_phrases: bool,
+    tally: Array,
 ) -> tuple[Array, Array, Array, Array]:
     """Count the terms of each text: the parts of a CSR matrix, then each text's length in units.
 
     `tally` has a zero for each term and one more. All walks advance a level at a time, and lists grow by
     adding a truth value to their length, because a branch on "is this a term?" cannot be predicted.
+    `wider` leads from a unit through its beginnings. `ends_phrases` says whether a longer term ends in one.
     """
     lengths = np.empty(len(ends), np.int64)
     start = 0
@@ -67,7 +77,8 @@ def match(
     for text in range(len(ends)):
         n_found = _walk(
             units[ends[text] - lengths[text] - 1 : ends[text]],
-            keys, children, term_at, is_parent, tally, positions, nodes, found,
+            keys, children, term_at, is_parent, wider, has_beginnings, ends_phrases,
+            tally, positions, nodes, found,
         )  # fmt: skip
         out = indptr[text]
         if out + n_found > len(terms):
@@ -86,6 +97,9 @@ def _walk(
     children: Array,
     term_at: Array,
     is_parent: Array,
+    wider: Array,
+    has_beginnings: bool,
+    ends_phrases: bool,
     tally: Array,
     positions: Array,
     nodes: Array,
@@ -101,17 +115,34 @@ def _walk(
         tally[term] += 1
         positions[n_walks], nodes[n_walks] = at + _ONE, node
         n_walks += _u(is_parent[node])
+        while has_beginnings:
+            node = np.uint32(wider[node])
+            if node == 0:
+                break
+            term = term_at[node]
+            found[n_found] = term
+            n_found += _u((tally[term] == 0) & (term != 0))
+            tally[term] += 1
     while n_walks:
         walks, n_walks = n_walks, _u(0)
         for walk in range(walks):
-            after = _u(positions[walk])
-            node = children[_slot(keys, _u(nodes[walk]) << _u(32) | _u(units[after]))]
+            after, parent = _u(positions[walk]), _u(nodes[walk]) << _u(32)
+            unit = _u(units[after])
+            node = children[_slot(keys, parent | unit)]
             term = term_at[node]
             found[n_found] = term
             n_found += _u((tally[term] == 0) & (term != 0))
             tally[term] += 1
             positions[n_walks], nodes[n_walks] = after + _ONE, node
             n_walks += _u(is_parent[node])
+            while ends_phrases:
+                unit = _u(wider[unit])
+                if unit == 0:
+                    break
+                term = term_at[children[_slot(keys, parent | unit)]]
+                found[n_found] = term
+                n_found += _u((tally[term] == 0) & (term != 0))
+                tally[term] += 1
     return np.int64(n_found)  # type: ignore[return-value]
 
 

@@ -10,6 +10,7 @@ from termsift.core.limits import MAX_TERM_UNITS
 from termsift.text.characters import (
     CHARACTER_KINDS,
     PUNCTUATION_KINDS,
+    WORD_KINDS,
     kinds_of,
     normalise,
     normalise_with_origins,
@@ -17,6 +18,10 @@ from termsift.text.characters import (
 from termsift.text.segment import word_lengths
 
 SPLITS = ("units", "words", "spaces")
+
+# A term's last word may end in this mark, and then stands for every word that starts so.
+STAR = "*"
+BEGINNING_LENGTHS = range(2, 32)
 
 Span = tuple[int, int]
 Term = tuple[str, ...]
@@ -42,7 +47,8 @@ class TextRules:
     """How a text becomes units. A term is one or more units in a row.
 
     `split` is "units" for raw text, "words" to segment Chinese into words with the help of
-    `dictionary`, or "spaces" for text that is already split.
+    `dictionary`, or "spaces" for text that is already split. With `beginnings`, a written term such as
+    `refun*` stands for every word that starts so.
 
     >>> TextRules().units("iPhone15很好, isn’t it")
     ['iphone15', '很', '好', ',', "isn't", 'it']
@@ -50,6 +56,7 @@ class TextRules:
 
     split: str = "units"
     dictionary: tuple[str, ...] = ()
+    beginnings: bool = True
 
     def __post_init__(self) -> None:
         check_choice("split", self.split, SPLITS)
@@ -78,6 +85,8 @@ class TextRules:
         """
         kinds = kinds_of("".join(unit[0] for unit in term))
         gaps = ["", *("" if self.joins(*pair) else " " for pair in pairwise(kinds))]
+        if self.beginnings and len(term) > 1 and term[-1] == STAR:
+            gaps[-1] = " "
         return "".join(gap + unit for gap, unit in zip(gaps, term, strict=False))
 
     def joins(self, left: str, right: str) -> bool:
@@ -88,22 +97,41 @@ class TextRules:
             or (left in PUNCTUATION_KINDS and right in PUNCTUATION_KINDS)
         )
 
-    def parse(self, spelling: str) -> Term:
-        return tuple(self.for_terms().units(spelling))
+    def parse(self, spelling: str, segment: bool = False) -> Term:
+        """The units of a written term. A beginning keeps its star.
+
+        With `segment`, a phrase is cut as a text would be; without, it is taken as a term was spelt.
+
+        >>> TextRules().parse("Card arriv*"), TextRules().parse("过敏*"), TextRules().parse("5 *")
+        (('card', 'arriv*'), ('过', '敏'), ('5', '*'))
+        """
+        rules = self if segment else self.for_terms()
+        if self.beginnings and (normal := normalise(spelling).rstrip()).endswith(STAR):
+            *before, last = rules.units(normal[:-1]) or [""]
+            if last and normal[:-1].endswith(last):
+                if kinds_of(last[0]) in WORD_KINDS and len(last) in BEGINNING_LENGTHS:
+                    return (*before, last + STAR)
+                # Anything may follow a character of a script without spaces anyway.
+                if kinds_of(last[0]) in CHARACTER_KINDS and not last.endswith(STAR):
+                    return (*before, last)
+        return tuple(rules.units(spelling))
+
+    def stem_of(self, unit: str) -> str | None:
+        """What a word must start with, if this last unit of a parsed term is a beginning."""
+        is_starred = self.beginnings and unit.endswith(STAR) and len(unit) - 1 in BEGINNING_LENGTHS
+        return unit[:-1] if is_starred and kinds_of(unit[0]) in WORD_KINDS else None
 
     def for_terms(self) -> "TextRules":
         """The rules that read a written term. Segmented words are written with spaces between them."""
-        return TextRules("spaces") if self.split == "words" else self
+        return TextRules("spaces", (), self.beginnings) if self.split == "words" else self
 
     def as_terms(self, words: Iterable[str], segment: bool = False) -> list[str]:
         """A user's words as the sorted, distinct terms that they stand for.
 
-        With `segment`, a phrase is cut as a text would be; without, it is taken as a term was spelt.
-
         >>> TextRules().as_terms(["Not  Good", "not good", "質 量", ""])
         ['not good', '质量']
         """
-        terms = {tuple(self.units(word)) if segment else self.parse(word) for word in words} - {()}
+        terms = {self.parse(word, segment) for word in words} - {()}
         if any(len(term) > MAX_TERM_UNITS for term in terms):
             raise TermsiftError(f"A term may have {MAX_TERM_UNITS} units at most. List one term to a line.")
         return sorted(map(self.spell, terms))

@@ -5,6 +5,7 @@ kind in the top byte. A space follows every text, so a scan needs no test for th
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 
 from termsift.core.arrays import Array
 from termsift.core.compiled import inline, kernel
@@ -14,6 +15,7 @@ CODE = 0x1FFFFF
 EXPANDS = 1 << 22
 COMBINES = 1 << 23
 KIND_SHIFT = 24
+START_SLOTS = 4096
 # The kinds of `characters`, in an order that makes the common tests one comparison.
 KINDS = "awm jhuefp+'"
 _ASCII_LETTER, _LETTER, _MARK, _SPACE, _JOINER, _HAN, _UNSPACED, _EMOJI, _FLAG, _, _SUFFIX, _APOSTROPHE = (
@@ -102,6 +104,8 @@ def number_units(
     by_code: Array,
     by_hash: Array,
     spans: Array,
+    wider: Array,
+    stem_lengths: Array,
     grow: bool,
     units: Array,
     ends: Array,
@@ -109,8 +113,9 @@ def number_units(
     """Write each text's unit numbers to `units`, then a 0, and the position after that 0 to `ends`.
 
     Unit n is spelt `known[spans[n, 0]:spans[n, 1]]`. `by_code` finds those of one character, and the hash
-    table `by_hash` the rest, always by comparing the whole spelling. An unknown unit is 0, or with `grow`
-    takes the next number (`known` is then `cells`). Returns how many units were added.
+    table `by_hash` the rest, always by comparing the whole spelling. An unknown unit is its longest
+    beginning or 0, or with `grow` takes the next number (`known` is then `cells`). Returns how many units
+    were added.
     """
     mask = _u(len(by_hash) - 1)
     added = 0
@@ -128,22 +133,35 @@ def number_units(
                 slot = _u(cells[at] & CODE)
                 number = by_code[slot]
             else:
-                slot = _u(0)
-                for cell in range(at, end):
-                    slot = (slot ^ _u(cells[cell])) * _MIX
-                slot = (slot >> _u(32)) & mask
+                # The whole unit is tried first, and then each length at which it may have a beginning.
+                tried, shorter = end, _u(0)
+                if len(stem_lengths):
+                    first, second = cells[at] & CODE, cells[at + _ONE] & CODE
+                    shorter = _u(stem_lengths[_u(first * 61 + second) & _u(START_SLOTS - 1)])
+                    shorter &= (_ONE << min(end - at, _u(32))) - _ONE
                 while True:
-                    number = by_hash[slot]
-                    if number == 0:
-                        break
-                    other = _u(spans[number, 0])
-                    if _u(spans[number, 1]) - other == end - at:
-                        i = at
-                        while i < end and cells[i] == known[other + i - at]:
-                            i += _ONE
-                        if i == end:
+                    slot = _u(0)
+                    for cell in range(at, tried):
+                        slot = (slot ^ _u(cells[cell])) * _MIX
+                    slot = (slot >> _u(32)) & mask
+                    while True:
+                        number = by_hash[slot]
+                        if number == 0:
                             break
-                    slot = (slot + _ONE) & mask
+                        other = _u(spans[number, 0])
+                        if _u(spans[number, 1]) - other == tried - at:
+                            i = at
+                            while i < tried and cells[i] == known[other + i - at]:
+                                i += _ONE
+                            if i == tried:
+                                break
+                        slot = (slot + _ONE) & mask
+                    if number != 0 or shorter == 0:
+                        break
+                    length = _u(63) - _u(leading_zeros(shorter))
+                    tried, shorter = at + length, shorter ^ (_ONE << length)
+                if tried != end:
+                    number = wider[number]
             if grow and number == 0:
                 added += 1
                 number = added

@@ -34,7 +34,12 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"percent": percent, "amount": amount, "digest": _digest}
-    environment.globals |= {"style": _asset("page.css"), "script": _asset("page.js"), "version": __version__}
+    environment.globals |= {
+        "style": _asset("page.css"),
+        "script": _asset("page.js"),
+        "asset": _asset,
+        "version": __version__,
+    }
     return environment
 
 

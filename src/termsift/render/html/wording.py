@@ -36,4 +36,10 @@ class Wording:
 
 @cache
 def _read(language: str) -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("languages", f"{language}.toml").read_text("utf-8"))
+    """The sections of all the language's files: `en.toml`, and any such as `monitor.en.toml`."""
+    own = (
+        file
+        for file in files(__package__).joinpath("languages").iterdir()
+        if file.name.endswith(f"{language}.toml")
+    )
+    return tomllib.loads("\n".join(file.read_text("utf-8") for file in own))

@@ -1,0 +1,3 @@
+"""The commands that ship a model and replace it safely."""
+
+COMMANDS = ()

@@ -1,0 +1,3 @@
+"""The command that watches the texts which come in."""
+
+COMMANDS = ()
