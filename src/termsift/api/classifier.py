@@ -34,12 +34,23 @@ class TermClassifier(TrainingParameters, ModelEstimator):
         Words that no term may contain.
     keep
         Terms that the model must have.
+    teacher
+        A sentence encoder to learn from: "auto", a name or folder for sentence-transformers, or any object
+        with `encode(texts)`. Only training uses it, and the model is still a plain list of terms.
     whole_words
         Leave out single Chinese characters that are not words.
     lexicon
         A strength for each word of a sentiment lexicon, so that words unseen in training count too.
     recall, precision
         A level for one class, such as {"negative": 0.9}. Its boundary is set there on held-out scores.
+    other
+        The label for texts that are like no class. It needs no examples; rows that have it are no class, and
+        help to tell the two apart.
+    other_rate
+        The share of in-scope texts that may be given `other`. Its threshold is set there on held-out texts.
+    overrides
+        Phrases that decide a text's label whatever its terms say: a mapping from phrase to label, or a table
+        of phrases, labels and optional exceptions. A phrase follows the text rules, and may end in `*`.
     assess
         Also score the whole procedure by nested cross-validation, as `termsift train` does, and record the
         result in `model_.training`. It takes about twice as long and changes no weight.

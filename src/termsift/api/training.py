@@ -9,7 +9,7 @@ from termsift.learn.settings import checked_settings, settings_like
 
 
 def train(
-    X: Any, y: Any = None, sample_weight: Any = None, *, like: Any = None, **settings: Any
+    X: Any, y: Any = None, sample_weight: Any = None, *, tags: bool = False, like: Any = None, **settings: Any
 ) -> TrainingSummary:
     """Learn a model from labelled texts, and say how good it is. It does not need scikit-learn's interface.
 
@@ -20,6 +20,8 @@ def train(
         table from `read`.
     sample_weight
         How many texts each row stands for. For a table, the name of a column.
+    tags
+        Each text has any number of labels, as for `TagClassifier`.
     like
         A model whose settings and lists of words to start from.
     settings
@@ -34,4 +36,5 @@ def train(
     like = None if like is None else as_model(like)
     given = settings if like is None else settings_like(like, settings)
     checked = checked_settings(given, names_of(TrainingParameters), assess=True)
-    return train_model(as_dataset(X, y, sample_weight, model=like), checked)
+    reading: dict[str, Any] = {"tags": True} if tags else {}
+    return train_model(as_dataset(X, y, sample_weight, model=like, **reading), checked)

@@ -18,6 +18,7 @@ def train(
     options: TrainingOptions,
     reading: LabelledReading,
     page: PageOptions,
+    tags: Annotated[bool, Option("--tags", help="Each text has any number of labels.")] = False,
     like: Like = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -25,7 +26,9 @@ def train(
     """Learn a model from labelled texts, and say how good it is."""
     check_destination(output, *files, *options.files)
     page.check(output, *files, *options.files, like)
-    summary = termsift.train(reading.open(files, scheduler), like=like and load_model(like), **options.read())
+    summary = termsift.train(
+        reading.open(files, scheduler), tags=tags, like=like and load_model(like), **options.read()
+    )
     summary.model.save(output)
     progress.note(f"Wrote {output}.")
     page.deliver(summary, output)
