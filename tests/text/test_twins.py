@@ -34,7 +34,7 @@ def contents(found):
         found.whole,
         found.sizes,
         found.lengths,
-        found.fingerprints(),
+        found.stream.fingerprints(),
     )
     return [found.terms(), *(array.tolist() for array in arrays)]
 

@@ -23,24 +23,25 @@ def as_dataset(
     others: Mapping[str, Any] | None = None,
     name: str = "X",
     model: Model | None = None,
+    tags: bool = False,
 ) -> Dataset:
     """Columns in memory or on Dask, or a table from `read`, whose columns `y` and `sample_weight` may name.
 
     `labels` says whether there must be any. `others` are further columns by name, which a table has already.
     A table is read as the `model`'s training file was, where the user has not said otherwise.
+    With `tags`, or a model that gives them, each row has any number of labels.
     """
+    tags = tags or (model is not None and model.gives_tags)
     if isinstance(X, Table):
         for keyword, value in {"y": y, "sample_weight": sample_weight, **(others or {})}.items():
             if not isinstance(value, str | None):
                 raise TermsiftError(
                     f"With a table from termsift.read, {keyword} is the name of one of its columns."
                 )
-        return X.dataset(
-            labels,
-            sample_weight,
-            model.training.reading if model else {},
-            **({} if y is None else {"label": y}),
-        )
+        choices: dict[str, Any] = {} if y is None else {"label": y}
+        if tags:
+            choices["tags"] = True
+        return X.dataset(labels, sample_weight, model.training.reading if model else {}, **choices)
     if isinstance(X, os.PathLike) or (isinstance(X, str) and Path(X[:255].replace("\0", "")).suffix):
         raise TermsiftError(
             "Expected a column of texts. For a file, pass termsift.read(path); for one text, [text]."
@@ -48,7 +49,7 @@ def as_dataset(
     if y is None and labels == "required":
         raise TermsiftError("This requires y to be passed, but the target y is None. Pass the labels.")
     others = {column: values for column, values in (others or {}).items() if values is not None}
-    return (Partitions if cluster.is_collection(X) else Columns)(X, y, sample_weight, others, name)
+    return (Partitions if cluster.is_collection(X) else Columns)(X, y, sample_weight, others, name, tags)
 
 
 def column_name(X: Any, keyword: str, column: Any) -> str | None:

@@ -12,6 +12,7 @@ from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_SAMPLE_WEIGHT
 from termsift.data.dataset import BATCH_ROWS, Batch, Dataset
 from termsift.data.labels import plain_labels
+from termsift.data.tags import plain_tags
 from termsift.text.inputs import as_list, as_texts
 
 Value = TypeVar("Value")
@@ -32,9 +33,10 @@ class Columns(Dataset):
         weights: Any = None,
         others: Mapping[str, Any] | None = None,
         name: str = "X",
+        tags: bool = False,
     ) -> None:
         cells: dict[str, list[Any]] = {"text": as_texts(texts)}
-        cells |= {} if labels is None else {"label": plain_labels(labels)}
+        cells |= {} if labels is None else {"label": plain_tags(labels) if tags else plain_labels(labels)}
         cells |= {
             column: as_list(values, f"values for {column!r}") for column, values in (others or {}).items()
         }
@@ -46,7 +48,7 @@ class Columns(Dataset):
         weights = None if weights is None else check_weights(weights, n_rows)
 
         self.name, self.columns, self.text_columns = name, list(cells), ["text"]
-        self.label_column = None if labels is None else "label"
+        self.label_column, self.has_tags = None if labels is None else "label", tags
         self._batches = []
         for start in range(0, n_rows, BATCH_ROWS):
             rows = slice(start, start + BATCH_ROWS)
@@ -78,14 +80,15 @@ class Partitions(Dataset):
         weights: Any = None,
         others: Mapping[str, Any] | None = None,
         name: str = "X",
+        tags: bool = False,
     ) -> None:
         given = {"texts": texts, "labels": labels, "weights": weights}
         given = {role: column for role, column in given.items() if column is not None}
         others = others or {}
         self._parts = cluster.partitions(*given.values(), *others.values())
-        self._open = partial(_open_partition, list(given), list(others), name)
+        self._open = partial(_open_partition, list(given), list(others), name, tags)
         self.name, self.text_columns = name, ["text"]
-        self.label_column = None if labels is None else "label"
+        self.label_column, self.has_tags = None if labels is None else "label", tags
         self.columns = ["text", *filter(None, [self.label_column]), *others]
 
     def batches(self) -> Iterator[Batch]:
@@ -97,11 +100,11 @@ class Partitions(Dataset):
 
 
 def _open_partition(
-    roles: list[str], others: list[str], name: str, number: int, pieces: Sequence[Any]
+    roles: list[str], others: list[str], name: str, tags: bool, number: int, pieces: Sequence[Any]
 ) -> Iterator[Batch]:
     given = dict(zip(roles, pieces, strict=False))
     further = dict(zip(others, pieces[len(roles) :], strict=True))
-    return Columns(**given, others=further, name=f"{name}.partitions[{number}]").batches()
+    return Columns(**given, others=further, name=f"{name}.partitions[{number}]", tags=tags).batches()
 
 
 def _work_on(

@@ -83,6 +83,8 @@ class Dataset(ABC):
     merges_labels = False
     # Whether all the rows are in memory already, so that a sample of them would save nothing.
     is_in_memory = False
+    # Whether a row's label is a sorted tuple of any number of tags.
+    has_tags = False
     # The columns and the map that the user chose, which a model of these rows remembers.
     reading: Mapping[str, Any] = MappingProxyType({})
 

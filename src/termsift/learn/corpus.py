@@ -30,6 +30,7 @@ class Corpus:
         self.sample, self.vocabulary, self.unsampled = sample, vocabulary, unsampled
         self.classes, self.rows = classes, rows
         self.y = rows.y
+        self.membership: Array | None = None
         self.everything = np.ones(len(rows.y), bool)
         self.repeats = np.maximum(rows.counts, 1)  # a weight under 1 is still one text
         sampled = np.bincount(rows.y, rows.counts)

@@ -17,7 +17,7 @@ from termsift.model.file import decode
 from termsift.model.model import Model
 from termsift.model.weighting import Weighting
 from termsift.select.by_name import check_selector
-from termsift.text.counting import TermShape
+from termsift.text.counting import BEGINNINGS, TermShape
 from termsift.text.inputs import as_words
 from termsift.text.matching import holds_any
 from termsift.text.rules import TextRules
@@ -86,9 +86,9 @@ class Settings(TrainingParameters):
     @property
     def shape(self) -> TermShape:
         """Texts that are segmented or already split are taken word by word, as the published methods do."""
-        return (
-            TermShape() if self.split == "units" else TermShape(max_characters=1, max_words=1, segment=False)
-        )
+        if self.split != "units":
+            return TermShape(max_characters=1, max_words=1, segment=False)
+        return TermShape(beginnings=BEGINNINGS if self.beginnings else ())
 
     @property
     def weighting(self) -> Weighting:
@@ -106,7 +106,9 @@ class Settings(TrainingParameters):
             values |= {"teacher": None, "teacher_object": type(self.teacher).__name__}
         values["lexicon_terms"] = len(self.strengths)
         always = {name: values[name] for name in ("n_terms", "selector", "learner", "random_state")}
-        return {name: value for name, value in (always | values).items() if value or name == "random_state"}
+        del values["beginnings"]
+        kept = {name: value for name, value in (always | values).items() if value or name == "random_state"}
+        return kept
 
 
 def checked_settings(given: Mapping[str, Any], known: Collection[str], **defaults: Any) -> Settings:

@@ -42,7 +42,7 @@ class Vocabulary:
         self._support, self._settings = support, settings
         self.n_fixed = fixed.shape[1]
         self.pooled_column = self.n_fixed - 1 if settings.strengths else -1
-        self.groups = self.found.fingerprints()  # equal for rows whose units are the same
+        self.groups = self.found.stream.fingerprints()  # equal for rows whose units are the same
         self.frequencies = settings.weighting.of_matrix(self.found.counts)
         if self.n_fixed:
             self.frequencies = sparse.hstack([fixed, self.frequencies], "csc")

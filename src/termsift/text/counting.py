@@ -2,8 +2,8 @@
 
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import pairwise
 from numbers import Integral
@@ -14,14 +14,16 @@ from scipy import sparse
 from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.errors import TermsiftError
 from termsift.core.threads import map_threads
+from termsift.text.beginnings import count_beginnings
 from termsift.text.characters import CHARACTER_KINDS, HAN, PUNCTUATION_KINDS, UNSPACED, from_code_points
 from termsift.text.chunks import worth_compiling
-from termsift.text.rules import TextRules
+from termsift.text.rules import STAR, TextRules
 from termsift.text.segment import word_lengths
 from termsift.text.stream import Stream
 
 # The support that a term needs: 1, less what rounding can lose.
 ENOUGH = 1 - 1e-5
+BEGINNINGS = (3, 4, 5, 7)
 # Sizes at which the working arrays stay in the processor's cache.
 _SHARD_POSITIONS = 50_000
 _SPELT_AT_ONCE = 20_000
@@ -35,13 +37,15 @@ class TermShape:
 
     A term is up to `max_characters` characters of a script without spaces, or up to `max_words` other
     units, or a mix in proportion. A punctuation mark stands alone, unless `join_punctuation`. With
-    `segment`, the counts also say which uses are whole Chinese words.
+    `segment`, the counts also say which uses are whole Chinese words. The first so many letters of a word
+    are a term too, such as `refun*`, for each length in `beginnings`.
     """
 
     max_characters: int = 4
     max_words: int = 2
     segment: bool = True
     join_punctuation: bool = False
+    beginnings: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         for name, value in (("max_characters", self.max_characters), ("max_words", self.max_words)):
@@ -55,14 +59,15 @@ class TermShape:
 
 @dataclass(frozen=True)
 class TermCounts:
-    """Terms in sorted order, unit by unit, with their counts in each text."""
+    """Terms in sorted order, unit by unit, and after them any beginnings, with their counts in each text."""
 
     counts: Matrix  # CSC, texts by terms
     whole: Array  # beside `counts.data`: how many of those uses are one word or two
     sizes: Array  # of each term, in units
     lengths: Array  # of each text, in units
     spell: Callable[[Array], list[str]]  # the strings of some columns
-    fingerprints: Callable[[], Array]  # a number for each text, equal where their units are
+    stream: Stream
+    n_beginnings: int = 0
 
     def usable(self, rows: Array, support: Array, singles: bool = True) -> Array:
         """Which terms, judged by the texts in the mask `rows` alone, are common enough and readable.
@@ -94,8 +99,35 @@ def count_terms(
 ) -> TermCounts:
     """Count the terms whose texts' `support` adds up to 1: all halves, say, for terms in two texts."""
     if worth_compiling(texts):
-        return count_in_kernels(Stream.cut_in_kernels(texts, rules, n_jobs), rules, shape, support, n_jobs)
-    return count_plainly(Stream.cut_plainly(texts, rules), rules, shape, support)
+        found = count_in_kernels(Stream.cut_in_kernels(texts, rules, n_jobs), rules, shape, support, n_jobs)
+    else:
+        found = count_plainly(Stream.cut_plainly(texts, rules), rules, shape, support)
+    return _with_beginnings(found, shape.beginnings, support) if shape.beginnings else found
+
+
+def _with_beginnings(found: TermCounts, lengths: Sequence[int], support: Array) -> TermCounts:
+    counts, stems = count_beginnings(found.stream, lengths)
+    common = np.flatnonzero(
+        support.astype(np.float32) @ with_data(counts, np.ones(counts.nnz, np.float32)) >= ENOUGH
+    )
+    if not len(common):
+        return found
+    counts, stems, n_whole = counts[:, common], stems[common], len(found.sizes)
+
+    def spell(columns: Array) -> list[str]:
+        is_beginning, spelt = columns >= n_whole, np.empty(len(columns), object)
+        spelt[is_beginning] = np.strings.add(stems[columns[is_beginning] - n_whole], STAR).tolist()
+        spelt[~is_beginning] = found.spell(columns[~is_beginning])
+        return spelt.tolist()
+
+    return replace(
+        found,
+        counts=sparse.hstack([found.counts, counts], "csc"),
+        whole=np.concatenate([found.whole, counts.data]),
+        sizes=np.pad(found.sizes, (0, len(common)), constant_values=1),
+        spell=spell,
+        n_beginnings=len(common),
+    )
 
 
 def count_plainly(stream: Stream, rules: TextRules, shape: TermShape, support: Array) -> TermCounts:
@@ -204,7 +236,7 @@ def _assemble(
     texts, counts, whole = cells
     indptr = np.concatenate([[0], np.cumsum(n_cells)])
     matrix = sparse.csc_matrix((counts, texts, indptr), (len(stream.lengths), len(sizes)))
-    return TermCounts(matrix, whole, sizes, stream.lengths, spell, stream.fingerprints)
+    return TermCounts(matrix, whole, sizes, stream.lengths, spell, stream)
 
 
 def mark_whole(stream: Stream, longest: int) -> Array:

@@ -6,8 +6,9 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from scipy import sparse
 
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, Matrix
 from termsift.core.threads import map_threads
 from termsift.text.characters import characters, code_points
 from termsift.text.chunks import chunks, worth_compiling
@@ -77,6 +78,13 @@ class Stream:
     def kinds(self) -> Array:
         """The kind of each unit's first character, as its letter's code."""
         return characters().kind_codes[self.initials]
+
+    def unit_counts(self) -> Matrix:
+        """CSR, texts by units, with a cell of 1 for each use. Products with it add the repeats up."""
+        indptr = np.concatenate([[0], np.cumsum(self.lengths + 1)])
+        return sparse.csr_matrix(
+            (np.ones(len(self.units), np.int32), self.units, indptr), (len(self.lengths), len(self.spellings))
+        )
 
     def is_of(self, kinds: str) -> Array:
         return np.isin(self.kinds, list(kinds.encode()))

@@ -1,0 +1,55 @@
+"""Several tags to a text, from the forms in which Python programs hold them."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from termsift.core.arrays import Label
+from termsift.core.errors import TermsiftError
+from termsift.data.labels import plain_labels
+from termsift.text.inputs import as_list, is_missing
+
+Tags = tuple[Label, ...]
+
+
+def is_indicator(y: Any) -> bool:
+    """Whether `y` is a matrix or a data frame, with a column of 0 and 1 for each tag."""
+    return len(getattr(y, "shape", ())) == 2
+
+
+def indicator_columns(y: Any) -> list[Label]:
+    """The tags of an indicator matrix: a data frame's column names, or else numbers from 0."""
+    return list(getattr(y, "column_names", getattr(y, "columns", range(y.shape[1]))))
+
+
+def plain_tags(y: Any) -> list[Tags | None]:
+    """Each text's distinct tags in order, and None where they are missing.
+
+    >>> plain_tags([["b", "a", "b"], [], None]), plain_tags(np.array([[0, 1], [1, 1]]))
+    ([('a', 'b'), (), None], [(1,), (0, 1)])
+    """
+    rows = _indicated(y) if is_indicator(y) else as_list(y, "lists of tags")
+    lists = [None if isinstance(row, float | None) and is_missing(row) else _as_tags(row) for row in rows]
+    plain = iter(plain_labels([tag for tags in lists for tag in tags or ()]))
+    return [
+        None if tags is None else tuple(sorted({tag for tag in islice(plain, len(tags)) if tag is not None}))
+        for tags in lists
+    ]
+
+
+def _as_tags(row: Any) -> list[Any]:
+    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
+        raise TermsiftError(
+            f"Each text needs a list of tags, but one has {str(row)[:40]!r}. "
+            'Split strings first, as in cell.split("|"), or read the file with termsift.read.'
+        )
+    return list(row)
+
+
+def _indicated(y: Any) -> list[list[Label]]:
+    matrix, tags = y.toarray() if hasattr(y, "toarray") else np.asarray(y), indicator_columns(y)
+    if not np.isin(matrix, (0, 1)).all():
+        raise TermsiftError("A matrix of tags must hold only 0 and 1, with a column for each tag.")
+    return [[tags[k] for k in np.flatnonzero(row)] for row in matrix]
