@@ -125,7 +125,7 @@ def test_a_folder_of_part_files(save, pairs, tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not valid JSON"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "several labels"),
-        ("a.txt", "__label__a __label__b words", "Line 1 .* 2 labels"),
+        ("a.txt", "__label__a __label__b words", "several labels in line 1"),
         ("a.parquet", FILES["a.parquet"][:-20], "not a whole Parquet"),
         ("a.xlsx", FILES["a.xlsx"][:-200], "cannot be read as a workbook"),
         ("a.xls", "<html><table>", "web page"),

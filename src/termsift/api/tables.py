@@ -12,10 +12,11 @@ from termsift.core.results import TableResult
 from termsift.core.wording import counted, free_name
 from termsift.data.cells import cell_text
 from termsift.data.dataset import Batch
-from termsift.files.dataset import FileDataset, parse_label_map
+from termsift.files.dataset import FileDataset
+from termsift.files.label_cells import parse_label_map
 from termsift.files.part import Source
 from termsift.files.table import Table
-from termsift.files.wordlists import read_lexicon, read_text, read_words
+from termsift.files.wordlists import read_lexicon, read_overrides, read_text, read_words
 from termsift.files.writing import check_output, write_table
 from termsift.model.answers import Decisions
 from termsift.model.file import is_model_file
@@ -26,6 +27,7 @@ __all__ = [
     "is_model_file",
     "read",
     "read_lexicon",
+    "read_overrides",
     "read_text",
     "read_words",
     "write",

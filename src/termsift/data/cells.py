@@ -1,9 +1,15 @@
 """Typed cells as text."""
 
 import json
+import re
 from collections.abc import Sequence
 from datetime import date, time
+from decimal import Decimal
 from typing import Any
+
+# Spreadsheets skip leading space, and East Asian versions take the full-width signs too.
+_FORMULA = re.compile(r"[\s\0]*+[-=+@－＝＋＠]\s*+\S")
+_SIGNED_NUMBER = re.compile(r"\s*[-+][$€£¥]?(?:[0-9][0-9,. ]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?\s*|-inf")
 
 
 def cell_text(cell: Any) -> str:
@@ -18,6 +24,8 @@ def cell_text(cell: Any) -> str:
         return ""
     if isinstance(cell, bool | list | dict):
         return json.dumps(cell, ensure_ascii=False, default=cell_text)
+    if isinstance(cell, Decimal):
+        return format(cell, "f")
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return cell.isoformat().replace("T", " ") if isinstance(cell, date | time) else str(cell)
@@ -30,3 +38,17 @@ def column_text(cells: Sequence[Any]) -> list[str]:
 def encodable(text: str) -> str:
     """Spell out lone surrogates, which JSON can hold and UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def guarded(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run.
+
+    >>> [guarded(text) for text in ("=1+1", "-2+3", "-2.5", "-", "a=b")]
+    ["'=1+1", "'-2+3", '-2.5', '-', 'a=b']
+    """
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def unguarded(text: str) -> str:
+    """The text as it was before `guarded`."""
+    return text[1:] if text[:1] == "'" and guarded(text[1:]) == text else text

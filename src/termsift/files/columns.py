@@ -7,6 +7,7 @@ from statistics import fmean
 from termsift.core.errors import TermsiftError
 from termsift.data.labels import label_key
 from termsift.files.grid import NUMBER
+from termsift.files.label_cells import TICKS, split_tags
 from termsift.files.names import LABEL, TEXT, RoleNames, is_bookkeeping, name_key
 from termsift.files.part import Labels, Source
 
@@ -59,6 +60,26 @@ def choose_columns(
         if found or labels == "required":
             label = _only(found, "label", table, sample, has_header)
     return texts, label
+
+
+def tag_columns(table: str, sample: FirstCells, source: Source) -> list[str]:
+    """The columns that each say whether a text has one tag. There are none if one column holds the tags."""
+    columns = list(sample)
+    if source.label:
+        names = split_tags(source.label)
+        is_one = len(names) < 2 or name_key(source.label) in map(name_key, columns)
+        return [] if is_one else [resolve(table, columns, name) for name in names]
+    ticked = [
+        name
+        for name, cells in sample.items()
+        if not is_bookkeeping(name) and all(label_key(cell) in TICKS for cell in set(cells))
+    ]
+    filled = [at for at, name in enumerate(ticked) if sample[name]]
+    has_own = any(
+        name_key(name) in ("tag", "tags") or LABEL.rank(name) == 3 for name in {*columns} - {*ticked}
+    )
+    # A rare tag's column may be empty in the first rows.
+    return [] if has_own or len(filled) < 2 else ticked[filled[0] : filled[-1] + 1]
 
 
 def _text_candidates(sample: FirstCells) -> list[str]:

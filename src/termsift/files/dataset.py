@@ -1,7 +1,6 @@
 """A table's files as a `Dataset`: read here in batches, or by the workers of a Dask cluster."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,8 +15,8 @@ from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS, too_long
 from termsift.data.cells import column_text
 from termsift.data.dataset import BATCH_ROWS, Batch, Dataset
-from termsift.data.labels import label_key, whole_number
 from termsift.files.columns import resolve
+from termsift.files.label_cells import LabelReader
 from termsift.files.part import Part
 
 Value = TypeVar("Value")
@@ -34,10 +33,11 @@ class FileDataset(Dataset):
     label_column: str | None
     weight_column: str | None
     types: dict[str, Any]  # those that Parquet input declares, for `write_table` to keep
-    label_map: dict[str, str | None]  # by `label_key`
+    labels: LabelReader
     parts: list[Part]
     scheduler: str | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)
+    tag_columns: list[str] = field(default_factory=list)
 
     merges_labels = True
 
@@ -91,15 +91,12 @@ class FileDataset(Dataset):
         batch = replace(batch, labels=self._labels(batch))
         return replace(batch, weights=_weights(batch, self.weight_column)) if self.weight_column else batch
 
-    def _labels(self, batch: Batch) -> list[str | None]:
+    def _labels(self, batch: Batch) -> list[Any]:
         if self.label_column is None:
             return [None] * len(batch)
-        cells = batch.cells[self.label_column]
-        if not {list, dict}.isdisjoint(map(type, cells)):
-            cells = [_single_label(cell, batch, position) for position, cell in enumerate(cells)]
-        spellings = column_text(cells)
-        labels = {spelling: read_label(spelling, self.label_map) for spelling in set(spellings)}
-        return list(map(labels.get, spellings))
+        if self.tag_columns:
+            return self.labels.read_ticks({name: batch.cells[name] for name in self.tag_columns}, batch.place)
+        return self.labels.read(batch.cells[self.label_column], batch.place)
 
 
 def by_column(part: Part, flat: list[Any], columns: list[str]) -> dict[str, list[Any]]:
@@ -112,12 +109,6 @@ def by_column(part: Part, flat: list[Any], columns: list[str]) -> dict[str, list
 
 def _work_on(work: Callable[[Iterable[Batch]], Value], file: FileDataset) -> Value:
     return work(file.batches())
-
-
-def _single_label(cell: Any, batch: Batch, position: int) -> Any:
-    if isinstance(cell, list | dict) and len(cell) > 1:
-        raise TermsiftError(f"There are several labels in {batch.place(position)}. Give each text one label.")
-    return next(iter(cell), None) if isinstance(cell, list) else cell
 
 
 def _weights(batch: Batch, column: str) -> Array:
@@ -133,32 +124,3 @@ def _weights(batch: Batch, column: str) -> Array:
                 f"The weight in {batch.place(at)} is {cell!r}. Write a number of 0 or more, such as 0.5."
             )
     return weights
-
-
-def read_label(spelling: str, by_key: Mapping[str, str | None]) -> str | None:
-    """The cell's label after the mapping, or None if it is empty or dropped."""
-    label = whole_number(spelling)
-    key = label_key(label)
-    return by_key.get(key, label) if key else None
-
-
-def parse_label_map(text: str) -> dict[str, str | None]:
-    r"""Read a map from text. Nothing after `=` drops the label's rows; a backslash protects `,` or `=`.
-
-    >>> parse_label_map(r"1=bad, 3=, a\,b=good")
-    {'1': 'bad', '3': None, 'a,b': 'good'}
-    """
-    mapping: dict[str, str | None] = {}
-    by_key: dict[str, str | None] = {}
-    for pair in filter(str.strip, re.split(r"(?<!\\)[,，]", text)):
-        sides = [re.sub(r"\\([,，=＝])", r"\1", side).strip() for side in re.split(r"(?<!\\)[=＝]", pair)]
-        if len(sides) != 2 or not sides[0]:
-            raise TermsiftError(
-                f"Cannot read {pair.strip()!r} in `map=`. Write OLD=NEW pairs, as in 1=bad,2=bad,3=,4=good; "
-                "nothing after = drops those rows."
-            )
-        old, new = sides[0], sides[1] or None
-        if by_key.setdefault(label_key(old), new) != new:
-            raise TermsiftError(f"`map=` gives the label {old!r} two meanings. Keep one.")
-        mapping[old] = new
-    return mapping

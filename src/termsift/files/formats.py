@@ -13,7 +13,7 @@ from termsift.files.delimited import first_lines, open_delimited
 from termsift.files.folders import files_in, open_texts, partition_values
 from termsift.files.json_rows import is_json, open_json
 from termsift.files.part import INPUT_FORMATS, Part, Row, Source
-from termsift.files.streams import open_file
+from termsift.files.streams import File, open_file
 
 _ALIASES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
 _SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls", b"PAR1\x15": "parquet"}
@@ -37,6 +37,14 @@ def _format_by_name(name: str) -> str | None:
     extension = PurePath(name.lower().removesuffix(".gz")).suffix[1:]
     extension = _ALIASES.get(extension, extension)
     return extension if extension in INPUT_FORMATS else None
+
+
+def is_plain_text(file: File) -> bool:
+    """Whether this is neither a workbook, Parquet nor JSON."""
+    return not file.start(8).startswith(tuple(_SIGNATURES)) and _format_by_name(file.name) not in (
+        "json",
+        "jsonl",
+    )
 
 
 def _open_folder(folder: Path, source: Source) -> list[Part]:
@@ -127,8 +135,5 @@ def _plain_rows(text: Text, has_header: bool = False) -> Iterator[Row]:
 def _fasttext_rows(text: Text) -> Iterator[Row]:
     for number, (line,) in _plain_rows(text):
         pieces = FASTTEXT_LABEL.split(line)
-        if len(labels := set(pieces[1::2])) > 1:
-            raise TermsiftError(
-                f"Line {number} of {text.file.name} has {len(labels)} labels. Give each text one label."
-            )
-        yield number, ["".join(pieces[::2]).strip(), labels.pop() if labels else ""]
+        labels = list(dict.fromkeys(pieces[1::2]))
+        yield number, ["".join(pieces[::2]).strip(), labels if len(labels) > 1 else "".join(labels)]

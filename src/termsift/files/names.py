@@ -39,7 +39,8 @@ TEXT = RoleNames(
 LABEL = RoleNames(
     _words("label 标签 標籤 標簽"),
     _words(
-        "class category sentiment polarity target intent topic tag emotion rating star score type "
+        "class classes category categories cats sentiment polarity target intent topic tag emotion "
+        "rating star score type "
         "类别 類別 分类 分類 类型 類型 情感 情绪 情緒 倾向 傾向 极性 極性 意图 意圖 主题 主題 标注 標註 "
         "评分 評分 星级 星級"
     ),

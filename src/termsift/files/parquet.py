@@ -108,6 +108,8 @@ def _series(name: str, cells: Sequence[Any], declared: Any) -> pl.Series:
         return pl.Series(name, cells).str.to_datetime(time_unit="ns", time_zone=declared.time_zone)
     if declared is not None or not kinds:
         return pl.Series(name, cells, declared or pl.Null)
+    if kinds == {list} and (inner := _list_type(cells)) is not None:
+        return pl.Series(name, cells, pl.List(inner))
     if kinds == {int, float} and all(abs(cell) <= 2**53 for cell in cells if isinstance(cell, int)):
         return pl.Series(name, cells, pl.Float64)
     if kinds == {date, datetime}:
@@ -118,6 +120,15 @@ def _series(name: str, cells: Sequence[Any], declared: Any) -> pl.Series:
     return pl.Series(
         name, [None if cell is None else encodable(cell_text(cell)) for cell in cells], pl.String
     )
+
+
+def _list_type(cells: Sequence[Any]) -> Any:
+    """The type of the items in lists such as tags, if it is one that Parquet holds exactly."""
+    items = [item for cell in cells for item in cell or ()]
+    kinds = set(map(type, items))
+    if kinds <= {str}:
+        return pl.String if all(item == encodable(item) for item in set(items)) else None
+    return None
 
 
 def _common_type(kinds: set[pl.DataType], is_past_floats: bool) -> pl.DataType:

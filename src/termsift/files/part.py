@@ -25,6 +25,8 @@ class Source:
     text: tuple[str, ...] = ()
     label: str | None = None
     label_map: Mapping[str, str | None] = field(default_factory=dict)
+    tags: bool = False
+    whole_labels: bool = False
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import inert
 from termsift.data.cells import column_text
 from termsift.data.labels import label_key
-from termsift.files.columns import choose_columns, listed, resolve
+from termsift.files.columns import choose_columns, listed, resolve, tag_columns
 from termsift.files.dataset import FileDataset, by_column
 from termsift.files.formats import open_parts
+from termsift.files.label_cells import LabelReader, joiner_of
 from termsift.files.names import name_key
 from termsift.files.part import Labels, Part, Source, head
 
@@ -65,14 +66,19 @@ class Table:
             parts = list(map(_as_labelled, parts))
         parts = _align(parts)
         columns, has_header = _all_columns(parts), parts[0].has_header
-        texts, label = choose_columns(self.name, _sample(parts, columns), source, labels, has_header)
+        sample = _sample(parts, columns)
+        ticked = tag_columns(self.name, sample, source) if source.tags and labels != "ignored" else []
+        texts, label = choose_columns(self.name, sample, source, "ignored" if ticked else labels, has_header)
 
         for part in parts:
-            if missing := [one for one in (*texts, label) if one and one not in _all_columns([part])]:
+            if missing := [
+                one for one in (*texts, label, *ticked) if one and one not in _all_columns([part])
+            ]:
                 raise TermsiftError(
                     f"{part.name} has no column {missing[0]!r}, as the other files do. Its columns are: "
                     f"{listed(part.columns)}. Give the files the same header."
                 )
+        label = label or ",".join(ticked) or None
         choice = f"text from {' + '.join(map(repr, texts))}" + (f", labels from {label!r}" if label else "")
         is_settled = has_header or source.header is False
         doubt = "" if is_settled else " The first row is data; if it is not, use `header=True`."
@@ -89,8 +95,11 @@ class Table:
         weight = weight and resolve(self.name, columns, weight)
         chosen = {"text": source.text and texts, "label": source.label and label, "map": label_map}
         reading = {name: value for name, value in chosen.items() if value}
+        reader = LabelReader(
+            label_map, source.tags, source.whole_labels, joiner_of(sample.get(label or "", ()))
+        )
         return FileDataset(
-            self.name, columns, texts, label, weight, types, label_map, parts, self.scheduler, reading
+            self.name, columns, texts, label, weight, types, reader, parts, self.scheduler, reading, ticked
         )
 
     def _recalling(self, source: Source, remembered: Mapping[str, Any]) -> Source:

@@ -1,11 +1,14 @@
-"""Users' lists of words: stop lists, dictionaries, terms to ban or keep, and lexicons."""
+"""Users' lists of words: stop lists, dictionaries, terms to ban or keep, lexicons and overrides."""
+
+import re
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.data.cells import column_text
-from termsift.data.labels import label_key
+from termsift.data.cells import cell_text, column_text, unguarded
+from termsift.data.labels import label_key, whole_number
 from termsift.files.decoding import open_text
-from termsift.files.formats import open_parts
+from termsift.files.formats import is_plain_text, open_parts
+from termsift.files.names import LABEL, TEXT, name_key
 from termsift.files.part import Source
 from termsift.files.streams import open_file
 
@@ -14,6 +17,23 @@ _POLARITIES = {
     **dict.fromkeys(["negative", "neg", "-", "负面", "负向", "消极", "贬义", "差评"], -1.0),
     **dict.fromkeys(["neutral", "中性"], 0.0),
 }
+_PHRASE_NAMES = {
+    *("phrase", "term", "word", "keyword", "pattern", "trigger", "override"),
+    *("短语", "短語", "词", "詞", "词语", "詞語", "词组", "关键词", "關鍵詞", "关键字", "關鍵字"),
+}
+_EXCEPTION_NAMES = {
+    "exception",
+    "except",
+    "unles",
+    "exclude",
+    "exclusion",
+    "例外",
+    "例外词",
+    "排除",
+    "排除词",
+    "除外",
+}
+_MOST_TITLE_ROWS = 5
 
 
 def read_text(path: str) -> str:
@@ -44,6 +64,68 @@ def read_lexicon(path: str) -> dict[str, float]:
                     "A lexicon has a word and then a number, or positive or negative."
                 )
     return {word: sum(strengths) / len(strengths) for word, strengths in found.items()}
+
+
+def read_overrides(path: str) -> list[tuple[str, str, list[str]]]:
+    """A table of phrases, each with its class or tag and any exceptions. It may have a header."""
+    rows = _typed_rows(path)
+    order: list[int] = []
+    for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+        roles = [_override_role(cell) for cell in cells]
+        if 0 in roles and 1 in roles:
+            # Other columns, such as notes, are passed over.
+            order = [roles.index(0), roles.index(1), *(at for at, role in enumerate(roles) if role == 2)]
+            rows = rows[at + 1 :]
+            break
+    found = []
+    for place, cells in rows:
+        phrase, label, *rest = *([[*cells, ""][min(at, len(cells))] for at in order] or cells), "", ""
+        if not phrase or not label:
+            raise TermsiftError(
+                f"{place} lacks a phrase or its class. Write a phrase, its class and any exceptions, "
+                "as in allerg*,complaint,no allerg*."
+            )
+        exceptions = [one.strip() for cell in rest for one in re.split(r"[|｜;；,，、\r\n]", cell)]
+        found.append((phrase, whole_number(label), list(filter(None, exceptions))))
+    return found
+
+
+def _typed_rows(path: str) -> list[tuple[str, list[str]]]:
+    """Each row's place and cells, in a short table whose rows may differ in length and in separator."""
+    file = open_file(path)
+    if not is_plain_text(file):
+        with progress.silenced():
+            (part,) = open_parts(Source((path,), header=False))
+        body = [(number, list(map(_joined, cells))) for number, cells in part.rows()]
+        rows = [(0, part.columns), *body] if part.has_header and "column 1" not in part.columns else body
+    else:
+        lines = enumerate(open_text(file, None).lines(), 1)
+        rows = [(number, _typed_cells(line)) for number, line in lines if not re.match(r"# |sep=.$", line)]
+    stripped = [(number, [unguarded(cell).strip() for cell in cells]) for number, cells in rows]
+    return [(f"Row {number} of {file.name}", cells) for number, cells in stripped if any(cells)]
+
+
+def _joined(cell: object) -> str:
+    return "|".join(column_text(cell)) if isinstance(cell, list) else cell_text(cell)
+
+
+def _typed_cells(line: str) -> list[str]:
+    bare = re.sub(r'"[^"]*"', "", line := line.strip("\r\n"))
+    if not (
+        mark := re.search("\t", bare) or re.search(r"[,，;；|]", bare) or re.search("=>|->|[→=:：]", bare)
+    ):
+        return line.split() if len(line.split()) == 2 or not line.isascii() else [line]
+    marks = "[,，]" if mark[0] in ",，" else re.escape(mark[0])
+    found = re.findall(rf' *(?:"((?:[^"]|"")*+)" *|(.*?))(?:{marks}|$)', line)
+    return [plain or quoted.replace('""', '"') for quoted, plain in found]
+
+
+def _override_role(name: str) -> int | None:
+    """0 for a heading over phrases, 1 over classes, and 2 over exceptions."""
+    key = name_key(name).rstrip("0123456789").removesuffix("s")
+    if key in _EXCEPTION_NAMES:
+        return 2
+    return 0 if key in _PHRASE_NAMES or TEXT.rank(name) == 3 else 1 if LABEL.rank(name) else None
 
 
 def _strength(value: str) -> float | None:

@@ -15,14 +15,11 @@ from typing import Any, BinaryIO, cast
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import inert
-from termsift.data.cells import cell_text, column_text
+from termsift.data.cells import cell_text, column_text, guarded
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl")
 _EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{plain}.gz" for plain in _TEXT_EXTENSIONS))
 Write = Callable[[Sequence[Sequence[Any]]], None]
-# Spreadsheets skip leading space, and East Asian versions take the full-width signs too.
-_FORMULA = re.compile(r"[\s\0]*+[-=+@－＝＋＠]\s*+\S")
-_SIGNED_NUMBER = re.compile(r"\s*[-+][$€£¥]?(?:[0-9][0-9,. ]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?\s*|-inf")
 # Any separator is quoted, so that a spreadsheet set to another one cannot start a cell in mid-text.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[ `]')
 
@@ -109,15 +106,6 @@ def _print(text: str) -> None:
     else:
         out.write(text)
     out.flush()
-
-
-def guarded(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run.
-
-    >>> [guarded(text) for text in ("=1+1", "-2+3", "-2.5", "-", "a=b")]
-    ["'=1+1", "'-2+3", '-2.5', '-', 'a=b']
-    """
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
 def delimited_lines(columns: Sequence[Sequence[Any]], separator: str, guard: bool) -> str:
