@@ -14,6 +14,7 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
         "pytest",
         "-qx",
         tests / "text/test_twins.py",
+        tests / "model/test_paths.py",
         tests / "learn/test_awkward_data.py",
     ]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)

@@ -9,8 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termsift import Model
-from termsift.model.weighting import FREQUENCIES, Weighting
 from termsift.text import chunks, counting, stream
 from termsift.text.characters import normalise, normalise_with_origins
 from termsift.text.counting import TermShape, count_in_kernels, count_plainly
@@ -55,24 +53,6 @@ def test_matching_finds_what_counting_found(known, others, rules, shape):
     fast, plain = matcher.match_in_kernels(known + others), matcher.match_plainly(known + others)
     assert [part.tolist() for part in fast] == [part.tolist() for part in plain]
     assert (matcher.count(known)[0] != found.counts).nnz == 0
-
-
-@given(texts, texts, st.integers(2, 11), st.sampled_from(FREQUENCIES))
-def test_scores_agree_to_the_last_bit(known, others, n_classes, frequency):
-    terms = TextRules().as_terms(text[:3] for text in known)
-    random = np.random.default_rng(0)
-    weights, bias = random.normal(size=(len(terms), n_classes)), random.normal(size=n_classes)
-    weights *= random.random(weights.shape) < random.choice([0.05, 1])
-    model = Model(
-        range(n_classes),
-        terms,
-        weights,
-        bias,
-        random.dirichlet([1] * n_classes),
-        weighting=Weighting(frequency),
-    )
-    found = model.matcher.match_plainly(known + others)
-    assert np.array_equal(model._score(found, True), model._score(found, False))
 
 
 WORDS = st.text("abé'1 好*", max_size=14)

@@ -1,50 +1,251 @@
-"""The kernel that adds up the weights of matched terms."""
+"""Kernels that go from a chunk's matches to its answers: the twins of `Scorer`, down to the order of sums.
+
+`indptr`, `terms`, `counts` and `lengths` are the parts of `Matches`. The weights are `dense` or, if that has
+no rows, `starts`, `classes` and `weights` of `TermWeights`. `values` has `value_of` for each count.
+"""
+
+import math
 
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.core.compiled import kernel
+from termsift.core.compiled import inline, kernel
 
 _u = np.uint64
+_ONE = _u(1)
+# Bounds on a text's fit decide only where rounding cannot matter.
+_SLACK = 1e-9
+
+
+@inline
+def _scale(length: int, offset: float) -> float:
+    return 1 / math.sqrt(length + offset) if offset else 1.0
 
 
 @kernel
-def add_weights(
+def score(
     indptr: Array,
     terms: Array,
+    counts: Array,
+    lengths: Array,
     values: Array,
-    scales: Array,
     dense: Array,
     starts: Array,
     classes: Array,
     weights: Array,
+    offset: float,
     intercepts: Array,
-) -> Array:
-    """Each text's score for each class: the twin of `Model._score_plainly`, down to the order of sums.
+    by_intercept: Array,
+    n_own: int,
+    familiar: Array,
+    threshold: float,
+    keep: bool,
+) -> tuple[Array, Array, Array]:
+    """Each text's scores if told to `keep` them, how many of the first `n_own` terms it has, and its class.
 
-    The weights are `dense` or, if that has no rows, the parts of `TermWeights`.
+    The class is one past the last where the largest probability times `familiar`, if that is not empty, is
+    under `threshold`. With sparse weights only the classes that a text touches are visited: the best of the
+    rest come first in `by_intercept`, which sorts each row of `intercepts`.
     """
-    n_classes = intercepts.shape[1]
-    scores = np.zeros((len(scales), n_classes))
-    for text in range(len(scales)):
+    n_texts, n_classes = len(lengths), intercepts.shape[1]
+    scores = np.empty((n_texts if keep else 0, n_classes))
+    n_terms, predicted = np.empty(n_texts, np.int64), np.empty(n_texts, np.int64)
+    sums, is_touched = np.zeros(n_classes), np.zeros(n_classes, np.uint8)
+    touched = np.arange(n_classes + 1).astype(np.uint32)
+    for text in range(n_texts):
         start, stop = _u(indptr[text]), _u(indptr[text + 1])
+        held, n_touched = 0, _u(n_classes if len(dense) else 0)
         if not len(dense):
             for at in range(start, stop):
-                value, term = values[at], _u(terms[at])
-                for cell in range(_u(starts[term]), _u(starts[term + _u(1)])):
-                    scores[text, _u(classes[cell])] += value * weights[cell]
+                value, term = values[_u(counts[at])], _u(terms[at])
+                held += terms[at] < n_own
+                for cell in range(_u(starts[term]), _u(starts[term + _ONE])):
+                    k = np.uint32(classes[cell])
+                    sums[k] += value * weights[cell]
+                    touched[n_touched] = k
+                    n_touched += _u(is_touched[k] == 0)
+                    is_touched[k] = 1
         elif n_classes == 2:
-            first = second = 0.0
+            left = right = 0.0
             for at in range(start, stop):
-                first += values[at] * dense[_u(terms[at]), 0]
-                second += values[at] * dense[_u(terms[at]), 1]
-            scores[text, 0], scores[text, 1] = first, second
+                value, term = values[_u(counts[at])], _u(terms[at])
+                held += terms[at] < n_own
+                left += value * dense[term, 0]
+                right += value * dense[term, 1]
+            sums[0], sums[1] = left, right
         else:
             for at in range(start, stop):
-                value, term = values[at], _u(terms[at])
-                for k in range(n_classes):
-                    scores[text, k] += value * dense[term, k]
-        step = min(stop - start, _u(len(intercepts) - 1))
-        for k in range(n_classes):
-            scores[text, k] = scores[text, k] * scales[text] + intercepts[step, k]
-    return scores
+                value, term = values[_u(counts[at])], _u(terms[at])
+                held += terms[at] < n_own
+                for column in range(n_classes):
+                    sums[column] += value * dense[term, column]
+        step, scale = _u(min(held, len(intercepts) - 1)), _scale(lengths[text], offset)
+
+        place, n_wanted = 0, min(n_touched + _u(2), _u(n_classes))
+        while n_touched < n_wanted:
+            k = by_intercept[step, place]
+            touched[n_touched] = k
+            n_touched += _u(is_touched[k] == 0)
+            place += 1
+        best, top, second = np.uint32(0), -np.inf, -np.inf
+        for at in range(n_touched):
+            k = touched[at]
+            total = sums[k] * scale + intercepts[step, k]
+            best = k if (total > top) | ((total == top) & (k < best)) else best
+            top, second = max(top, total), max(second, min(top, total))
+        n_terms[text], predicted[text] = held, best
+
+        if len(familiar):
+            # The other classes' odds add up to between the runner-up's and that times their number.
+            odds = math.exp(second - top)
+            if familiar[text] < (threshold - _SLACK) * (1 + odds):
+                predicted[text] = n_classes
+            elif familiar[text] < (threshold + _SLACK) * (1 + odds * (n_classes - 1)):
+                odds = 0.0
+                for column in range(n_classes):
+                    odds += math.exp(sums[column] * scale + intercepts[step, column] - top)
+                if 1 / odds * familiar[text] < threshold:
+                    predicted[text] = n_classes
+        if keep:
+            for column in range(n_classes):
+                scores[text, column] = sums[column] * scale + intercepts[step, column]
+        for at in range(n_touched):
+            sums[touched[at]], is_touched[touched[at]] = 0, 0
+    return scores, n_terms, predicted
+
+
+@kernel
+def familiarity(
+    units: Array,
+    ends: Array,
+    idf: Array,
+    is_unknown: Array,
+    unknown_idf: float,
+    smoothing: float,
+    power: float,
+) -> Array:
+    """Each numbered text's familiarity, raised to `power`. `idf` and `is_unknown` go by a unit's number."""
+    familiar, start = np.empty(len(ends)), _u(0)
+    for text in range(len(ends)):
+        known, n_unknown = 0.0, 0
+        for at in range(start, _u(ends[text] - 1)):
+            known += idf[np.uint32(units[at])]
+            n_unknown += is_unknown[np.uint32(units[at])]
+        familiar[text] = (known / (known + n_unknown * unknown_idf + smoothing)) ** power
+        start = _u(ends[text])
+    return familiar
+
+
+@kernel
+def overrule(
+    indptr: Array,
+    terms: Array,
+    units: Array,
+    ends: Array,
+    first_of: Array,
+    overrides: Array,
+    exceptions: Array,
+    spelt: Array,
+    spelt_from: Array,
+    wider: Array,
+    tags: Array,
+) -> Array:
+    """The first override that applies to each text, or -1. If `tags` has rows, all that apply add theirs.
+
+    `first_of` has each pattern's first override, or -1. A row of `overrides` is the next one with the same
+    pattern, the label, and where in `exceptions` its vetoes start, its excuses start, and they stop.
+    Pattern p is the unit numbers from `spelt[spelt_from[p]]` up to a 0.
+    """
+    winners = np.full(len(ends), -1)
+    for text in range(len(ends)):
+        for at in range(_u(indptr[text]), _u(indptr[text + 1])):
+            override = first_of[np.uint32(terms[at])]
+            while override >= 0:
+                vetoes, excuses, stop = overrides[override, 2], overrides[override, 3], overrides[override, 4]
+                applies = True
+                for exception in range(vetoes, excuses):
+                    for other in range(indptr[text], indptr[text + 1]):
+                        applies &= terms[other] != exceptions[exception]
+                if applies and excuses < stop:
+                    own = units[ends[text - 1] if text else 0 : ends[text]]
+                    applies = _has_use(own, terms[at], exceptions[excuses:stop], spelt, spelt_from, wider)
+                if applies and len(tags):
+                    tags[text, overrides[override, 1]] = True
+                if applies and not 0 <= winners[text] < override:
+                    winners[text] = override
+                override = overrides[override, 0]
+    return winners
+
+
+@kernel
+def _has_use(
+    units: Array, phrase: int, excuses: Array, spelt: Array, spelt_from: Array, wider: Array
+) -> bool:
+    """Whether a text has a use of the phrase that is inside none of the excuses."""
+    size = spelt_from[phrase + 1] - spelt_from[phrase]
+    for use in range(len(units)):
+        if _starts_at(units, use, spelt, spelt_from[phrase], wider):
+            is_excused = False
+            for excuse in excuses:
+                reach = spelt_from[excuse + 1] - spelt_from[excuse] - size
+                for start in range(max(use - reach, 0), use + 1):
+                    is_excused |= _starts_at(units, start, spelt, spelt_from[excuse], wider)
+            if not is_excused:
+                return True
+    return False
+
+
+@inline
+def _starts_at(units: Array, at: int, spelt: Array, wanted: int, wider: Array) -> bool:
+    while spelt[wanted]:
+        number = units[at]
+        while number and number != spelt[wanted]:
+            number = wider[number]
+        if not number:
+            break
+        at, wanted = at + 1, wanted + 1
+    return spelt[wanted] == 0
+
+
+@kernel
+def weightiest(
+    indptr: Array,
+    terms: Array,
+    counts: Array,
+    lengths: Array,
+    values: Array,
+    dense: Array,
+    starts: Array,
+    classes: Array,
+    weights: Array,
+    offset: float,
+    n_own: int,
+    rivals: Array,
+    n_kept: int,
+) -> tuple[Array, Array]:
+    """The first of `Scorer.amounts` for each text: the terms, with -1 past the last, and their amounts.
+
+    A row of `rivals` is the class that the amounts are for and the one that they are against, or -1.
+    """
+    kept, amounts = np.full((len(lengths), n_kept + 1), -1), np.zeros((len(lengths), n_kept + 1))
+    for text in range(len(lengths)):
+        scale, size = _scale(lengths[text], offset), 0
+        for at in range(indptr[text], indptr[text + 1]):
+            term, lead = terms[at], 0.0
+            if term >= n_own:
+                continue
+            for side in range(1 + (rivals[text, 1] >= 0)):
+                k, weight = rivals[text, side], 0.0
+                if len(dense):
+                    weight = dense[term, k]
+                else:
+                    for cell in range(starts[term], starts[term + 1]):
+                        weight = weights[cell] if classes[cell] == k else weight
+                lead = lead - weight if side else weight
+            amount, place = values[counts[at]] * scale * lead, size
+            while place and abs(amounts[text, place - 1]) < abs(amount):
+                kept[text, place], amounts[text, place] = kept[text, place - 1], amounts[text, place - 1]
+                place -= 1
+            kept[text, place], amounts[text, place] = term, amount
+            size = min(size + 1, n_kept)
+    return kept[:, :n_kept], amounts[:, :n_kept]

@@ -6,30 +6,37 @@ from dataclasses import replace
 from functools import cached_property, partial
 from hashlib import blake2b
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from termsift.core import cluster
 from termsift.core.arrays import Array, Label, label_array, sigmoid, softmax
-from termsift.core.errors import TermsiftError, check_choice, check_count, check_share
+from termsift.core.errors import TermsiftError, check_count, check_share
 from termsift.core.results import Result
+from termsift.core.threads import map_threads
 from termsift.model.answers import DECIMALS, Contribution, Decisions, Explanation, Phrase, Scored
+from termsift.model.chunk_scorer import Answers, ChunkScorer, gathered, ranked
 from termsift.model.file import read_model, write_model
 from termsift.model.frozen import FrozenList, frozen
 from termsift.model.out_of_scope import OutOfScope
-from termsift.model.overrides import NO_OVERRIDE, Override, OverrideFinder
+from termsift.model.overrides import NO_OVERRIDE, Override, resolve
+from termsift.model.scorer import Scorer
 from termsift.model.term_list import Influence, ListedTerm, leading
 from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
-from termsift.model.weighting import Weighting, bias_share, intercepts, prior_scores
-from termsift.text.inputs import as_text, as_texts, text_batches
-from termsift.text.matching import Matcher, Matches
+from termsift.model.weighting import Weighting, bias_share, cutoffs, intercepts, prior_scores
+from termsift.text.chunks import chunks, worth_compiling
+from termsift.text.inputs import unconverted_batches
+from termsift.text.matching import CHUNK_CHARACTERS, Matcher
 from termsift.text.rules import TextRules
 
 _DECIDING_TERMS = 5
-# A dense row is added several weights at a time, so it is the quicker once this share of them are not zero.
-_DENSE_SHARE = 1 / 8
+# The scores of a chunk stay in the processor's cache.
+_CHUNK_SCORES = 2**17
+# The plain scorer matches a text in the time that it takes to add this many weights for each term.
+_WEIGHTS_PER_MATCH = 30
 
 
 class Model:
@@ -158,11 +165,16 @@ class Model:
         """Each text's probability for each of `classes_`, shape (n_texts, n_classes)."""
         if cluster.is_collection(X):
             return cluster.lazy_rows(self.predict_proba, X, self.classes_.tolist())
-        return np.concatenate(self._map(lambda scored: scored.probabilities, X))
+        squash = sigmoid if self.gives_tags else softmax
+
+        def work(compiled: bool, texts: Sequence[str]) -> Array:
+            return squash(self._chunk_scorer.scores(texts) if compiled else self._answer(False, texts).scores)
+
+        return _joined(self._map(work, X))
 
     def score_texts(self, X: Any) -> Scored:
         """Each text's scores and class as arrays, which is what analyses ask for."""
-        parts = self._map(lambda scored: scored, X)
+        parts = self._map(lambda *chunk: self._scored(self._answer(*chunk)), X)
         return parts[0] if len(parts) == 1 else Scored.joined(parts)
 
     def decide(
@@ -192,10 +204,17 @@ class Model:
         """
         check_count("`top=`", top)
         least = check_share("`min_confidence=`", min_confidence or 0)
-        decide = partial(self._decide, top=top, explain=explain, least=least, probabilities=probabilities)
         if cluster.is_collection(X):
-            return cluster.lazy_frame(decide, X)
-        parts = list(map(decide, text_batches(X)))
+            options = {
+                "top": top,
+                "explain": explain,
+                "min_confidence": least,
+                "probabilities": probabilities,
+            }
+            return cluster.lazy_frame(partial(self.decide, **options), X)  # type: ignore[arg-type]
+        parts = self._map(
+            lambda *chunk: self._decide(self._answer(*chunk), top, explain, least, probabilities), X
+        )
         return parts[0] if len(parts) == 1 else Decisions.joined(parts)
 
     def explain(self, text: Any, tag: Label | None = None) -> Explanation:
@@ -205,40 +224,15 @@ class Model:
         """
         if isinstance(text, list | tuple | np.ndarray):
             raise TermsiftError("explain takes one text. Call it once for each.")
-        if tag is not None and not self.gives_tags:
-            raise TermsiftError("This model gives each text one class, so explain takes no `tag=`.")
-        text = as_text(text)
-        scored, labels = self.score_texts([text]), self.labels_.tolist()
-        start = self.intercepts[min(scored.n_terms[0], len(self.intercepts) - 1)]
-        (scores,), (chances,), (predicted,) = scored.scores, scored.probabilities, scored.predicted
-        second = tags = None
-        if self.thresholds_ is None:
-            best, second = np.argsort(-scores, kind="stable")[:2].tolist()
-            label, confidence = labels[predicted], scored.confidence[0]
-        else:
-            names = list(map(str, self.classes_.tolist()))
-            if tag is not None:
-                check_choice("tag", str(tag), names)
-            best = int((chances - self.thresholds_).argmax()) if tag is None else names.index(str(tag))
-            label, confidence, tags = labels[best], chances[best], self.labels_[predicted].tolist()
-
-        phrase = None
-        if scored.overrides is not None and (at := int(scored.overrides[0])) != NO_OVERRIDE:
-            phrase = Phrase(self.overrides[at].phrase, self._override_finder.spans(at, text))
-        return Explanation(
-            text=text,
-            label=label,
-            confidence=float(confidence),
-            against=None if second is None else labels[second],
-            score=float(scores[best] - (0 if second is None else scores[second])),
-            bias=float(start[best] - (0 if second is None else start[second])),
-            matched=bool(scored.n_terms[0]),
-            contributions=self.contributions(text, best, second),
-            favoured=labels[best],
-            decided_by=self._decided_by(scored)[0],
-            override=phrase,
-            tags=tags,
-        )
+        answer = self._scorer.answer(text)
+        why = self._scorer.explanation(answer, tag)
+        if not self.gives_tags:
+            # NumPy may round the last digit in another way, and this must be what `predict_proba` gives.
+            scored = self._scored(gathered([answer], self._scorer, self._description))
+            why["confidence"] = float(scored.confidence[0])
+        why["contributions"] = [Contribution(**part) for part in why["contributions"]]
+        why["override"] = why["override"] and Phrase(**why["override"])
+        return Explanation(**why)
 
     def contributions(self, text: str, towards: int, against: int | None) -> list[Contribution]:
         """What each term of a text adds to the log-odds of one class against another, largest first.
@@ -246,20 +240,8 @@ class Model:
         The classes are positions in `classes_`. With `against` None it is against the mean of the others,
         or for a tag against its absence.
         """
-        (found,) = self.matcher.map(lambda matches, *_: matches, [text], n_jobs=1)
-        weights = self.sparse_weights.rows(found.terms)
-        if against is not None:
-            others = weights[:, against]
-        elif self.gives_tags:
-            others = np.zeros(len(weights))
-        else:
-            others = np.delete(weights, towards, axis=1).mean(axis=1)
-        values = self.weighting.of_counts(found.counts) * self.weighting.of_lengths(found.lengths)[0]
-        amounts, places = values * (weights[:, towards] - others), self.matcher.locate(text)
-        return [
-            Contribution(self.terms_[found.terms[at]], float(amounts[at]), places[found.terms[at]])
-            for at in np.argsort(-abs(amounts), kind="stable")
-        ]
+        answer, places = self._scorer.answer(text), self.rules.splitter.places(text)
+        return [Contribution(**part) for part in self._scorer.contributions(answer, towards, against, places)]
 
     def influence(self) -> Influence:
         """The class that each term speaks for, and how strongly."""
@@ -316,6 +298,29 @@ class Model:
         """Write the model as JSON. An existing file is replaced only once the new one is whole."""
         write_model(path, **self._parameters())
 
+    def export(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write the model as one file of code that needs nothing else, and holds no record of its training.
+
+        Parameters
+        ----------
+        path
+            A name that ends in .js or .mjs gives an ES module, with its types in a .d.ts or .d.mts file
+            beside it. One that ends in .py gives a module that needs only Python's standard library.
+
+        Returns
+        -------
+        The files that were written.
+        """
+        from termsift.model.export import write_export
+
+        return write_export(Path(path), self.portable())
+
+    def portable(self) -> dict[str, Any]:
+        """The plain data that an exported file holds."""
+        from termsift.model.export import portable
+
+        return portable(self._description, self._resolved[0])
+
     def __repr__(self) -> str:
         return f"<termsift.Model: {len(self.terms_):,} terms, {len(self.classes_):,} classes>"
 
@@ -356,26 +361,54 @@ class Model:
         return blake2b(spellings + np.concatenate(numbers).astype("<f8").tobytes(), digest_size=8).hexdigest()
 
     @cached_property
-    def _override_finder(self) -> OverrideFinder:
-        return OverrideFinder(self.overrides, self.terms_, self.rules)
+    def _resolved(self) -> tuple[Matcher, list[dict[str, Any]]]:
+        return resolve(self.overrides, self.matcher, self.labels_.tolist())
 
     @cached_property
-    def _override_labels(self) -> Array:
-        """Each override's position in `labels_`."""
-        position = {label: at for at, label in enumerate(self.labels_.tolist())}
-        return np.array([position[override.label] for override in self.overrides], int)
+    def _description(self) -> dict[str, Any]:
+        """All that decides an answer, for the scorers. Its names are also those of `scorer.js`."""
+        weights, other, thresholds = self.sparse_weights, self.other, self.thresholds_
+        return {
+            "labels": self.labels_.tolist(),
+            "terms": self.terms_,
+            "starts": weights.indptr.data,
+            "classes": weights.classes.data,
+            "weights": weights.values.data,
+            "intercepts": self.intercepts.tolist(),
+            "frequency": self.weighting.frequency,
+            "lengthOffset": self.weighting.length_offset,
+            "thresholds": None if thresholds is None else thresholds.tolist(),
+            "cutoffs": None if thresholds is None else cutoffs(thresholds).tolist(),
+            "other": other
+            and {
+                "threshold": other.threshold,
+                "power": other.power,
+                "smoothing": other.smoothing,
+                "unknownIdf": other.unknown_idf,
+                "words": list(other.words),
+                "idf": list(other.words.values()),
+            },
+            "overrides": self._resolved[1],
+        }
 
     @cached_property
-    def _known_words(self) -> Matcher:
-        return Matcher(list(self.other.words) if self.other else [], replace(self.rules, beginnings=False))
+    def _scorer(self) -> Scorer:
+        return Scorer(self._description, self.rules.splitter, self._resolved[0].finder)
 
     @cached_property
-    def _dense_if_quicker(self) -> Array:
-        is_dense = self.n_weights_ >= _DENSE_SHARE * len(self.terms_) * len(self.classes_)
-        return self.weights_ if is_dense else frozen(np.zeros((0, len(self.classes_))))
+    def _chunk_scorer(self) -> ChunkScorer:
+        return ChunkScorer(self._description, self._resolved[0], self.sparse_weights)
+
+    @cached_property
+    def _listed(self) -> Array:
+        """From an override's place in order of precedence to its place in `overrides`. -1 stays -1."""
+        return np.array([*(override["listed"] for override in self._resolved[1]), NO_OVERRIDE])
 
     def _answers(self, X: Any) -> Array:
-        return self._labelled(np.concatenate(self._map(lambda scored: scored.predicted, X)))
+        def work(compiled: bool, texts: Sequence[str]) -> Array:
+            return self._answer(compiled, texts, keep_scores=False).predicted
+
+        return self._labelled(_joined(self._map(work, X, has_scores=self.gives_tags)))
 
     def _labelled(self, predicted: Array) -> Array:
         """`Scored.predicted` as labels, or as lists of tags."""
@@ -387,58 +420,29 @@ class Model:
         )
         return np.fromiter((tags[start:end] for start, end in pairwise([0, *ends])), object, len(ends))
 
-    def _map(self, take: Callable[[Scored], Any], X: Any) -> list[Any]:
-        """What `take` keeps of each chunk's answers, so that the rest never piles up."""
+    def _map(self, work: Callable[[bool, Sequence[str]], Any], X: Any, has_scores: bool = True) -> list[Any]:
+        """Do the work for chunks of the texts in threads, telling it whether the kernels run."""
+        most = _CHUNK_SCORES // len(self.classes_) + 1 if has_scores else CHUNK_CHARACTERS
+        effort = 1 + (self.n_weights_ / (len(self.terms_) + 1) + len(self.classes_) / 10) / _WEIGHTS_PER_MATCH
+        parts = []
+        for texts in unconverted_batches(X):
+            pieces, compiled = chunks(texts, CHUNK_CHARACTERS, most), worth_compiling(texts, effort)
+            parts += map_threads(partial(work, compiled), pieces, self.n_jobs)
+        return parts
 
-        def work(found: Matches, texts: list[str], compiled: bool) -> Any:
-            return take(self._answer(found, texts, compiled))
+    def _answer(self, compiled: bool, texts: Sequence[str], keep_scores: bool = True) -> Answers:
+        if compiled:
+            return self._chunk_scorer.answers(texts, keep_scores)
+        return gathered(list(map(self._scorer.answer, texts)), self._scorer, self._description)
 
-        matcher = self._override_finder.matcher if self.overrides else self.matcher
-        return [part for texts in text_batches(X) for part in matcher.map(work, texts, self.n_jobs)]
-
-    def _answer(self, found: Matches, texts: list[str], compiled: bool) -> Scored:
-        """From matches to answers: the terms first, then "none of these", and an override last."""
-        applying: list[tuple[int, int]] = []
-        if self.overrides:
-            found, applying = self._override_finder.split(found, texts)
-        scores, overrides, fit = self._score(found, compiled), None, None
-        if self.thresholds_ is None:
-            predicted = scores.argmax(axis=1)
-        else:
-            predicted = np.zeros((len(scores), len(self.labels_)), bool)
-            predicted[:, : scores.shape[1]] = sigmoid(scores) >= self.thresholds_
-        if self.other:
-            known = (self._known_words.match_in_kernels if compiled else self._known_words.match_plainly)(
-                texts
-            )
-            fit = self.other.fit_of(softmax(scores).max(axis=1), self.other.familiarity(known))
-            predicted[fit < self.other.threshold] = len(self.classes_)
-        if self.overrides:
-            rows, applied = np.array(applying, int).reshape(-1, 2).T
-            winners = np.unique(rows, return_index=True)[1]
-            overrides = np.full(len(scores), NO_OVERRIDE)
-            overrides[rows[winners]] = applied[winners]
-            if self.gives_tags:
-                predicted[rows, self._override_labels[applied]] = True
-            else:
-                predicted[rows[winners]] = self._override_labels[applied[winners]]
-        return Scored(scores, found.indptr[1:] - found.indptr[:-1], found.lengths, predicted, overrides, fit)
-
-    def _score(self, found: Matches, compiled: bool) -> Array:
-        values, scales = self.weighting.of_counts(found.counts), self.weighting.of_lengths(found.lengths)
-        if not compiled:
-            return self._score_plainly(found, values, scales)
-        from termsift.model.kernels import add_weights
-
-        weights = self._dense_if_quicker, *self.sparse_weights[:3]
-        return add_weights(found.indptr, found.terms, values, scales, *weights, self.intercepts)
-
-    def _score_plainly(self, found: Matches, values: Array, scales: Array) -> Array:
-        scores = self.intercepts[np.minimum(np.diff(found.indptr), len(self.intercepts) - 1)]
-        for text, (start, stop) in enumerate(pairwise(found.indptr.tolist())):
-            parts = values[start:stop, None] * self.sparse_weights.rows(found.terms[start:stop])
-            scores[text] += parts.sum(axis=0) * scales[text]
-        return scores
+    def _scored(self, answers: Answers) -> Scored:
+        overrides = None if answers.winners is None else self._listed[answers.winners]
+        if answers.familiar is None:
+            return Scored(*answers[:4], overrides)
+        chances = softmax(answers.scores)
+        scored = Scored(*answers[:4], overrides, chances.max(axis=1) * answers.familiar)
+        vars(scored)["probabilities"] = chances
+        return scored
 
     def _decided_by(self, scored: Scored) -> Array:
         names = np.full(len(scored.scores), "terms", object)
@@ -447,10 +451,11 @@ class Model:
         names[scored.is_overridden] = "override"
         return names
 
-    def _decide(self, X: Any, top: int, explain: bool, least: float, probabilities: bool) -> Decisions:
-        texts = as_texts(X)
-        scored = self.score_texts(texts)
-        chances, rows = scored.probabilities, np.arange(len(texts))
+    def _decide(
+        self, answers: Answers, top: int, explain: bool, least: float, probabilities: bool
+    ) -> Decisions:
+        scored = self._scored(answers)
+        chances, rows = scored.probabilities, np.arange(len(scored.scores))
         columns = {
             "prediction": self._labelled(scored.predicted).astype(object),
             "confidence": scored.confidence.round(DECIMALS),
@@ -465,7 +470,7 @@ class Model:
                 else scored.scores
             )
             places = range(1 if self.gives_tags else 2, min(top, len(self.classes_)) + 1)
-            for place, classes in zip(places, np.argsort(-rest, axis=1, kind="stable").T, strict=False):
+            for place, classes in zip(places, ranked(rest, len(places)), strict=True):
                 columns[f"top{place}"] = self.classes_[classes].astype(object)
                 columns[f"top{place}_confidence"] = chances[rows, classes].round(DECIMALS)
         is_doubtful = columns["confidence"] < least
@@ -473,8 +478,24 @@ class Model:
         if probabilities:
             columns |= {f"p_{label}": chances[:, k].round(DECIMALS) for k, label in enumerate(self.classes_)}
         if explain:
-            columns["terms"] = np.array([_in_brief(self.explain(text)) for text in texts], object)
+            columns["terms"] = self._in_brief(answers, scored)
         return Decisions(columns, int((scored.n_terms == 0).sum()), int(is_doubtful.sum()))
+
+    def _in_brief(self, answers: Answers, scored: Scored) -> Array:
+        """For each text, the terms that weigh most with their contributions, or the override that decided."""
+        terms, amounts = answers.weightiest(_DECIDING_TERMS)
+        is_held = terms >= 0
+        spellings = map(self.terms_.__getitem__, terms[is_held].tolist())
+        parts = [
+            f"{term} ({amount:+.2f})"
+            for term, amount in zip(spellings, amounts[is_held].tolist(), strict=True)
+        ]
+        edges = pairwise([0, *is_held.sum(axis=1).cumsum().tolist()])
+        brief = np.array(["; ".join(parts[start:end]) or "(no term matched)" for start, end in edges], object)
+        if scored.overrides is not None:
+            winners = scored.overrides[scored.is_overridden].tolist()
+            brief[scored.is_overridden] = [f"{self.overrides[at].phrase} (override)" for at in winners]
+        return brief
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -482,8 +503,5 @@ def load(path: str | os.PathLike[str]) -> Model:
     return Model(**read_model(path))
 
 
-def _in_brief(explanation: Explanation) -> str:
-    if explanation.override:
-        return f"{explanation.override.phrase} (override)"
-    parts = explanation.contributions[:_DECIDING_TERMS]
-    return "; ".join(f"{part.term} ({part.contribution:+.2f})" for part in parts) or "(no term matched)"
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from termsift.core.arrays import Array, Matrix, with_data
+from termsift.core.arrays import Array, Matrix, sigmoid, with_data
 from termsift.core.errors import TermsiftError, check_choice
 
 FREQUENCIES = ("log", "count", "presence")
@@ -72,3 +72,13 @@ class Weighting:
 def prior_scores(priors: Array, are_tags: bool) -> Array:
     """The scores whose probabilities are the priors."""
     return np.log(priors) - np.log(np.maximum(1 - priors, 1e-12)) if are_tags else np.log(priors)
+
+
+def cutoffs(thresholds: Array) -> Array:
+    """The least score whose sigmoid reaches each threshold. Comparing scores leaves no room for rounding."""
+    low, high = np.full(len(thresholds), -50.0), np.full(len(thresholds), 50.0)
+    for _ in range(128):
+        middle = (low + high) / 2
+        reaches = sigmoid(middle) >= thresholds
+        low, high = np.where(reaches, low, middle), np.where(reaches, middle, high)
+    return np.where(thresholds > 0, high, np.finfo(float).min)

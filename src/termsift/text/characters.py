@@ -3,9 +3,12 @@
 import json
 import re
 import unicodedata
-from dataclasses import dataclass
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib.resources import files
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -30,11 +33,92 @@ _JOINER = "\u200d"
 _STRAY_JOINER = re.compile(r"(?<!e)j|j(?!e)")
 
 
-@dataclass(frozen=True)
+class _Folds(dict[int, str]):
+    """The table for `str.translate`, filled as characters are met.
+
+    Characters that the table's Unicode version lacks become spaces. Unicode never changes how assigned
+    characters compose, so the NFC that follows is the same in every later Python.
+    """
+
+    def __init__(self, kinds: str, changed: Mapping[int, str]) -> None:
+        self._kinds, self._changed = kinds, changed
+
+    def __missing__(self, code: int) -> str:
+        self[code] = self._changed.get(code, SPACE if self._kinds[code] == SPACE else chr(code))
+        return self[code]
+
+
 class Characters:
-    kinds: str  # indexed by code point
-    folds: dict[int, str]  # only the characters that change
-    composing: frozenset[int]  # those that NFC may reorder, or merge into the one before
+    """The kind of every character, and what it folds to."""
+
+    def __init__(self, runs: list[Any], folds: dict[int, str], composing: Iterable[int]) -> None:
+        self.runs = runs  # a kind, and how many code points in a row have it
+        self.kinds = "".join(kind * length for kind, length in runs)  # indexed by code point
+        self.folds = folds  # only the characters that change
+        self.composing = frozenset(composing)  # those that NFC may reorder, or merge into the one before
+        self._translation = _Folds(self.kinds, folds)
+
+    @classmethod
+    def from_compact(cls, table: Mapping[str, Any]) -> "Characters":
+        """From a table that lists code points by the gaps between them."""
+        folds = dict(zip(accumulate(table["folded"]), table["folds"].split("\n"), strict=True))
+        return cls(table["kinds"], folds, accumulate(table["composing"]))
+
+    def normalise(self, text: str) -> str:
+        """Fold case, width and traditional forms, drop invisible characters, and compose accents."""
+        check_length(len(text))
+        folded = text.translate(self._translation)
+        if _JOINER in folded:
+            strays = (match.start() for match in _STRAY_JOINER.finditer(folded.translate(self.kinds)))
+            edges = array("i", [-1]) + array("i", strays) + array("i", [len(folded)])
+            folded = "".join(folded[after + 1 : before] for after, before in pairwise(edges))
+        return unicodedata.normalize("NFC", folded)
+
+    def origins(self, text: str) -> tuple[Sequence[int], Sequence[int]]:
+        """For each character of the normal form, where what it came from starts and ends in `text`."""
+        folds = self._translation
+        if all(
+            len(fold := folds[code]) == 1 and fold != _JOINER and ord(fold) not in self.composing
+            for code in map(ord, set(text))
+        ):
+            return range(len(text)), range(1, len(text) + 1)
+
+        folded = text.translate(folds)
+        sources = array("i", (at for at, character in enumerate(text) for _ in folds[ord(character)]))
+        sources.append(len(text))
+        starts, ends = array("i"), array("i")
+        for first, last in self._clusters(folded):
+            # Reaching up to the next kept character takes in what was dropped, such as a skin tone.
+            end = max(sources[last] + 1, sources[last + 1])
+            cluster = folded[first : last + 1]
+            for _ in cluster if first == last else self._composed(cluster):
+                starts.append(sources[first])
+                ends.append(end)
+        return starts, ends
+
+    def _clusters(self, folded: str) -> Iterator[tuple[int, int]]:
+        """The first and last position of each character with those that may compose with it."""
+        first = last = -1
+        for at, kind in enumerate(_STRAY_JOINER.sub("-", folded.translate(self.kinds))):
+            if kind == "-":
+                continue
+            if first < 0:
+                first = at
+            elif ord(folded[at]) not in self.composing:
+                yield first, last
+                first = at
+            last = at
+        if first >= 0:
+            yield first, last
+
+    @staticmethod
+    def _composed(cluster: str) -> str:
+        """A joiner after a cluster's start stands before a mark, and so is a stray one."""
+        return unicodedata.normalize("NFC", cluster[0] + cluster[1:].replace(_JOINER, ""))
+
+
+class _Table(Characters):
+    """With what only the kernels need."""
 
     @cached_property
     def kind_codes(self) -> Array:
@@ -42,13 +126,21 @@ class Characters:
 
 
 @cache
-def characters() -> Characters:
+def characters() -> _Table:
     table = json.loads(files(__package__).joinpath(f"rules-{RULES_VERSION}.json").read_bytes())
-    return Characters(
-        kinds="".join(kind * length for kind, length in table["kinds"]),
-        folds={ord(character): folded for character, folded in table["folds"].items()},
-        composing=frozenset(table["composing"]),
-    )
+    folds = {ord(character): folded for character, folded in table["folds"].items()}
+    return _Table(table["kinds"], folds, table["composing"])
+
+
+def compact_table() -> dict[str, Any]:
+    """The table for `Characters.from_compact`, which compresses to half the size."""
+    table = characters()
+    return {
+        "kinds": table.runs,
+        "folded": np.diff(sorted(table.folds), prepend=0).tolist(),
+        "folds": "\n".join(fold for _, fold in sorted(table.folds.items())),
+        "composing": np.diff(sorted(table.composing), prepend=0).tolist(),
+    }
 
 
 def kinds_of(text: str) -> str:
@@ -69,61 +161,15 @@ def from_code_points(codes: Array) -> str:
     return str(codes.data, "utf-32-le")
 
 
-class _Folds(dict[int, str]):
-    """The table for `str.translate`, filled as characters are met.
-
-    Characters that the table's Unicode version lacks become spaces. Unicode never changes how assigned
-    characters compose, so the NFC that follows is the same in every later Python.
-    """
-
-    def __missing__(self, code: int) -> str:
-        table = characters()
-        self[code] = table.folds.get(code, " " if table.kinds[code] == SPACE else chr(code))
-        return self[code]
-
-
-_FOLDS = _Folds()
-
-
 def normalise(text: str) -> str:
-    """Fold case, width and traditional forms, drop invisible characters, and compose accents.
+    """The form in which terms are counted and matched.
 
     >>> normalise("ＶＩＰ質量 Don’t")
     "vip质量 don't"
     """
-    check_length(len(text))
-    folded = text.translate(_FOLDS)
-    if _JOINER in folded:
-        stray = _stray_joiners(folded)
-        folded = "".join(character for at, character in enumerate(folded) if at not in stray)
-    return unicodedata.normalize("NFC", folded)
+    return characters().normalise(text)
 
 
 def normalise_with_origins(text: str) -> tuple[str, list[tuple[int, int]]]:
     """Return `normalise(text)` and, for each of its characters, the span of `text` that it came from."""
-    folded = text.translate(_FOLDS)
-    sources = [at for at, character in enumerate(text) for _ in _FOLDS[ord(character)]]
-    stray = _stray_joiners(folded)
-    composing = characters().composing
-
-    clusters: list[list[int]] = []
-    for at, character in enumerate(folded):
-        if at in stray:
-            continue
-        if clusters and ord(character) in composing:
-            clusters[-1].append(at)
-        else:
-            clusters.append([at])
-
-    pieces, origins = [], []
-    sources.append(len(text))
-    for cluster in clusters:
-        pieces.append(unicodedata.normalize("NFC", "".join(folded[at] for at in cluster)))
-        # Reaching up to the next kept character takes in what was dropped, such as a skin tone.
-        end = max(sources[cluster[-1]] + 1, sources[cluster[-1] + 1])
-        origins += [(sources[cluster[0]], end)] * len(pieces[-1])
-    return "".join(pieces), origins
-
-
-def _stray_joiners(folded: str) -> set[int]:
-    return {match.start() for match in _STRAY_JOINER.finditer(kinds_of(folded))}
+    return normalise(text), list(zip(*characters().origins(text), strict=True))

@@ -1,30 +1,46 @@
 """Split texts into chunks for threads, and choose between the kernels and their plain twins."""
 
+import sys
 from collections.abc import Sequence
+from typing import TypeVar, cast
 
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
+from termsift.text.arrow import Utf8Texts
+
+Texts = TypeVar("Texts", bound=Sequence[str])
 
 # The plain twins get through this many characters in about the time that loading numba takes.
 _PLAIN_BUDGET = 500_000
 _plain_work = 0
 
 
-def worth_compiling(texts: Sequence[str]) -> bool:
-    """Whether this process has now seen enough text for the kernels to repay loading them."""
+def worth_compiling(texts: Sequence[str], effort: float = 1) -> bool:
+    """Whether this process has now seen enough text for the kernels to repay loading them.
+
+    `effort` is the plain twin's time for these texts, as a multiple of the time that it takes to match them.
+    """
     global _plain_work
     if _plain_work < _PLAIN_BUDGET:
-        _plain_work += sum(map(len, texts)) + 100 * len(texts)
+        _plain_work += int(effort * (_size(texts) + 100 * len(texts)))
     return _plain_work >= _PLAIN_BUDGET
 
 
-def chunks(texts: list[str], size: int) -> list[list[str]]:
-    """Runs of texts with about `size` characters each, judged from a sample to let threads start soon."""
+def chunks(texts: Texts, size: int, most: int = sys.maxsize) -> list[Texts]:
+    """Runs of at `most` so many texts, with about `size` characters each.
+
+    Their size is judged from a sample, to let threads start soon.
+    """
     if len(texts) <= 1:
         return [texts]
     sample = texts[:: len(texts) // 1000 + 1]
-    step = size * len(sample) // (sum(map(len, sample)) + len(sample)) + 1
-    return [texts[start : start + step] for start in range(0, len(texts), step)]
+    step = min(size * len(sample) // (_size(sample) + len(sample)) + 1, most)
+    return [cast(Texts, texts[start : start + step]) for start in range(0, len(texts), step)]
+
+
+def _size(texts: Sequence[str]) -> int:
+    """In characters, or in bytes for texts that are still UTF-8."""
+    return int(texts.sizes.sum()) if isinstance(texts, Utf8Texts) else sum(map(len, texts))
 
 
 def check_length(longest: int) -> None:

@@ -1,11 +1,12 @@
 """Turn whatever column a Python user passes into a list, without importing any dataframe library."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 from typing import Any, Protocol, runtime_checkable
 
 from termsift.core.errors import TermsiftError
+from termsift.text.arrow import utf8_texts
 
 
 @runtime_checkable
@@ -20,6 +21,12 @@ def text_batches(X: Any) -> Iterator[list[str]]:
     if type(X) is list or not isinstance(X, TextTable):
         return iter([as_texts(X)])
     return chain(X.text_batches(), [[]])
+
+
+def unconverted_batches(X: Any) -> Iterator[Sequence[str]]:
+    """As `text_batches`, but a column of Arrow strings is read where it lies, and makes no Python strings."""
+    in_place = None if type(X) is list else utf8_texts(X)
+    return text_batches(X) if in_place is None else iter([in_place])
 
 
 def as_list(column: Any, what: str) -> list[Any]:

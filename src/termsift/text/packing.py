@@ -10,6 +10,7 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.text import unit_kernels as kernels
+from termsift.text.arrow import Utf8Texts
 from termsift.text.characters import (
     JOINER,
     LETTER_OR_DIGIT,
@@ -62,9 +63,13 @@ def _folding_tables(split_on_spaces: bool) -> tuple[Array, Array]:
 
 
 def _fold(texts: Sequence[str], rules: TextRules) -> tuple[Packed, Array]:
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    check_length(lengths.max(initial=0))
-    codes = code_points(" ".join([*texts, ""]))
+    if isinstance(texts, Utf8Texts):
+        codes, lengths = kernels.decode(texts.addresses, texts.sizes)
+        check_length(lengths.max(initial=0))
+    else:
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        check_length(lengths.max(initial=0))
+        codes = code_points(" ".join([*texts, ""]))
     cells = np.empty(len(codes) * 9 // 4 + 64, np.uint32)
     packed = Packed(cells, np.empty(len(texts), np.int64), lengths)
     return packed, kernels.fold_characters(codes, *_folding_tables(rules.split != "units"), *packed)

@@ -1,7 +1,8 @@
 """Cut a text into units, in plain Python. This is the definition that the kernels must agree with."""
 
 import re
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -11,9 +12,10 @@ from termsift.text.characters import (
     CHARACTER_KINDS,
     PUNCTUATION_KINDS,
     WORD_KINDS,
+    Characters,
+    characters,
     kinds_of,
     normalise,
-    normalise_with_origins,
 )
 from termsift.text.segment import word_lengths
 
@@ -22,6 +24,8 @@ SPLITS = ("units", "words", "spaces")
 # A term's last word may end in this mark, and then stands for every word that starts so.
 STAR = "*"
 BEGINNING_LENGTHS = range(2, 32)
+# It ends a beginning in a pattern. No unit can hold it, since its normal form is three dots.
+ANY_ENDING = "…"
 
 Span = tuple[int, int]
 Term = tuple[str, ...]
@@ -40,6 +44,53 @@ _UNIT = re.compile(
 )
 _BETWEEN_SPACES = re.compile(r"[^ ]+")
 _HAN_RUN = re.compile(r"h{2,}(?!m)")
+
+
+class Splitter:
+    """Cuts texts into units: by the kinds of their characters, or only `at_spaces`."""
+
+    def __init__(self, table: Characters, at_spaces: bool) -> None:
+        self._table, self._pattern = table, _BETWEEN_SPACES if at_spaces else _UNIT
+
+    def units(self, text: str) -> list[str]:
+        normal = self._table.normalise(text)
+        units = (normal[start:end] for start, end in self._spans(normal))
+        # Equal units share one string, or a long text would take ten times the memory.
+        distinct: dict[str, str] = {}
+        return [distinct.setdefault(unit, unit) for unit in units]
+
+    def places(self, text: str) -> tuple[Sequence[int], Sequence[int]]:
+        """Where each unit starts and ends in the original text."""
+        first, last = self._table.origins(text)
+        starts, ends = array("i"), array("i")
+        for start, end in self._spans(self._table.normalise(text)):
+            starts.append(first[start])
+            ends.append(last[end - 1])
+        return starts, ends
+
+    def _spans(self, normal: str) -> Iterator[Span]:
+        return map(re.Match.span, self._pattern.finditer(normal.translate(self._table.kinds)))
+
+
+class _WordSplitter(Splitter):
+    """Also segments runs of Han characters into words."""
+
+    def __init__(self, dictionary: tuple[str, ...]) -> None:
+        super().__init__(characters(), at_spaces=False)
+        self._dictionary = dictionary
+
+    def _spans(self, normal: str) -> Iterator[Span]:
+        units = super()._spans(normal)
+        for run in _HAN_RUN.finditer(kinds_of(normal)):
+            # Each character of the run is a unit, and the words take their place.
+            for start, end in units:
+                if end == run.end():
+                    break
+                if start < run.start():
+                    yield start, end
+            lengths = word_lengths(normal[run.start() : run.end()], self._dictionary)
+            yield from pairwise(accumulate(lengths, initial=run.start()))
+        yield from units
 
 
 @dataclass(frozen=True)
@@ -64,18 +115,18 @@ class TextRules:
             raise TermsiftError("A dictionary only guides the segmenter: use it with split 'words'.")
         object.__setattr__(self, "dictionary", tuple(sorted(set(map(normalise, self.dictionary)))))
 
+    @property
+    def splitter(self) -> Splitter:
+        if self.split == "words":
+            return _WordSplitter(self.dictionary)
+        return Splitter(characters(), at_spaces=self.split == "spaces")
+
     def units(self, text: str) -> list[str]:
-        normal = normalise(text)
-        return [normal[start:end] for start, end in self._spans(normal)]
+        return self.splitter.units(text)
 
     def located_units(self, text: str) -> tuple[list[str], list[Span]]:
         """The units, and where each stands in the original text."""
-        normal, origins = normalise_with_origins(text)
-        spans = self._spans(normal)
-        return (
-            [normal[start:end] for start, end in spans],
-            [(origins[start][0], origins[end - 1][1]) for start, end in spans],
-        )
+        return self.units(text), list(zip(*self.splitter.places(text), strict=True))
 
     def spell(self, term: Sequence[str]) -> str:
         """Write a term as the string that `parse` reads back.
@@ -121,6 +172,15 @@ class TextRules:
         is_starred = self.beginnings and unit.endswith(STAR) and len(unit) - 1 in BEGINNING_LENGTHS
         return unit[:-1] if is_starred and kinds_of(unit[0]) in WORD_KINDS else None
 
+    def pattern_of(self, spelling: str) -> str:
+        """A written term as `PatternFinder` takes it.
+
+        >>> TextRules().pattern_of("很好"), TextRules().pattern_of("Card arriv*")
+        ('很 好', 'card arriv…')
+        """
+        *before, last = self.parse(spelling)
+        return " ".join([*before, stem + ANY_ENDING if (stem := self.stem_of(last)) else last])
+
     def for_terms(self) -> "TextRules":
         """The rules that read a written term. Segmented words are written with spaces between them."""
         return TextRules("spaces", (), self.beginnings) if self.split == "words" else self
@@ -135,18 +195,3 @@ class TextRules:
         if any(len(term) > MAX_TERM_UNITS for term in terms):
             raise TermsiftError(f"A term may have {MAX_TERM_UNITS} units at most. List one term to a line.")
         return sorted(map(self.spell, terms))
-
-    def _spans(self, normal: str) -> list[Span]:
-        kinds = kinds_of(normal)
-        pattern = _BETWEEN_SPACES if self.split == "spaces" else _UNIT
-        spans = [match.span() for match in pattern.finditer(kinds)]
-        if self.split != "words":
-            return spans
-
-        word_end = dict(spans)
-        for run in _HAN_RUN.finditer(kinds):
-            for at in range(*run.span()):
-                del word_end[at]
-            lengths = word_lengths(normal[run.start() : run.end()], self.dictionary)
-            word_end.update(pairwise(accumulate(lengths, initial=run.start())))
-        return sorted(word_end.items())

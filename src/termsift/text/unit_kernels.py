@@ -4,8 +4,12 @@ They work on cells: one uint32 for each character, with its folded code point in
 kind in the top byte. A space follows every text, so a scan needs no test for the end.
 """
 
+from typing import Any
+
 import numpy as np
+from numba import types
 from numba.cpython.unsafe.numbers import leading_zeros
+from numba.extending import intrinsic
 
 from termsift.core.arrays import Array
 from termsift.core.compiled import inline, kernel
@@ -26,6 +30,49 @@ _ASCII_LETTER, _LETTER, _MARK, _SPACE, _JOINER, _HAN, _UNSPACED, _EMOJI, _FLAG, 
 _u = np.uint64
 _ONE = _u(1)
 _MIX = _u(0x9E3779B97F4A7C15)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _byte_at(_: Any, address: Any) -> Any:
+    def load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], context.get_value_type(types.CPointer(types.uint8)))
+        return builder.zext(builder.load(pointer), context.get_value_type(types.int64))
+
+    return types.int64(types.int64), load
+
+
+@kernel
+def decode(addresses: Array, sizes: Array) -> tuple[Array, Array]:
+    """The code points of UTF-8 texts, with a space after each, and their lengths.
+
+    Arrow's strings are valid. Other bytes give other characters, but nothing outside a text is read.
+    """
+    codes, lengths = np.empty(sizes.sum() + len(sizes), np.uint32), np.empty(len(sizes), np.int64)
+    out = _u(0)
+    for text in range(len(sizes)):
+        at, stop, start = addresses[text], addresses[text] + sizes[text], out
+        bits = 0
+        for i in range(sizes[text]):
+            codes[out + _u(i)] = _byte_at(at + i)
+            bits |= _byte_at(at + i)
+        if bits < 0x80:
+            at, out = stop, out + _u(sizes[text])
+        while at < stop:
+            code = _byte_at(at)
+            if code >> 4 == 0xE and at + 2 < stop:
+                code = (code & 0xF) << 12 | (_byte_at(at + 1) & 0x3F) << 6 | _byte_at(at + 2) & 0x3F
+                at += 2
+            elif code >= 0xC0:
+                n_more = min(1 if code < 0xE0 else 3, stop - at - 1)
+                code &= 0x3F >> n_more
+                for _ in range(n_more):
+                    at += 1
+                    code = min(code << 6 | _byte_at(at) & 0x3F, 0x10FFFF)
+            codes[out] = code
+            at, out = at + 1, out + _ONE
+        codes[out], lengths[text] = 32, out - start
+        out += _ONE
+    return codes[:out], lengths
 
 
 @kernel

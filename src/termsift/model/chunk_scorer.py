@@ -1,0 +1,164 @@
+"""A model's answers for a chunk of texts, as arrays: from the kernels, or from `Scorer` a text at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from termsift.core.arrays import Array, sigmoid
+from termsift.model.overrides import NO_OVERRIDE
+from termsift.model.scorer import Answer, Scorer, value_of
+from termsift.model.term_weights import TermWeights
+from termsift.text.matching import Matcher
+
+# A dense row is added several weights at a time, so it is the quicker once this share of them are not zero.
+_DENSE_SHARE = 1 / 8
+_TABLED_COUNTS = 1024
+_NONE_TURNED_AWAY = np.zeros(0), 0.0
+_NO_TAGS = np.zeros((0, 0), bool)
+
+
+class Answers(NamedTuple):
+    """See `Scored` for the arrays that it shares."""
+
+    scores: Array
+    n_terms: Array
+    lengths: Array
+    predicted: Array
+    winners: Array | None  # each text's first override in order of precedence, or `NO_OVERRIDE`
+    familiar: Array | None  # familiarity, raised to its power
+    # Gives the first n of each text's `Scorer.amounts`: the terms, with -1 past the last, and their amounts.
+    weightiest: Callable[[int], tuple[Array, Array]]
+
+
+def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]) -> Answers:
+    """The plain scorer's answers as arrays."""
+    if model["cutoffs"] is None:
+        predicted = np.array([answer.labels[0] for answer in answers], int)
+    else:
+        predicted = np.zeros((len(answers), len(model["labels"])), bool)
+        for row, answer in zip(predicted, answers, strict=True):
+            row[answer.labels] = True
+
+    def weightiest(n: int) -> tuple[Array, Array]:
+        terms, amounts = np.full((len(answers), n), -1), np.zeros((len(answers), n))
+        for text, answer in enumerate(answers):
+            for place, pair in enumerate(scorer.amounts(answer, *scorer.rivals(answer.scores))[:n]):
+                terms[text, place], amounts[text, place] = pair
+        return terms, amounts
+
+    winners = [next(iter(answer.overrides), NO_OVERRIDE) for answer in answers]
+    return Answers(
+        np.array([answer.scores for answer in answers]).reshape(-1, len(scorer.classes)),
+        np.array([len(answer.terms) for answer in answers], int),
+        np.array([answer.length for answer in answers], int),
+        predicted,
+        np.array(winners, int) if model["overrides"] else None,
+        np.array([answer.familiar for answer in answers], float) if model["other"] else None,
+        weightiest,
+    )
+
+
+class ChunkScorer:
+    """The twin of `Scorer`, made from the same description of a model. Making one loads numba."""
+
+    def __init__(self, model: Mapping[str, Any], matcher: Matcher, weights: TermWeights) -> None:
+        from termsift.model import kernels
+        from termsift.text.trie import TermTrie
+
+        self._kernels: Any = kernels
+        self._model, self._other = model, model["other"]
+        self._trie = TermTrie(matcher.terms, matcher.rules, self._other["words"] if self._other else ())
+        self._n_own, n_patterns = len(model["terms"]), len(matcher.terms)
+        # The phrases of overrides follow the terms, with no weights.
+        weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self._n_own), "edge"))
+        is_dense = len(weights.values) >= _DENSE_SHARE * self._n_own * weights.n_classes
+        dense = weights.rows(np.arange(n_patterns if is_dense else 0))
+        self._weights = dense, *weights[:3], float(model["lengthOffset"] or 0)
+        intercepts = np.array(model["intercepts"])
+        self._intercepts: tuple[Any, ...] = (
+            intercepts,
+            np.argsort(-intercepts, kind="stable").astype(np.uint32),
+            self._n_own,
+        )
+        self._values = self._values_to(_TABLED_COUNTS)
+        self._cutoffs = None if model["cutoffs"] is None else np.array(model["cutoffs"])
+
+    def scores(self, texts: Sequence[str]) -> Array:
+        """From the terms alone, shape (n_texts, n_classes)."""
+        found = self._valued(self._trie.match(self._trie.number(texts)))
+        return self._kernels.score(*found, *self._intercepts, *_NONE_TURNED_AWAY, True)[0]
+
+    def answers(self, texts: Sequence[str], keep_scores: bool = True) -> Answers:
+        """Without `keep_scores`, the scores may have no rows."""
+        kernels, numbered, cutoffs = self._kernels, self._trie.number(texts), self._cutoffs
+        found = self._valued(self._trie.match(numbered))
+        familiar = kernels.familiarity(*numbered, *self._known_words) if self._other else None
+        turning_away = _NONE_TURNED_AWAY if familiar is None else (familiar, float(self._other["threshold"]))
+        keep = keep_scores or cutoffs is not None
+        scores, n_terms, predicted = kernels.score(*found, *self._intercepts, *turning_away, keep)
+        if cutoffs is not None:
+            predicted = np.zeros((len(scores), len(self._model["labels"])), bool)
+            predicted[:, : len(cutoffs)] = scores >= cutoffs
+        winners = None
+        if self._model["overrides"]:
+            tags = _NO_TAGS if cutoffs is None else predicted
+            winners = kernels.overrule(*found[:2], *numbered, *self._overrides, tags)
+            if cutoffs is None:
+                predicted = np.where(winners == NO_OVERRIDE, predicted, self._overrides[1][winners, 1])
+
+        def weightiest(n: int) -> tuple[Array, Array]:
+            return kernels.weightiest(*found, self._n_own, self._rivals(scores), n)
+
+        return Answers(scores, n_terms, found[3], predicted, winners, familiar, weightiest)
+
+    def _valued(self, found: tuple[Array, ...]) -> tuple[Any, ...]:
+        """Matches, with the values of their counts and the weights: the kernels' first arguments."""
+        counts, values = found[2], self._values
+        if len(counts) and (most := counts[counts.argmax()]) >= len(values):
+            values = np.zeros(most + 1)
+            for count in np.flatnonzero(np.bincount(counts)).tolist():
+                values[count] = value_of(count, self._model["frequency"])
+        return *found, values, *self._weights
+
+    def _values_to(self, most: int) -> Array:
+        return np.array([0.0, *(value_of(count, self._model["frequency"]) for count in range(1, most))])
+
+    def _rivals(self, scores: Array) -> Array:
+        """`Scorer.rivals` for each text, shape (n_texts, 2), with -1 for None."""
+        if self._cutoffs is None:
+            return np.column_stack(list(ranked(scores, 2)))
+        best = (sigmoid(scores) - self._model["thresholds"]).argmax(axis=1)
+        return np.column_stack([best, np.full(len(best), -1)])
+
+    @cached_property
+    def _known_words(self) -> tuple[Any, ...]:
+        """The arguments of `kernels.familiarity` that follow the texts."""
+        n_numbers, numbers = len(self._trie.table.wider), self._trie.word_numbers
+        idf, is_unknown = np.zeros(n_numbers), np.ones(n_numbers, np.int8)
+        idf[numbers], is_unknown[numbers] = self._other["idf"], 0
+        return idf, is_unknown, *(float(self._other[name]) for name in ("unknownIdf", "smoothing", "power"))
+
+    @cached_property
+    def _overrides(self) -> tuple[Array, ...]:
+        """The arguments of `kernels.overrule` that follow the texts."""
+        spelt, ends = self._trie.terms
+        first_of, rows = np.full(len(ends), -1, np.int32), []
+        exceptions: list[int] = []
+        for at, override in enumerate(self._model["overrides"]):
+            edges = np.cumsum([len(exceptions), len(override["vetoes"]), len(override["excuses"])])
+            rows.append([first_of[override["pattern"]], override["label"], *edges])
+            exceptions += [*override["vetoes"], *override["excuses"]]
+            first_of[override["pattern"]] = at
+        spelling = spelt, np.pad(ends, (1, 0)), self._trie.table.wider
+        return first_of, np.array(rows, int), np.array(exceptions, int), *spelling
+
+
+def ranked(scores: Array, n: int) -> list[Array]:
+    """Each row's best class, then its next best, and so on for `n` places. Of equal ones the first wins."""
+    rest, rows, places = scores.copy(), np.arange(len(scores)), []
+    for _ in range(n):
+        places.append(rest.argmax(axis=1))
+        rest[rows, places[-1]] = -np.inf
+    return places

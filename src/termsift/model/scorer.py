@@ -1,0 +1,220 @@
+"""A model's answer for one text, in plain Python. This is the definition of every answer.
+
+termsift runs it on small jobs, the kernels are held to it, and `Model.export` copies it with all that it
+names. So it may name nothing that needs more than the standard library. `scorer.js` is its one port.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from termsift.core.errors import TermsiftError, check_choice
+from termsift.text.characters import Characters
+from termsift.text.inputs import as_text
+from termsift.text.matching import PatternFinder
+from termsift.text.rules import Splitter
+
+# An explanation locates this many uses of a term. A very long text can hold millions.
+MAX_SPANS = 1000
+
+
+class Answer(NamedTuple):
+    """All that a model makes of one text."""
+
+    text: str
+    length: int  # in units
+    terms: dict[int, Sequence[int]]  # for each term that it holds, the units at which its uses start
+    scores: list[float]  # one for each class
+    labels: list[int]  # positions among the model's labels: one, or any number of tags
+    familiar: float | None  # for "none of these": its familiarity, raised to the rule's power
+    overrides: dict[int, Sequence[int]]  # those that apply, the winner first, with their uses
+
+
+def value_of(count: int, frequency: str) -> float:
+    """What a term's weights are multiplied by, in a text that holds it `count` times."""
+    return 1 + math.log(count) if frequency == "log" else float(count) if frequency == "count" else 1.0
+
+
+class Scorer:
+    """Classifies one text at a time."""
+
+    def __init__(self, model: Mapping[str, Any], splitter: Splitter, finder: PatternFinder) -> None:
+        self.classes: list[Any] = model["labels"][: len(model["intercepts"][0])]
+        self._model, self._splitter, self._finder = model, splitter, finder
+        self._gives_tags, self._other = model["cutoffs"] is not None, model["other"]
+        self._idf = dict(zip(self._other["words"], self._other["idf"], strict=True)) if self._other else {}
+        self._overrides_of: dict[int, list[int]] = {}
+        for at, override in enumerate(model["overrides"]):
+            self._overrides_of.setdefault(override["pattern"], []).append(at)
+
+    @classmethod
+    def exported(cls, model: Mapping[str, Any]) -> "Scorer":
+        """From a model that brings its own patterns and table of characters."""
+        splitter = Splitter(Characters.from_compact(model["characters"]), model["splitsAtSpaces"])
+        return cls(model, splitter, PatternFinder(model["patterns"]))
+
+    def predict(self, text: Any) -> Any:
+        """The label of one text, or the list of its tags."""
+        labels = [self._model["labels"][at] for at in self.answer(text).labels]
+        return labels if self._gives_tags else labels[0]
+
+    def predict_proba(self, text: Any) -> list[float]:
+        """The probability of each of `classes` for one text, from its terms alone."""
+        return self._probabilities(self.answer(text).scores)
+
+    def explain(self, text: Any, tag: Any = None) -> dict[str, Any]:
+        """The terms that decide one text, with the exact part that each plays.
+
+        A model that gives tags explains `tag`, or else the tag that is furthest above its threshold.
+        """
+        return self.explanation(self.answer(text), tag)
+
+    def answer(self, text: Any) -> Answer:
+        """The terms speak first, then "none of these", and an override last."""
+        model, units = self._model, self._splitter.units(text := as_text(text))
+        found, n_terms = self._finder.find(units), len(model["terms"])
+        terms = {term: uses for term, uses in found.items() if term < n_terms}
+        scores, familiar = self._scores(terms, len(units)), self._familiar(units) if self._other else None
+        if self._gives_tags:
+            labels = [k for k, cutoff in enumerate(model["cutoffs"]) if scores[k] >= cutoff]
+        else:
+            labels = [scores.index(max(scores))]
+        if familiar is not None and max(self._probabilities(scores)) * familiar < self._other["threshold"]:
+            labels = [len(scores)]
+        if overrides := self._applying(found):
+            overruling = [model["overrides"][at]["label"] for at in overrides]
+            labels = sorted({*labels, *overruling}) if self._gives_tags else overruling[:1]
+        return Answer(text, len(units), terms, scores, labels, familiar, overrides)
+
+    def explanation(self, answer: Answer, tag: Any = None) -> dict[str, Any]:
+        """What `explain` returns."""
+        labels, scores, start = self._model["labels"], answer.scores, self._start(len(answer.terms))
+        (best, second), places = self.rivals(scores, tag), self._splitter.places(answer.text)
+        label, confidence, decided_by, phrase = best, self._probabilities(scores)[best], "terms", None
+        if answer.familiar is not None and answer.labels == [len(scores)]:
+            label, confidence, decided_by = len(scores), 1 - confidence * answer.familiar, "none of these"
+        if answer.overrides:
+            at, uses = next(iter(answer.overrides.items()))
+            override, decided_by = self._model["overrides"][at], "override"
+            spans = self._finder.spans(override["pattern"], uses[:MAX_SPANS], places)
+            phrase = {"phrase": override["phrase"], "spans": spans}
+            if not self._gives_tags:
+                label, confidence = override["label"], 1.0
+        return {
+            "text": answer.text,
+            "label": labels[label],
+            "confidence": confidence,
+            "against": None if second is None else labels[second],
+            "score": scores[best] - (0 if second is None else scores[second]),
+            "bias": start[best] - (0 if second is None else start[second]),
+            "matched": bool(answer.terms),
+            "contributions": self.contributions(answer, best, second, places),
+            "favoured": labels[best],
+            "decided_by": decided_by,
+            "override": phrase,
+            "tags": [labels[at] for at in answer.labels] if self._gives_tags else None,
+        }
+
+    def rivals(self, scores: list[float], tag: Any = None) -> tuple[int, int | None]:
+        """The class that an explanation is for, and the runner-up that it is against. A tag has none."""
+        classes = range(len(scores))
+        if not self._gives_tags:
+            if tag is not None:
+                raise TermsiftError("This model gives each text one class, so explain takes no `tag=`.")
+            best, second = sorted(classes, key=scores.__getitem__, reverse=True)[:2]
+            return best, second
+        if tag is None:
+            chances, thresholds = self._probabilities(scores), self._model["thresholds"]
+            return max(classes, key=lambda k: chances[k] - thresholds[k]), None
+        check_choice("tag", str(tag), names := list(map(str, self.classes)))
+        return names.index(str(tag)), None
+
+    def amounts(self, answer: Answer, towards: int, against: int | None) -> list[tuple[int, float]]:
+        """Each term, and what it adds to the log-odds of one class against another, largest first.
+
+        With `against` None it is against the mean of the other classes, or for a tag against its absence.
+        """
+        amounts, scale = [], self._scale(answer.length)
+        for term, uses in answer.terms.items():
+            weight, others = self._weight(term, towards), 0.0
+            if against is not None:
+                others = self._weight(term, against)
+            elif not self._gives_tags:
+                start, stop = self._model["starts"][term : term + 2]
+                others = (sum(self._model["weights"][start:stop]) - weight) / (len(self.classes) - 1)
+            amounts.append((term, value_of(len(uses), self._model["frequency"]) * scale * (weight - others)))
+        return sorted(amounts, key=lambda pair: -abs(pair[1]))
+
+    def contributions(
+        self, answer: Answer, towards: int, against: int | None, places: Sequence[Sequence[int]]
+    ) -> list[dict[str, Any]]:
+        """`amounts`, with each term spelt out and located by the `places` of the text's units."""
+        return [
+            {
+                "term": self._model["terms"][term],
+                "contribution": amount,
+                "spans": self._finder.spans(term, answer.terms[term][:MAX_SPANS], places),
+            }
+            for term, amount in self.amounts(answer, towards, against)
+        ]
+
+    def _scores(self, terms: dict[int, Sequence[int]], length: int) -> list[float]:
+        starts, classes, weights = self._model["starts"], self._model["classes"], self._model["weights"]
+        sums = [0.0] * len(self.classes)
+        for term, uses in terms.items():
+            value = value_of(len(uses), self._model["frequency"])
+            for cell in range(starts[term], starts[term + 1]):
+                sums[classes[cell]] += value * weights[cell]
+        scale = self._scale(length)
+        return [total * scale + start for total, start in zip(sums, self._start(len(terms)), strict=True)]
+
+    def _weight(self, term: int, k: int) -> float:
+        start, stop = self._model["starts"][term : term + 2]
+        cell = bisect_left(self._model["classes"], k, start, stop)
+        return self._model["weights"][cell] if cell < stop and self._model["classes"][cell] == k else 0.0
+
+    def _scale(self, length: int) -> float:
+        offset = self._model["lengthOffset"]
+        return 1.0 if offset is None else 1 / math.sqrt(length + offset)
+
+    def _start(self, n_terms: int) -> list[float]:
+        """The scores that a text with so many different terms starts from."""
+        intercepts = self._model["intercepts"]
+        return intercepts[min(n_terms, len(intercepts) - 1)]
+
+    def _probabilities(self, scores: list[float]) -> list[float]:
+        if self._gives_tags:
+            return [0.5 + 0.5 * math.tanh(score / 2) for score in scores]
+        top, total = max(scores), 0.0
+        odds = [math.exp(score - top) for score in scores]
+        # `sum` rounds in another way from Python 3.12 on.
+        for part in odds:
+            total += part
+        return [part / total for part in odds]
+
+    def _familiar(self, units: list[str]) -> float:
+        other, known, n_unknown = self._other, 0.0, 0
+        for unit in units:
+            known += self._idf.get(unit, 0.0)
+            n_unknown += unit not in self._idf
+        return (known / (known + n_unknown * other["unknownIdf"] + other["smoothing"])) ** other["power"]
+
+    def _applying(self, found: dict[int, Sequence[int]]) -> dict[int, Sequence[int]]:
+        """The overrides with a use that no exception excuses, and those uses."""
+        applying: dict[int, Sequence[int]] = {}
+        sizes = self._finder.sizes
+        for at in sorted(at for pattern in found for at in self._overrides_of.get(pattern, ())):
+            override = self._model["overrides"][at]
+            if any(exception in found for exception in override["vetoes"]):
+                continue
+            size, uses = sizes[override["pattern"]], found[override["pattern"]]
+            for exception in filter(found.__contains__, override["excuses"]):
+                # A use is inside an exception that starts at most this many units before it.
+                reach, starts = sizes[exception] - size, found[exception]
+                uses = [
+                    use for use in uses if bisect_left(starts, use - reach) >= bisect_left(starts, use + 1)
+                ]
+            if uses:
+                applying[at] = uses
+        return applying
