@@ -60,13 +60,15 @@ def option_for(name: str) -> inspect.Parameter:
 
 
 def _read(name: str, value: Any) -> Any:
-    from termsift.api.tables import read_lexicon, read_words
+    from termsift.api.tables import read_lexicon, read_overrides, read_words
 
     takes = DESCRIPTIONS[name].value
     if takes.startswith("N|") and value.isdecimal():
         return int(value)
     if name == "lexicon":
         return read_lexicon(value)
+    if name == "overrides":
+        return read_overrides(value)
     if name == "dictionary":
         # A line of a jieba dictionary may go on with a frequency and a part of speech.
         return [line.split()[0] for line in read_words(value)]

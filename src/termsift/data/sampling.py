@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,12 @@ from termsift.data.labels import (
     number_labels,
     too_many_classes,
 )
+from termsift.data.tags import number_tags
 
 # A term must be in two texts, unless it is in a class so small that it may have no such terms.
 _SMALL_CLASS = 10
+# With so few rows, much of what there is to learn stands in one text only.
+_FEW_ROWS = 2000
 # What a fit may hold, with each text costing its size in UTF-8 and a fixed sum for its row.
 SAMPLE_BYTES = 40_000_000
 _ROW_BYTES = 100
@@ -58,6 +62,8 @@ class Rows:
 
     def support(self) -> Array:
         """A term is a candidate once the support of the rows that hold it adds up to 1."""
+        if len(self.y) <= _FEW_ROWS:
+            return np.ones(len(self.y))
         return np.where(np.bincount(self.y)[self.y] < _SMALL_CLASS, 1, np.maximum(self.counts, 1) / 2)
 
     def find(self, keys: Array, y: Array) -> Array:
@@ -84,22 +90,43 @@ class Sample:
     texts: list[str]  # beside the rows
     n_rows: int  # usable rows in the whole dataset
     is_whole: bool
+    # For tags, (n_sets, n_classes): the distinct sets of them. `rows.y` and `class_of` then number those.
+    combinations: Array | None = None
+
+    def without(self, k: int) -> tuple["Sample", list[str]]:
+        """The sample less one class, and that class's texts."""
+        is_kept, rows = self.rows.y != k, self.rows
+        rest = Sample(
+            [label for at, label in enumerate(self.classes) if at != k],
+            {label: at - (at > k) for label, at in self.class_of.items() if at != k},
+            Rows(rows.keys[is_kept], (rows.y - (rows.y > k))[is_kept], rows.counts[is_kept]),
+            list(compress(self.texts, is_kept)),
+            self.n_rows - int(np.maximum(rows.counts[~is_kept], 1).sum()),
+            self.is_whole,
+        )
+        check_classes(rest.classes, round(np.maximum(rest.rows.counts, 1).sum()))
+        return rest, list(compress(self.texts, ~is_kept))
 
 
 def sample_labelled(dataset: Dataset) -> Sample:
     """A sample of the rows that have a text, a label and some weight. A rare class is kept whole."""
-    survey = dataset.total(
-        partial(_survey, _cap(dataset), label_key if dataset.merges_labels else _exactly), "Reading"
-    )
+    class_key = label_key if dataset.merges_labels else _exactly
+    survey = dataset.total(partial(_survey, _cap(dataset), partial(_key_of, class_key)), "Reading")
     for count, lack in ((survey.n_unlabelled, "label"), (survey.n_blank, "text")):
         if count:
             progress.warn(f"Left out {counted(count, 'row')} with no {lack}.")
-    names = name_classes(survey.labels, dataset.merges_labels)
-    classes, numbers = number_labels(list(names.values()))
-    check_classes(classes, round(survey.n_texts))
-    class_of = dict(zip(names, numbers.tolist(), strict=True))
+    combinations = None
+    if dataset.has_tags:
+        classes, class_of, combinations = number_tags(survey.labels, dataset.merges_labels)
+    else:
+        names = name_classes(survey.labels, dataset.merges_labels)
+        classes, numbers = number_labels(list(names.values()))
+        check_classes(classes, round(survey.n_texts))
+        class_of = dict(zip(names, numbers.tolist(), strict=True))
     rows = survey.rows({survey.strata[label]: k for label, k in class_of.items()})
-    return Sample(classes, class_of, rows, _fetch(dataset, rows), survey.labels.total(), survey.is_whole)
+    return Sample(
+        classes, class_of, rows, _fetch(dataset, rows), survey.labels.total(), survey.is_whole, combinations
+    )
 
 
 def sample_texts(dataset: Dataset, most: int) -> Sample:
@@ -131,6 +158,10 @@ def classes_of(batch: Batch, class_of: Mapping[Any, int]) -> Array:
 
 def _cap(dataset: Dataset) -> float:
     return math.inf if dataset.is_in_memory else SAMPLE_BYTES
+
+
+def _key_of(class_key: Callable[[Any], str], label: Any) -> str:
+    return "\0".join(sorted(set(map(class_key, label)))) if isinstance(label, tuple) else class_key(label)
 
 
 def _exactly(label: Any) -> str:
@@ -229,7 +260,8 @@ class _Survey:
             self.strata | other.strata,
             self.is_whole and other.is_whole,
         )
-        if len(total.demand) > MAX_CLASSES:
+        # Sets of tags may be as many as the texts.
+        if len(total.demand) > MAX_CLASSES and not isinstance(next(iter(total.labels)), tuple):
             raise too_many_classes()
         if total.pending_cost > 2 * self.cap:
             total.trim()

@@ -1,14 +1,17 @@
 """Several tags to a text, from the forms in which Python programs hold them."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from termsift.core.arrays import Label
+from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
-from termsift.data.labels import plain_labels
+from termsift.core.limits import MAX_CLASSES
+from termsift.core.wording import counted
+from termsift.data.labels import name_classes, number_labels, plain_labels, too_many_classes
 from termsift.text.inputs import as_list, is_missing
 
 Tags = tuple[Label, ...]
@@ -37,6 +40,29 @@ def plain_tags(y: Any) -> list[Tags | None]:
         None if tags is None else tuple(sorted({tag for tag in islice(plain, len(tags)) if tag is not None}))
         for tags in lists
     ]
+
+
+def number_tags(counts: Mapping[Tags, int], merge: bool) -> tuple[list[Label], dict[Tags, int], Array]:
+    """From the rows with each set of tags: the sorted tags, each set's number, and the sets as a matrix."""
+    uses: Counter[Label] = Counter()
+    for tags, count in counts.items():
+        uses.update(dict.fromkeys(tags, count))
+    names = name_classes(uses, merge)
+    classes, numbers = number_labels(list(names.values()))
+    if len(classes) < 2:
+        raise TermsiftError(
+            f"The texts have {counted(len(classes), 'different tag')}, and tagging takes two or more. "
+            "For one tag, train a classifier on whether a text has it."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise too_many_classes()
+    position = dict(zip(names, numbers.tolist(), strict=True))
+    sets = {tags: tuple(sorted({position[tag] for tag in tags})) for tags in counts}
+    number = {members: at for at, members in enumerate(sorted(set(sets.values())))}
+    combinations = np.zeros((len(number), len(classes)), bool)
+    for members, at in number.items():
+        combinations[at, list(members)] = True
+    return classes, {tags: number[members] for tags, members in sets.items()}, combinations
 
 
 def _as_tags(row: Any) -> list[Any]:

@@ -1,15 +1,16 @@
-"""Fit with some folds hidden, and score the hidden rows at every term count. One such run is a trial."""
+"""Fit with some folds hidden, and score the hidden rows at every size of model. One such run is a trial."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from termsift.core.arrays import Array
 from termsift.core.threads import map_threads
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
-from termsift.learn.term_fit import TermFit, TermFitter
+from termsift.learn.term_fit import Sizes, TermFit, TermFitter
 from termsift.linear.folds import deal_folds
 from termsift.model.weighting import bias_share, intercepts
 
@@ -63,25 +64,25 @@ class FoldPlan:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Rows of a corpus, scored at each term count by fits that never saw them."""
+    """Rows of a corpus, scored at each size by fits that never saw them."""
 
-    counts: Sequence[int]  # empty where the selector has its own
     rows: Array
-    scores: Array  # (n_counts, n_rows, n_classes), before calibration and without the priors' part
-    bias_shares: Array  # (n_counts, n_rows): each row's `bias_share`, which is 0 where no term matched
-    n_terms: Array  # (n_counts, n_rows): how many different terms each row holds
+    scores: Array  # (n_sizes, n_rows, n_classes), before calibration and without the priors' part
+    bias_shares: Array  # (n_sizes, n_rows): each row's `bias_share`, which is 0 where no term matched
+    n_terms: Array  # (n_sizes, n_rows): how many different terms each row holds
 
 
 class CrossValidation:
     """The trials of one corpus, each run once however often its scores are asked for.
 
-    `counts` are the rising term counts to fit, or None where the selector has its own.
+    `sizes` may be a list of term counts, or None where the selector has its own.
     """
 
     def __init__(
-        self, corpus: Corpus, settings: Settings, counts: Sequence[int] | None, plan: FoldPlan
+        self, corpus: Corpus, settings: Settings, sizes: Sizes | Sequence[int] | None, plan: FoldPlan
     ) -> None:
-        self.corpus, self.settings, self.counts, self.plan = corpus, settings, counts, plan
+        self.corpus, self.settings, self.plan = corpus, settings, plan
+        self.sizes = sizes if isinstance(sizes, Sizes) else Sizes(sizes or ())
         self.first_fits: list[TermFit] = []  # those of the plan's first trial
         self._results: dict[Hidden, HeldOut] = {}
 
@@ -95,9 +96,8 @@ class CrossValidation:
     def gather(self, parts: list[tuple[Hidden, int]]) -> HeldOut:
         """The scores of some folds, each from the trial that is named with it."""
         if not parts:
-            shape = len(self.counts or [None]), 0, len(self.corpus.classes)
+            shape = len(self.sizes), 0, len(self.corpus.classes)
             return HeldOut(
-                self.counts or [],
                 np.empty(0, int),
                 np.empty(shape, np.float32),
                 np.empty(shape[:2], np.float32),
@@ -108,7 +108,6 @@ class CrossValidation:
             for hidden, fold in parts
         ]
         return HeldOut(
-            self.counts or [],
             np.concatenate([result.rows[inside] for result, inside in pieces]),
             np.concatenate([result.scores[:, inside] for result, inside in pieces], axis=1),
             np.concatenate([result.bias_shares[:, inside] for result, inside in pieces], axis=1),
@@ -118,7 +117,7 @@ class CrossValidation:
     def _run(self, hidden: Hidden) -> HeldOut:
         vocabulary = self.corpus.vocabulary
         is_hidden = np.isin(self.plan.folds, list(hidden))
-        fits = list(TermFitter(self.corpus, ~is_hidden, self.settings).path(self.counts))
+        fits = TermFitter(self.corpus, ~is_hidden, self.settings).fits(self.sizes)
         if hidden == self.plan.trials[0]:
             self.first_fits = fits
 
@@ -131,5 +130,7 @@ class CrossValidation:
             coef, bias = fit.weights
             n_terms[step] = np.bincount(kept.indices, minlength=kept.shape[0])
             shares[step] = bias_share(n_terms[step], fit.terms_for_bias)
-            scores[step] = kept @ coef + intercepts(shares[step], bias)
-        return HeldOut(self.counts or [], np.flatnonzero(is_hidden), scores, shares, n_terms)
+            evidence = kept.tocsr() @ coef
+            scores[step] = evidence.toarray() if sparse.issparse(evidence) else evidence
+            scores[step] += intercepts(shares[step], bias)
+        return HeldOut(np.flatnonzero(is_hidden), scores, shares, n_terms)

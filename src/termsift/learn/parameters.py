@@ -44,7 +44,7 @@ class ModelParameters:
     ban: Words = _setting(None, "FILE", "Words that no term may contain, one to a line.", list[str])
     keep: Words = _setting(None, "FILE", "Terms that the model must have, one to a line.", list[str])
     teacher: Any = _setting(None, "NAME", "A sentence encoder to learn from: auto, a name or a folder.", str)
-    beginnings: bool = _setting(False, "", "Let the beginnings of words be terms, such as refun* (on).", bool)
+    beginnings: bool = _setting(True, "", "Let the beginnings of words be terms, such as refun* (on).", bool)
     whole_words: bool = _setting(False, "", "Keep Chinese terms to words and word pairs.", bool)
 
 

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from termsift.core import progress
-from termsift.core.errors import TermsiftError, check_choice, check_count
+from termsift.core.errors import TermsiftError, check_choice, check_count, check_share
 from termsift.core.threads import thread_count
 from termsift.learn.lexicon import lexicon_terms
+from termsift.learn.overrides import as_overrides
 from termsift.learn.parameters import DESCRIPTIONS, TrainingParameters, names_of
 from termsift.linear.learners import LEARNERS
 from termsift.model.file import decode
 from termsift.model.model import Model
 from termsift.model.weighting import Weighting
-from termsift.select.by_name import check_selector
+from termsift.select.by_name import FORWARD, check_selector
 from termsift.text.counting import BEGINNINGS, TermShape
 from termsift.text.inputs import as_words
 from termsift.text.matching import holds_any
@@ -51,12 +52,32 @@ class Settings(TrainingParameters):
         self.strengths = (
             {} if self.lexicon is None else lexicon_terms(self.lexicon, self.rules, self.excluded)
         )
+        self.beginnings, self.other_rate = (
+            bool(self.beginnings),
+            check_share("`other_rate=`", self.other_rate),
+        )
+        self.overrides = as_overrides(self.overrides, self.rules)
+        if not isinstance(self.other, str | int | None) or self.other == "":
+            raise TermsiftError(
+                f"`other=` is the label for texts that are like no class; got {self.other!r}."
+            )
         self._check_conflicts()
 
     @property
     def excluded(self) -> list[str]:
         """The words that no term may hold."""
         return sorted({*self.ban, *self.stop_words})
+
+    def check_for_tags(self) -> None:
+        """Refuse what applies only where each text has one class."""
+        if self.other is not None:
+            raise TermsiftError(
+                "`other=` does not apply to tags: a text that is like none of them gets no tag."
+            )
+        if self.selector not in FORWARD or self.learner != "svm":
+            raise TermsiftError(
+                "Tags are learnt only by forward selection and the SVM. Set no `selector=` or `learner=`."
+            )
 
     def _check_conflicts(self) -> None:
         if self.strengths and LEARNERS[self.learner].reads_counts:
@@ -108,7 +129,7 @@ class Settings(TrainingParameters):
         always = {name: values[name] for name in ("n_terms", "selector", "learner", "random_state")}
         del values["beginnings"]
         kept = {name: value for name, value in (always | values).items() if value or name == "random_state"}
-        return kept
+        return kept if self.beginnings else kept | {"beginnings": False}
 
 
 def checked_settings(given: Mapping[str, Any], known: Collection[str], **defaults: Any) -> Settings:
@@ -162,6 +183,11 @@ def settings_like(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
             )
     if given.get("split", "words") != "words":
         carried["dictionary"] = []
+    # Those given come first, and so take the place of the model's for the same phrase.
+    own = as_overrides(given.get("overrides"), model.rules)
+    phrases = {override.phrase for override in own}
+    if overrides := [*own, *(override for override in model.overrides if override.phrase not in phrases)]:
+        given = {**given, "overrides": overrides}
     # A new ban lifts an old keep of the same term, and the other way round.
     added = {name: as_words(given.get(name)) for name in _WORD_LISTS}
     for name, opposite in (("ban", "keep"), ("keep", "ban")):

@@ -1,6 +1,7 @@
 """From a labelled corpus to a finished model."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +11,28 @@ from termsift.core.limits import MAX_MODEL_WEIGHTS
 from termsift.core.wording import counted, first_few
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, N_FOLDS, CrossValidation, FoldPlan
+from termsift.learn.forms import find_forms
 from termsift.learn.model_choice import choose_model
 from termsift.learn.nested_score import NestedScore, score_nested
+from termsift.learn.out_of_scope import ScopeFit, fit_scope
+from termsift.learn.overrides import overrule, with_overrides
 from termsift.learn.settings import Settings
-from termsift.learn.term_fit import TermFitter, model_of_fit
-from termsift.linear.metrics import confusion_cells
+from termsift.learn.term_fit import Sizes, TermFitter, is_pruned, model_of_fit
+from termsift.linear.metrics import confusion_cells, tag_confusion
 from termsift.model.answers import term_rates
 from termsift.model.model import Model
 from termsift.model.overlap import sketch_of
 from termsift.model.training_record import Training
-from termsift.select.by_name import has_own_count
+from termsift.select.by_name import FORWARD, has_own_count
 
 _NAMED_CLASSES = 10
+_TERM_COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
+# Pruning keeps so many weights at first, or so many for each class, and then half as many at each step.
+_MOST_WEIGHTS = 64_000
+_MOST_FOR_A_CLASS = 32
+_MOST_FOR_A_TAG = 300
+_HALVINGS = 6
 _QUANTILES = np.linspace(0, 1, 21)
-
-
-_COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
 
 
 @dataclass(frozen=True)
@@ -35,19 +42,18 @@ class Trained:
 
 
 def fit_model(corpus: Corpus, settings: Settings) -> Trained:
-    """Cross-validate the term counts, choose one, and fit it on all rows."""
-    plan = FoldPlan.usual(corpus, settings.random_state)
-    counts = counts_to_try(corpus, settings)
+    """Cross-validate the sizes, choose one, and fit it on all rows."""
+    plan, sizes = FoldPlan.usual(corpus, settings.random_state), sizes_to_try(corpus, settings)
     choose = settings.n_terms == "auto"
-
-    if settings.goals and not plan.tunes:
-        raise TermsiftError(f"Setting a recall or precision takes at least {MIN_TEXTS} different texts.")
+    if not plan.tunes and (settings.goals or settings.other is not None):
+        what = "a recall or precision" if settings.goals else "`other=`"
+        raise TermsiftError(f"Setting {what} takes at least {MIN_TEXTS} different texts.")
     for _, label, _ in settings.goals:
         corpus.position_of(label)
 
-    trials = CrossValidation(corpus, settings, counts, plan)
-    trials.run(plan.trials if plan.tunes else [], "Cross-validating")
-    held_out = trials.gather(plan.parts() if plan.tunes else [])
+    trials = CrossValidation(corpus, settings, sizes, plan)
+    trials.run(plan.trials, "Cross-validating")
+    held_out = trials.gather(plan.parts())
     choice = choose_model(corpus, settings, held_out, corpus.everything, choose)
     if choice.shortfall:
         ((goal, label, level),) = settings.goals
@@ -55,20 +61,85 @@ def fit_model(corpus: Corpus, settings: Settings) -> Trained:
             f"On held-out texts, no boundary gives {label!r} a {goal} above {level - choice.shortfall:.3f}. "
             "Ask for less, or keep more terms."
         )
+    rows, confidence = held_out.rows, np.empty(0)
+    if settings.other is not None:
+        confidence = choice.scored(held_out, corpus.vocabulary.found.lengths).confidence
+    del held_out  # With thousands of classes, these scores are most of the memory in use.
     nested = score_nested(trials, choose) if settings.assess and plan.trials else None
+    first_fits = trials.first_fits
+    del trials
 
     progress.advance("Fitting", 0)
     fitter = TermFitter(corpus, corpus.everything, settings)
-    if len(plan.trials) == 1:
+    if len(plan.trials) == 1 and not sizes.count_weights:
         # Four fifths of a large corpus find the same terms as all of it.
-        chosen = trials.first_fits[choice.step]
-        fit = fitter.fit(chosen.columns, chosen.scales)
+        fit = fitter.fit(first_fits[choice.step].columns, first_fits[choice.step].scales)
+    elif sizes.count_weights:
+        fit = fitter.fits(sizes, choice.step)[0]
     else:
-        (fit,) = fitter.path(counts and [counts[choice.step]])
-    training = _record(corpus, settings, plan, nested)
-    return Trained(
-        model_of_fit(corpus, settings, fit, choice.calibrations[choice.step], choice.priors, training), nested
+        (fit,) = fitter.fits(Sizes(sizes.counts[choice.step : choice.step + 1]))
+    record = Training(
+        texts=round(corpus.n_texts),
+        texts_fitted=round(corpus.repeats.sum()),
+        settings=settings.record(),
+        sketch=sketch_of(corpus.rows.keys),
     )
+    model = model_of_fit(corpus, settings, fit, choice.calibrations[choice.step], choice.priors, record)
+    model = model.replace(forms=find_forms(model, corpus.vocabulary))
+    _note_idle_terms(corpus, settings)
+
+    scope = None
+    if settings.other is not None:
+        scope = fit_scope(model, corpus, settings, plan, rows, confidence)
+        model = model.replace(other=scope.rule).recording(tradeoffs=scope.tradeoffs)
+    if settings.overrides:
+        model = with_overrides(model, settings.overrides)
+    return Trained(model, None) if nested is None else _with_scores(model, corpus, plan, nested, scope)
+
+
+def _with_scores(
+    model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None
+) -> Trained:
+    """Record the held-out predictions, once "none of these" and the overrides have had their say."""
+    n_rows, n_classes = len(nested.rows), len(model.classes_)
+    texts = [corpus.sample.texts[row] for row in nested.rows.tolist()]
+    truth, predicted, weights = corpus.truth[nested.rows], nested.predicted, corpus.score_weights[nested.rows]
+    rates = term_rates(nested.n_terms, corpus.vocabulary.found.lengths[nested.rows])
+    quantiles = {
+        name: np.quantile(values.astype(float), _QUANTILES, weights=weights, method="inverted_cdf")
+        .round(4)
+        .tolist()
+        for name, values in (("confidence", nested.confidence), ("term_rate", rates))
+    }
+    facts: dict[str, Any] = {"folds": len(plan.trials), "curve": nested.curve, "quantiles": quantiles}
+
+    if model.gives_tags:
+        truth, predicted = (
+            np.pad(part, ((0, 0), (0, len(model.labels_) - n_classes))) for part in (truth, predicted)
+        )
+    if scope:
+        # No fit has seen the examples, so all are scored, weighted by the share of rows held out.
+        examples = corpus.outside_texts
+        predicted = np.where(scope.turned_away[nested.rows], n_classes, predicted)
+        predicted = np.concatenate([predicted, model.replace(overrides=()).score_texts(examples).predicted])
+        texts, truth = texts + examples, np.pad(truth, (0, len(examples)), constant_values=n_classes)
+        weights = np.concatenate([weights, np.full(len(examples), n_rows / len(corpus.y))])
+    if model.overrides:
+        predicted, facts["override_effects"] = overrule(model, texts, truth, predicted, weights)
+    if model.gives_tags:
+        facts["tag_confusion"] = list(map(tuple, tag_confusion(truth, predicted, weights).round(3).tolist()))
+        return Trained(model.recording(**facts), replace(nested, predicted=predicted[:, :n_classes]))
+    facts["confusion"] = confusion_cells(truth, predicted, weights)
+    return Trained(model.recording(**facts), replace(nested, predicted=predicted[:n_rows]))
+
+
+def _note_idle_terms(corpus: Corpus, settings: Settings) -> None:
+    texts = corpus.texts_holding(np.arange(len(settings.keep)))
+    if idle := [repr(term) for term, n_texts in zip(settings.keep, texts, strict=True) if not n_texts]:
+        progress.warn(
+            f"No training text holds {first_few(idle, _NAMED_CLASSES)}, so keeping it gives it no weight. "
+            "To make a phrase decide the class, use `overrides=`."
+        )
 
 
 def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
@@ -80,37 +151,34 @@ def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
         return None
     else:
         n_eligible = len(corpus.vocabulary.eligible(corpus.everything))
-        largest = max(1, n_kept + min(n_eligible, _COUNTS[-1]))
+        largest = max(1, n_kept + min(n_eligible, _TERM_COUNTS[-1]))
     if largest * len(corpus.classes) > MAX_MODEL_WEIGHTS:
         raise TermsiftError(
             f"A model may have {MAX_MODEL_WEIGHTS:,} weights, terms times classes. Keep fewer terms."
         )
     if settings.n_terms != "auto" and not settings.assess:
         return [largest]
-    return [*(count for count in _COUNTS if max(n_kept, len(corpus.classes) - 1) < count < largest), largest]
+    return [
+        *(count for count in _TERM_COUNTS if max(n_kept, len(corpus.classes) - 1) < count < largest),
+        largest,
+    ]
 
 
-def _record(corpus: Corpus, settings: Settings, plan: FoldPlan, nested: NestedScore | None) -> Training:
-    record = Training(
-        texts=round(corpus.n_texts),
-        texts_fitted=round(corpus.repeats.sum()),
-        settings=settings.record(),
-        sketch=sketch_of(corpus.rows.keys),
+def sizes_to_try(corpus: Corpus, settings: Settings) -> Sizes:
+    """With many classes `auto` chooses the number of weights, and the terms are those that keep any."""
+    n_classes = len(corpus.classes)
+    if settings.n_terms != "auto" or settings.selector not in FORWARD or not is_pruned(corpus, settings):
+        return Sizes(counts_to_try(corpus, settings) or ())
+    most = (
+        _MOST_FOR_A_TAG * n_classes
+        if corpus.membership is not None
+        else max(_MOST_WEIGHTS, _MOST_FOR_A_CLASS * n_classes)
     )
-    if nested is None:
-        return record
-    confusion = confusion_cells(corpus.y[nested.rows], nested.predicted, corpus.score_weights[nested.rows])
-    rates = term_rates(nested.n_terms, corpus.vocabulary.found.lengths[nested.rows])
-    quantiles = {
-        name: np.quantile(
-            values.astype(float), _QUANTILES, weights=corpus.score_weights[nested.rows], method="inverted_cdf"
-        )
-        .round(4)
-        .tolist()
-        for name, values in (("confidence", nested.confidence), ("term_rate", rates))
-    }
-    return replace(
-        record, folds=len(plan.trials), curve=nested.curve, confusion=confusion, quantiles=quantiles
+    most = min(most, corpus.vocabulary.frequencies.shape[1] * n_classes)
+    fewest = max(4 * n_classes, corpus.vocabulary.n_fixed)
+    return Sizes(
+        [most >> step for step in range(_HALVINGS, -1, -1) if most >> step >= fewest or not step],
+        count_weights=True,
     )
 
 
@@ -126,7 +194,7 @@ def note_weak_spots(corpus: Corpus) -> None:
         )
     if n_conflicts := int((labels_per_text > 1).sum()):
         progress.note(f"Found {counted(n_conflicts, 'text')}{where} under more than one label.")
-    sizes = np.bincount(rows.y)
+    sizes = np.bincount(rows.y) if corpus.membership is None else corpus.membership.sum(axis=0)
     if small := [f"{corpus.classes[k]!r} ({sizes[k]})" for k in np.flatnonzero(sizes < N_FOLDS)]:
         progress.note(
             f"Too small to evaluate, with under {N_FOLDS} different texts: "

@@ -1,16 +1,18 @@
-"""Select terms and fit their weights on some rows of a corpus, and turn such a fit into a model."""
+"""Select terms and fit their weights on some rows of a corpus, at several sizes, and make a model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from termsift.core.arrays import Array, Matrix
+from termsift.core.arrays import Array, Matrix, with_data
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
 from termsift.linear.calibration import Calibration
 from termsift.linear.learners import LEARNERS
+from termsift.linear.pruning import Pruner
 from termsift.linear.svm import LinearWeights, Svm
 from termsift.model.model import Model
 from termsift.model.training_record import Training
@@ -20,10 +22,25 @@ from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates,
 from termsift.select.forward import forward_path
 from termsift.select.tally import Tally
 
-# With many classes most weights are tiny. Dropping them costs nothing and leaves lines that can be read.
-_NEGLIGIBLE = 0.04
+# Pruning starts from a dense fit of so many terms, or of as many as have this many weights.
+_DENSE_TERMS = 40_000
+_DENSE_WEIGHTS = 40_000_000
 # The norm of a lexicon's pooled column over all rows. Held fixed, it counts for less as the texts grow many.
 _POOLED_NORM = 2.0
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The rising sizes of the models to fit: numbers of terms or, with `count_weights`, of weights.
+
+    With no `counts` there is one model, whose size the selector chooses.
+    """
+
+    counts: Sequence[int] = ()
+    count_weights: bool = False
+
+    def __len__(self) -> int:
+        return len(self.counts) or 1
 
 
 @dataclass(frozen=True)
@@ -38,11 +55,12 @@ class TermFit:
     @property
     def weights(self) -> LinearWeights:
         """For the values of `Weighting`, with the scales folded in."""
-        coef = self.scaled.coef
-        if coef.shape[1] > 2:
-            size = abs(coef)
-            coef = np.where(size >= np.minimum(_NEGLIGIBLE, size.max(axis=1, keepdims=True)), coef, 0)
-        return LinearWeights(coef * self.scales[:, None].astype(coef.dtype), self.scaled.bias)
+        coef, scales = self.scaled.coef, self.scales.astype(self.scaled.coef.dtype)
+        if sparse.issparse(coef):
+            return LinearWeights(
+                with_data(coef, coef.data * np.repeat(scales, np.diff(coef.indptr))), self.scaled.bias
+            )
+        return LinearWeights(coef * scales[:, None], self.scaled.bias)
 
 
 class TermFitter:
@@ -50,29 +68,49 @@ class TermFitter:
 
     def __init__(self, corpus: Corpus, rows: Array, settings: Settings) -> None:
         self._corpus, self._rows, self._settings = corpus, rows, settings
-        self._vocabulary = corpus.vocabulary
+        self._vocabulary = (
+            corpus.vocabulary if settings.selector in FORWARD else corpus.vocabulary.without_beginnings()
+        )
         self._problem = (
-            corpus.y[rows],
+            corpus.truth[rows],
             len(corpus.classes),
             corpus.weights[rows] / corpus.weights[rows].mean(),
         )
 
+    def fits(self, sizes: Sizes, first: int = 0) -> list[TermFit]:
+        """A fit for each of the sizes from the `first` on."""
+        if not sizes.count_weights:
+            return list(self.path(sizes.counts[first:] or None))
+        columns, values, scales, _ = self._candidates(min(_DENSE_TERMS, _DENSE_WEIGHTS // self._problem[1]))
+        values, svm = scale_columns(values, scales).tocsr(), Svm(*self._problem)
+        pruner = self._pruner(values, svm.fit(values), svm, self._vocabulary.n_fixed)
+        del svm  # Its duals are as large as the pruner's targets.
+        holds, fits = with_data(values, np.ones_like(values.data)), []
+        for count in reversed(sizes.counts[first:]):
+            coef, bias = pruner.cut_to(count)
+            is_used = (np.diff(coef.indptr) > 0) | (columns < self._vocabulary.n_fixed)
+            weights = LinearWeights(coef[is_used], bias)
+            fits.append(
+                TermFit(
+                    columns[is_used],
+                    scales[is_used],
+                    weights,
+                    self._terms_for_bias(holds @ is_used.astype(np.float32)),
+                )
+            )
+        return fits[::-1]
+
     def path(self, counts: Sequence[int] | None) -> Iterator[TermFit]:
         """A fit for each of the rising term counts, or with None for the selector's own count."""
         fixed = np.arange(self._vocabulary.n_fixed)
-        pool = rank_candidates(self._tally.take(self._eligible), max([N_CANDIDATES, *(counts or [])]))
-        pool = np.concatenate([fixed, self._eligible[pool]])
-        values = self._vocabulary.values(pool, self._rows)
-        scales, is_term = term_scales(self._tally.take(pool)), pool != self._vocabulary.pooled_column
-        # The penalty on weights is set against all candidates, so that it is the same at every count.
-        norm = mean_norm(values, scales * is_term, self._problem[2])
-        scales = self._with_pooled_scale(pool, scales / norm)
-
+        pool, values, scales, norm = self._candidates(max([N_CANDIDATES, *(counts or [])]))
         if counts and self._settings.selector in FORWARD:
             svm = Svm(*self._problem)
             for chosen, weights in forward_path(scale_columns(values, scales), svm, counts, len(fixed)):
-                fit = TermFit(pool[chosen], scales[chosen], weights, self._terms_for_bias(values[:, chosen]))
-                yield fit if self._settings.learner == "svm" else self.fit(fit.columns, fit.scales)
+                if self._settings.learner == "svm":
+                    yield self._finished(pool[chosen], scales[chosen], values[:, chosen], weights, svm)
+                else:
+                    yield self.fit(pool[chosen], scales[chosen])
             return
 
         sizes = [max(count - len(fixed), 1) for count in counts] if counts else [None]
@@ -93,7 +131,30 @@ class TermFitter:
         learner = LEARNERS[self._settings.learner]
         scales = np.ones(len(columns)) if learner.reads_counts else scales
         values = scale_columns(self._vocabulary.values(columns, self._rows), scales)
-        return TermFit(columns, scales, learner.fit(values, *self._problem), self._terms_for_bias(values))
+        return self._finished(
+            columns, scales, values, learner.fit(values, *self._problem), Svm(*self._problem)
+        )
+
+    def _candidates(self, size: int) -> tuple[Array, Matrix, Array, float]:
+        """The fixed columns and the best `size` others; their values; their scales; the norm in those."""
+        best = self._eligible[rank_candidates(self._tally.take(self._eligible), size)]
+        pool = np.concatenate([np.arange(self._vocabulary.n_fixed), best])
+        values = self._vocabulary.values(pool, self._rows)
+        scales, is_term = term_scales(self._tally.take(pool)), pool != self._vocabulary.pooled_column
+        # The penalty on weights is set against all candidates, so that it is the same at every count.
+        norm = mean_norm(values, scales * is_term, self._problem[2])
+        return pool, values, self._with_pooled_scale(pool, scales / norm), norm
+
+    def _finished(
+        self, columns: Array, scales: Array, values: Matrix, weights: LinearWeights, svm: Svm
+    ) -> TermFit:
+        """Every term stays, and loses only the weights that hardly matter."""
+        if len(columns) and is_pruned(self._corpus, self._settings):
+            weights = self._pruner(values, weights, svm, len(columns)).trim()
+        return TermFit(columns, scales, weights, self._terms_for_bias(values.getnnz(axis=1)))
+
+    def _pruner(self, values: Matrix, dense: LinearWeights, svm: Svm, n_kept: int) -> Pruner:
+        return Pruner(values, dense, svm.row_costs, self._corpus.membership is not None, n_kept)
 
     @cached_property
     def _eligible(self) -> Array:
@@ -104,10 +165,11 @@ class TermFitter:
         # In units of the mean row, so that the scales' smoothing does not depend on the size of the weights.
         return self._corpus.tally(self._rows, damped=True) * (1 / self._corpus.influence[self._rows].mean())
 
-    def _terms_for_bias(self, values: Matrix) -> int:
+    def _terms_for_bias(self, n_terms: Array) -> int:
         """Where some class's texts usually hold only a term or two, the bias was fitted for such texts."""
         y, n_classes, _ = self._problem
-        n_terms = np.bincount(values.indices, minlength=len(y))
+        if y.ndim == 2:  # A tag's bias stands against the texts that lack it, whatever their length.
+            return 1
         matched = np.bincount(y, n_terms > 0, n_classes)
         for few in range(1, TERMS_FOR_BIAS):
             if (2 * np.bincount(y, (n_terms > 0) & (n_terms <= few), n_classes) > matched).any():
@@ -133,6 +195,7 @@ def model_of_fit(
 ) -> Model:
     """The fit's columns spelt as terms, with the calibration folded into their weights."""
     terms, coef, term_texts = _terms_of(corpus, settings, fit)
+    are_tags = corpus.membership is not None
     return Model(
         corpus.classes,
         terms,
@@ -140,6 +203,9 @@ def model_of_fit(
         calibration.apply(fit.scaled.bias),
         priors,
         term_texts=term_texts,
+        thresholds=np.full(len(priors), 0.5)
+        if are_tags and calibration.thresholds is None
+        else calibration.thresholds,
         rules=settings.rules,
         weighting=replace(settings.weighting, terms_for_bias=fit.terms_for_bias),
         training=training,
@@ -147,13 +213,19 @@ def model_of_fit(
     ).tidied()
 
 
-def _terms_of(corpus: Corpus, settings: Settings, fit: TermFit) -> tuple[list[str], Array, Array]:
+def is_pruned(corpus: Corpus, settings: Settings) -> bool:
+    """Two classes need only one weight for each term, and the published learners keep all of theirs."""
+    return settings.learner == "svm" and (len(corpus.classes) > 2 or corpus.membership is not None)
+
+
+def _terms_of(corpus: Corpus, settings: Settings, fit: TermFit) -> tuple[list[str], Matrix, Array]:
     """A fit's terms, their weights and how many texts hold each. A lexicon's pooled weight is shared out."""
     is_term = fit.columns != corpus.vocabulary.pooled_column
     columns, coef = fit.columns[is_term], fit.weights.coef
     terms, texts = corpus.vocabulary.spell(columns), corpus.texts_holding(columns)
     if is_term.all():
         return terms, coef, texts
+    coef = coef.toarray() if sparse.issparse(coef) else coef
     all_terms = list(dict.fromkeys([*terms, *settings.strengths]))
     shared = np.array([settings.strengths.get(term, 0) for term in all_terms])[:, None] * coef[~is_term]
     shared[: len(terms)] += coef[is_term]

@@ -1,6 +1,7 @@
 """The columns that a model may use: first the user's own, which every model has, then the texts' terms."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -8,8 +9,18 @@ from scipy import sparse
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
 from termsift.learn.settings import Settings
-from termsift.text.counting import TermCounts, count_terms
+from termsift.text.counting import BEGINNINGS, TermCounts, count_terms
 from termsift.text.matching import Matcher, holds_any
+from termsift.text.near_copies import group_near_copies
+from termsift.text.rules import STAR
+from termsift.text.stream import Stream
+
+# As a share of all rows, and as a number of rows that a group may always have.
+_LARGEST_GROUP, _SMALL_GROUP = 0.1, 5
+
+
+# A beginning of fewer letters fits too many words that training never saw, to stand in for one that it did.
+_SHORTEST_STAND_IN = 4
 
 
 class Counted(NamedTuple):
@@ -42,7 +53,7 @@ class Vocabulary:
         self._support, self._settings = support, settings
         self.n_fixed = fixed.shape[1]
         self.pooled_column = self.n_fixed - 1 if settings.strengths else -1
-        self.groups = self.found.stream.fingerprints()  # equal for rows whose units are the same
+        self.groups = _groups(self.found.stream)  # equal for copies and near-copies
         self.frequencies = settings.weighting.of_matrix(self.found.counts)
         if self.n_fixed:
             self.frequencies = sparse.hstack([fixed, self.frequencies], "csc")
@@ -50,10 +61,20 @@ class Vocabulary:
         self._allowed = np.ones(self.found.counts.shape[1], bool)
         if settings.keep or settings.ban or settings.stop_words:
             self._allowed = _selectable(self.found.terms(), settings)
+        # The published methods keep to whole terms, so each kind of selector has its own columns.
+        self._allowed_whole = self._allowed.copy()
+        self._allowed_whole[len(self._allowed) - self.found.n_beginnings :] = False
+        if self.found.n_beginnings:
+            self._allowed[_repeated_by_beginnings(self.found, self._allowed)] = False
         if not self.n_fixed and not self._allowed.any():
             raise TermsiftError(
                 "No usable term occurs in two texts, so there is nothing to learn. Check the texts."
             )
+
+    def without_beginnings(self) -> Self:
+        whole = copy(self)
+        whole._allowed = self._allowed_whole
+        return whole
 
     def eligible(self, rows: Array) -> Array:
         """The columns that selection may add: allowed, common enough and readable."""
@@ -82,6 +103,35 @@ def _selectable(terms: list[str], settings: Settings) -> Array:
     kept = set(settings.keep)
     is_kept = np.fromiter((term in kept for term in terms), bool, len(terms))
     return ~is_kept & ~holds_any(terms, settings.excluded, settings.rules)
+
+
+def _repeated_by_beginnings(found: TermCounts, allowed: Array) -> Array:
+    """The words and beginnings with the very same uses as a shorter beginning, which catches slips too."""
+    columns = np.flatnonzero(allowed & (found.sizes == 1))
+    spellings, totals = (
+        found.spell(columns),
+        np.add.reduceat(found.counts.data, found.counts.indptr[:-1])[columns].tolist(),
+    )
+    uses = dict(zip(spellings, totals, strict=True))
+    return columns[
+        [
+            any(
+                uses.get(term[:length] + STAR) == total
+                for length in BEGINNINGS
+                if _SHORTEST_STAND_IN <= length <= len(term) - 2 * term.endswith(STAR)
+            )
+            for term, total in uses.items()
+        ]
+    ]
+
+
+def _groups(stream: Stream) -> Array:
+    """A template that would fill most of a fold by itself falls apart into its exact copies."""
+    groups = np.unique(group_near_copies(stream), return_inverse=True)[1]
+    if not (is_large := np.bincount(groups) > max(len(groups) * _LARGEST_GROUP, _SMALL_GROUP)).any():
+        return groups
+    exact = np.unique(stream.fingerprints(), return_inverse=True)[1]
+    return np.where(is_large[groups], len(groups) + exact, groups)
 
 
 def _take(matrix: Matrix, columns: Array, rows: Array) -> Matrix:

@@ -4,24 +4,38 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, sigmoid
 from termsift.linear import kernels
-from termsift.linear.metrics import macro_f1
+from termsift.linear.metrics import macro_f1, tag_confusion
 
 # Macro-F1 is best where rare classes are called somewhat more often than they are most likely. So a power
 # of the priors is divided out; held-out rows must give good reason to leave the usual one.
 _PRIOR_POWERS = np.linspace(-0.125, 0.75, 8)
 _USUAL_POWER = 0.25
 _POWER_PENALTY = 0.03
+# With two classes this is the most by which that may move the log-odds, or the rare class's probability
+# would be stated well above how often it comes true.
+_MOST_SHIFT = 0.36
 _SMALLEST_SLOPE = 0.01
+# With no more rows than the first, scores are centred. With fewer than the second, nothing else is fitted.
+_FEW_ROWS, _LEAST_ROWS = 500, 20
+_TAG_STEPS = 10
+_TAG_PULL = 2.0
+_USUAL_THRESHOLD = 0.3
+_OWN_F1 = 0.7
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Probabilities are softmax(slope · scores + offsets)."""
+    """Probabilities are softmax(slope · scores + offsets), or for tags the sigmoid of the same."""
 
     slope: float
     offsets: Array
+    thresholds: Array | None = None  # for tags: the probability at which each is given
+
+    def calls(self, log_odds: Array) -> Array:
+        """Each row's class or, for tags, whether it has each."""
+        return log_odds.argmax(axis=1) if self.thresholds is None else sigmoid(log_odds) >= self.thresholds
 
     def apply(self, scores: Array) -> Array:
         return scores * np.float32(self.slope) + self.offsets.astype(np.float32)
@@ -34,11 +48,24 @@ def calibrate(scores: Array, y: Array, weights: Array, priors: Array, usual_slop
     """Fit a slope for the scores and one for the log priors, then favour the rare classes a little.
 
     Two parameters serve any number of classes, and a few rows cannot pull them far from their usual values.
+    `scores` has shape (n_rows, n_classes).
     """
+    if len(y) > _FEW_ROWS:
+        return _fit_slopes(scores, y, weights, priors, usual_slope)
+    # With few texts, common words all speak for the larger classes, and every new text holds those. So each
+    # class's scores are first centred on their mean over texts in which all classes count alike.
+    centres = np.average(scores, axis=0, weights=1 / np.bincount(y)[y]) if len(y) else np.zeros(len(priors))
+    fitted = Calibration(usual_slope, np.zeros(len(priors)))
+    if len(y) >= _LEAST_ROWS:
+        fitted = _fit_slopes(scores - centres, y, weights, priors, usual_slope)
+    return replace(fitted, offsets=fitted.offsets - fitted.slope * centres)
+
+
+def _fit_slopes(scores: Array, y: Array, weights: Array, priors: Array, usual_slope: float) -> Calibration:
     log_priors = np.log(priors) - np.log(priors).mean()
     usual = np.array([usual_slope, 0.5])
     pull = np.diag([16 / usual_slope**2, 4.0])
-    weights = weights / weights.mean() if len(weights) else weights
+    weights = weights / weights.mean()
     scores = np.ascontiguousarray(scores, np.float32)
 
     def objective(at: Array) -> tuple[float, Array]:
@@ -62,11 +89,49 @@ def calibrate(scores: Array, y: Array, weights: Array, priors: Array, usual_slop
 
 
 def _best_prior_power(log_odds: Array, y: Array, weights: Array, log_priors: Array) -> float:
-    if not len(y) or np.ptp(log_priors) < 0.1:
+    if np.ptp(log_priors) < 0.1:
         return _USUAL_POWER
+    if len(log_priors) == 2 and len(y) > _FEW_ROWS:
+        return min(_USUAL_POWER, _MOST_SHIFT / np.ptp(log_priors))
     calls = kernels.best_classes(log_odds, (-_PRIOR_POWERS[:, None] * log_priors).astype(np.float32))
     smooth = np.convolve([macro_f1(y, predicted, weights) for predicted in calls], np.ones(3) / 3, "valid")
     return _PRIOR_POWERS[1:-1][np.argmax(smooth - _POWER_PENALTY * (_PRIOR_POWERS[1:-1] - _USUAL_POWER) ** 2)]
+
+
+def calibrate_tags(scores: Array, y: Array, weights: Array, usual_slope: float) -> Calibration:
+    """Fit one slope, and an offset and a threshold for each tag. `y` has shape (n_rows, n_tags)."""
+    n_tags = y.shape[1]
+    slope, offsets, weights = (
+        usual_slope,
+        np.zeros(n_tags),
+        (weights / weights.mean() if len(y) else weights).astype(np.float32),
+    )
+    for _ in range(_TAG_STEPS if len(y) else 0):
+        # Newton's method. An offset is drawn towards the others', so that a rare tag can borrow theirs.
+        chances = sigmoid(scores * np.float32(slope) + offsets.astype(np.float32))
+        errors, bends = (chances - y) * weights[:, None], chances * (1 - chances) * weights[:, None]
+        gradient = errors.sum(axis=0) + _TAG_PULL * (offsets - offsets.mean())
+        own, mixed = bends.sum(axis=0) + _TAG_PULL, (bends * scores).sum(axis=0)
+        slope_gradient = (errors * scores).sum() + (slope - usual_slope) - (mixed * gradient / own).sum()
+        step = float(
+            np.clip(slope_gradient / ((bends * scores**2).sum() + 1 - (mixed**2 / own).sum()), -1, 1)
+        )
+        slope, offsets = (
+            max(slope - step, _SMALLEST_SLOPE),
+            offsets - ((gradient - mixed * step) / own).clip(-1, 1),
+        )
+        if abs(step) < 0.02:
+            break
+
+    # With true probabilities, F1 is best at a threshold of half that F1 (Lipton and others 2014). That is far
+    # steadier than a search. It is taken between the tag's own F1 and that of all tags.
+    fitted = Calibration(slope, offsets, np.full(n_tags, _USUAL_THRESHOLD))
+    if not len(y):
+        return fitted
+    right, wrong, missed, _ = tag_confusion(y, fitted.calls(fitted.apply(scores)), weights).T
+    overall = (2 * right.sum() + 1) / (2 * right.sum() + wrong.sum() + missed.sum() + 2)
+    f1 = (2 * right + 10 * overall) / (2 * right + wrong + missed + 10)
+    return replace(fitted, thresholds=(_OWN_F1 * f1 + (1 - _OWN_F1) * overall) / 2)
 
 
 def temper(calibration: Calibration, scores: Array, y: Array, weights: Array) -> Calibration:

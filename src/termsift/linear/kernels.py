@@ -23,9 +23,11 @@ def solve_svm(
     indptr: Array,
     indices: Array,
     values: Array,
-    y: Array,
+    class_starts: Array,
+    row_classes: Array,
     own_cost: Array,
     other_cost: Array,
+    boosts: Array,
     bias_rate: float,
     tolerance: float,
     duals: Array,
@@ -36,6 +38,8 @@ def solve_svm(
 
     Starts from `duals` (rows by classes, signed), and fills `coef` and `bias`, which must be zero. One
     reading of a row serves all classes. Stops when the gradient's root mean square is under `tolerance`.
+    `class_starts` and `row_classes` list each row's classes, as the parts of a CSR matrix. An error in one of
+    those costs `own_cost` times the class's boost, and in another `other_cost`.
     """
     n_rows, n_classes = duals.shape
     norms = np.full(n_rows, bias_rate, np.float32)
@@ -53,7 +57,7 @@ def solve_svm(
 
     order: Array = np.arange(n_rows).astype(np.uint32)
     state = _u(1)
-    scores = np.empty(n_classes, np.float32)
+    scores, signs = np.empty(n_classes, np.float32), np.empty(n_classes, np.float32)
     for _ in range(300):
         state = _shuffle(order, state)
         error = mass = 0.0
@@ -72,11 +76,15 @@ def solve_svm(
                     for k in range(n_classes):
                         scores[k] += value * coef[term, k]
             for k in range(n_classes):
-                sign = np.float32(1 if y[row] == k else -1)
+                signs[k] = -1
+            for at in range(_u(class_starts[row]), _u(class_starts[row + _u(1)])):
+                signs[_u(row_classes[at])] = 1
+            for k in range(n_classes):
+                sign = signs[k]
                 dual = duals[row, k] * sign
                 if dual == 0 and sign * scores[k] >= 1:
                     continue
-                cost = own_cost[row] if y[row] == k else other_cost[row]
+                cost = own_cost[row] * boosts[k] if sign > 0 else other_cost[row]
                 curvature = norms[row] + 0.5 / cost
                 moved = max(dual - (sign * scores[k] - 1 + dual * 0.5 / cost) / curvature, 0)
                 step = np.float32((moved - dual) * sign)
@@ -96,43 +104,44 @@ def column_gains(
     indices: Array,
     values: Array,
     columns: Array,
-    y: Array,
     own_cost: Array,
     other_cost: Array,
+    boosts: Array,
     duals: Array,
     ridge: float,
 ) -> Array:
-    """For columns of a CSC matrix, the sum over classes of gradient² / (curvature + ridge)."""
+    """For columns of a CSC matrix, the sum over classes of gradient² / (curvature + ridge).
+
+    The loss curves only where a dual is not zero, and a dual is above zero only for a row's own class.
+    """
     n_rows, n_classes = duals.shape
-    gains = np.zeros(len(columns))
-    # The loss curves only where a dual is not zero. `own` corrects for the cost of the row's own class.
-    own, other = np.zeros(n_rows, np.float32), 2 * other_cost
-    for row in range(n_rows):
-        if n_classes == 1:
-            own[row] = 2 * own_cost[row] * (duals[row, 0] != 0)
-        elif duals[row, y[row]] != 0:
-            own[row] = 2 * own_cost[row] - other[row]
+    gains, bends, zero = np.zeros(len(columns)), np.zeros(n_rows, np.float32), np.float32(0)
+    if n_classes == 1:
+        for row in range(n_rows):
+            if duals[row, 0] != 0:
+                bends[row] = own_cost[row] * boosts[0] if duals[row, 0] > 0 else other_cost[row]
 
     gradients, curvatures = np.empty(n_classes, np.float32), np.empty(n_classes, np.float32)
-    for i, column in enumerate(columns):
-        start, stop = _u(indptr[column]), _u(indptr[column + 1])
+    for i in range(len(columns)):
+        start, stop = _u(indptr[columns[i]]), _u(indptr[columns[i] + 1])
         if n_classes == 1:
-            gradient = curvature = np.float32(0)
+            gradient = curvature = zero
             for at in range(start, stop):
                 gradient += values[at] * duals[_u(indices[at]), 0]
-                curvature += values[at] * values[at] * own[_u(indices[at])]
-            gains[i] = gradient**2 / (curvature + ridge)
+                curvature += values[at] * values[at] * bends[_u(indices[at])]
+            gains[i] = gradient**2 / (2 * curvature + ridge)
             continue
-        gradients[:] = curvatures[:] = 0
+        for k in range(n_classes):
+            gradients[k] = curvatures[k] = 0
         for at in range(start, stop):
             value, text = values[at], _u(indices[at])
-            bend = np.float32(value * value * other[text])
+            own, other = value * value * own_cost[text], value * value * other_cost[text]
             for k in range(n_classes):
-                gradients[k] += value * duals[text, k]
-                curvatures[k] += bend if duals[text, k] != 0 else np.float32(0)
-            curvatures[_u(y[text])] += value * value * own[text]
+                dual = duals[text, k]
+                gradients[k] += value * dual
+                curvatures[k] += (own * boosts[k] if dual > 0 else zero) + (other if dual < 0 else zero)
         for k in range(n_classes):
-            gains[i] += gradients[k] ** 2 / (curvatures[k] + ridge)
+            gains[i] += gradients[k] ** 2 / (2 * curvatures[k] + ridge)
     return gains
 
 

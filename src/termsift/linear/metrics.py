@@ -22,29 +22,40 @@ def ratio(part: Array, whole: Array) -> Array:
 
 
 def macro_f1(y: Array, predicted: Array, weights: Array) -> float:
-    """The mean F1 of the classes that occur in `y`.
+    """The mean F1 of the classes that occur in `y`. Tags have shape (n_rows, n_tags), in `predicted` too.
 
     >>> round(macro_f1(np.array([0, 0, 1]), np.array([0, 1, 1]), np.ones(3)), 3)
     0.667
     """
-    return float(_f1_and_sizes(y, predicted, weights)[0].mean())
+    if y.ndim == 2:
+        right, actual, guessed = (
+            np.einsum("i,ik->k", weights, part) for part in (y & predicted, y, predicted)
+        )
+    else:
+        size = max(y.max(), predicted.max()) + 1
+        actual, guessed = np.bincount(y, weights, size), np.bincount(predicted, weights, size)
+        right = np.bincount(y, weights * (y == predicted), size)
+    return float(ratio(2 * right, actual + guessed).sum() / max(np.count_nonzero(actual), 1))
 
 
-def macro_f1_error(y: Array, predicted: Array, weights: Array) -> float:
-    """Roughly the standard error of `macro_f1`, taking each class's F1 as a rate over its rows."""
-    f1, sizes = _f1_and_sizes(y, predicted, weights)
-    return float(np.sqrt((f1 * (1 - f1) / sizes).sum()) / len(f1))
+def difference_error(y: Array, first: Array, second: Array) -> float:
+    """Roughly the standard error of the gap in `macro_f1` between two sets of predictions for the same rows.
+
+    Only rows on which they differ add to it. One more such row is assumed, so that a few rows prove nothing.
+    """
+    if y.ndim == 2:
+        stakes = 1 / (2 * np.maximum(y.sum(axis=0), 1) * y.shape[1])
+        return float(np.sqrt(((first != second).sum(axis=0) * stakes**2).sum() + (stakes**2).mean()))
+    sizes = np.bincount(y, minlength=max(first.max(), second.max()) + 1)
+    stakes = ratio(np.ones(len(sizes)), 2 * sizes * np.count_nonzero(sizes))
+    differs = (first == y) != (second == y)
+    wrong = np.where(first == y, second, first)[differs]
+    return float(
+        np.sqrt(((stakes[y[differs]] + stakes[wrong]) ** 2).sum() + (2 * stakes[sizes > 0].mean()) ** 2)
+    )
 
 
-def beats_chance(y: Array, predicted: Array) -> bool:
-    """Whether more rows are right than the two sets of class shares explain, by more than noise."""
-    size = max(y.max(), predicted.max()) + 1
-    chance = np.bincount(y, minlength=size) @ np.bincount(predicted, minlength=size) / len(y)
-    return bool((y == predicted).sum() > chance + np.sqrt(min(chance, len(y) - chance)))
-
-
-def _f1_and_sizes(y: Array, predicted: Array, weights: Array) -> tuple[Array, Array]:
-    size = max(y.max(), predicted.max()) + 1
-    actual, guessed = np.bincount(y, weights, size), np.bincount(predicted, weights, size)
-    right = np.bincount(y, weights * (y == predicted), size)
-    return ratio(2 * right, actual + guessed)[actual > 0], np.bincount(y, minlength=size)[actual > 0]
+def tag_confusion(y: Array, predicted: Array, weights: Array) -> Array:
+    """Each tag's true positives, false positives, false negatives and true negatives, shape (n_tags, 4)."""
+    kinds = y & predicted, ~y & predicted, y & ~predicted, ~y & ~predicted
+    return np.column_stack([np.einsum("i,ik->k", weights, kind) for kind in kinds])

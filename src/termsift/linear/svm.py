@@ -11,8 +11,12 @@ from termsift.linear import kernels
 _COST = 0.4
 # Fewer rows share the cost of this many, or the penalty would leave a handful of examples unlearnt.
 _FEW_ROWS = 50
-# A class's weight is its rarity to this power. Full balance lets a class of two texts take over the fit.
-_BALANCE = 0.6
+# A class's weight is its rarity to this power, since among many texts full balance lets a class of two take
+# over the fit. With fewer rows than the second number, the power is nearer to 1.
+_BALANCE, _BALANCED_ROWS = 0.6, 500
+# A tag's texts weigh its odds against to this power.
+_TAG_BALANCE = 0.3
+_TAG_COST = 2.0
 # The bias learns slowly, so that a class is not rewarded for the mere absence of evidence.
 _BIAS_RATE = 0.03
 _TOLERANCE = 0.1
@@ -22,7 +26,7 @@ _RIDGE = 3.0
 class LinearWeights(NamedTuple):
     """Class scores are `rows @ coef + bias`."""
 
-    coef: Array  # columns by classes
+    coef: Matrix  # (n_columns, n_classes): dense, or CSR once it is pruned
     bias: Array
 
 
@@ -30,29 +34,45 @@ class Svm:
     """Squared hinge loss, one class against the rest, for fixed rows and a changing set of columns."""
 
     def __init__(self, y: Array, n_classes: int, weights: Array) -> None:
+        """`y` has each row's class or, for tags, shape (n_rows, n_classes): whether the row has each."""
         weights = np.maximum(weights / weights.mean(), 1e-9)  # Less would be 0 in the kernel's float32.
-        rarity = np.bincount(y, weights, n_classes)[y] ** -_BALANCE
-        cost = _COST * np.sqrt(np.log2(n_classes)) * max(1, _FEW_ROWS / len(y)) * weights
-        own = (cost * rarity / np.average(rarity, weights=weights)).astype(np.float32)
-        # Two classes need only one score, for the first against the second.
-        self._problem = y.astype(np.int32), own, own if n_classes == 2 else cost.astype(np.float32)
-        self._duals = np.zeros((len(y), 1 if n_classes == 2 else n_classes), np.float32)
+        cost = _COST * max(1, _FEW_ROWS / len(y)) * weights
+        if y.ndim == 2:
+            own = other = _TAG_COST * cost
+            members, sizes = y, weights @ y + 1
+            boosts = np.maximum((len(y) - sizes) / sizes, 1) ** _TAG_BALANCE
+            starts, classes = np.concatenate([[0], members.sum(axis=1).cumsum()]), members.nonzero()[1]
+        else:
+            power = _BALANCE + (1 - _BALANCE) * _BALANCED_ROWS / (_BALANCED_ROWS + len(y))
+            rarity = np.bincount(y, weights, n_classes)[y] ** -power
+            other = cost * np.sqrt(np.log2(n_classes))
+            own, boosts = other * rarity / np.average(rarity, weights=weights), np.ones(n_classes)
+            starts, classes = np.arange(len(y) + 1), y
+            if n_classes == 2:  # They need only one score, for the first against the second.
+                other, boosts = own, boosts[:1]
+                starts, classes = np.concatenate([[0], np.cumsum(y == 0)]), y[y == 0]
+        self.row_costs = own.astype(np.float32)
+        self._members = starts.astype(np.int64), classes.astype(np.int32)
+        self._costs = self.row_costs, other.astype(np.float32), boosts.astype(np.float32)
+        self._duals = np.zeros((len(y), len(boosts)), np.float32)
 
     def fit(self, rows: Matrix) -> LinearWeights:
         rows = rows.tocsr()
         coef = np.zeros((rows.shape[1], self._duals.shape[1]), np.float32)
         bias = np.zeros(self._duals.shape[1], np.float32)
-        kernels.solve_svm(*_parts(rows), *self._problem, _BIAS_RATE, _TOLERANCE, self._duals, coef, bias)
+        kernels.solve_svm(
+            *kernel_parts(rows), *self._members, *self._costs, _BIAS_RATE, _TOLERANCE, self._duals, coef, bias
+        )
         if len(bias) == 1:
             return LinearWeights(np.hstack([coef, -coef]) / 2, np.hstack([bias, -bias]) / 2)
         return LinearWeights(coef, bias)
 
     def gains(self, matrix: Matrix, columns: Array) -> Array:
         """How much adding each of these columns alone would lower the loss of the last fit."""
-        return kernels.column_gains(*_parts(matrix.tocsc()), columns, *self._problem, self._duals, _RIDGE)
+        return kernels.column_gains(*kernel_parts(matrix.tocsc()), columns, *self._costs, self._duals, _RIDGE)
 
 
-def _parts(matrix: Matrix) -> tuple[Array, Array, Array]:
+def kernel_parts(matrix: Matrix) -> tuple[Array, Array, Array]:
     """The arrays in the one set of types that the kernels are compiled for."""
     return (
         matrix.indptr.astype(np.int64),

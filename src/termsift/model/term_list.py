@@ -11,6 +11,7 @@ from termsift.text.characters import is_punctuation
 
 # A term is left out of the leading ones if a longer term is in this share of its texts.
 _MOSTLY_INSIDE = 0.8
+_SEVERAL_TEXTS = 10
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class ListedTerm:
     texts: int  # training texts that hold it; 0 for a term from a teacher, a lexicon or a person
     # The commonest words that a beginning stands for, or the phrase that another term mostly stands in.
     forms: list[str] = field(default_factory=list)
+
+    @property
+    def in_words(self) -> str:
+        """The term as people would say it: the first of its forms, if it has any."""
+        return self.forms[0] if self.forms else self.term
 
 
 class Influence(NamedTuple):
@@ -41,21 +47,33 @@ class Influence(NamedTuple):
         )
         favoured, lead = map(np.concatenate, zip(*parts, strict=True))
         lead = lead / (n_classes - 1)
-        return Influence(favoured, lead, lead * np.sqrt(term_texts + 0.25))
+        # A term that is in more texts than one class has must be in others' too, as "a" and "are" are.
+        most = max(term_texts.max(initial=0) / n_classes, _SEVERAL_TEXTS)
+        return Influence(favoured, lead, lead * np.sqrt(np.minimum(term_texts, most) + 0.25))
 
     def order(self) -> Array:
         """The terms class by class, the strongest first."""
         return np.lexsort((-self.strength, self.favoured))
 
 
-def leading(listed: list[ListedTerm], n: int) -> list[str]:
-    """The first `n` of a class's terms, less punctuation and what is nearly always part of a longer one."""
-    front = [entry for entry in listed[: 4 * n] if not is_punctuation(entry.term)]
+def leading_entries(listed: list[ListedTerm], n: int) -> list[ListedTerm]:
+    """The first `n` of a class's terms, with one for each family of words.
 
-    def is_fragment(entry: ListedTerm) -> bool:
-        return any(
+    Punctuation is left out, and so is what is nearly always part of a longer term.
+    """
+    front = [entry for entry in listed[: 6 * n] if not is_punctuation(entry.term)]
+    chosen: list[ListedTerm] = []
+    said: set[str] = set()
+    for entry in front:
+        is_fragment = any(
             entry.term in other.term and other is not entry and other.texts > _MOSTLY_INSIDE * entry.texts
             for other in front
         )
+        if not is_fragment and entry.in_words not in said:
+            chosen.append(entry)
+            said.update([entry.term, *entry.forms])
+    return chosen[:n]
 
-    return [entry.term for entry in front if not is_fragment(entry)][:n]
+
+def leading(listed: list[ListedTerm], n: int) -> list[str]:
+    return [entry.term for entry in leading_entries(listed, n)]

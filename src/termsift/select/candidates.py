@@ -33,10 +33,10 @@ def term_scales(tally: Tally) -> Array:
     """
     classes, terms, table = tally.of_cells()
     mass = np.bincount(classes, table.a, len(tally.class_sizes))
-    share = (mass[classes] / mass.sum()).clip(1e-9, 1 - 1e-9)
+    share = (mass[classes] / tally.documents.sum()).clip(1e-9, 1 - 1e-9)
     contrast = np.zeros(tally.present.shape[1])
     np.maximum.at(contrast, terms, np.log((table.a / share + 1) / (table.b / (1 - share) + 1)))
-    idf = 1 + np.log((1 + tally.class_sizes.sum()) / (1 + tally.documents))
+    idf = 1 + np.log((1 + tally.n_documents) / (1 + tally.documents))
     return np.sqrt(idf * (contrast + 0.1))
 
 

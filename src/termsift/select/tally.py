@@ -47,6 +47,8 @@ class Tally:
     class_sizes: Array
     # What the documents that hold a term take away from the class's size to leave C, where that is not A.
     taken: "Tally | None" = None
+    # For tags, which overlap and may leave documents out: the tally of all documents as one class.
+    whole: "Tally | None" = None
 
     @staticmethod
     def count(
@@ -77,7 +79,17 @@ class Tally:
     @cached_property
     def documents(self) -> Array:
         """A + B for each term."""
-        return np.ones(len(self.class_sizes)) @ self.present
+        return self.whole.documents if self.whole else np.ones(len(self.class_sizes)) @ self.present
+
+    @property
+    def n_documents(self) -> float:
+        return (self.whole or self).class_sizes.sum()
+
+    def as_tags(self, combinations: Array) -> "Tally":
+        """From a tally whose classes are sets of tags. `combinations` has shape (n_classes, n_tags)."""
+        members = sparse.csr_matrix(combinations.T, dtype=float)
+        whole = Tally(sparse.csr_matrix(self.documents), self.class_sizes.sum(keepdims=True))
+        return Tally(members @ self.present, members @ self.class_sizes, whole=whole)
 
     def of_class(self, k: int, terms: Array | slice = slice(None)) -> Contingency:
         """The table of these terms, or of all, for one class."""
@@ -114,10 +126,20 @@ class Tally:
         return Tally(self.present + other.present, self.class_sizes + other.class_sizes, taken)
 
     def __mul__(self, factor: float) -> "Tally":
-        return Tally(self.present * factor, self.class_sizes * factor, self.taken and self.taken * factor)
+        return Tally(
+            self.present * factor,
+            self.class_sizes * factor,
+            self.taken and self.taken * factor,
+            self.whole and self.whole * factor,
+        )
 
     def take(self, terms: Array) -> "Tally":
-        return Tally(self.present[:, terms], self.class_sizes, self.taken and self.taken.take(terms))
+        return Tally(
+            self.present[:, terms],
+            self.class_sizes,
+            self.taken and self.taken.take(terms),
+            self.whole and self.whole.take(terms),
+        )
 
     @cached_property
     def _levels(self) -> tuple[Array, Array]:
@@ -130,7 +152,7 @@ class Tally:
 
     def _table(self, a: Array, documents: Array, size: Array) -> Contingency:
         b = np.maximum(documents - a, 0)
-        return Contingency(a, b, np.maximum(size - a, 0), np.maximum(self.class_sizes.sum() - size - b, 0))
+        return Contingency(a, b, np.maximum(size - a, 0), np.maximum(self.n_documents - size - b, 0))
 
 
 def _importances(counts: Matrix, importance: str) -> tuple[Matrix, Array]:

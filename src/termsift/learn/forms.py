@@ -1,0 +1,68 @@
+"""What a term stands for in the training texts, so that a list of terms can be read."""
+
+import sys
+from bisect import bisect_left
+from itertools import pairwise
+
+import numpy as np
+
+from termsift.core.arrays import Array
+from termsift.learn.vocabulary import Vocabulary
+from termsift.model.model import Model
+from termsift.text.characters import is_punctuation
+from termsift.text.counting import TermCounts
+from termsift.text.matching import Matcher
+from termsift.text.stream import Stream
+
+_MOST_WORDS = 4
+# Phrases are sought for so many of each class's first terms, among so many of the commonest longer terms.
+_LEADING = 40
+_PHRASES = 10_000
+# A word is shown by a phrase that is in this share of its texts. A character that is no word always is.
+_MOSTLY = 0.7
+
+
+def find_forms(model: Model, vocabulary: Vocabulary) -> dict[str, list[str]]:
+    """For a beginning, its commonest words. For a leading term that is a fragment, the phrase around it."""
+    return _words_of_beginnings(model, vocabulary.found.stream) | _phrases(model, vocabulary.found)
+
+
+def _words_of_beginnings(model: Model, stream: Stream) -> dict[str, list[str]]:
+    stems = {term: stem for term in model.terms_ if " " not in term and (stem := model.rules.stem_of(term))}
+    uses, spellings, forms = np.bincount(stream.units) if stems else np.empty(0), stream.spellings, {}
+    for term, stem in stems.items():
+        start, stop = bisect_left(spellings, stem), bisect_left(spellings, stem + chr(sys.maxunicode))
+        commonest = (start + np.argsort(-uses[start:stop], kind="stable")[:_MOST_WORDS]).tolist()
+        # Beside others, a word that was used once is likely a slip, a name or a code.
+        if words := [spellings[word] for word in commonest if uses[word] > 1 or word == commonest[0]]:
+            forms[term] = words
+    return forms
+
+
+def _phrases(model: Model, found: TermCounts) -> dict[str, list[str]]:
+    influence = model.influence()
+    order = influence.order()
+    rank = np.arange(len(order)) - np.searchsorted(influence.favoured[order], influence.favoured[order])
+    leading = [model.terms_[term] for term in order[rank < _LEADING][:_PHRASES]]
+    texts, n_whole = np.diff(found.counts.indptr), len(found.sizes) - found.n_beginnings
+
+    def commonest(columns: Array) -> Array:
+        return columns[np.argsort(-texts[columns], kind="stable")[:_PHRASES]]
+
+    singles = commonest(np.flatnonzero(found.sizes[:n_whole] == 1))
+    column_of = dict(zip(found.spell(singles), singles.tolist(), strict=True))
+    fragments = [term for term in leading if term in column_of and not is_punctuation(term)]
+    longer = commonest(np.flatnonzero((found.sizes > 1) & (texts > 1)))
+    if not fragments or not len(longer):
+        return {}
+    phrases = found.spell(longer)
+    inside = Matcher(fragments, model.rules.for_terms()).count(phrases)[0].tocsc()
+    forms = {}
+    for term, (start, stop) in zip(fragments, pairwise(inside.indptr.tolist()), strict=True):
+        cells = slice(*found.counts.indptr[column_of[term] :][:2])
+        is_word = 2 * found.whole[cells].sum() >= found.counts.data[cells].sum()
+        if stop > start and (
+            not is_word or texts[longer[inside.indices[start]]] >= _MOSTLY * texts[column_of[term]]
+        ):
+            forms[term] = [phrases[inside.indices[start]]]
+    return forms

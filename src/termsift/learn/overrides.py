@@ -1,0 +1,132 @@
+"""The user's overrides: check them, and measure them on held-out texts."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array, Label
+from termsift.core.errors import TermsiftError
+from termsift.data.labels import LabelMatcher, plain_labels
+from termsift.data.tags import indicator_columns, is_indicator
+from termsift.model.model import Model
+from termsift.model.overrides import Override
+from termsift.model.training_record import OverrideEffect
+from termsift.text.inputs import as_list, as_texts, as_words
+from termsift.text.rules import TextRules
+
+
+def as_overrides(given: Any, rules: TextRules) -> list[Override]:
+    """From a mapping of phrases to a class, or to a class and exceptions; or a table of those three.
+
+    >>> as_overrides({"過敏": ("bad", ["不过敏"])}, TextRules())
+    [Override(phrase='过敏', label='bad', exceptions=('不过敏',))]
+    """
+    return list(dict.fromkeys(_override(row, rules) for row in _rows(given)))
+
+
+def with_overrides(model: Model, overrides: Sequence[Override]) -> Model:
+    """The model with these overrides, whose labels are spelt as its own where it has them."""
+    labels = LabelMatcher(model.labels_.tolist())
+    numbers = labels.number([override.label for override in overrides]).tolist()
+    for label in labels.labels[len(model.labels_) :]:
+        if type(label) is not type(labels.labels[0]):
+            raise TermsiftError(
+                f"The override's label {label!r} is not of the type of the classes. Convert it."
+            )
+        progress.warn(f"No training text is labelled {label!r}, so only overrides will give that label.")
+    spelt = [
+        replace(override, label=labels.labels[k]) for override, k in zip(overrides, numbers, strict=True)
+    ]
+    if not model.gives_tags:
+        first: dict[tuple[str, tuple[str, ...]], Label] = {}
+        for override in spelt:
+            if first.setdefault((override.phrase, override.exceptions), override.label) != override.label:
+                raise TermsiftError(f"The overrides give {override.phrase!r} two classes. Keep one.")
+    return model.replace(overrides=list(dict.fromkeys(spelt)))
+
+
+def overrule(
+    model: Model, texts: list[str], truth: Array, predicted: Array, weights: Array
+) -> tuple[Array, list[OverrideEffect]]:
+    """Held-out predictions once the model's overrides have had their say, and what each one changed.
+
+    `truth` and `predicted` are as `Scored.predicted`.
+    """
+    position = {label: k for k, label in enumerate(model.labels_.tolist())}
+    labels = np.array([position[override.label] for override in model.overrides])
+    fixes, breaks, predicted = np.zeros(len(labels)), np.zeros(len(labels)), predicted.copy()
+    # Every tag's overrides apply, whatever the other tags' do. Among classes they all compete.
+    for rivals in (
+        [np.flatnonzero(labels == k) for k in np.unique(labels)]
+        if model.gives_tags
+        else [np.arange(len(labels))]
+    ):
+        own = [model.overrides[at] for at in rivals]
+        bare = Model(
+            model.classes_.tolist(),
+            [],
+            [],
+            model.bias_,
+            model.priors_,
+            overrides=own,
+            rules=model.rules,
+            n_jobs=model.n_jobs,
+        )
+        scored = bare.score_texts(texts)
+        rows = np.flatnonzero(scored.is_overridden)
+        winners = rivals[np.asarray(scored.overrides)[rows]]
+        cells = (rows, labels[winners]) if model.gives_tags else rows
+        was_right = predicted[cells] == truth[cells]
+        predicted[cells] = True if model.gives_tags else labels[winners]
+        is_right = predicted[cells] == truth[cells]
+        fixes += np.bincount(winners, weights[rows] * (is_right & ~was_right), len(labels))
+        breaks += np.bincount(winners, weights[rows] * (was_right & ~is_right), len(labels))
+    phrases = [override.phrase for override in model.overrides]
+    return predicted, list(map(OverrideEffect, phrases, fixes.round(2).tolist(), breaks.round(2).tolist()))
+
+
+def _rows(given: Any) -> Iterable[Any]:
+    if given is None:
+        return []
+    if isinstance(given, str | os.PathLike | Iterator):
+        raise TermsiftError(f"Overrides are a mapping from phrases to classes, or a table; got {given!r}.")
+    if isinstance(given, Mapping):
+        return [
+            (phrase, *(value if isinstance(value, tuple | list) else [value]))
+            for phrase, value in given.items()
+        ]
+    if is_indicator(given) and not isinstance(given, np.ndarray):  # a data frame
+        return zip(*(as_list(given[name], "overrides") for name in indicator_columns(given)), strict=True)
+    return as_list(given.tolist() if isinstance(given, np.ndarray) else given, "overrides")
+
+
+def _override(row: Any, rules: TextRules) -> Override:
+    cells = list(
+        vars(row).values()
+        if isinstance(row, Override)
+        else row.values()
+        if isinstance(row, Mapping)
+        else [row]
+        if isinstance(row, str)
+        else row
+    )
+    if (
+        len(cells) < 2
+        or not (phrases := rules.as_terms(as_texts(cells[:1]), segment=True))
+        or (label := plain_labels(cells[1:2])[0]) is None
+    ):
+        raise TermsiftError(f"An override needs a phrase, its class, and any exceptions; got {row!r}.")
+    written = [
+        word
+        for cell in cells[2:]
+        for word in as_words(cell if isinstance(cell, list | tuple | set | np.ndarray) else [cell])
+    ]
+    exceptions = rules.as_terms((part for word in written for part in re.split("[|｜]", word)), segment=True)
+    if phrases[0] in exceptions:
+        raise TermsiftError(f"The override {phrases[0]!r} is its own exception. Drop one of the two.")
+    return Override(phrases[0], label, tuple(exceptions))

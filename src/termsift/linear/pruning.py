@@ -1,0 +1,184 @@
+"""Cut a model with many classes down to few weights, by teaching a sparse one its probabilities.
+
+Each step keeps the weights whose loss would change those probabilities most, and refits only them.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from termsift.core.arrays import Array, Matrix
+from termsift.core.compiled import inline, vector_kernel
+from termsift.linear.svm import LinearWeights, kernel_parts
+
+# The dense model's scores are multiplied by this for the probabilities to learn. It is about half of what
+# calibration would give, since softer probabilities also say which classes are nearly right.
+_SHARPNESS = 3.0
+_RATE = 2.0
+_EPOCHS = 2
+_DAMPING = 0.01
+# The share of all saliency that trimming gives up.
+_TRIMMED = 0.02
+
+
+class Pruner:
+    """Holds a model that only ever loses weights.
+
+    `rows` has shape (n_rows, n_columns). Each of the first `n_kept` columns keeps at least one weight.
+    """
+
+    def __init__(
+        self, rows: Matrix, dense: LinearWeights, row_weights: Array, are_tags: bool, n_kept: int
+    ) -> None:
+        rows, row_weights = rows.tocsr(), (row_weights / row_weights.mean()).astype(np.float32)
+        coef = dense.coef * np.float32(_SHARPNESS)
+        self._shape, self._bias = coef.shape, (dense.bias * _SHARPNESS).astype(np.float32)
+        if not are_tags:
+            # Softmax ignores what all classes share, and most classes share a term's usual weight.
+            coef -= np.partition(coef, coef.shape[1] // 2, axis=1)[:, [coef.shape[1] // 2]]
+        targets, curvature = np.empty((rows.shape[0], coef.shape[1]), np.float32), np.zeros_like(coef)
+        self._problem = *kernel_parts(rows), row_weights, are_tags, targets
+        _teach(*self._problem, coef, self._bias, curvature)
+        self._bias_rates = (0.1 * _RATE / np.sqrt(np.einsum("i,ik->k", row_weights, targets) + 1)).astype(
+            np.float32
+        )
+
+        # A cell is a position in the flattened matrix.
+        self._cells = np.flatnonzero(coef.ravel() * curvature.ravel())
+        self._weights, self._curvature = coef.ravel()[self._cells], curvature.ravel()[self._cells]
+        self._is_kept = np.zeros(len(self._cells), bool)
+        if n_kept:
+            largest = np.arange(n_kept) * coef.shape[1] + coef[:n_kept].argmax(axis=1)
+            self._is_kept = np.isin(self._cells, largest)
+
+    def cut_to(self, n_weights: int) -> LinearWeights:
+        """Keep the `n_weights` that matter most, and refit them. The result's `coef` is CSR."""
+        saliency = np.where(self._is_kept, np.inf, self._saliency)
+        if n_weights < len(saliency):
+            chosen = np.flatnonzero(
+                self._is_kept | (saliency >= np.partition(saliency, -n_weights)[-n_weights])
+            )
+            self._cells, self._is_kept = self._cells[chosen], self._is_kept[chosen]
+            self._weights, self._curvature = self._weights[chosen], self._curvature[chosen]
+        columns, classes = np.divmod(self._cells, self._shape[1])
+        starts, classes = np.searchsorted(columns, np.arange(self._shape[0] + 1)), classes.astype(np.int32)
+        rates = (_RATE / np.sqrt(self._curvature + _DAMPING)).astype(np.float32)
+        _refit(*self._problem, starts, classes, self._weights, rates, self._bias, self._bias_rates, _EPOCHS)
+        return LinearWeights(
+            sparse.csr_matrix((self._weights / _SHARPNESS, classes, starts), self._shape),
+            self._bias / _SHARPNESS,
+        )
+
+    def trim(self) -> LinearWeights:
+        """Drop only the many small weights that together hardly matter."""
+        rising = np.sort(self._saliency).astype(float).cumsum()
+        return self.cut_to(max(1, int((rising > _TRIMMED * rising.max(initial=0)).sum())))
+
+    @property
+    def _saliency(self) -> Array:
+        """About how much the loss would rise without each weight."""
+        return self._weights**2 * self._curvature
+
+
+_u = np.uint64
+_f = np.float32
+
+
+@inline
+def _exp(x: np.float32) -> np.float32:
+    """Close to exp(x) for x up to 0. Unlike the real one, it runs on several numbers at once."""
+    y = max(x, _f(-30)) * _f(1 / 64)
+    y = _f(1) + y * (_f(1) + y * _f(0.5))
+    for _ in range(6):
+        y *= y
+    return y
+
+
+@inline
+def _to_probabilities(scores: Array, are_tags: bool) -> None:
+    if are_tags:
+        for k in range(len(scores)):
+            odds = _exp(-abs(scores[k]))
+            scores[k] = (_f(1) if scores[k] > 0 else odds) / (_f(1) + odds)
+        return
+    top, total = scores[0], _f(0)
+    for k in range(len(scores)):
+        top = max(top, scores[k])
+    for k in range(len(scores)):
+        scores[k] = _exp(scores[k] - top)
+        total += scores[k]
+    for k in range(len(scores)):
+        scores[k] /= total
+
+
+@vector_kernel
+def _teach(
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    row_weights: Array,
+    are_tags: bool,
+    targets: Array,
+    coef: Array,
+    bias: Array,
+    curvature: Array,
+) -> None:
+    """Fill `targets` with the dense model's probabilities, and add the loss's `curvature` in each weight."""
+    scores = np.empty(len(bias), np.float32)
+    for row in range(len(row_weights)):
+        start, stop = _u(indptr[row]), _u(indptr[row + 1])
+        for k in range(len(bias)):
+            scores[k] = bias[k]
+        for at in range(start, stop):
+            value, column = values[at], _u(indices[at])
+            for k in range(len(bias)):
+                scores[k] += value * coef[column, k]
+        _to_probabilities(scores, are_tags)
+        for k in range(len(bias)):
+            targets[row, k] = scores[k]
+            scores[k] *= (_f(1) - scores[k]) * row_weights[row]
+        for at in range(start, stop):
+            square, column = values[at] * values[at], _u(indices[at])
+            for k in range(len(bias)):
+                curvature[column, k] += square * scores[k]
+
+
+@vector_kernel
+def _refit(
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    row_weights: Array,
+    are_tags: bool,
+    targets: Array,
+    starts: Array,
+    classes: Array,
+    weights: Array,
+    rates: Array,
+    bias: Array,
+    bias_rates: Array,
+    n_epochs: int,
+) -> None:
+    """Stochastic gradient descent towards `targets`, in steps that shrink to nothing.
+
+    `starts`, `classes` and `weights` are a CSR matrix, columns by classes. The rows are in order of a hash,
+    so they need no shuffling.
+    """
+    n_rows, errors = len(row_weights), np.empty(len(bias), np.float32)
+    for step in range(n_epochs * n_rows):
+        row = step % n_rows
+        start, stop = _u(indptr[row]), _u(indptr[row + 1])
+        for k in range(len(bias)):
+            errors[k] = bias[k]
+        for at in range(start, stop):
+            value, column = values[at], _u(indices[at])
+            for cell in range(_u(starts[column]), _u(starts[column + _u(1)])):
+                errors[_u(classes[cell])] += value * weights[cell]
+        _to_probabilities(errors, are_tags)
+        pace = _f(1 - step / (n_epochs * n_rows)) * row_weights[row]
+        for k in range(len(bias)):
+            errors[k] = (errors[k] - targets[row, k]) * pace
+            bias[k] -= bias_rates[k] * errors[k]
+        for at in range(start, stop):
+            value, column = values[at], _u(indices[at])
+            for cell in range(_u(starts[column]), _u(starts[column + _u(1)])):
+                weights[cell] -= rates[cell] * value * errors[_u(classes[cell])]
