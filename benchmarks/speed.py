@@ -1,20 +1,44 @@
 """Speed as ratios to the peers in one run: one thread unless stated, and kernels already compiled."""
 
+import json
+import math
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from scipy import sparse
 from scipy.stats import gmean
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks import peers
 from benchmarks.common import SKEW, TOPICS, best_times, print_table, read, run_parts
 from termsift import TermClassifier, TermVectorizer
+from termsift.model.overrides import Override
+from termsift.text.matching import Matcher
 
 LANGUAGES = {"Chinese": "reviews_zh/all", "English": "topics/newsgroups/train"}
+# Prints the best time of an exported module on the texts that it reads as JSON.
+TIME_IN_NODE = """
+import { readFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+const { predict } = await import(pathToFileURL(process.argv[1]));
+const texts = JSON.parse(readFileSync(0, "utf8"));
+const times = Array.from({ length: 7 }, () => {
+  const start = performance.now();
+  texts.map((text) => predict(text));
+  return (performance.now() - start) / 1000;
+});
+console.log(Math.min(...times));
+"""
 
 
 def by_language(corpora: Path, head: str, measure) -> None:
@@ -47,9 +71,93 @@ def predicting(corpora: Path) -> None:
             "Two threads against one": ours / threaded,
             "One text at a time, times scikit-learn": their_single / our_single,
             "Time against a plain pass (`str.encode` of each text)": ours / scan,
+            "Exported, in Node, times fastText": theirs / seconds_in_node(one, texts),
         }
 
     by_language(corpora, "Predicting with 1,000 terms", measure)
+
+
+def seconds_in_node(model, texts: list[str]) -> float:
+    if not (node := shutil.which("node")):
+        return math.nan
+    with tempfile.TemporaryDirectory() as folder:
+        model.export(path := Path(folder, "model.mjs"))
+        command = [node, "--input-type=module", "-e", TIME_IN_NODE, path]
+        return float(subprocess.check_output(command, input=json.dumps(texts).encode()))
+
+
+def interfaces(corpora: Path) -> None:
+    def measure(data, _):
+        model = TermClassifier(1000, n_jobs=1).fit(data.texts, data.labels).model_
+        columns = {
+            "Polars": pl.Series(data.texts),
+            "Arrow": pa.array(data.texts),
+            "pandas, Arrow strings": pd.Series(data.texts, dtype="string[pyarrow]"),
+            "pandas, Python strings": pd.Series(data.texts, dtype=object),
+        }
+        figures = {}
+        for method in (model.predict, model.predict_proba, model.decide):
+            listed, *times = best_times(
+                [partial(method, X) for X in (data.texts, *columns.values())], repeats=9
+            )
+            figures |= {
+                f"`{method.__name__}`: {name}": f"{seconds / listed:.2f}"
+                for name, seconds in zip(columns, times, strict=True)
+            }
+        return figures
+
+    by_language(corpora, "Time against a list", measure)
+
+
+def features(corpora: Path) -> None:
+    corpus_of = {**LANGUAGES, "77 intents": "topics/banking77/train"}
+    columns = [feature_costs(read(corpora, name)) for name in corpus_of.values()]
+    print_table(
+        ["Time against `predict` with 1,000 terms", *corpus_of],
+        ([row, *(column[row] for column in columns)] for row in columns[0]),
+    )
+
+
+def feature_costs(data) -> dict[str, str]:
+    texts, random = data.texts, np.random.default_rng(0)
+    trained = TermClassifier(1000, other="none of these", n_jobs=1).fit(texts, data.labels).model_
+    model = trained.replace(other=None)
+
+    # An override is three units from the middle of a text. Every fourth has an exception that holds it.
+    cut = (model.rules.units(text) for text in texts[:: len(texts) // 10_000])
+    runs = {
+        model.rules.spell(run[:3]): model.rules.spell(run)
+        for units in cut
+        if len(run := units[len(units) // 2 :][:4]) == 4
+    }
+    overrides = [
+        Override(phrase, data.labels[0], () if at % 4 else (runs[phrase],)) for at, phrase in enumerate(runs)
+    ]
+    is_specific = Matcher(list(runs), model.rules).count(texts)[0].getnnz(axis=0) <= len(texts) / 2000
+    overriding = [
+        model.replace(overrides=list(chosen)[:1000])
+        for chosen in (compress(overrides, is_specific), overrides)
+    ]
+    # The same terms with eight weights each, spread at random over many classes.
+    weights = sparse.random(len(model.terms_), 2000, 8 / 2000, random_state=random) * 20
+    many = model.replace(
+        classes=range(2000), weights=weights, bias=random.normal(size=2000), priors=[1 / 2000] * 2000
+    )
+
+    jobs = {
+        "`predict_proba`": model.predict_proba,
+        "`decide`": model.decide,
+        "`decide(explain=True)`": partial(model.decide, explain=True),
+        "1,000 overrides, each in at most one text in 2,000": overriding[0].predict,
+        "1,000 overrides, however common": overriding[1].predict,
+        '"None of these"': trained.predict,
+        "2,000 classes": many.predict,
+        "2,000 classes, `decide`": many.decide,
+    }
+    plain, *times = best_times([partial(job, texts) for job in (model.predict, *jobs.values())], repeats=7)
+    shares = " and ".join(f"{one.score_texts(texts).is_overridden.mean():.0%}" for one in overriding)
+    costs = {name: f"{seconds / plain:.2f}" for name, seconds in zip(jobs, times, strict=True)}
+    return costs | {"Texts that the two lists of overrides decide": shares}
 
 
 def counting(corpora: Path) -> None:
@@ -127,4 +235,4 @@ def starting(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, predicting, counting, training, defaults, starting)
+    run_parts(__doc__, predicting, interfaces, features, counting, training, defaults, starting)

@@ -69,7 +69,11 @@ class ChunkScorer:
 
         self._kernels: Any = kernels
         self._model, self._other = model, model["other"]
-        self._trie = TermTrie(matcher.terms, matcher.rules, self._other["words"] if self._other else ())
+        # The commonest words go in first, so that they take the best places in the trie's table.
+        self._words = (
+            sorted(zip(self._other["idf"], self._other["words"], strict=True)) if self._other else []
+        )
+        self._trie = TermTrie(matcher.terms, matcher.rules, [word for _, word in self._words])
         self._n_own, n_patterns = len(model["terms"]), len(matcher.terms)
         # The phrases of overrides follow the terms, with no weights.
         weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self._n_own), "edge"))
@@ -135,9 +139,9 @@ class ChunkScorer:
     @cached_property
     def _known_words(self) -> tuple[Any, ...]:
         """The arguments of `kernels.familiarity` that follow the texts."""
-        n_numbers, numbers = len(self._trie.table.wider), self._trie.word_numbers
+        n_numbers, numbers = len(self._trie.wider), self._trie.word_numbers
         idf, is_unknown = np.zeros(n_numbers), np.ones(n_numbers, np.int8)
-        idf[numbers], is_unknown[numbers] = self._other["idf"], 0
+        idf[numbers], is_unknown[numbers] = [value for value, _ in self._words], 0
         return idf, is_unknown, *(float(self._other[name]) for name in ("unknownIdf", "smoothing", "power"))
 
     @cached_property
@@ -151,7 +155,7 @@ class ChunkScorer:
             rows.append([first_of[override["pattern"]], override["label"], *edges])
             exceptions += [*override["vetoes"], *override["excuses"]]
             first_of[override["pattern"]] = at
-        spelling = spelt, np.pad(ends, (1, 0)), self._trie.table.wider
+        spelling = spelt, np.pad(ends, (1, 0)), self._trie.wider
         return first_of, np.array(rows, int), np.array(exceptions, int), *spelling
 
 

@@ -156,19 +156,27 @@ def overrule(
     pattern, the label, and where in `exceptions` its vetoes start, its excuses start, and they stop.
     Pattern p is the unit numbers from `spelt[spelt_from[p]]` up to a 0.
     """
-    winners = np.full(len(ends), -1)
+    winners, last_in = np.full(len(ends), -1), np.full(len(first_of), -1)
     for text in range(len(ends)):
-        for at in range(_u(indptr[text]), _u(indptr[text + 1])):
-            override = first_of[np.uint32(terms[at])]
+        start, stop = _u(indptr[text]), _u(indptr[text + 1])
+        for at in range(start, stop):
+            last_in[np.uint32(terms[at])] = text
+        # Longer phrases come last and take precedence, so going backwards leaves the least to check.
+        for back in range(stop - start):
+            phrase = terms[stop - _ONE - back]
+            override = first_of[np.uint32(phrase)]
             while override >= 0:
-                vetoes, excuses, stop = overrides[override, 2], overrides[override, 3], overrides[override, 4]
-                applies = True
-                for exception in range(vetoes, excuses):
-                    for other in range(indptr[text], indptr[text + 1]):
-                        applies &= terms[other] != exceptions[exception]
-                if applies and excuses < stop:
-                    own = units[ends[text - 1] if text else 0 : ends[text]]
-                    applies = _has_use(own, terms[at], exceptions[excuses:stop], spelt, spelt_from, wider)
+                applies, has_excuse = len(tags) > 0 or not 0 <= winners[text] < override, False
+                for exception in range(overrides[override, 2], overrides[override, 4]):
+                    if last_in[exceptions[exception]] == text:
+                        applies &= exception >= overrides[override, 3]
+                        has_excuse = True
+                if applies and has_excuse:
+                    first, last = ends[text - 1] if text else 0, ends[text]
+                    excuses = overrides[override, 3], overrides[override, 4]
+                    applies = _has_use(
+                        units, first, last, phrase, exceptions, excuses, spelt, spelt_from, wider
+                    )
                 if applies and len(tags):
                     tags[text, overrides[override, 1]] = True
                 if applies and not 0 <= winners[text] < override:
@@ -179,23 +187,33 @@ def overrule(
 
 @kernel
 def _has_use(
-    units: Array, phrase: int, excuses: Array, spelt: Array, spelt_from: Array, wider: Array
+    units: Array,
+    first: int,
+    last: int,
+    phrase: int,
+    exceptions: Array,
+    excuses: tuple[int, int],
+    spelt: Array,
+    spelt_from: Array,
+    wider: Array,
 ) -> bool:
-    """Whether a text has a use of the phrase that is inside none of the excuses."""
-    size = spelt_from[phrase + 1] - spelt_from[phrase]
-    for use in range(len(units)):
-        if _starts_at(units, use, spelt, spelt_from[phrase], wider):
+    """Whether the units from `first` to `last` have a use of the phrase that no excuse holds."""
+    size, head = spelt_from[phrase + 1] - spelt_from[phrase], spelt[spelt_from[phrase]]
+    for use in range(first, last):
+        # Only the number of a beginning is even.
+        if (units[use] == head or head % 2 == 0) and _starts_at(units, use, spelt, spelt_from[phrase], wider):
             is_excused = False
-            for excuse in excuses:
+            for at in range(*excuses):
+                excuse = exceptions[at]
                 reach = spelt_from[excuse + 1] - spelt_from[excuse] - size
-                for start in range(max(use - reach, 0), use + 1):
+                for start in range(max(use - reach, first), use + 1):
                     is_excused |= _starts_at(units, start, spelt, spelt_from[excuse], wider)
             if not is_excused:
                 return True
     return False
 
 
-@inline
+@kernel
 def _starts_at(units: Array, at: int, spelt: Array, wanted: int, wider: Array) -> bool:
     while spelt[wanted]:
         number = units[at]

@@ -1,9 +1,9 @@
 """Pass Python strings to the kernels as flat arrays, and get numbered units back."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,10 @@ from termsift.text.characters import (
 )
 from termsift.text.chunks import check_length
 from termsift.text.rules import TextRules
+
+# Once it has freed so large a block, glibc keeps a chunk's arrays for the next. Otherwise it hands them back
+# to the system each time, and faulting them in again takes a third of the time of predicting.
+np.empty(24 * 2**20, np.uint8)
 
 
 class Packed(NamedTuple):
@@ -93,46 +97,18 @@ class UnitTable:
     """The distinct units of some texts, numbered from 1. See `unit_kernels.number_units`."""
 
     cells: Array
-    by_code: Array
-    by_hash: Array
-    spans: Array
-    # Beginnings are numbered after the units. For each number, that of its longest shorter beginning, or 0.
-    wider: Array = field(default_factory=partial(np.zeros, 0, np.int32))
-    # By a hash of a word's first two letters, a bit for each length at which it may have a beginning.
-    stem_lengths: Array = field(default_factory=partial(np.zeros, 0, np.uint32))
+    spans: Array  # where in `cells` each number is spelt
 
     @staticmethod
-    def learn(packed: Packed, slots_per_cell: int = 1) -> tuple["UnitTable", Numbered]:
-        """Number every unit of the texts. More slots make later misses cheaper."""
-        by_code = np.zeros(sys.maxunicode + 1, np.int32)
-        # A hashed unit has two cells or more, so the table is never over half full.
-        size = int(packed.lengths.sum())
-        by_hash = np.zeros(1 << (size * slots_per_cell).bit_length(), np.int32)
-        spans = np.empty((size + 1, 2), np.int64)
-        spans[0] = 0
-        numbered, n_units = UnitTable(packed.cells, by_code, by_hash, spans)._number(packed, grow=True)
-        return UnitTable(packed.cells, by_code, by_hash, spans[: n_units + 1].copy()), numbered
-
-    def with_beginnings(self, stems: Iterable[str]) -> tuple["UnitTable", dict[str, int]]:
-        """A table in which these of its units are beginnings too, and the number of each as a beginning."""
-        number_of = {stem: number for number, stem in enumerate(sorted(set(stems)), len(self.spans))}
-        if not number_of:
-            return replace(self, wider=np.zeros(len(self.spans), np.int32)), {}
-        lengths = sorted(set(map(len, number_of)), reverse=True)
-
-        def longest_in(word: str) -> int:
-            return next(filter(None, (number_of.get(word[:length]) for length in lengths)), 0)
-
-        units = from_code_points(self.listing() & kernels.CODE).split(" ")[:-1]
-        wider = np.array([*map(longest_in, units), *(longest_in(stem[:-1]) for stem in number_of)], np.int32)
-        stem_lengths = np.zeros(kernels.START_SLOTS, np.uint32)
-        for stem in number_of:
-            stem_lengths[(ord(stem[0]) * 61 + ord(stem[1])) % kernels.START_SLOTS] |= 1 << len(stem)
-        return replace(self, wider=wider, stem_lengths=stem_lengths), number_of
-
-    def look_up(self, packed: Packed) -> Numbered:
-        """Number the units of other texts. One that the table lacks is its longest beginning, or 0."""
-        return self._number(packed, grow=False)[0]
+    def learn(packed: Packed) -> tuple["UnitTable", Numbered]:
+        """Number every unit of the texts."""
+        starts, stops, ends = kernels.cut_units(*packed)
+        by_code, by_hash = (
+            np.zeros(sys.maxunicode + 1, np.int32),
+            np.zeros(2 << len(starts).bit_length(), np.int32),
+        )
+        units, firsts = kernels.number_units(packed.cells, starts, stops, by_code, by_hash)
+        return UnitTable(packed.cells, firsts.copy()), Numbered(units, ends)
 
     def listing(self) -> Array:
         """The units in order, as the cells of a text."""
@@ -149,19 +125,3 @@ class UnitTable:
         rank = np.empty(len(order), np.int32)
         rank[rough[order]] = np.arange(len(order))
         return list(map(spellings.__getitem__, order)), rank
-
-    def _number(self, packed: Packed, grow: bool) -> tuple[Numbered, int]:
-        units, ends = np.empty(len(packed.cells), np.int32), np.empty(len(packed.starts), np.int64)
-        added = kernels.number_units(
-            *packed,
-            self.cells,
-            self.by_code,
-            self.by_hash,
-            self.spans,
-            self.wider,
-            self.stem_lengths,
-            grow,
-            units,
-            ends,
-        )
-        return Numbered(units[: ends[-1] if len(ends) else 0], ends), added

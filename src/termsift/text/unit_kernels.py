@@ -4,27 +4,67 @@ They work on cells: one uint32 for each character, with its folded code point in
 kind in the top byte. A space follows every text, so a scan needs no test for the end.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import intrinsic
 
 from termsift.core.arrays import Array
-from termsift.core.compiled import inline, kernel
+from termsift.core.compiled import kernel
 
 CODE = 0x1FFFFF
 # Flags in the folding table: the character becomes none or several, or may combine with its neighbours.
 EXPANDS = 1 << 22
 COMBINES = 1 << 23
 KIND_SHIFT = 24
-START_SLOTS = 4096
 # The kinds of `characters`, in an order that makes the common tests one comparison.
 KINDS = "awm jhuefp+'"
-_ASCII_LETTER, _LETTER, _MARK, _SPACE, _JOINER, _HAN, _UNSPACED, _EMOJI, _FLAG, _, _SUFFIX, _APOSTROPHE = (
-    range(len(KINDS))
-)
+_SPACE, _LETTER, _APOSTROPHE = map(KINDS.index, " w'")
+
+# The twin of the pattern in `rules`, as an automaton. For each state, the kinds that carry its unit on, and
+# the state that they lead to. A ^ is an apostrophe that a letter follows.
+_STATES = {
+    "between": {},
+    "one letter": {"awm^": "word", "+": "suffix"},
+    "word": {"awm^": "word"},
+    "suffix": {"+": "suffix"},
+    "character": {"m": "character"},
+    "emoji": {"j": "joiner"},
+    "joiner": {"e": "emoji"},
+    "half a flag": {"f": "complete"},
+    "complete": {},
+}
+# Any other kind starts a unit in one of these states, or else stands between units.
+_FIRST_STATES = {
+    "a": "one letter",
+    "w": "word",
+    "hu": "character",
+    "e": "emoji",
+    "f": "half a flag",
+    "p+'^": "complete",
+}
+_STATE_BITS = 6
+
+
+def _automaton() -> Array:
+    """For each kind, the next state from all the states at once, plus 1 where a unit starts.
+
+    A state is a place in that word, so a step is one shift and waits for no load.
+    """
+    places = {state: _STATE_BITS * at for at, state in enumerate(_STATES)}
+    steps = [0] * (len(KINDS) + 1)
+    for (at, kind), (state, place) in product(enumerate(KINDS + "^"), places.items()):
+        onward, first = (
+            next((after for kinds, after in table.items() if kind in kinds), None)
+            for table in (_STATES[state], _FIRST_STATES)
+        )
+        steps[at] |= (places[onward] if onward else places[first] + 1 if first else 0) << place
+    return np.array(steps, np.uint64)
+
+
+_STEPS = _automaton()
 
 # numba tests every signed index for being negative; the hot loops count in unsigned numbers instead.
 _u = np.uint64
@@ -51,12 +91,14 @@ def decode(addresses: Array, sizes: Array) -> tuple[Array, Array]:
     out = _u(0)
     for text in range(len(sizes)):
         at, stop, start = addresses[text], addresses[text] + sizes[text], out
-        bits = 0
-        for i in range(sizes[text]):
-            codes[out + _u(i)] = _byte_at(at + i)
-            bits |= _byte_at(at + i)
-        if bits < 0x80:
-            at, out = stop, out + _u(sizes[text])
+        # Most texts that start in ASCII are all ASCII, and copying those takes many bytes at a time.
+        if at < stop and _byte_at(at) < 0x80:
+            bits = 0
+            for i in range(sizes[text]):
+                codes[out + _u(i)] = byte = _byte_at(at + i)
+                bits |= byte
+            if bits < 0x80:
+                at, out = stop, out + _u(sizes[text])
         while at < stop:
             code = _byte_at(at)
             if code >> 4 == 0xE and at + 2 < stop:
@@ -116,114 +158,84 @@ def fold_characters(
     return unfinished[:n_unfinished]
 
 
-@inline
-def _unit_end(cells: Array, start: np.uint64) -> np.uint64:
-    """The end of the unit that begins at `start`: the twin of the pattern in `rules`."""
-    kind = cells[start] >> KIND_SHIFT
-    end = start + _ONE
-    if kind == _ASCII_LETTER and cells[end] >> KIND_SHIFT == _SUFFIX:
-        while cells[end] >> KIND_SHIFT == _SUFFIX:
-            end += _ONE
-    elif kind <= _LETTER:
-        while True:
-            while cells[end] >> KIND_SHIFT <= _MARK:
-                end += _ONE
-            if cells[end] >> KIND_SHIFT != _APOSTROPHE or cells[end + _ONE] >> KIND_SHIFT > _LETTER:
-                break
-            end += _ONE
-    elif kind <= _UNSPACED:
-        while cells[end] >> KIND_SHIFT == _MARK:
-            end += _ONE
-    elif kind == _EMOJI:
-        while cells[end] >> KIND_SHIFT == _JOINER:
-            end += _u(2)
-    elif kind == _FLAG and cells[end] >> KIND_SHIFT == _FLAG:
-        end += _ONE
-    return end
+@kernel
+def cut_units(cells: Array, starts: Array, lengths: Array) -> tuple[Array, Array, Array]:
+    """Where in `cells` each unit starts and stops, and the number of units up to the end of each text.
+
+    An empty unit follows each text. No branch depends on where a word ends, which could not be predicted.
+    """
+    size = lengths.sum() + len(lengths) + 1
+    firsts, stops, ends = (
+        np.empty(size, np.uint32),
+        np.empty(size, np.uint32),
+        np.empty(len(lengths), np.int64),
+    )
+    n_units = _u(0)
+    for text in range(len(starts)):
+        state, stop = _u(0), _u(starts[text] + lengths[text])
+        for at in range(_u(starts[text]), stop):
+            kind = _u(cells[at] >> KIND_SHIFT)
+            if kind == _u(_APOSTROPHE) and cells[at + _ONE] >> KIND_SHIFT <= _LETTER:
+                kind += _ONE
+            step = _STEPS[kind] >> state
+            firsts[n_units] = at
+            n_units += step & _ONE
+            state = step & _u(2**_STATE_BITS - 2)
+            # Between units this writes to the place of the next one.
+            stops[n_units - _u(state != 0)] = at + _ONE
+        firsts[n_units] = stops[n_units] = stop
+        n_units += _ONE
+        ends[text] = n_units
+    return firsts[:n_units], stops[:n_units], ends
 
 
 @kernel
 def number_units(
-    cells: Array,
-    starts: Array,
-    lengths: Array,
-    known: Array,
-    by_code: Array,
-    by_hash: Array,
-    spans: Array,
-    wider: Array,
-    stem_lengths: Array,
-    grow: bool,
-    units: Array,
-    ends: Array,
-) -> int:
-    """Write each text's unit numbers to `units`, then a 0, and the position after that 0 to `ends`.
+    cells: Array, starts: Array, stops: Array, by_code: Array, by_hash: Array
+) -> tuple[Array, Array]:
+    """Number units from 1 in order of first use, and the empty one 0. Also gives each number's first span.
 
-    Unit n is spelt `known[spans[n, 0]:spans[n, 1]]`. `by_code` finds those of one character, and the hash
-    table `by_hash` the rest, always by comparing the whole spelling. An unknown unit is its longest
-    beginning or 0, or with `grow` takes the next number (`known` is then `cells`). Returns how many units
-    were added.
+    `by_code` finds those of one character, and the hash table `by_hash` the rest, always by comparing the
+    whole spelling. Both start empty.
     """
+    units, firsts = np.zeros(len(starts), np.int32), np.empty((len(starts) + 1, 2), np.int64)
+    firsts[0, 0] = firsts[0, 1] = added = 0
     mask = _u(len(by_hash) - 1)
-    added = 0
-    out = _u(0)
-    for text in range(len(starts)):
-        at = _u(starts[text])
-        stop = at + _u(lengths[text])
-        while at < stop:
-            if _MARK <= cells[at] >> KIND_SHIFT <= _JOINER:
-                at += _ONE
-                continue
-            end = _unit_end(cells, at)
-            single = end == at + _ONE
-            if single:
-                slot = _u(cells[at] & CODE)
-                number = by_code[slot]
-            else:
-                # The whole unit is tried first, and then each length at which it may have a beginning.
-                tried, shorter = end, _u(0)
-                if len(stem_lengths):
-                    first, second = cells[at] & CODE, cells[at + _ONE] & CODE
-                    shorter = _u(stem_lengths[_u(first * 61 + second) & _u(START_SLOTS - 1)])
-                    shorter &= (_ONE << min(end - at, _u(32))) - _ONE
-                while True:
-                    slot = _u(0)
-                    for cell in range(at, tried):
-                        slot = (slot ^ _u(cells[cell])) * _MIX
-                    slot = (slot >> _u(32)) & mask
-                    while True:
-                        number = by_hash[slot]
-                        if number == 0:
-                            break
-                        other = _u(spans[number, 0])
-                        if _u(spans[number, 1]) - other == tried - at:
-                            i = at
-                            while i < tried and cells[i] == known[other + i - at]:
-                                i += _ONE
-                            if i == tried:
-                                break
-                        slot = (slot + _ONE) & mask
-                    if number != 0 or shorter == 0:
+    for unit in range(len(starts)):
+        start, end = _u(starts[unit]), _u(stops[unit])
+        if end == start:
+            continue
+        single = end == start + _ONE
+        if single:
+            slot = _u(cells[start] & CODE)
+            number = by_code[slot]
+        else:
+            slot = _u(0)
+            for cell in range(start, end):
+                slot = (slot ^ _u(cells[cell])) * _MIX
+            slot = (slot >> _u(32)) & mask
+            while True:
+                number = by_hash[slot]
+                if number == 0:
+                    break
+                other = _u(firsts[number, 0])
+                if _u(firsts[number, 1]) - other == end - start:
+                    at = start
+                    while at < end and cells[at] == cells[other + at - start]:
+                        at += _ONE
+                    if at == end:
                         break
-                    length = _u(63) - _u(leading_zeros(shorter))
-                    tried, shorter = at + length, shorter ^ (_ONE << length)
-                if tried != end:
-                    number = wider[number]
-            if grow and number == 0:
-                added += 1
-                number = added
-                spans[number, 0], spans[number, 1] = at, end
-                if single:
-                    by_code[slot] = number
-                else:
-                    by_hash[slot] = number
-            units[out] = number
-            out += _ONE
-            at = end
-        units[out] = 0
-        out += _ONE
-        ends[text] = out
-    return added
+                slot = (slot + _ONE) & mask
+        if number == 0:
+            added += 1
+            number = added
+            firsts[number, 0], firsts[number, 1] = start, end
+            if single:
+                by_code[slot] = number
+            else:
+                by_hash[slot] = number
+        units[unit] = number
+    return units, firsts[: added + 1]
 
 
 @kernel
