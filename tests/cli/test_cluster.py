@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 
 import dask.array
 import dask.bag
@@ -13,16 +14,19 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import termsift
 from termsift import TermClassifier, TermsiftError
+from termsift.core import cluster
 from termsift.data import sampling
+
+LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
-        distributed.LocalCluster(processes=True, **options) as cluster,
-        distributed.Client(cluster) as client,
+        distributed.LocalCluster(n_workers=2, processes=True, **LOCAL) as local,
+        distributed.Client(local) as client,
     ):
         yield client
 
@@ -77,6 +81,54 @@ def test_a_dask_collection_in_python(frame, collection):
     )
 
 
+def shuffled(frame):
+    return dask.dataframe.from_pandas(frame, npartitions=3).shuffle("id")
+
+
+def merged(frame):
+    texts = dask.dataframe.from_pandas(frame[["id", "text"]], npartitions=3)
+    return texts.merge(dask.dataframe.from_pandas(frame[["id", "label"]], npartitions=4), on="id")
+
+
+@pytest.mark.parametrize("rearrange", [shuffled, merged])
+@pytest.mark.filterwarnings("error::FutureWarning")
+@pytest.mark.usefixtures("client")
+def test_rows_stay_together_through_a_shuffle(frame, rearrange):
+    rows, local = rearrange(frame), TermClassifier(100).fit(frame.text, frame.label)
+    assert np.array_equal(
+        TermClassifier(100).fit(rows.text, rows.label).model_.weights_, local.model_.weights_
+    )
+    assert local.score(rows.text, rows.label) == local.score(frame.text, frame.label)
+    assert (
+        termsift.terms(rows.text, rows.label)
+        .to_polars()["term"]
+        .equals(termsift.terms(frame.text, frame.label).to_polars()["term"])
+    )
+    joined = rows.assign(prediction=local.predict(rows.text)).compute()
+    assert joined.prediction.tolist() == local.predict(joined.text).tolist()
+
+
+@pytest.mark.parametrize("rearrange", [shuffled, merged])
+@pytest.mark.parametrize("method", ["p2p", "disk"])
+@pytest.mark.parametrize("convert", ["to_dask_array", "to_bag"])
+@pytest.mark.filterwarnings("ignore:Dask currently has limited support")
+@pytest.mark.usefixtures("client")
+def test_columns_that_were_shuffled_one_by_one_are_refused(frame, rearrange, method, convert):
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        rows = rearrange(frame)
+        labels = getattr(rows.label, convert)()
+        for texts in (rows.text, getattr(rows.text, convert)()):
+            with pytest.raises(TermsiftError, match="one by one"):
+                TermClassifier().fit(texts, labels)
+
+
+@pytest.mark.usefixtures("client")
+def test_series_with_the_same_rows_in_another_order_are_refused(frame):
+    rows = dask.dataframe.from_pandas(frame, npartitions=3).clear_divisions()
+    with pytest.raises(TermsiftError, match="same order"):
+        TermClassifier().fit(rows.text, rows.label.map_partitions(lambda labels: labels[::-1]))
+
+
 def test_labels_must_be_partitioned_as_the_texts_are(frame):
     with pytest.raises(TermsiftError, match="same partitions"):
         TermClassifier().fit(dask.dataframe.from_pandas(frame.text, npartitions=3), frame.label)
@@ -127,3 +179,38 @@ def test_an_unreachable_scheduler(cli, examples):
         outcome = cli("train", examples / "reviews_en.csv", "-o", "model.json", "--scheduler", address)
     assert outcome.status == 2
     assert f"Cannot reach a Dask scheduler at {address}" in outcome.err
+
+
+def run_parts(address, work, parts, after_each=lambda: None):
+    with cluster.connect(address) as client:
+        for _ in cluster.map_parts(client, work, parts, "Working"):
+            after_each()
+
+
+def test_a_task_that_raises_a_timeout_gives_that_error(client):
+    with pytest.raises(TimeoutError, match="slow disk"):
+        run_parts(client.scheduler.address, exec, ["raise TimeoutError('slow disk')"])
+
+
+@pytest.fixture
+def fragile():
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "2s"}),
+        distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp://", **LOCAL) as local,
+    ):
+        yield local
+
+
+def test_losing_the_last_worker_gives_a_note_and_then_one_message(fragile, monkeypatch, caplog):
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
+    with caplog.at_level("INFO", "termsift"), pytest.raises(TermsiftError, match="No Dask worker came"):
+        run_parts(fragile.scheduler_address, time.sleep, [0, 1, 1, 1], lambda: fragile.scale(0))
+    assert caplog.text.count("has no workers. Waiting") == 1
+
+
+def test_losing_the_scheduler_gives_one_message(fragile, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)
+    with pytest.raises(TermsiftError, match="scheduler was lost"):
+        run_parts(
+            fragile.scheduler_address, time.sleep, [0, 1, 1, 1], lambda: fragile.sync(fragile.scheduler.close)
+        )

@@ -1,5 +1,6 @@
 """What only shows in a process of its own: imports, pipes, signals, forks and read-only installs."""
 
+import json
 import os
 import shutil
 import signal
@@ -69,13 +70,36 @@ def test_a_console_that_is_not_utf_8(model_file, encoding):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-@pytest.mark.parametrize("arguments", [["explain", "refund"], ["terms"]])
+@pytest.mark.parametrize("arguments", [["explain", "refund"], ["explain", "refund", "--json"], ["terms"]])
 def test_a_full_disk_under_standard_output(model_file, arguments):
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run(
             [*TERMSIFT, arguments[0], model_file, *arguments[1:]], stdout=full, stderr=subprocess.PIPE
         )
     assert (result.returncode, result.stderr) == (2, b"Error: No space left on device.\n")
+
+
+def in_shell(redirection, *arguments):
+    return run("sh", "-c", f'"$@" {redirection}', "sh", *TERMSIFT, *arguments, text=True)
+
+
+def test_a_closed_standard_output_gives_one_message_if_it_is_needed(model_file, examples, tmp_path):
+    predict = "predict", model_file, examples / "reviews_en.csv"
+    for arguments in (predict, ["explain", model_file, "refund"], ["terms", model_file, "--json"]):
+        result = in_shell(">&-", *arguments)
+        assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+        assert result.stderr.startswith("Error: Standard output is closed.")
+    assert in_shell("<&- >&- 2>&-", *predict, "-o", tmp_path / "out.csv").returncode == 0
+    assert (tmp_path / "out.csv").read_text("utf-8-sig") == in_shell("2>&-", *predict).stdout
+
+
+def test_a_model_written_to_standard_output_is_appended_to_a_log(examples, tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    assert in_shell(f">> '{log}'", "train", examples / "reviews_en.csv", "-o", "/dev/stdout").returncode == 0
+    earlier, rest = log.read_text("utf-8").split("\n", 1)
+    model, end = json.JSONDecoder().raw_decode(rest)
+    assert (earlier, "terms" in model, "macro-f1" in rest[end:].lower()) == ("earlier", True, True)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -107,6 +131,17 @@ def test_an_install_with_nowhere_to_cache(model_file, write_csv, tmp_path):
     result = run(sys.executable, "-W", "error", *TERMSIFT[1:], "predict", model_file, rows, env=environment)
     assert (result.returncode, result.stderr) == (0, b"")
     assert result.stdout.count(b",negative,") == 10_000
+
+
+def test_a_first_fit_says_that_it_compiles_and_gives_the_model_of_later_ones(examples, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    models = tmp_path / "first.json", tmp_path / "second.json"
+    logs = [
+        run(*TERMSIFT, "train", examples / "reviews_en.csv", "-o", model, env=environment).stderr
+        for model in models
+    ]
+    assert [log.count(b"Compiling") for log in logs] == [1, 0]
+    assert models[0].read_bytes() == models[1].read_bytes()
 
 
 FIT_EVERYWHERE = """

@@ -39,3 +39,14 @@ def test_an_error_names_the_users_path(tmp_path):
     with pytest.raises(FileNotFoundError) as caught, atomic_write(path):
         pass
     assert caught.value.filename == str(path)
+
+
+@pytest.mark.parametrize("mode", ["ab", "wb"])
+def test_a_name_for_an_open_file_adds_to_it(tmp_path, mode):
+    with (tmp_path / "log").open(mode, buffering=0) as log:
+        (tmp_path / "link").symlink_to(f"/dev/fd/{log.fileno()}")
+        log.write(b"before ")
+        with atomic_write(tmp_path / "link") as stream:
+            stream.write(b"ours ")
+        log.write(b"after")
+    assert (tmp_path / "log").read_bytes() == b"before ours after"

@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from termsift import (
     ForwardSelector,
     ReductSelector,
+    TermClassifier,
     TermSelector,
     TermsiftError,
     TermVectorizer,
@@ -70,6 +71,26 @@ def test_row_order_and_writing_out_weights_change_nothing(selector, seed, table)
     rows = rng.permutation(np.arange(len(y)).repeat(weights))
     weighted = with_k(selector, 10).fit(sparse.csr_array(X), y, sample_weight=weights)
     assert weighted.selected_.tolist() == with_k(selector, 10).fit(X[rows], y[rows]).selected_.tolist()
+
+
+@every_selector
+@pytest.mark.parametrize("weight", [1e-300, 1 / 200, 0.7, 2.5, 1e300])
+def test_even_weights_that_are_not_numbers_of_rows_change_nothing(selector, weight, table):
+    X, y = table(n_rows=200, n_terms=60, n_classes=2, rate=0.05)
+    selector = clone(selector) if isinstance(selector, ReductSelector) else with_k(selector, 10)
+    expected = selector.fit(X, y).selected_.tolist()
+    assert selector.fit(X, y, sample_weight=np.full(len(y), weight)).selected_.tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["reduct", "three-way", "chi2"])
+def test_weights_that_sum_to_one_change_no_classifier(name, english):
+    texts, labels = english
+    classifier = TermClassifier("auto" if name == "reduct" else 50, selector=name)
+    expected = set(classifier.fit(texts, labels).terms_)
+    assert (
+        set(classifier.fit(texts, labels, sample_weight=np.full(len(texts), 1 / len(texts))).terms_)
+        == expected
+    )
 
 
 @every_selector

@@ -1,9 +1,12 @@
 """Results go to standard output; progress, notes and errors to standard error."""
 
 import sys
+import threading
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
+from termsift.core.first_run import COMPILING
 from termsift.core.progress import Listener
 from termsift.core.results import Result
 from termsift.core.wording import as_options, inert
@@ -17,12 +20,17 @@ _LOG_SECONDS = 30
 
 
 class Reporter(Listener):
-    """One progress bar on a terminal, for the present stage."""
+    """One progress bar on a terminal, for the present stage.
+
+    A command that may compile for long passes `on_compiling`, and then says so in a log too.
+    """
 
     active: "Reporter | None" = None
 
-    def __init__(self) -> None:
+    def __init__(self, on_compiling: Callable[[], None] | None = None) -> None:
         self.draws = True
+        self._on_compiling = on_compiling
+        self._lock = threading.RLock()
         self._bar: Progress | None = None
         self._stage: str | None = None
         self._logged = time.monotonic()
@@ -36,8 +44,16 @@ class Reporter(Listener):
         Reporter.active = None
 
     def advance(self, stage: str, done: int, total: int | None) -> None:
-        if not self.draws:
-            return
+        with self._lock:
+            if stage == COMPILING and self._on_compiling:
+                self._on_compiling()
+                self._on_compiling = None
+                if not sys.stderr.isatty():
+                    print(f"{stage} ...", file=sys.stderr)
+            if self.draws:
+                self._draw(stage, done, total)
+
+    def _draw(self, stage: str, done: int, total: int | None) -> None:
         count = f"{done:,}/{total:,}" if total else f"{done:,} rows" if done else ""
         if not sys.stderr.isatty():
             if (total and stage != self._stage) or time.monotonic() - self._logged > _LOG_SECONDS:
@@ -50,8 +66,9 @@ class Reporter(Listener):
         self._bar.update(self._bar.task_ids[0], completed=done, total=total, count=count)
 
     def note(self, message: str) -> None:
-        self.clear()
-        print(inert(as_options(message)), file=sys.stderr)
+        with self._lock:
+            self.clear()
+            print(inert(as_options(message)), file=sys.stderr)
 
     def clear(self) -> None:
         if self._bar:

@@ -1,9 +1,12 @@
 """The `termsift` command."""
 
+import errno
+import gc
 import io
 import os
 import signal
 import sys
+from typing import BinaryIO, cast
 
 import typer
 
@@ -12,7 +15,10 @@ from termsift.cli.console import Reporter, complain
 from termsift.cli.option_groups import with_groups
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
+from termsift.core.first_run import compiling_ahead
 from termsift.core.version import __version__
+
+_COMMANDS_THAT_FIT = ("train", "adapt", "audit", "compare")
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -37,8 +43,13 @@ def _termsift(
 
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
+    fits = any(name in _COMMANDS_THAT_FIT for name in arguments[:1])
     try:
-        with Reporter() as reporter, progress.listening(reporter):
+        with (
+            compiling_ahead() as start_compiling,
+            Reporter(start_compiling if fits else None) as reporter,
+            progress.listening(reporter),
+        ):
             app(arguments, prog_name="termsift")
     except SystemExit as stop:
         return int(stop.code or 0)
@@ -51,7 +62,33 @@ def run(arguments: list[str]) -> int:
     return 2
 
 
+class _ClosedOutput(io.BufferedIOBase):
+    """Stands in for a closed standard output, so that results are never dropped in silence."""
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: object) -> int:
+        if data:
+            raise OSError(errno.EBADF, f"Standard output is closed. To discard it, send it to {os.devnull}")
+        return 0
+
+
+def _replace_closed_streams() -> None:
+    """Python leaves None for a closed stream, and the next file to be opened would get its number."""
+    if sys.stdin is None:
+        sys.stdin = os.fdopen(os.open(os.devnull, os.O_RDONLY), encoding="utf-8")
+    if sys.stdout is None:
+        os.open(os.devnull, os.O_RDONLY)
+        sys.stdout = io.TextIOWrapper(cast(BinaryIO, _ClosedOutput()), "utf-8", write_through=True)
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", encoding="utf-8")
+
+
 def main() -> None:
+    # Importing and compiling make many objects and little garbage.
+    gc.set_threshold(50_000)
+    _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Leaving through an exception removes half-written files.
@@ -61,7 +98,11 @@ def main() -> None:
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()
-    except OSError:
-        # The reader has gone, as `head` does. Python would try again on the way out, and complain.
+    except OSError as error:
+        # A reader that has gone, as `head` does, is no failure.
+        if status == 0 and not isinstance(error, BrokenPipeError):
+            complain(f"{error.strerror}.")
+            status = 2
+        # Python would try again on the way out, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)

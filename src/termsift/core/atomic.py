@@ -8,13 +8,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_MAX_LINKS = 40
+
+
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether this is a device, a pipe or a name such as /dev/stdout: written to, and never replaced."""
+    return Path(path).exists() and (not Path(path).is_file() or _descriptor_of(Path(path)) is not None)
+
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only if the block ends without an error."""
-    if Path(path).exists() and not Path(path).is_file():
-        # A device or a pipe, such as /dev/stdout, must be written to and never replaced.
-        with Path(path).open("wb") as stream:
+    if is_stream(path):
+        # Opening a descriptor's file anew would empty it, or write over what others have added.
+        descriptor = _descriptor_of(Path(path))
+        with Path(path).open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as stream:
             yield stream
         return
 
@@ -34,3 +42,14 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _descriptor_of(path: Path) -> int | None:
+    """The open file of this process that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    for _ in range(_MAX_LINKS):
+        if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None

@@ -3,12 +3,13 @@
 import logging
 import operator
 import pickle
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
 from termsift.core import progress
@@ -19,7 +20,12 @@ Value = TypeVar("Value")
 
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
+_POLL_SECONDS = 1
 _PARTITIONS_AT_ONCE = 64
+_SHUFFLED_APART = (
+    "These Dask columns went through a shuffle one by one, so their rows are no longer in the same order. "
+    'Pass the columns of one frame as they are, as in frame["text"], frame["label"].'
+)
 
 
 @contextmanager
@@ -31,7 +37,9 @@ def connect(address: str) -> Iterator[Any]:
             'A scheduler needs the dask extra. In a clone of termsift: pip install ".[dask]"'
         ) from None
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # Dask logs a traceback for each failure that is reported here, and gives its client a level of its own.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
@@ -39,13 +47,17 @@ def connect(address: str) -> Iterator[Any]:
             f"Cannot reach a Dask scheduler at {address} ({error}). Check that `dask scheduler` is running "
             "there, and give its address as tcp://HOST:PORT."
         ) from None
-    with client:
-        _await_workers(client)
-        if not _workers_match(client):
-            raise TermsiftError(
-                f"Every worker needs termsift {__version__}, as here. Install it and restart them."
-            )
-        yield client
+    try:
+        with _naming_failures(client):
+            _await_workers(client)
+            if not _workers_match(client):
+                raise TermsiftError(
+                    f"Every worker needs termsift {__version__}, as here. Install it and restart them."
+                )
+            yield client
+    finally:
+        with suppress(OSError):
+            client.close()
 
 
 def map_parts(client: Any, work: Callable[[Any], Value], parts: Sequence[Any], stage: str) -> Iterator[Value]:
@@ -79,8 +91,10 @@ def partitions(*columns: Any) -> list[Any]:
     if all(map(_is_series, columns)):
         # Optimised apart, each column of a shuffled frame would get a shuffle of its own, in another order.
         frames: Any = import_module("dask.dataframe")
-        together = frames.map_partitions(_gather, *columns, meta=object, enforce_metadata=False)
+        together = frames.map_partitions(_gather, *columns, meta=_gather(), enforce_metadata=False)
         return [dask.delayed(_only_item)(part) for part in together.to_delayed()]
+    if len(set(map(_shuffles, columns))) > 1:
+        raise TermsiftError(_SHUFFLED_APART)
     pieces = (column.to_delayed(optimize_graph=False) for column in columns)
     return [dask.delayed(tuple)(list(group)) for group in zip(*pieces, strict=True)]
 
@@ -125,7 +139,15 @@ def _is_series(collection: Any) -> bool:
     return hasattr(collection, "to_frame")
 
 
+def _shuffles(collection: Any) -> frozenset[str]:
+    """The shuffles that leave rows in the order of their arrival. Dask ends each with a barrier task."""
+    return frozenset(name for name in map(str, collection.__dask_graph__()) if "barrier-" in name)
+
+
 def _gather(*pieces: Any) -> Any:
+    for one, other in pairwise(piece.index for piece in pieces):
+        if not one.equals(other) and one.isin(other).all() and other.isin(one).all():
+            raise TermsiftError(_SHUFFLED_APART)
     return import_module("pandas").Series([pieces], dtype=object)
 
 
@@ -157,33 +179,47 @@ def _call(work: Callable[[Any], Value], part: bytes) -> Value:
     return work(pickle.loads(part))
 
 
-def _result(client: Any, future: Any) -> Any:
+@contextmanager
+def _naming_failures(client: Any) -> Iterator[None]:
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
 
-    while True:
+    try:
+        yield
+    except KilledWorker:
+        raise TermsiftError(
+            "One part killed every worker that tried it. Give the workers more memory."
+        ) from None
+    except Exception as error:
+        # Which error a lost scheduler causes depends on the call that it interrupts.
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise TermsiftError(
+            "The connection to the Dask scheduler was lost. Check that it is running, and run this again."
+        ) from None
+
+
+def _result(client: Any, future: Any) -> Any:
+    while not future.done():
         try:
-            return future.result(timeout=_CONNECT_SECONDS)
+            return future.result(timeout=_POLL_SECONDS)
         except TimeoutError:
+            # If the task itself raised this, it is done, and raises it again below.
             _await_workers(client)
-        except KilledWorker:
-            raise TermsiftError(
-                "One part killed every worker that tried it. Give the workers more memory."
-            ) from None
-        except CancelledError:
-            raise TermsiftError(
-                "The connection to the Dask scheduler was lost. Run the command again."
-            ) from None
+    return future.result()
 
 
 def _await_workers(client: Any) -> None:
-    try:
-        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-    except TimeoutError:
-        raise TermsiftError(
-            "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
-        ) from None
+    if client.nthreads():
+        return
+    progress.note(f"The Dask scheduler has no workers. Waiting {_WORKER_SECONDS} seconds for one.")
+    deadline = time.monotonic() + _WORKER_SECONDS
+    while not client.nthreads():
+        if time.monotonic() > deadline:
+            raise TermsiftError("No Dask worker came. Start some with `dask worker ADDRESS`.")
+        time.sleep(_POLL_SECONDS)
 
 
 def _workers_match(client: Any) -> bool:

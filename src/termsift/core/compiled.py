@@ -1,19 +1,44 @@
 """The decorators that make a kernel. Importing this module loads numba, so only kernel modules do."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+
+from termsift.core import progress
+from termsift.core.first_run import COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's cache on disk, which here only saves time: no fault in it may stop the work."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            compiled = super().load_overload(signature, context)
+        except Exception:  # A damaged pickle can raise anything.
+            compiled = None
+            with suppress(OSError):
+                self.flush()
+        # Processes that save at the same moment can leave one signature's code under another's name.
+        if compiled is not None and compiled.signature.args == tuple(signature):
+            return compiled
+        progress.advance(COMPILING, 0)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # Saving reads the index first, which may be damaged and read-only.
+            super().save_overload(signature, compiled)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # No cache folder is writable.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from numbers import Integral
 from typing import TypeVar
 
@@ -33,11 +34,15 @@ def map_threads(
     """Apply `work` to each item, in order, and report progress under the name `stage` if there is one."""
     threads = min(thread_count(n_jobs), len(items))
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
+    # A new thread would not know who listens to its progress and notes.
+    context = copy_context()
     results: list[Value] = []
     try:
         if stage and items:
             progress.advance(stage, 0, len(items))
-        for result in pool.map(work, items) if pool else map(work, items):
+        for result in (
+            pool.map(lambda item: context.copy().run(work, item), items) if pool else map(work, items)
+        ):
             results.append(result)
             if stage:
                 progress.advance(stage, len(results), len(items))

@@ -26,7 +26,9 @@ class Reduct:
     def find(labelled: LabelledCounts, min_count: int = MIN_COUNT, beta: float = BETA) -> "Reduct":
         from termsift.select.reduct_kernels import find_needed, refine
 
-        ranking, n_common = _rank(labelled, min_count, beta)
+        # `min_count` is in texts, and the usual row is at least one.
+        weights = labelled.weights / min(1, float(np.median(labelled.weights)))
+        ranking, n_common = _rank(labelled._replace(weights=weights), min_count, beta)
         n_seeds = len(labelled.classes)
         if n_common <= n_seeds:
             return Reduct(ranking, ranking[: n_common or n_seeds])

@@ -1,5 +1,6 @@
 """What every scikit-learn selector shares: its base class, and the checks on its counts and labels."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, va
 
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
+from termsift.core.limits import MAX_SAMPLE_WEIGHT
 from termsift.select.tally import LabelledCounts
 
 
@@ -21,7 +23,8 @@ class CountSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _check(self, X: Any, y: Any, sample_weight: Any) -> LabelledCounts:
         validate_data(self, X, y, skip_check_array=True)
-        return check_labelled(X, y, sample_weight)
+        labelled = check_labelled(X, y, sample_weight)
+        return labelled._replace(weights=_as_rows(labelled.weights))
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self, "selected_")
@@ -62,6 +65,15 @@ def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> LabelledCounts:
     if len(classes) < 2:
         raise TermsiftError("There is only one class in y. Scoring terms needs at least two.")
     return LabelledCounts(counts, y, classes, weights)
+
+
+def _as_rows(weights: Array) -> Array:
+    """Whole weights are numbers of rows. Any others only say how rows compare, so they get a mean of 1."""
+    if weights.max() <= MAX_SAMPLE_WEIGHT and (weights % 1 == 0).all():
+        return weights
+    # Dividing by the largest first makes even weights exactly 1, and an exact sum ignores the order of rows.
+    shares = weights / weights.max()
+    return shares * (len(shares) / math.fsum(shares.tolist()))
 
 
 def _refuse_missing(y: Any) -> None:

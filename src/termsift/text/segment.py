@@ -1,31 +1,65 @@
-"""Chinese word boundaries. This is the only module that uses the segmenter, and it loads it lazily."""
+"""Chinese word boundaries. This is the only module that uses the segmenter, and it loads it lazily.
 
+A model that is split into words must meet the same cuts for ever. Its segmenter is therefore one pinned
+release, checked before use, in a copy that no other code in the process can add words to.
+"""
+
+import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from termsift.core.errors import TermsiftError
 
-@lru_cache(maxsize=4)
-def _segmenter(dictionary: tuple[str, ...]) -> Any:
+# Like the character table, these belong to version 1 of the text rules.
+SEGMENTER_RELEASE = "0.2.2"
+_PROBE_CHECKSUM = 1340166680
+_PROBE_CHARACTERS = (
+    "的一是不了人我在有他这中大来上国个到说们为子和你地出道也时年得就那要下以生会自着去之过家学"
+    "对可里后小么心多天而能好都然没日于起还发成事只作当想看文无开手十用主行方又如前所本见经头面"
+    "公同三已老从动两长服务质量酒店房间价格"
+)
+
+
+def word_lengths(text: str, dictionary: tuple[str, ...] | None = None) -> Iterator[int]:
+    """The length of each word of a normalised text.
+
+    With a `dictionary` of added words, even an empty one, the cuts are those that a saved model can rely on.
+
+    >>> list(word_lengths("服务很好"))
+    [2, 1, 1]
+    """
+    return map(len, (_any_segmenter() if dictionary is None else _pinned_segmenter(dictionary)).cut(text))
+
+
+def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> list[tuple[str, str]]:
+    """Each word of a normalised text, with the segmenter's tag for its part of speech."""
+    return (_pinned_segmenter(dictionary) if dictionary else _any_segmenter()).tag(text)
+
+
+def _any_segmenter() -> Any:
+    """The one that importing has already paid for."""
     import rjieba
 
-    if not dictionary:
-        return rjieba
-    segmenter = rjieba.Jieba()
+    return rjieba
+
+
+@lru_cache(maxsize=4)
+def _pinned_segmenter(dictionary: tuple[str, ...]) -> Any:
+    from importlib.metadata import version
+
+    segmenter = _any_segmenter().Jieba()
+    if version("rjieba") != SEGMENTER_RELEASE or _checksum_of_cuts(segmenter) != _PROBE_CHECKSUM:
+        raise TermsiftError(
+            f"Splitting into words needs rjieba {SEGMENTER_RELEASE} as it was released, since any other may "
+            f"cut texts differently. Run: pip install --force-reinstall rjieba=={SEGMENTER_RELEASE}"
+        )
     for word in dictionary:
         segmenter.add_word(word, None, None)
     return segmenter
 
 
-def word_lengths(text: str, dictionary: tuple[str, ...] = ()) -> Iterator[int]:
-    """The length of each word of a normalised text.
-
-    >>> list(word_lengths("服务很好"))
-    [2, 1, 1]
-    """
-    return map(len, _segmenter(dictionary).cut(text))
-
-
-def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> list[tuple[str, str]]:
-    """Each word of a normalised text, with the segmenter's tag for its part of speech."""
-    return _segmenter(dictionary).tag(text)
+def _checksum_of_cuts(segmenter: Any) -> int:
+    """Every pair of some common characters tries both the word list and the model of unknown words."""
+    probe = "".join(first + second for first in _PROBE_CHARACTERS for second in _PROBE_CHARACTERS)
+    return zlib.crc32(bytes(map(len, segmenter.cut(probe))))
