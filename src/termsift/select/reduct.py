@@ -128,6 +128,7 @@ class ReductSelector(CountSelector):
         self.beta = beta
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the columns. Whole weights are numbers of rows; of any others only the ratios count."""
         k = None if self.k is None else check_count("k", self.k)
         min_count, beta = check_count("min_count", self.min_count), check_share("beta", self.beta)
         labelled = self._check(X, y, sample_weight)

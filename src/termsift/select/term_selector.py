@@ -64,6 +64,7 @@ class TermSelector(CountSelector):
         self.label = label
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the columns. Whole weights are numbers of rows; of any others only the ratios count."""
         score, k = find_score(_name_of(self.score_func), self.importance), check_count("k", self.k)
         across = spelt_as(str(self.across), ACROSS)
         check_choice("across", across, ACROSS)

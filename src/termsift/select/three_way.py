@@ -177,6 +177,7 @@ class ThreeWaySelector(CountSelector):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the columns. Whole weights are numbers of rows; of any others only the ratios count."""
         k = check_count("k", self.k)
         limits = Limits(
             None if self.k1 is None else check_count("k1", self.k1),
