@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from termsift.api.tables import read as read
     from termsift.api.tables import write as write
     from termsift.api.tables import write_predictions as write_predictions
+    from termsift.api.tag_classifier import TagClassifier as TagClassifier
     from termsift.api.training import train as train
     from termsift.api.vectorizer import TermVectorizer as TermVectorizer
     from termsift.model.model import Model as Model
@@ -39,6 +40,7 @@ _HOMES = {
     "ForwardSelector": "api.forward_selector",
     "Model": "model.model",
     "ReductSelector": "select.reduct",
+    "TagClassifier": "api.tag_classifier",
     "TermClassifier": "api.classifier",
     "TermSelector": "select.term_selector",
     "TermVectorizer": "api.vectorizer",

@@ -12,7 +12,7 @@ from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
 from termsift.linear.calibration import Calibration
 from termsift.linear.learners import LEARNERS
-from termsift.linear.pruning import Pruner
+from termsift.linear.pruning import Pruner, fit_dense
 from termsift.linear.svm import LinearWeights, Svm
 from termsift.model.model import Model
 from termsift.model.training_record import Training
@@ -83,7 +83,7 @@ class TermFitter:
             return list(self.path(sizes.counts[first:] or None))
         columns, values, scales, _ = self._candidates(min(_DENSE_TERMS, _DENSE_WEIGHTS // self._problem[1]))
         values, svm = scale_columns(values, scales).tocsr(), Svm(*self._problem)
-        pruner = self._pruner(values, svm.fit(values), svm, self._vocabulary.n_fixed)
+        pruner = self._pruner(values, fit_dense(values, *self._problem, svm), svm, self._vocabulary.n_fixed)
         del svm  # Its duals are as large as the pruner's targets.
         holds, fits = with_data(values, np.ones_like(values.data)), []
         for count in reversed(sizes.counts[first:]):

@@ -6,18 +6,52 @@ Each step keeps the weights whose loss would change those probabilities most, an
 import numpy as np
 from scipy import sparse
 
-from termsift.core.arrays import Array, Matrix
+from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.compiled import inline, vector_kernel
-from termsift.linear.svm import LinearWeights, kernel_parts
+from termsift.linear.svm import LinearWeights, Svm, kernel_parts
 
+# For `fit_dense`: the power of a column's weight that scales it, naive Bayes's pseudo-counts as a share of the
+# mean class, the spread of its scores against the SVM's, and the rows that this spread is measured on.
+_REWEIGHTING = 0.25
+_SMOOTHING = 0.1
+_BAYES = 0.5
+_SPREAD_ROWS = 1000
 # The dense model's scores are multiplied by this for the probabilities to learn. It is about half of what
 # calibration would give, since softer probabilities also say which classes are nearly right.
-_SHARPNESS = 3.0
+_SHARPNESS = 2.5
 _RATE = 2.0
 _EPOCHS = 2
 _DAMPING = 0.01
 # The share of all saliency that trimming gives up.
 _TRIMMED = 0.02
+
+
+def fit_dense(rows: Matrix, y: Array, n_classes: int, weights: Array, svm: Svm) -> LinearWeights:
+    """The most accurate model that we know for all of these CSR columns, to prune from.
+
+    The SVM is fitted again with more room for the columns that it used. Naive Bayes is then mixed in: it is
+    worse alone, but steadier on rare terms.
+    """
+    room = (np.linalg.norm(svm.fit(rows).coef, axis=1) + 1e-4) ** _REWEIGHTING
+    scaled = with_data(rows, rows.data * room.take(rows.indices))
+    norm = np.sqrt(np.square(scaled.data).sum() / rows.shape[0]) or np.float32(1)
+    scaled.data /= norm
+    coef, bias = svm.fit(scaled)
+    coef *= (room / norm)[:, None]
+    if y.ndim == 2 or not rows.nnz:
+        return LinearWeights(coef, bias)
+
+    members = sparse.csr_matrix((weights.astype(np.float32), (y, np.arange(len(y)))), (n_classes, len(y)))
+    sums = (members @ abs(rows)).T.toarray()
+    # Each class's term rates are smoothed towards those of all classes, so that a small class says little.
+    pseudo = np.float32(_SMOOTHING / n_classes) * sums.sum(axis=1, keepdims=True) + np.float32(1e-9)
+    bayes = np.log1p(sums / pseudo) - np.log1p(sums.sum(axis=0) / pseudo.sum())
+    bayes[np.bincount(rows.indices, rows.data < 0, len(bayes)) > 0] = 0  # It cannot weigh values below zero.
+
+    some = rows[:_SPREAD_ROWS]
+    own, theirs = (float((some @ part).std(axis=1).mean()) for part in (coef, bayes))
+    coef += bayes * np.float32(_BAYES * own / (theirs or 1))
+    return LinearWeights(coef / np.float32(1 + _BAYES), bias / np.float32(1 + _BAYES))
 
 
 class Pruner:
@@ -29,7 +63,11 @@ class Pruner:
     def __init__(
         self, rows: Matrix, dense: LinearWeights, row_weights: Array, are_tags: bool, n_kept: int
     ) -> None:
-        rows, row_weights = rows.tocsr(), (row_weights / row_weights.mean()).astype(np.float32)
+        # A few very heavy rows would throw stochastic steps off.
+        rows, row_weights = (
+            rows.tocsr(),
+            (np.sqrt(row_weights) / np.sqrt(row_weights).mean()).astype(np.float32),
+        )
         coef = dense.coef * np.float32(_SHARPNESS)
         self._shape, self._bias = coef.shape, (dense.bias * _SHARPNESS).astype(np.float32)
         if not are_tags:

@@ -1,0 +1,112 @@
+"""The classifier that gives a text any number of tags."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from termsift.api.estimator import ModelEstimator
+from termsift.api.inputs import as_model
+from termsift.api.training import train
+from termsift.core import cluster
+from termsift.core.arrays import Array, label_array
+from termsift.data.tags import indicator_columns, is_indicator
+from termsift.learn.parameters import TrainingParameters
+from termsift.learn.settings import settings_like
+
+
+@dataclass(repr=False, eq=False)
+class TagClassifier(TrainingParameters, ModelEstimator):
+    """Give each text any number of tags, from one shared list of terms and a threshold for each tag.
+
+    Parameters
+    ----------
+    n_terms, n_jobs, random_state, split, dictionary, stop_words, ban, keep, teacher, beginnings, whole_words
+        As for `TermClassifier`.
+    lexicon, overrides, assess
+        As for `TermClassifier`. An override adds its tag to the text's others.
+    recall, precision
+        A level for one tag, such as {"refund": 0.9}. Its threshold is set there on held-out scores.
+    selector, learner, other, other_rate
+        These do not apply to tags, and must stay at their defaults.
+
+    Attributes
+    ----------
+    model_, classes_, terms_
+
+    Examples
+    --------
+    >>> texts = ["late parcel", "rude driver", "late and rude", "all fine"] * 10
+    >>> tagger = TagClassifier().fit(texts, [["delay"], ["staff"], ["delay", "staff"], []] * 10)
+    >>> tagger.predict(["Rude, and late", "fine"])
+    [['delay', 'staff'], []]
+    """
+
+    @classmethod
+    def like(cls, model: Any, **changes: Any) -> Self:
+        """A new tagger with a model's settings, as in `TermClassifier.like`.
+
+        Parameters
+        ----------
+        model
+            A `Model` or a fitted estimator.
+        changes
+            Parameters that overrule the model's.
+        """
+        return cls(**settings_like(as_model(model), changes))
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, X_unlabelled: Any = None) -> Self:
+        """Learn from texts and their tags.
+
+        Parameters
+        ----------
+        X, sample_weight, X_unlabelled
+            As in `termsift.train`.
+        y
+            A list of tags for each text, which may be empty. Or an indicator matrix, with a column of 0 and 1
+            for each tag; `predict` then returns one too.
+        """
+        more = {} if X_unlabelled is None else {"X_unlabelled": X_unlabelled}
+        self.model_ = train(X, y, sample_weight, tags=True, **more, **self.get_params(deep=False)).model
+        self._columns = indicator_columns(y) if is_indicator(y) else None
+        return self
+
+    @property
+    def classes_(self) -> Array:
+        """The tags. After fitting to an indicator matrix, they are all of its columns, in its order."""
+        model = self._model
+        return model.classes_ if self._columns is None else label_array(self._columns)
+
+    def predict(self, X: Any) -> Any:
+        """Each text's tags, in the form that `fit` was given them.
+
+        Parameters
+        ----------
+        X
+            A column of texts, or a table from `termsift.read`.
+        """
+        model = self._model
+        if self._columns is None or cluster.is_collection(X):
+            return model.predict(X)
+        return self._in_columns(model.score_texts(X).predicted.astype(int))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each text's probability of each of `classes_`, shape (n_texts, n_tags). A row need not add up to 1.
+
+        Parameters
+        ----------
+        X
+            A column of texts, or a table from `termsift.read`.
+        """
+        chances = self._model.predict_proba(X)
+        return chances if self._columns is None or cluster.is_collection(X) else self._in_columns(chances)
+
+    def _in_columns(self, values: Array) -> Array:
+        """The model lacks a tag that no training text had, and its column is all zero."""
+        position = {label: k for k, label in enumerate(self.model_.labels_.tolist()[: values.shape[1]])}
+        return np.pad(values, ((0, 0), (0, 1)))[:, [position.get(tag, -1) for tag in self._columns or ()]]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
