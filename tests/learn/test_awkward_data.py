@@ -95,7 +95,7 @@ def test_rows_with_no_label_or_no_text_are_left_out():
         (["a", "b"], [0.5, 1.5], "measurement"),
         (["a", "b"], [["x"], ["y"]], "exactly one label"),
         (["a"] * 50, list(range(50)), "right label column"),
-        ([f"w{n}" for n in range(40)], [0, 1] * 20, "No usable term"),
+        ([f"w{n}" for n in range(2400)], [0, 1] * 1200, "No usable term"),
     ],
 )
 def test_what_cannot_be_learnt_is_refused(texts, labels, message):

@@ -12,8 +12,8 @@ from termsift.text.rules import TextRules
 
 
 def test_a_ban_takes_in_longer_terms_but_not_longer_words(english, chinese):
-    before = TermClassifier(2000).fit(*english).terms_
-    after = TermClassifier(2000, ban=["Stopped", "use"]).fit(*english).terms_
+    before = TermClassifier(9000, beginnings=False).fit(*english).terms_
+    after = TermClassifier(9000, beginnings=False, ban=["Stopped", "use"]).fit(*english).terms_
     assert {"stopped", "stopped working", "to use", "used"} <= set(before)
     assert set(after) == {term for term in before if not {"stopped", "use"} & set(term.split())}
     assert not [term for term in TermClassifier(2000, ban=["服務"]).fit(*chinese).terms_ if "服务" in term]

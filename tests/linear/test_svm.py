@@ -21,7 +21,19 @@ def test_the_solver_finds_liblinears_optimum(n_classes):
         np.zeros(shape, np.float32) for shape in ((300, n_classes), (40, n_classes), n_classes)
     )
     kernels.solve_svm(
-        rows.indptr.astype(int), rows.indices, rows.data, y, costs, costs, 0.25, 1e-5, duals, coef, bias
+        rows.indptr.astype(int),
+        rows.indices,
+        rows.data,
+        np.arange(301),
+        y,
+        costs,
+        costs,
+        np.ones(n_classes, np.float32),
+        0.25,
+        1e-5,
+        duals,
+        coef,
+        bias,
     )
     reference = LinearSVC(intercept_scaling=0.5, tol=1e-8).fit(rows.astype(float), y, costs)
     np.testing.assert_allclose(coef.T, reference.coef_, atol=2e-3)

@@ -12,7 +12,7 @@ from termsift.api.estimator import TextEstimator
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError, check_count
 from termsift.core.threads import map_threads
-from termsift.text.counting import TermShape, count_terms
+from termsift.text.counting import BEGINNINGS, TermShape, count_terms
 from termsift.text.inputs import as_texts, as_words
 from termsift.text.matching import Matcher, holds_any
 from termsift.text.rules import TextRules
@@ -31,6 +31,8 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         Keep a Chinese term of several characters only if it is mostly used as one word or two.
     join_punctuation
         Let punctuation be part of longer terms. Otherwise each mark is a term by itself.
+    beginnings
+        Also count the beginnings of words, such as `refun*`.
     split, dictionary, stop_words, n_jobs
         As in `TermClassifier`.
 
@@ -55,6 +57,7 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         max_words: int = 2,
         readable: bool = True,
         join_punctuation: bool = False,
+        beginnings: bool = False,
         split: str = "units",
         dictionary: Any = None,
         stop_words: Any = None,
@@ -65,6 +68,7 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         self.max_words = max_words
         self.readable = readable
         self.join_punctuation = join_punctuation
+        self.beginnings = beginnings
         self.split = split
         self.dictionary = dictionary
         self.stop_words = stop_words
@@ -96,12 +100,17 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         return self
 
     def _rules(self) -> TextRules:
-        return TextRules(self.split, tuple(as_words(self.dictionary)), beginnings=False)
+        return TextRules(self.split, tuple(as_words(self.dictionary)), bool(self.beginnings))
 
     def _count(self, X: Any) -> tuple[Matrix, Callable[[], list[str]]]:
         check_count("min_texts", self.min_texts)
         texts, rules = as_texts(X), self._rules()
-        shape = TermShape(self.max_characters, self.max_words, self.readable, self.join_punctuation)
+        if self.beginnings and (self.join_punctuation or self.split == "spaces"):
+            raise TermsiftError(
+                'With `join_punctuation=True` or `split="spaces"`, a term may end in a star of its own. Set no `beginnings=`.'
+            )
+        lengths = BEGINNINGS if self.beginnings else ()
+        shape = TermShape(self.max_characters, self.max_words, self.readable, self.join_punctuation, lengths)
         found = count_terms(texts, rules, shape, np.full(len(texts), 1 / self.min_texts), self.n_jobs)
 
         everything = np.ones(len(texts))

@@ -15,7 +15,7 @@ from termsift.model.out_of_scope import OutOfScope
 from termsift.model.training_record import Tradeoff
 
 # A unit is known if so many texts hold it. The commonest are kept, to bound the size of the file.
-_KNOWN_TEXTS = 1
+_KNOWN_TEXTS = 2
 _MOST_WORDS = 10_000
 _SMOOTHING = 0.5
 _POWER = 1.0
@@ -47,7 +47,7 @@ def fit_scope(
 
     def rule_from(seen: Array) -> OutOfScope:
         texts, spellings = seen.astype(np.int32) @ holds, corpus.vocabulary.found.stream.spellings
-        known = np.flatnonzero(texts >= _KNOWN_TEXTS)[1:]  # Unit 0 ends each text.
+        known = np.flatnonzero(texts[1:] >= _KNOWN_TEXTS) + 1  # Unit 0 only ends each text.
         known = np.sort(known[np.argsort(-texts[known], kind="stable")[:_MOST_WORDS]])
         idf = np.log((seen.sum() + 1) / (np.append(texts[known], 0) + 0.5)).round(1).tolist()
         return OutOfScope(

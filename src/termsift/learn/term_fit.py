@@ -86,6 +86,10 @@ class TermFitter:
         pruner = self._pruner(values, fit_dense(values, *self._problem, svm), svm, self._vocabulary.n_fixed)
         del svm  # Its duals are as large as the pruner's targets.
         holds, fits = with_data(values, np.ones_like(values.data)), []
+        if (
+            self._corpus.membership is not None
+        ):  # Tags may keep so few weights that one cut would be too deep.
+            pruner.cut_to(3 * sizes.counts[-1])
         for count in reversed(sizes.counts[first:]):
             coef, bias = pruner.cut_to(count)
             is_used = (np.diff(coef.indptr) > 0) | (columns < self._vocabulary.n_fixed)

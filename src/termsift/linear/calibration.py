@@ -6,7 +6,7 @@ import numpy as np
 
 from termsift.core.arrays import Array, sigmoid
 from termsift.linear import kernels
-from termsift.linear.metrics import macro_f1, tag_confusion
+from termsift.linear.metrics import macro_f1
 
 # Macro-F1 is best where rare classes are called somewhat more often than they are most likely. So a power
 # of the priors is divided out; held-out rows must give good reason to leave the usual one.
@@ -20,9 +20,10 @@ _SMALLEST_SLOPE = 0.01
 # With no more rows than the first, scores are centred. With fewer than the second, nothing else is fitted.
 _FEW_ROWS, _LEAST_ROWS = 500, 20
 _TAG_STEPS = 10
+# How many texts' worth a tag borrows from the others.
 _TAG_PULL = 2.0
-_USUAL_THRESHOLD = 0.3
-_OWN_F1 = 0.7
+_USUAL_THRESHOLD, _LOWEST_THRESHOLD = 0.3, 0.02
+_THRESHOLD_FACTORS = np.linspace(0.3, 1.35, 8)
 
 
 @dataclass(frozen=True)
@@ -123,15 +124,38 @@ def calibrate_tags(scores: Array, y: Array, weights: Array, usual_slope: float) 
         if abs(step) < 0.02:
             break
 
-    # With true probabilities, F1 is best at a threshold of half that F1 (Lipton and others 2014). That is far
-    # steadier than a search. It is taken between the tag's own F1 and that of all tags.
     fitted = Calibration(slope, offsets, np.full(n_tags, _USUAL_THRESHOLD))
-    if not len(y):
-        return fitted
-    right, wrong, missed, _ = tag_confusion(y, fitted.calls(fitted.apply(scores)), weights).T
-    overall = (2 * right.sum() + 1) / (2 * right.sum() + wrong.sum() + missed.sum() + 2)
-    f1 = (2 * right + 10 * overall) / (2 * right + wrong + missed + 10)
-    return replace(fitted, thresholds=(_OWN_F1 * f1 + (1 - _OWN_F1) * overall) / 2)
+    return (
+        replace(fitted, thresholds=_thresholds(sigmoid(fitted.apply(scores)), y, weights))
+        if len(y)
+        else fitted
+    )
+
+
+def _thresholds(chances: Array, y: Array, weights: Array) -> Array:
+    """With true probabilities, F1 is best at a threshold of half that F1 (Lipton and others 2014).
+
+    That is far steadier than a search for each tag, which leaves one factor for all of them to search for.
+    """
+    # No threshold is ever this low, so only the cells that are likelier or true need a look.
+    rows, tags = np.nonzero((chances > _LOWEST_THRESHOLD) | y)
+    chances, is_true, weights = chances[rows, tags], y[rows, tags], weights[rows]
+    actual = np.bincount(tags, weights * is_true, y.shape[1])
+
+    def f1_scores(thresholds: Array) -> tuple[Array, float]:
+        """Each tag's, drawn towards that of all tags if it is rare, and that of all tags."""
+        given = weights * (chances >= thresholds[tags])
+        right, both = (
+            2 * np.bincount(tags, given * is_true, len(actual)),
+            np.bincount(tags, given, len(actual)) + actual,
+        )
+        overall = (right.sum() + 1) / (both.sum() + 2)
+        return (right + _TAG_PULL * overall) / (both + _TAG_PULL), overall
+
+    halves = f1_scores(np.full(len(actual), _USUAL_THRESHOLD))[0] / 2
+    options = [(halves * factor).clip(_LOWEST_THRESHOLD, 0.9) for factor in _THRESHOLD_FACTORS]
+    merits = [own.mean() + overall for own, overall in map(f1_scores, options)]
+    return options[1 + int(np.convolve(merits, np.ones(3), "valid").argmax())]
 
 
 def temper(calibration: Calibration, scores: Array, y: Array, weights: Array) -> Calibration:

@@ -1,0 +1,108 @@
+"""Training with "none of these" and with overrides."""
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import termsift
+from termsift import TermClassifier, TermsiftError, TermsiftWarning
+from termsift.model.overrides import Override
+
+STRANGE = [f"quantum {word} lattice {n}" for n in range(10) for word in ("flux", "spin", "field")]
+
+
+def test_gibberish_and_another_language_are_turned_away_with_two_classes(english):
+    fitted = TermClassifier(other="oos").fit(*english)
+    assert fitted.predict(["asdfgh", "你好", "", "Great, I love it"]).tolist() == [
+        "oos",
+        "oos",
+        "oos",
+        "positive",
+    ]
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.3])
+def test_the_rate_holds_on_new_texts(english, rate):
+    texts, labels = english
+    fitted = TermClassifier(other="oos", other_rate=rate).fit(texts[::2], labels[::2])
+    assert (fitted.predict(texts[1::2]) == "oos").mean() == pytest.approx(rate, abs=0.02 + rate / 2)
+
+
+def test_rows_with_the_label_are_no_class_and_measure_the_trade(english):
+    model = (
+        TermClassifier(other="oos", assess=True).fit(english[0] + STRANGE, english[1] + ["oos"] * 30).model_
+    )
+    assert model.classes_.tolist() == ["negative", "positive"]
+    assert [trade.caught for trade in model.training.tradeoffs][-1] == 1
+    assert (2, 2, 30) in model.training.confusion
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"Allerg*": ("negative", ["not allergic"])},
+        [("allerg*", "Negative", "not allergic")],
+        pd.DataFrame({"phrase": ["allerg*"], "class": ["negative"], "unless": [["not allergic"]]}),
+        pl.DataFrame(
+            {"phrase": ["allerg*"], "class": ["negative"], "unless": ["Not allergic"], "or": [None]}
+        ),
+    ],
+)
+def test_overrides_are_a_mapping_or_a_table(english, given):
+    fitted = TermClassifier(50, overrides=given).fit(*english)
+    assert fitted.model_.overrides == (Override("allerg*", "negative", ("not allergic",)),)
+
+
+def test_the_score_includes_overrides_and_each_one_says_what_it_did(english):
+    plain, overruled = (
+        TermClassifier(50, overrides=given, assess=True).fit(*english).model_
+        for given in (None, {"the": "negative"})
+    )
+    right = [
+        sum(texts for true, guess, texts in model.training.confusion if true == guess)
+        for model in (plain, overruled)
+    ]
+    (effect,) = overruled.training.override_effects
+    assert effect.breaks > 50
+    assert right[1] - right[0] == pytest.approx(effect.fixes - effect.breaks, abs=0.02)
+
+
+def test_the_command_takes_both_and_like_carries_them(cli, examples, write_csv):
+    data, overrides = (
+        examples / "reviews_zh.csv",
+        write_csv("o.csv", [("过敏", "差评", "不过敏")], ["phrase", "class", "unless"]),
+    )
+    assert (
+        cli(
+            "train", data, "-o", "a.json", "--overrides", overrides, "--other", "其他", "--other-rate", 0.1
+        ).status
+        == 0
+    )
+    assert cli("train", data, "-o", "b.json", "--like", "a.json").status == 0
+    model = termsift.load("b.json")
+    assert model.predict(["很好，很满意，就是过敏", "asdfgh"]).tolist() == ["差评", "其他"]
+    assert model.training.settings["other_rate"] == 0.1
+
+
+def test_a_class_that_training_lacks_is_pointed_out(english):
+    with pytest.warns(TermsiftWarning, match="only overrides will give"):
+        assert (
+            TermClassifier(50, overrides={"lawyer": "legal"}).fit(*english).predict(["my lawyer"])[0]
+            == "legal"
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"overrides": ["lawyer"]}, "needs a phrase, its class"),
+        ({"overrides": [("a", "positive"), ("A", "negative")]}, "two classes"),
+        ({"overrides": {"a": 3}}, "not of the type"),
+        ({"other": 3}, "not of the type"),
+        ({"other": "positive"}, "only one class"),
+        ({"other": "oos", "other_rate": 5}, "from 0 to 1"),
+    ],
+)
+def test_a_bad_setting_is_named(english, options, message):
+    with pytest.raises(TermsiftError, match=message):
+        TermClassifier(20, **options).fit(*english)
