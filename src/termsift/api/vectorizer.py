@@ -107,7 +107,8 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         texts, rules = as_texts(X), self._rules()
         if self.beginnings and (self.join_punctuation or self.split == "spaces"):
             raise TermsiftError(
-                'With `join_punctuation=True` or `split="spaces"`, a term may end in a star of its own. Set no `beginnings=`.'
+                'With `join_punctuation=True` or `split="spaces"`, a term may end in a star of its own. '
+                "Set no `beginnings=`."
             )
         lengths = BEGINNINGS if self.beginnings else ()
         shape = TermShape(self.max_characters, self.max_words, self.readable, self.join_punctuation, lengths)

@@ -10,8 +10,8 @@ from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.compiled import inline, vector_kernel
 from termsift.linear.svm import LinearWeights, Svm, kernel_parts
 
-# For `fit_dense`: the power of a column's weight that scales it, naive Bayes's pseudo-counts as a share of the
-# mean class, the spread of its scores against the SVM's, and the rows that this spread is measured on.
+# For `fit_dense`: the power of a column's weight that scales it, naive Bayes's pseudo-counts as a share of
+# the mean class, the spread of its scores against the SVM's, and the rows that this spread is measured on.
 _REWEIGHTING = 0.25
 _SMOOTHING = 0.1
 _BAYES = 0.5
