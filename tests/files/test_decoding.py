@@ -63,7 +63,7 @@ def test_a_late_line_in_another_encoding_is_named(save, pairs):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("text,label\nочень плохо и очень медленно,a\n".encode("cp1251"), {}, "`encoding=`"),
+        (bytes(range(0x80, 0x100)) * 9, {}, "`encoding=`"),
         ("text,label\ngood,a\n".encode("utf-16-le"), {}, "utf-16-le"),
         (b"text,label\ngood,a\n", {"encoding": "utf-16"}, "not valid utf-16"),
         (b"text,label\n", {"encoding": "klingon"}, "Unknown encoding"),

@@ -1,7 +1,7 @@
 """The commands that apply a saved model."""
 
+import os
 import sys
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +45,12 @@ def predict(
 ) -> None:
     """Label texts: the input's columns, plus prediction and confidence."""
     prints = output in (None, "-")
-    check_destination(None if prints else output, model_path, *filter(_holds_more_than_rows, files))
+    # The output may replace a file whose rows it repeats.
+    check_destination(
+        None if prints else output, model_path, *(path for path in files if Path(path).is_dir())
+    )
+    if threads > 0:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(threads))
     model = load_model(model_path, threads)
     if prints:
         share_terminal()
@@ -61,11 +66,6 @@ def predict(
     )
     if not prints and sys.stderr.isatty():
         progress.note(f"Wrote {counted(n_rows, 'row')} to {output}.")
-
-
-def _holds_more_than_rows(path: str) -> bool:
-    """The output may replace an input that it repeats, but not a workbook's other sheets and formulas."""
-    return Path(path).is_dir() or (Path(path).is_file() and zipfile.is_zipfile(path))
 
 
 def evaluate(

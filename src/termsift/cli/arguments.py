@@ -28,13 +28,21 @@ def text_option(metavar: str, help: str, *names: str) -> Any:
 class Reading:
     """How to read a table of texts. The fields are keywords of `termsift.read`."""
 
-    text: Annotated[list[str] | None, text_option("COL", "The text column. Repeat it to join several.")] = (
-        None
-    )
+    text: Annotated[
+        list[str] | None,
+        text_option("COL", "The text column, or a path such as data.text. Repeat it to join several."),
+    ] = None
     encoding: Annotated[str | None, text_option("NAME", "The encoding, if it cannot be told.")] = None
     format: Annotated[str | None, text_option("NAME", f"One of {', '.join(INPUT_FORMATS)}.")] = None
     sheet: Annotated[str | None, text_option("NAME", "The sheet of a workbook.")] = None
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None
+    separator: Annotated[str | None, text_option("TEXT", "What stands between cells, such as @ or ' '.")] = (
+        None
+    )
+    quotes: Annotated[bool | None, Option(help="Whether a quoted cell may hold line breaks.")] = None
+    skip_damaged: Annotated[
+        bool, Option("--skip-damaged", help="Go on past damaged texts, and count them.")
+    ] = False
 
     def open(self, paths: Sequence[str], scheduler: str | None = None) -> "Table":
         return termsift.read(paths, **vars(self), scheduler=scheduler)
@@ -44,8 +52,14 @@ class Reading:
 class LabelledReading(Reading):
     """How to read a table of texts and labels."""
 
-    label: Annotated[str | None, text_option("COL", "The label column.")] = None
+    label: Annotated[str | None, text_option("COL", "The label column, or a path.")] = None
     map: Annotated[str | None, text_option("OLD=NEW,...", "Rename labels; OLD= drops the rows.")] = None
+    label_from_name: Annotated[bool, Option("--label-from-name", help="Each file's name is its label.")] = (
+        False
+    )
+    whole_labels: Annotated[bool, Option("--whole-labels", help="Keep a label such as a,b as one class.")] = (
+        False
+    )
 
 
 def load_model(path: str, threads: int = -1) -> "termsift.Model":

@@ -14,6 +14,10 @@ MAX_LINE_CHARACTERS = 200_000_000
 MAX_JSON_CHARACTERS = MAX_LINE_CHARACTERS
 MAX_COLUMNS = 16_384
 MAX_SHEET_CELLS = 50_000_000
+# Reading a sheet costs as much for an empty cell as for a filled one.
+MAX_SHEET_SPARSITY = 100
+FREE_SHEET_CELLS = 2_000_000
+MAX_SHEET_ROWS = 1_048_576
 # Text compresses 3 to 10 times, and a very repetitive export some 50 times.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 128 * 2**20

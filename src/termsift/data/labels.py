@@ -21,6 +21,18 @@ _WHOLE_NUMBER = re.compile(r"\s*(-?(?:0|[1-9][0-9]*))\.0+\s*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _GUARD = re.compile(r"^'(?=[-=+@])")  # what we put before a cell that looks like a formula
 _NOTED_CLASSES = 5
+_STAND_INS = (
+    "unsup",
+    "unsupervised",
+    "unlabeled",
+    "unlabelled",
+    "n/a",
+    "nan",
+    "null",
+    "\\n",
+    "未标注",
+    "未標註",
+)
 
 
 def label_key(label: str) -> str:
@@ -64,6 +76,11 @@ def name_classes(counts: Mapping[Any, int], merge: bool) -> dict[Any, Label]:
             f"{alike} one class: read {listed}."
             if merge
             else f"{alike} separate classes: {listed}. Spell them alike if they are one."
+        )
+    if merge and (stand_in := next((names[key] for key in _STAND_INS if key in names), None)):
+        progress.warn(
+            f"The label {stand_in!r} is taken as a class. If it marks texts with no label, "
+            f'leave them out with `map="{stand_in}="`.'
         )
     return {label: merged[label] if merge else label for label in counts}
 

@@ -1,20 +1,20 @@
 """Find the text and label columns: by the user's word, then by name, then by content."""
 
-import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.data.labels import label_key
-from termsift.files.grid import NUMBER
+from termsift.files.grid import kind_of
 from termsift.files.label_cells import TICKS, split_tags
 from termsift.files.names import LABEL, TEXT, RoleNames, is_bookkeeping, name_key
+from termsift.files.nesting import NESTED
 from termsift.files.part import Labels, Source
 
 FirstCells = Mapping[str, Sequence[str]]
 """For each column, its first cells that are not empty."""
 
-_CODE = re.compile(r"https?://\S+|[\w.+-]+@[\w.-]+|(?=\D*\d)[\w.:/#-]+", re.ASCII)
 _LISTED_COLUMNS = 30
 # A column this many times longer than any other is the text; anything closer may be a title and a body.
 _CLEARLY_LONGER = 3
@@ -37,9 +37,9 @@ def listed(columns: Sequence[str]) -> str:
 
 
 def choose_columns(
-    table: str, sample: FirstCells, source: Source, labels: Labels, has_header: bool
+    table: str, sample: FirstCells, source: Source, labels: Labels, has_header: bool, inner: Sequence[str]
 ) -> tuple[list[str], str | None]:
-    """The text columns and the label column."""
+    """The text columns and the label column. `inner` are the paths of the strings in nested columns."""
     columns = list(sample)
     texts = list(dict.fromkeys(resolve(table, columns, name) for name in source.text))
     label = resolve(table, columns, source.label) if source.label and labels != "ignored" else None
@@ -49,17 +49,57 @@ def choose_columns(
         )
 
     if not texts:
-        found = _text_candidates({name: cells for name, cells in sample.items() if name != label})
-        texts = [_only(found, "text", table, sample, has_header)]
+        flat = {name: cells for name, cells in sample.items() if name != label and not _is_nested(cells)}
+        found = _text_candidates(flat)
+        nested = sorted(inner, key=lambda path: -TEXT.rank(path.rpartition(".")[2]))
+        if nested and TEXT.rank(nested[0].rpartition(".")[2]) > 1 and not any(map(TEXT.rank, found)):
+            found = []
+        texts = [_only(found, "text", table, sample, has_header, _about_paths("text", nested))]
     if label is None and labels != "ignored":
         others = {name: cells for name, cells in sample.items() if name not in texts}
-        # Where labels may be absent, a column with some other name is not taken for them.
-        found = _label_candidates(others, by_content=labels == "required" or not has_header)
+        # Where labels may be absent, or beside our predictions, a column with another name is not taken.
+        by_content = (labels == "required" or not has_header) and "prediction" not in sample
+        found = _label_candidates(others, by_content and not inner)
         if labels == "optional" and not has_header:
             found = [name for name in found if _repeats(sample[name])]
         if found or labels == "required":
-            label = _only(found, "label", table, sample, has_header)
+            advice = _about_labels(others, [path for path in inner if path not in texts])
+            label = _only(found, "label", table, sample, has_header, advice)
     return texts, label
+
+
+def verdict_column(table: str, sample: FirstCells, label: str | None, tags: bool) -> str | None:
+    """The column in which Prodigy records whether an annotator accepted each row's label."""
+    verdicts = set(sample.get("answer", ()))
+    if label is None or not verdicts or not verdicts <= {"accept", "reject", "ignore"}:
+        return None
+    if "reject" in verdicts and label != "answer":
+        if len(set(sample.get(label, ()))) == 1 and not tags:
+            raise TermsiftError(
+                f"Every row of {table} has the label {sample[label][0]!r}, and 'answer' says if it holds. "
+                'Use `label="answer"`.'
+            )
+        progress.warn(f"Rows of {table} whose 'answer' is reject or ignore have no label.")
+    return "answer"
+
+
+def _about_paths(role: str, paths: Sequence[str]) -> str:
+    return f" `{role}=` also takes the path of a nested value: {listed(paths)}." if paths else ""
+
+
+def _about_labels(others: FirstCells, paths: Sequence[str]) -> str:
+    """The ways to give labels that fit these columns."""
+    if others.keys() <= {"file"}:
+        return (
+            " If each line also holds its label, name what parts them with `separator=`. If each file holds "
+            "one class, use `label_from_name=True`. If the labels are in a file of their own, put the two "
+            "side by side first, as `paste texts.txt labels.txt > data.tsv` does."
+        )
+    if "prediction" in others:
+        return ' For the predicted classes, use `label="prediction"`.'
+    if len(_ticked(others)) > 1:
+        return " If each column of 0 and 1 is a tag, use `tags=True`."
+    return _about_paths("label", paths) or " If each file holds one class, use `label_from_name=True`."
 
 
 def tag_columns(table: str, sample: FirstCells, source: Source) -> list[str]:
@@ -69,11 +109,7 @@ def tag_columns(table: str, sample: FirstCells, source: Source) -> list[str]:
         names = split_tags(source.label)
         is_one = len(names) < 2 or name_key(source.label) in map(name_key, columns)
         return [] if is_one else [resolve(table, columns, name) for name in names]
-    ticked = [
-        name
-        for name, cells in sample.items()
-        if not is_bookkeeping(name) and all(label_key(cell) in TICKS for cell in set(cells))
-    ]
+    ticked = _ticked(sample)
     filled = [at for at, name in enumerate(ticked) if sample[name]]
     has_own = any(
         name_key(name) in ("tag", "tags") or LABEL.rank(name) == 3 for name in {*columns} - {*ticked}
@@ -82,11 +118,22 @@ def tag_columns(table: str, sample: FirstCells, source: Source) -> list[str]:
     return [] if has_own or len(filled) < 2 else ticked[filled[0] : filled[-1] + 1]
 
 
+def _ticked(sample: FirstCells) -> list[str]:
+    return [
+        name
+        for name, cells in sample.items()
+        if not is_bookkeeping(name) and all(label_key(cell) in TICKS for cell in set(cells))
+    ]
+
+
 def _text_candidates(sample: FirstCells) -> list[str]:
     if certain := [name for name in sample if TEXT.rank(name) == 3]:
         return certain
+    filled = _filled(sample)
     lengths = {
-        name: fmean(map(_length, cells)) for name, cells in sample.items() if cells and _is_worded(cells)
+        name: fmean(map(_length, cells))
+        for name, cells in sample.items()
+        if cells and (TEXT.rank(name) or name in filled) and _mostly("words", cells)
     }
     longest = max(lengths.values(), default=0)
     # 评价 and "feedback" name labels as often as texts, so a merely likely name needs a text below it.
@@ -107,10 +154,13 @@ def _text_candidates(sample: FirstCells) -> list[str]:
 
 
 def _label_candidates(sample: FirstCells, by_content: bool) -> list[str]:
+    if sample.get("accept") and "answer" in sample:  # Prodigy's choices
+        return ["accept"]
     if (found := _best_named(list(sample), LABEL)) or not by_content:
         return [name for name in found if sample[name]] or found
     plausible = [name for name, cells in sample.items() if cells and not is_bookkeeping(name)]
-    plausible = [name for name in plausible if not all(map(_is_date, sample[name]))]
+    plausible = [name for name in plausible if not _mostly("date", sample[name])]
+    plausible = _filled({name: sample[name] for name in plausible})
     return plausible if len(plausible) == 1 else [name for name in plausible if _repeats(sample[name])]
 
 
@@ -121,7 +171,9 @@ def _best_named(names: Sequence[str], role: RoleNames) -> list[str]:
     return [name for name, rank in ranks.items() if rank == best]
 
 
-def _only(found: Sequence[str], role: str, table: str, sample: FirstCells, has_header: bool) -> str:
+def _only(
+    found: Sequence[str], role: str, table: str, sample: FirstCells, has_header: bool, advice: str
+) -> str:
     if len(found) == 1:
         return found[0]
     if has_header:
@@ -131,21 +183,28 @@ def _only(found: Sequence[str], role: str, table: str, sample: FirstCells, has_h
         shown = ", ".join(starts[:_LISTED_COLUMNS])
         columns = f"It seems to have no header, and its columns are: {shown}. Give a number with `{role}=`"
     if not found:
-        raise TermsiftError(f"Found no {role} column in {table}. {columns}.")
+        raise TermsiftError(f"Found no {role} column in {table}. {columns}.{advice}")
     join = ", or name several to join them" if role == "text" else ""
-    raise TermsiftError(f"The {role} in {table} could be any of {listed(found)}. {columns}{join}.")
+    raise TermsiftError(f"The {role} in {table} could be any of {listed(found)}. {columns}{join}.{advice}")
 
 
-def _is_worded(cells: Sequence[str]) -> bool:
-    return 2 * sum(bool(NUMBER.fullmatch(cell) or _CODE.fullmatch(cell)) for cell in cells) <= len(cells)
+def _filled(sample: FirstCells) -> list[str]:
+    """The columns that are not nearly empty beside the others, as those of spilled commas are."""
+    most = max(map(len, sample.values()), default=0)
+    return [name for name, cells in sample.items() if 10 * len(cells) >= most]
+
+
+def _mostly(kind: str, cells: Sequence[str]) -> bool:
+    judged = cells[:: len(cells) // 100 + 1]
+    return 2 * sum(kind_of(cell) == kind for cell in judged) >= len(judged)
+
+
+def _is_nested(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(NESTED.match(cell)) for cell in cells) > len(cells)
 
 
 def _repeats(cells: Sequence[str]) -> bool:
     return len(set(map(label_key, cells))) <= 0.7 * len(cells)
-
-
-def _is_date(cell: str) -> bool:
-    return bool(re.match(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d", cell))
 
 
 def _length(cell: str) -> int:

@@ -1,26 +1,40 @@
 """A table's files as a `Dataset`: read here in batches, or by the workers of a Dask cluster."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from termsift.core import cluster
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
-from termsift.core.limits import MAX_TEXT_CHARACTERS, too_long
-from termsift.data.cells import column_text
-from termsift.data.dataset import BATCH_ROWS, Batch, Dataset
+from termsift.core.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS, too_long
+from termsift.data.cells import column_text, unguarded
+from termsift.data.dataset import BATCH_ROWS, Batch, Dataset, Place
 from termsift.files.columns import resolve
-from termsift.files.label_cells import LabelReader
-from termsift.files.part import Part
+from termsift.files.label_cells import LabelReader, refuse_combinations
+from termsift.files.nesting import ValuePath, parse_path
+from termsift.files.part import DAMAGE, Chunk, Part
+from termsift.files.stored import strings_of
 
 Value = TypeVar("Value")
-BATCH_CHARACTERS = 4_000_000
+
+
+class Piece(NamedTuple):
+    """A chunk of one file, with the columns of the whole table. Its labels are not yet read."""
+
+    part: Part
+    cells: dict[str, Any]
+    numbers: Sequence[int | str]
+    records: Sequence[dict[str, Any]] | None
+    damaged: Sequence[int] = ()  # positions
+
+    def place(self, position: int) -> Place:
+        return Place(self.part.name, self.part.unit, self.numbers[position])
 
 
 @dataclass
@@ -31,23 +45,37 @@ class FileDataset(Dataset):
     columns: list[str]
     text_columns: list[str]
     label_column: str | None
-    weight_column: str | None
-    types: dict[str, Any]  # those that Parquet input declares, for `write_table` to keep
-    labels: LabelReader
     parts: list[Part]
+    labels: LabelReader = field(default_factory=LabelReader)
+    tag_columns: list[str] = field(default_factory=list)  # those of 0 and 1, which `label_column` lists
+    verdict_column: str | None = None  # where an annotator accepted or rejected each row's label
+    weight_column: str | None = None
+    paths: dict[str, ValuePath] = field(default_factory=dict)  # nested values that serve as columns
+    finds_damage: bool = False
     scheduler: str | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)
-    tag_columns: list[str] = field(default_factory=list)
 
     merges_labels = True
 
     def column(self, name: str) -> str:
-        """The column that the user means by a name in any letter case, or by a position from 1."""
+        """The column that the user means by a name in any letter case, a position from 1, or a path."""
+        if path := parse_path(name, self.columns):
+            self.paths[name] = path
+            return name
         return resolve(self.name, self.columns, name)
 
     @property
     def file_names(self) -> list[str]:
         return list(dict.fromkeys(PurePath(part.name).name for part in self.parts))
+
+    @property
+    def types(self) -> dict[str, Any]:
+        """Those that Parquet input declares, for `write_table` to keep."""
+        return {
+            column: kind
+            for column, kind in self.parts[0].types.items()
+            if all(part.types.get(column) == kind for part in self.parts)
+        }
 
     def map_parts(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Iterator[Value]:
         """Locally the whole table is one part. On a cluster each file is, and its worker reads it."""
@@ -59,56 +87,121 @@ class FileDataset(Dataset):
             yield from cluster.map_parts(client, partial(_work_on, work), files, stage)
 
     def batches(self) -> Iterator[Batch]:
+        seen: set[Any] = set()
+        for piece in self.pieces():
+            texts = self.texts(piece)
+            batch = Batch(
+                texts if isinstance(texts, list) else texts.to_list(),
+                self._labels(piece),
+                piece.cells,
+                piece.part.name,
+                piece.part.unit,
+                piece.numbers,
+            )
+            if len(seen) <= MAX_CLASSES and not (self.labels.tags or self.labels.whole):
+                seen.update(batch.labels)
+            yield replace(batch, weights=_weights(batch, self.weight_column)) if self.weight_column else batch
+        # So many labels are some other column, and whatever reads them says so.
+        if len(seen) <= MAX_CLASSES:
+            refuse_combinations(self.name, seen - {None, *self.labels.by_key.values()})
+
+    def pieces(self, size: int | None = None) -> Iterator[Piece]:
+        """All the rows, with no more work than reading them takes."""
         for part in self.parts:
-            measured = [at for at, name in enumerate(part.columns) if name in self.text_columns]
-            numbers: list[int] = []
-            flat: list[Any] = []
-            size = 0
-            for number, cells in part.rows():
-                numbers.append(number)
-                flat += cells
-                for at in measured:
-                    if type(cell := cells[at]) is str:
-                        size += len(cell)
-                if size >= BATCH_CHARACTERS or len(numbers) == BATCH_ROWS:
-                    yield self._batch(part, numbers, flat)
-                    numbers, flat, size = [], [], 0
-            if numbers:
-                yield self._batch(part, numbers, flat)
+            for chunk in part.chunks(size or BATCH_ROWS):
+                cells = by_column(part, chunk, self.columns)
+                damaged = _mend(cells) if self.finds_damage else []
+                cells |= {name: path.follow(cells[path.column]) for name, path in self.paths.items()}
+                numbers = cells["file"] if part.unit == "file" else chunk.numbers
+                yield Piece(part, cells, numbers, None if damaged else chunk.records, damaged)
 
-    def _batch(self, part: Part, numbers: list[int], flat: list[Any]) -> Batch:
-        cells = by_column(part, flat, self.columns)
-        pieces = [column_text(cells[name]) for name in self.text_columns]
-        if len(pieces) == 1:
-            texts = pieces[0]
-        else:
-            texts = ["\n".join(filter(None, row)) for row in zip(*pieces, strict=True)]
-        batch = Batch(
-            texts, [], cells, part.name, part.unit, cells["file"] if part.unit == "file" else numbers
-        )
+    def texts(self, piece: Piece) -> Any:
+        """A list of strings, or a Polars column where they have not left Polars."""
+        columns = [piece.cells[name] for name in self.text_columns]
+        if len(columns) == 1 and (series := strings_of(columns[0])) is not None:
+            if piece.part.may_be_guarded and len(marked := series.str.starts_with("'").arg_true()):
+                series = series.clone().scatter(marked, list(map(unguarded, series[marked])))
+            if not (series.str.len_bytes() > MAX_TEXT_CHARACTERS).any():
+                return series
+        strings = [_strings(piece, name) for name in self.text_columns]
+        rows = zip(*strings, strict=True)
+        texts = strings[0] if len(strings) == 1 else ["\n".join(filter(None, row)) for row in rows]
         if len(longest := max(texts, key=len)) > MAX_TEXT_CHARACTERS:
-            raise too_long(str(batch.place(texts.index(longest))))
-        batch = replace(batch, labels=self._labels(batch))
-        return replace(batch, weights=_weights(batch, self.weight_column)) if self.weight_column else batch
+            raise too_long(str(piece.place(texts.index(longest))))
+        return texts
 
-    def _labels(self, batch: Batch) -> list[Any]:
-        if self.label_column is None:
-            return [None] * len(batch)
+    def label_spellings(self) -> Iterator[set[str]]:
+        """The labels of each piece, before the map."""
         if self.tag_columns:
-            return self.labels.read_ticks({name: batch.cells[name] for name in self.tag_columns}, batch.place)
-        return self.labels.read(batch.cells[self.label_column], batch.place)
+            yield set(self.tag_columns)
+        elif self.label_column:
+            for piece in self.pieces():
+                yield self.labels.spellings(piece.cells[self.label_column], piece.place)
+
+    def _labels(self, piece: Piece) -> list[Any]:
+        if self.label_column is None:
+            return [None] * len(piece.numbers)
+        labels: list[Any]
+        if self.tag_columns:
+            labels = self.labels.read_ticks(
+                {name: piece.cells[name] for name in self.tag_columns}, piece.place
+            )
+        else:
+            cells = piece.cells[self.label_column]
+            if (absent := piece.part.no_label.get(self.label_column)) is not None:
+                cells = [None if cell == absent else cell for cell in cells]
+            labels = self.labels.read(cells, piece.place)
+        if self.verdict_column:
+            unsound = ("ignore",) if self.verdict_column == self.label_column else ("ignore", "reject")
+            verdicts = zip(labels, piece.cells[self.verdict_column], strict=True)
+            labels = [None if verdict in unsound else label for label, verdict in verdicts]
+        damaged = set(piece.damaged)
+        return [None if at in damaged else one for at, one in enumerate(labels)] if damaged else labels
 
 
-def by_column(part: Part, flat: list[Any], columns: list[str]) -> dict[str, list[Any]]:
-    """Columns from rows laid end to end, which is quicker than keeping a list for each row."""
-    width = len(part.columns)
-    own = {name: flat[at::width] for at, name in enumerate(part.columns)}
-    height = len(flat) // width
+def by_column(part: Part, chunk: Chunk, columns: list[str]) -> dict[str, Any]:
+    """A file's cells under the table's names. A column that the file lacks is empty."""
+    own, height = dict(zip(part.columns, chunk.columns, strict=True)), len(chunk.numbers)
     return {name: own[name] if name in own else [part.constants.get(name)] * height for name in columns}
 
 
 def _work_on(work: Callable[[Iterable[Batch]], Value], file: FileDataset) -> Value:
     return work(file.batches())
+
+
+def _strings(piece: Piece, name: str) -> list[str]:
+    cells = piece.cells[name]
+    if not {list, dict}.isdisjoint(map(type, cells)):
+        cells = [_sentences(cell, piece, name, at) for at, cell in enumerate(cells)]
+    texts = column_text(cells)
+    if piece.part.may_be_guarded:
+        return [unguarded(text) if text[:1] == "'" else text for text in texts]
+    return texts
+
+
+def _sentences(cell: Any, piece: Piece, name: str, position: int) -> Any:
+    """A list of strings is one text. The keys and brackets of anything deeper are not."""
+    items = cell if isinstance(cell, list) else [cell]
+    if not {list, dict}.isdisjoint(map(type, items)):
+        raise TermsiftError(
+            f"{name!r} in {piece.place(position)} is a nested value, not a text. "
+            f'Give the path to the text inside it, as in `text="{name}.text"`.'
+        )
+    return "\n".join(column_text(items))
+
+
+def _mend(cells: dict[str, Any]) -> list[int]:
+    """Put U+FFFD in place of each mark of damage, and return the positions of the rows that had one."""
+    damaged: set[int] = set()
+    for name, column in cells.items():
+        if isinstance(column, list):
+            texts = column_text(column)
+            if found := [at for at, text in enumerate(texts) if DAMAGE in text]:
+                cells[name] = column = list(column)
+                for at in found:
+                    column[at] = texts[at].replace(DAMAGE, "\ufffd")
+                damaged.update(found)
+    return sorted(damaged)
 
 
 def _weights(batch: Batch, column: str) -> Array:

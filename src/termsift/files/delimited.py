@@ -1,25 +1,34 @@
-"""CSV and TSV: find the separator, and split rows without letting a stray quote swallow its neighbours."""
+"""Split CSV and TSV into rows, without letting a stray quote swallow its neighbours.
+
+`Splitter` defines the rows. In a large file, Polars reads each block that needs none of its special rules.
+"""
 
 import csv
 import re
-from collections import Counter
+from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
-from operator import attrgetter
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_COLUMNS, MAX_TEXT_CHARACTERS, too_long
 from termsift.files.decoding import Text
-from termsift.files.grid import Grid, grid_of, grid_part, named_header, usual_width
-from termsift.files.part import Part, Row, Source
+from termsift.files.grid import Layout, kind_of
+from termsift.files.part import HEAD_ROWS, Chunk, Row, chunks_of
+from termsift.files.stored import is_forked, stored_chunks
 
-# Strict decoding never yields a lone surrogate, so this separator leaves every line whole.
+if TYPE_CHECKING:
+    import polars as pl
+
+# Decoding never yields this lone surrogate, so as a separator it leaves every line whole.
 ONE_COLUMN = "\ud800"
 _ID = re.compile(r"[0-9]{1,30}")
 _FENCE = re.compile(r"```(csv|tsv)?\s*")
+# From this size a file repays loading Polars.
+LARGE_FILE_BYTES = 2**23
+LARGE_BLOCK_BYTES = 2**22
+_MOST_REGULAR_COLUMNS = 200
+_LONG_CELL_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -31,110 +40,181 @@ class Dialect:
     """The number of columns, or 0 while it is not known."""
     usual: tuple[frozenset[str], ...] = ()
     """For each column, its values in the first rows if they repeat as labels do."""
+    quotes: bool | None = None
+    """Whether a quoted cell may hold line breaks. None is to judge each one."""
+    typed: bool = False
+    """Whether the first rows hold quotes or commas that a program would have quoted."""
+    wide: int | None = None
+    """The column that keeps any further separators, in a file with one row to a line."""
 
 
-def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
-    return split_rows(text.file.name, text.lines(), dialect)
+class Splitter:
+    """Splits lines into the rows that are not blank, numbered as a spreadsheet would.
 
+    `more` gives further runs of lines, for a quoted cell that runs past those given to `rows`.
+    """
 
-def split_rows(name: str, lines: Iterator[str], dialect: Dialect) -> Iterator[Row]:
-    """The rows that are not blank, numbered as a spreadsheet would."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS + 1))
-    separator, spaced = dialect.separator, dialect.spaced
-    blank = f"{separator} \t\r\n\x1a"
-    number = 0
-    for line in lines:
-        if '"' in line or spaced:
-            for cells in _quoted_rows(name, number, line, lines, dialect):
-                number += 1
-                if "".join(cells).strip() or (cells == [""] and dialect.width == 1):
-                    yield number, cells
-        else:
-            number += 1
-            # A table copied from a chat or a README keeps the fence of its code block.
-            if (content := line.lstrip(blank)) and not (content[0] == "`" and _FENCE.fullmatch(line)):
-                yield number, line.rstrip("\r\n").split(separator, MAX_COLUMNS)
-
-
-def _quoted_rows(
-    name: str, number: int, line: str, following: Iterator[str], dialect: Dialect
-) -> list[list[str]]:
-    """The row that starts at `line`, or the several rows that a stray quote in it would have merged."""
-    rows: list[list[str]] = []
-    while True:
-        taken = [line]
-        reader = csv.reader(
-            _feed(taken, following), delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
-        )
-        try:
-            cells = next(reader)
-        except csv.Error:
-            is_too_long = sum(map(len, taken)) > MAX_TEXT_CHARACTERS
-        else:
-            return rows + (_merged_rows(taken, cells, dialect) or [cells])
-
-        # The last line ended the attempt, and may open a properly quoted cell of its own.
-        strays = [_split_line(line, dialect) for line in taken[:-1] or taken]
-        if is_too_long and (len(taken) == 1 or dialect.width == 1 or not _fit(strays, dialect)):
-            raise too_long(f"row {number + len(rows) + 1} of {name}")
-        if len(taken) > 1 and not _fit(strays, dialect):
-            raise TermsiftError(
-                f"A quote in row {number + len(rows) + 1} of {name} does not close at the end of a cell. "
-                'Close it, and write each quote inside a quoted cell as "".'
+    def __init__(self, name: str, dialect: Dialect, more: Iterable[Iterable[str]] = ()) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS + 1))
+        self.name, self.dialect, self.number = name, dialect, 0
+        self._more = iter(more)
+        self._waiting: deque[str] = deque()
+        self._taken: list[str] = []
+        self._escaped = False
+        self._by_line = dialect.quotes is False or dialect.wide is not None
+        if not self._by_line:
+            self._reader = csv.reader(
+                self, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
             )
+
+    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        dialect, waiting = self.dialect, self._waiting
+        separator, is_plain = dialect.separator, not dialect.spaced and dialect.wide is None
+        blank = f"{separator} \t\r\n\x1a"
+        waiting.extend(lines)
+        while waiting:
+            if is_plain and '"' not in waiting[0]:
+                line = waiting.popleft()
+                self.number += 1
+                # A table copied from a chat or a README keeps the fence of its code block.
+                if (content := line.lstrip(blank)) and not (content[0] == "`" and _FENCE.fullmatch(line)):
+                    yield self.number, line.rstrip("\r\n").split(separator, MAX_COLUMNS)
+                continue
+            for cells in [split_line(waiting.popleft(), dialect)] if self._by_line else self._quoted_rows():
+                self.number += 1
+                if "".join(cells).strip() or (cells == [""] and dialect.width == 1 and not self._by_line):
+                    yield self.number, cells
+
+    def __iter__(self) -> "Splitter":
+        return self
+
+    def __next__(self) -> str:
+        """The next line, for the `csv` module."""
+        if not self._waiting:
+            self._waiting.extend(next(self._more))
+        self._taken.append(line := self._waiting.popleft())
+        return re.sub(r'\\(")|\\(\\)', r"\1\1\2", line) if self._escaped else line
+
+    def _attempt(self, escaped: bool) -> list[str] | None:
+        """Read one row strictly, from the start of the lines that the last attempt took."""
+        self._waiting.extendleft(reversed(self._taken))
+        self._taken, self._escaped = [], escaped
+        try:
+            return next(self._reader)
+        except csv.Error:
+            return None
+
+    def _quoted_rows(self) -> list[list[str]]:
+        """The next row, or the several rows that a stray quote in it would have merged."""
+        dialect, self._taken = self.dialect, []
+        cells = self._attempt(escaped=False)
+        if not self._is_whole(cells) and any('\\"' in line for line in self._taken):
+            # Spark and MySQL write \" for a quote inside quotes.
+            if self._is_whole(cells := self._attempt(escaped=True)):
+                return [cells or []]
+            cells = self._attempt(escaped=False)
+        taken = self._taken
+        if cells is not None:
+            rows = [] if len(taken) == 1 else merged_rows(taken, cells, dialect)
+            if rows is None:
+                raise TermsiftError(
+                    f"A quote in row {self.number + 1} of {self.name} closes {len(taken) - 1:,} lines later, "
+                    "so those lines are either rows or one cell. Use `quotes=False` if each line is a row, "
+                    "or `quotes=True` if they are one cell."
+                )
+            return rows or [cells]
+
+        strays = [split_line(line, dialect) for line in taken[:-1] or taken]
+        is_too_long = sum(map(len, taken)) > MAX_TEXT_CHARACTERS
+        if is_too_long and (len(taken) == 1 or dialect.width == 1 or not _fit(strays, dialect)):
+            raise too_long(f"row {self.number + 1} of {self.name}")
+        if len(taken) > 1:
+            if not _fit(strays, dialect):
+                raise TermsiftError(
+                    f"A quote in row {self.number + 1} of {self.name} does not close at the end of a cell. "
+                    'Close it, and write each quote inside a quoted cell as "". '
+                    "Or use `quotes=False` if each line is a row."
+                )
+            # The last line ended the attempt, and may open a properly quoted cell of its own.
+            self._waiting.appendleft(taken[-1])
         # While a separator is on trial, the lines of a cell that the sample cuts off are not rows.
-        rows += strays if dialect.width else strays[:1]
-        if len(taken) == 1:
-            return rows
-        line = taken[-1]
+        return strays if dialect.width else strays[:1]
+
+    def _is_whole(self, cells: list[str] | None) -> bool:
+        return cells is not None and self.dialect.width in (0, len(cells))
 
 
-def _feed(taken: list[str], following: Iterator[str]) -> Iterator[str]:
-    yield taken[0]
-    for line in following:
-        taken.append(line)
-        yield line
-
-
-def _split_line(line: str, dialect: Dialect) -> list[str]:
+def split_line(line: str, dialect: Dialect) -> list[str]:
     """Split one line. Quotes count only where they enclose a whole cell; others are part of the text."""
-    mark = re.escape(dialect.separator)
-    cell = rf'{" *" * dialect.spaced}(?:"((?:[^"]++|"")*+)" *|([^{mark}]*)){mark}'
-    found = re.findall(cell, line.rstrip("\r\n") + dialect.separator)
+    separator, line = dialect.separator, line.rstrip("\r\n")
+    if dialect.wide is not None:
+        *before, rest = line.strip(" ").split(separator, dialect.wide)
+        cells = before + rest.rsplit(separator, dialect.width - dialect.wide - 1)
+        return [re.sub(r'^"((?:[^"]++|"")*+)"$', _unquoted, cell.strip(" ")) for cell in cells]
+    if '"' not in line and not dialect.spaced:
+        return line.split(separator, MAX_COLUMNS)
+    mark = re.escape(separator)
+    found = re.findall(
+        rf'{" *" * dialect.spaced}(?:"((?:[^"]++|"")*+)" *|([^{mark}]*)){mark}', line + separator
+    )
     return [bare or quoted.replace('""', '"') for quoted, bare in found]
+
+
+def _unquoted(match: re.Match[str]) -> str:
+    return match[1].replace('""', '"')
 
 
 def _fit(rows: Iterable[list[str]], dialect: Dialect) -> bool:
     return not dialect.width or all(len(row) == dialect.width or row == [""] for row in rows)
 
 
-def _merged_rows(lines: list[str], cells: list[str], dialect: Dialect) -> list[list[str]]:
-    """The lines as rows of their own, if what looks like one quoted cell lies between two stray quotes."""
-    if len(lines) == 1 or dialect.width < 2:
-        return []
+def merged_rows(lines: list[str], cells: list[str], dialect: Dialect) -> list[list[str]] | None:
+    """The lines as rows of their own, if what looks like one quoted cell lies between two stray quotes.
+
+    It is empty if they are one cell, and None if nothing tells.
+    """
     # Two strays make exactly one quoted cell. A row with more was quoted on purpose, as ours are.
     quotes = sum(line.count('"') for line in lines) - 2 * sum(cell.count('"') for cell in cells)
-    if quotes > 2 or not _fit((_split_line(line, dialect) for line in lines), dialect):
+    if dialect.quotes or not dialect.width or quotes > 2:
         return []
-    rows = [_split_line(line, dialect) for line in lines]
+    if dialect.width == 1:
+        is_written = any('"' in cell for cell in cells) or not all(map(str.strip, lines))
+        return [] if is_written or not (dialect.typed or len(lines) >= _LONG_CELL_LINES) else None
+
+    rows = [split_line(line, dialect) for line in lines]
+    full = [row for row in rows if len(row) == dialect.width]
+    if len(full) < max(2, 0.8 * (len(rows) - rows.count([""]))):
+        return []
     if len(cells) != dialect.width:
         return rows
-
-    full = [row for row in rows if row != [""]]
     quoted = next(column for column, cell in enumerate(cells) if "\n" in cell or "\r" in cell)
-    for column, usual in enumerate(dialect.usual):
+    others = [column for column in range(dialect.width) if column != quoted]
+    for column in others:
         swallowed = [row[column] for row in (full[1:] if column < quoted else full[:-1])]
-        ids = [cells[column], *swallowed]
-        if column < quoted and all(map(_ID.fullmatch, ids)) and all(map(_follows, ids, swallowed)):
-            return rows
-        # A line of prose may well end in "sizes 2,3", so one number is no sign of a row.
-        if dialect.separator != "\t" and len(swallowed) == 1 and swallowed[0].strip().isdigit():
-            continue
-        alike = sum(bool(cell) and (cell in usual or cell == cells[column]) for cell in swallowed)
-        if column != quoted and 2 * alike >= len(swallowed):
+        if _are_cells(swallowed, cells[column], column, column < quoted, dialect):
             return rows
     # Commas are common in prose, but a tab on every line is not.
-    return rows if dialect.separator == "\t" and not any(dialect.usual) else []
+    if dialect.separator == "\t" and not any(dialect.usual) and _fit(rows, dialect):
+        return rows
+    can_tell = any(dialect.usual[column] or kind_of(cells[column]) != "words" for column in others)
+    return [] if can_tell or len(full) < 3 else None
+
+
+def _are_cells(swallowed: list[str], own: str, column: int, follow: bool, dialect: Dialect) -> bool:
+    """Whether these pieces of a quoted cell's lines are like the cells of a column, such as `own`."""
+    ids = [own, *swallowed]
+    if follow and all(map(_ID.fullmatch, ids)) and all(map(_follows, ids, swallowed)):
+        return True
+    # A line of prose may well end in "sizes 2,3", so one number is no sign of a row.
+    if dialect.separator != "\t" and len(swallowed) == 1 and swallowed[0].strip().isdigit():
+        return False
+    kind = kind_of(own)
+    tells = kind in ("date", "code") or (kind == "number" and len(swallowed) > 2)
+    alike = sum(
+        bool(cell) and (cell in dialect.usual[column] or cell == own or (tells and kind_of(cell) == kind))
+        for cell in swallowed
+    )
+    return 2 * alike >= len(swallowed)
 
 
 def _follows(first: str, second: str) -> bool:
@@ -142,78 +222,89 @@ def _follows(first: str, second: str) -> bool:
     return abs(int(second) - int(first)) == 1 or len(first) == len(second) > 3
 
 
-_SAMPLE_ROWS = 300
-_SAMPLE_LINES = 2_000
-_SAMPLE_CHARACTERS = 200_000
+def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
+    runs = map(text.lines_in, text.blocks())
+    splitter = Splitter(text.file.name, dialect, runs)
+    for lines in runs:
+        yield from splitter.rows(lines)
 
 
-class _Reading(NamedTuple):
-    """The start of a file as one separator would split it."""
-
-    separator: str
-    grid: Grid
-    header: int | None
-
-    @property
-    def width(self) -> int:
-        return usual_width(self.grid) if self.header is None else len(self.grid[self.header])
-
-    @property
-    def regularity(self) -> float:
-        """The share of rows that have the table's width."""
-        rows = self.grid[self.header :]
-        return sum(len(row) == self.width for row in rows) / len(rows) if self.width > 1 else 0.0
-
-
-def open_delimited(
-    text: Text, lines: list[str], source: Source, separator: str | None, expects_table: bool = False
-) -> Part | None:
-    """Open a table whose name suggests `separator`. With no hint, give None for what looks like prose."""
-    named = replace(source, header=None)
-
-    def reading(separator: str) -> _Reading:
-        grid = grid_of(
-            list(islice(split_rows(text.file.name, iter(lines), Dialect(separator)), _SAMPLE_ROWS))
-        )
-        return _Reading(separator, grid, named_header(grid, named))
-
-    whole = reading(ONE_COLUMN)
-    marks = dict.fromkeys(["\t", separator or ",", ",", ";", "|", "，"])
-    readings = [reading(mark) for mark in marks if any(mark in line for line in lines)]
-    headed = [one for one in readings if one.header is not None and one.width > 1]
-    best = max(
-        headed or [one for one in readings if one.separator != "，"],
-        key=attrgetter("regularity"),
-        default=whole,
+def read_chunks(text: Text, dialect: Dialect, layout: Layout, size: int) -> Iterator[Chunk]:
+    is_standard = not dialect.spaced and dialect.wide is None and dialect.width <= _MOST_REGULAR_COLUMNS
+    is_large = (
+        size > HEAD_ROWS and text.file.path.stat().st_size * (1 + 2 * text.file.gzipped) >= LARGE_FILE_BYTES
     )
-    if not headed and best.regularity < _regularity_needed(best, whole, bool(separator) or expects_table):
-        if separator is None and whole.header is None:
-            return None
-        best = whole
-    return grid_part(text.file.name, partial(read_rows, text, _dialect(best)), source, padding="")
+    if not (is_standard and is_large) or is_forked():
+        yield from chunks_of(layout.body(read_rows(text, dialect)), size)
+        return
+    blocks = _between_rows(text.blocks(LARGE_BLOCK_BYTES))
+    splitter = Splitter(text.file.name, dialect, map(text.lines_in, blocks))
+    for block in blocks:
+        is_body = splitter.number >= max(layout.skipped, default=0)
+        if is_body and (frame := _regular_rows(block, dialect, layout)) is not None:
+            yield from stored_chunks(
+                frame, range(splitter.number + 1, splitter.number + 1 + len(frame)), size
+            )
+            splitter.number += len(frame)
+        else:
+            yield from chunks_of(layout.body(splitter.rows(text.lines_in(block))), size)
 
 
-def first_lines(text: Text) -> list[str]:
-    lines, size = [], 0
-    for line in islice(filter(str.strip, text.lines()), _SAMPLE_LINES):
-        lines.append(line[:_SAMPLE_CHARACTERS])
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS and len(lines) > 2:
-            break
-    return lines
+def _between_rows(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same lines, cut where no quote is open if that is near the end of a block."""
+    rest = b""
+    for block in blocks:
+        block, end = rest + block, len(rest) + len(block)
+        is_open = b'"' in block and block.count(b'"') % 2
+        while is_open and end > max(0, len(block) - 2**16):
+            start = block.rfind(b"\n", 0, end - 1) + 1
+            is_open, end = not block.count(b'"', start, end) % 2, start
+        end = len(block) if is_open or not end else end
+        yield block[:end]
+        rest = block[end:]
+    if rest:
+        yield rest
 
 
-def _regularity_needed(best: _Reading, whole: _Reading, expects_table: bool) -> float:
-    """Prose has commas too, so a few regular lines make a table only where one is expected."""
-    if expects_table and whole.header is None:
-        return 0.5
-    return 0.9 if best.separator == "\t" or len(best.grid) >= 10 else 2.0
+def _regular_rows(block: bytes, dialect: Dialect, layout: Layout) -> "pl.DataFrame | None":
+    """The rows of a block, if each is standard CSV of the table's width and none is to be left out."""
+    import polars as pl
 
-
-def _dialect(reading: _Reading) -> Dialect:
-    rows = [row for row in reading.grid[reading.header :] if len(row) == reading.width]
-    starts = [cell[0] for row in rows for cell in row[1:] if cell]
-    is_spaced = len(rows) > 1 and starts[:1] == [" "] and starts.count(" ") > 0.9 * len(starts)
-    columns = [Counter(filter(None, column)) for column in zip(*rows[1:], strict=True)]
-    usual = [frozenset(seen if 2 * len(seen) <= seen.total() else ()) for seen in columns]
-    return Dialect(reading.separator, is_spaced, reading.width, tuple(usual or [frozenset()] * reading.width))
+    separator = "\x1f" if dialect.separator == ONE_COLUMN else dialect.separator
+    if not separator.isascii() or block.startswith("\ufeff".encode()) or len(block) > MAX_TEXT_CHARACTERS:
+        return None
+    whole = pl.Series([block]).cast(pl.String, strict=False)
+    mark = rf"\x{ord(separator):02x}"
+    inside = r'[^"\r\n]|""' if dialect.quotes is False else r'[^"\r]|""|\r\n'
+    standard, unquoted = rf'(?:"(?:{inside})*"|[^"{mark}\r\n]*)', rf'(?:[^"{mark}\r\n][^{mark}\r\n]*)?'
+    quoting = (
+        cell == standard
+        for cell in (standard, unquoted)
+        if whole.str.contains(rf"\A(?:{cell}(?:{mark}{cell}){{{dialect.width - 1}}}\r?\n)*\z").item()
+    )
+    if (is_quoted := next(quoting, None)) is None:
+        return None
+    frame = pl.read_csv(
+        block,
+        has_header=False,
+        separator=separator,
+        quote_char='"' if is_quoted else None,
+        schema={str(at): pl.String for at in range(dialect.width)},
+    ).fill_null("")
+    is_no_row = pl.all_horizontal(pl.all().str.contains(r"\A(?:[\s\x00-\x1f]*\z|```)"))
+    if layout.header and dialect.width > 1:
+        is_no_row |= pl.col("0") == layout.header[0]
+    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    facts = frame.select(is_no_row.alias("is_no_row"), breaks.alias("breaks"))
+    if facts["is_no_row"].any() or frame.is_empty():
+        return None
+    if len(spanning := (facts["breaks"] > 0).arg_true()):
+        lines, ends = block.splitlines(keepends=True), (facts["breaks"] + 1).cum_sum()
+        spans = zip(ends[spanning], facts["breaks"][spanning], frame[spanning].rows(), strict=True)
+        for end, n_breaks, cells in spans:
+            if (
+                merged_rows([line.decode() for line in lines[end - n_breaks - 1 : end]], list(cells), dialect)
+                != []
+            ):
+                return None
+    return frame

@@ -1,6 +1,5 @@
 """Folders: one subfolder for each class and one file for each text, or the part files of one table."""
 
-import math
 import os
 from collections.abc import Iterator
 from functools import partial
@@ -10,14 +9,20 @@ from urllib.parse import unquote
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS, too_long
-from termsift.files.decoding import Text, guess_encoding, known_encoding, note_guess, sample
-from termsift.files.part import Part, Row
+from termsift.files.decoding import (
+    EVIDENCE_BYTES,
+    Text,
+    evidence_of,
+    guess_encoding,
+    known_encoding,
+    unicode_form,
+)
+from termsift.files.part import Part, Row, Source, in_chunks
 from termsift.files.streams import File, open_file
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "_success", "_metadata", "_common_metadata"}
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "_temporary", "_committed_", "_started_", "_delta_log")
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
-_POOLED_FILES = 1_000
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -41,7 +46,7 @@ def partition_values(path: Path) -> dict[str, str | None]:
     return {column: None if value == "__HIVE_DEFAULT_PARTITION__" else value for column, value in pairs}
 
 
-def open_texts(folder: Path, paths: list[Path], encoding: str | None) -> Part:
+def open_texts(folder: Path, paths: list[Path], source: Source) -> Part:
     """One row for each file. Its label is the subfolder that it lies in, where there are any."""
     labelled = [path for path in paths if path.parent != folder]
     if labelled and (loose := len(paths) - len(labelled)):
@@ -55,27 +60,26 @@ def open_texts(folder: Path, paths: list[Path], encoding: str | None) -> Part:
             f"Name one of them, such as {folder / max(tops, key=lambda name: name == 'train')}."
         )
     files = [open_file(str(path)) for path in labelled or paths]
-    if encoding:
-        texts = [Text(file, known_encoding(encoding)) for file in files]
+    if source.encoding:
+        encodings = [known_encoding(source.encoding)] * len(files)
     else:
-        texts = _with_encodings(str(folder), files)
+        encodings = _encodings(str(folder), files)
+    texts = [
+        Text(file, encoding, source.skip_damaged) for file, encoding in zip(files, encodings, strict=True)
+    ]
     columns = ["file", "text", "label"] if labelled else ["file", "text"]
-    return Part(str(folder), columns, partial(_rows, folder, texts, len(columns)), unit="file")
+    return Part(str(folder), columns, partial(in_chunks, partial(_rows, folder, texts, len(columns))), "file")
 
 
-def _with_encodings(name: str, files: list[File]) -> list[Text]:
-    """A short file is too little to tell GB18030 from Big5, so those not in Unicode share one sample."""
-    unicode: dict[File, str] = {}
-    pooled: list[bytes] = []
+def _encodings(name: str, files: list[File]) -> list[str]:
+    """A short file is too little to tell GB18030 from Big5, so those not in Unicode are judged together."""
+    forms, pooled = [], bytearray()
     for file in files:
-        evidence = sample(file)
-        if (encoding := guess_encoding(file.name, evidence, most_chaos=math.inf)).startswith("utf"):
-            unicode[file] = encoding
-        elif len(pooled) < _POOLED_FILES:
-            pooled.append(evidence)
-    shared = guess_encoding(name, b"".join(pooled))
-    note_guess(name, b"".join(pooled), shared)
-    return [Text(file, unicode.get(file, shared)) for file in files]
+        forms.append(form := unicode_form(evidence := evidence_of(file)))
+        if form is None and len(pooled) < EVIDENCE_BYTES:
+            pooled += evidence
+    shared = guess_encoding(name, bytes(pooled)) if pooled else "utf-8"
+    return [form or shared for form in forms]
 
 
 def _rows(folder: Path, texts: list[Text], width: int) -> Iterator[Row]:

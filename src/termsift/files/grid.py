@@ -2,43 +2,157 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any, Literal
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import check_width
+from termsift.core.wording import first_few
 from termsift.data.cells import cell_text
 from termsift.data.labels import label_key
 from termsift.files.names import LABEL, TEXT, column_names, could_be_name, is_bookkeeping, name_key
-from termsift.files.part import Part, Row, Source, head
+from termsift.files.part import DAMAGE, Chunk, Part, Row, Source
 
 Grid = Sequence[Sequence[str]]
 
 NUMBER = re.compile(r"[-+]?[\d.][-+\d.,:/ eETZ%]*")
 """A number, a date or a time."""
 
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+    r"(?:\d{1,4}[-/.年] ?\d\d?[-/.月] ?\d{1,4}日?|(?:19|20)\d\d[01]\d[0-3]\d"
+    r"|\d{4}[-/]\d\d|\d{4}年\d\d?月|\d\d?月\d\d?日|\d\d?:\d\d"
+    rf"|\d\d?(?:st|nd|rd|th)?[- /]?{_MONTH}|{_MONTH}[- /]\d{{1,4}}(?:st|nd|rd|th)?)"
+    r"(?:[-+\d.,:/ TZ时分秒]|[ap]m|at|utc|gmt|[a-z]{1,2}[sd]t|[上下]午)*+",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"https?://\S+|[\w.+-]+@[\w.-]+|(?=\D*\d)[\w.:/#-]+", re.ASCII)
+# What Qualtrics and SurveyMonkey write below the names of the columns.
+_SURVEY_HEADING = re.compile(r'\{"ImportId":|Open-Ended Response$')
 _MOST_TITLE_ROWS = 20
+_JUDGED_ROWS = 200
 
 
-def grid_part(name: str, rows: Callable[[], Iterator[Row]], source: Source, padding: str | None) -> Part:
-    """The table among `rows`. A row that stops short is filled with `padding`."""
-    top = head(rows())
+@dataclass(frozen=True)
+class Layout:
+    """Where the table lies among a file's rows."""
+
+    name: str
+    columns: list[str]
+    header: Sequence[Any] | None
+    skipped: frozenset[int]  # the numbers of the rows of the title and the header
+    padding: str | None  # what fills a row that stops short
+    marks_damage: bool
+
+    def part(self, chunks: Callable[[int], Iterator[Chunk]]) -> Part:
+        has_header = self.header is not None
+        return Part(self.name, self.columns, chunks, has_header=has_header, holds_more=len(self.skipped) > 1)
+
+    def body(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """The rows of data, each with one cell for each column."""
+        width, skipped = len(self.columns), self.skipped
+        # Files joined end to end repeat their header. In a single column it could as well be a text.
+        repeated = self.header if width > 1 else None
+        for row in rows:
+            number, cells = row
+            if number in skipped or cells == repeated:
+                continue
+            if len(cells) == width:
+                yield row
+            elif not any(cell_text(cell).strip() for cell in cells[width:]):
+                yield number, [*cells[:width], *[self.padding] * (width - len(cells))]
+            elif self.marks_damage:
+                yield number, [*cells[: width - 1], DAMAGE.join(map(cell_text, cells[width - 1 :]))]
+            else:
+                raise TermsiftError(
+                    f"Row {number} of {self.name} has {len(cells)} cells, but the table has {width} columns. "
+                    "Put double quotes around a text that holds the separator, name the separator with "
+                    '`separator=`, or use `format="lines"` if each line is one text. '
+                    "`skip_damaged=True` passes over such rows."
+                )
+
+
+def find_layout(name: str, top: Sequence[Row], source: Source, padding: str | None) -> Layout:
+    """The layout of a file whose first rows are `top`."""
     grid = grid_of(top)
     check_width(name, max(map(len, grid), default=0))
     at = find_header(grid, source)
     if at is None:
         width = usual_width(grid)
         names = ["text"] if width == 1 else column_names([""] * width)
-        return Part(name, names, partial(_body, name, rows, 0, None, width, padding), has_header=False)
+        return Layout(name, names, None, frozenset(), padding, source.skip_damaged)
 
-    if at:
-        progress.warn(f"The header of {name} is in row {top[at][0]}; what stands above it is left out.")
+    n_more = _further_header_rows(grid[at], grid[at + 1 :])
+    below = grid[at + 1 + n_more :]
+    # Sorting a sheet, or joining files, leaves the header among the rows.
+    titles = [
+        top[above][0]
+        for above in range(at)
+        if at <= _MOST_TITLE_ROWS and not _is_data(above, grid[:at], grid[at], below[:_JUDGED_ROWS])
+    ]
+    if titles:
+        progress.warn(f"The header of {name} is in row {top[at][0]}; the title above it is left out.")
+    if more := [number for number, _ in top[at + 1 :][:n_more]]:
+        progress.note(f"The header of {name} goes on in row {first_few(list(map(str, more)), 2)}.")
     # R and some databases leave the first column, the row names, out of the header.
-    below = grid[at + 1 :]
     numbered = len(below) > 1 and all(len(row) == len(grid[at]) + 1 and row[0].isdigit() for row in below)
     names = column_names([""] * (numbered and any(row[-1] for row in below)) + list(grid[at]))
-    return Part(name, names, partial(_body, name, rows, *top[at], len(names), padding))
+    skipped = frozenset([*titles, top[at][0], *more])
+    return Layout(name, names, top[at][1], skipped, padding, source.skip_damaged)
+
+
+def kind_of(cell: str) -> Literal["date", "number", "code", "words"]:
+    """What a cell holds. A code is an id, a link or an address.
+
+    >>> [kind_of(cell) for cell in ("5 March 2024", "3.5", "R_01x", "March on")]
+    ['date', 'number', 'code', 'words']
+    """
+    cell = cell[:200].strip()
+    if _DATE.fullmatch(cell):
+        return "date"
+    return "number" if NUMBER.fullmatch(cell) else "code" if _CODE.fullmatch(cell) else "words"
+
+
+def _is_data(at: int, above: Grid, header: Sequence[str], below: Grid) -> bool:
+    """Whether one of the rows above the header is like those below it."""
+    row = above[at]
+    if _filled(row[len(header) :]) or _filled(row) < 2 or row[0].strip().endswith((":", "：")):
+        return False
+    is_alike = is_new = is_odd = is_prose = False
+    for column, cell in enumerate(row):
+        if not cell.strip() or not (cells := list(filter(str.strip, _column(below, column)))):
+            continue
+        kinds, values = set(map(kind_of, cells)), set(map(label_key, cells))
+        is_odd |= kind_of(cell) not in kinds
+        if len(values) <= len(cells) / 2:
+            # Sorting may have put a whole class above the header.
+            is_known = label_key(cell) in values or _column(above, column).count(cell) > 1
+            is_alike, is_new = is_alike or is_known, is_new or not is_known
+        elif kind_of(cell) == "words":
+            is_prose |= not could_be_name(cell) or len(cell) >= median(map(len, cells))
+    return is_alike or (not is_odd and (is_prose or (not is_new and _filled(row) >= _filled(header))))
+
+
+def _further_header_rows(header: Sequence[str], below: Grid) -> int:
+    """How many rows below the header describe its columns again, as survey tools and translations do."""
+    for at in (1, 0):
+        if len(below) > at and any(map(_SURVEY_HEADING.match, below[at])):
+            return at + 1
+    if len(below) < 3 or len(header) < 2:
+        return 0
+    n_names, below = 0, below[:_JUDGED_ROWS]
+    for column, (name, cell) in enumerate(zip(header, below[0], strict=False)):
+        cells = list(filter(str.strip, _column(below[1:], column)))
+        if not name_key(cell) or not cells or cell in cells or kind_of(cell) != "words":
+            continue
+        is_same = name_key(cell) == name_key(name)
+        if is_same or any(min(role.rank(name), role.rank(cell[:500])) > 1 for role in (TEXT, LABEL)):
+            n_names += 1 + (is_same and "words" not in map(kind_of, cells))
+    return int(n_names > 1)
 
 
 def grid_of(rows: Sequence[Row]) -> Grid:
@@ -81,6 +195,11 @@ def named_header(grid: Grid, source: Source) -> int | None:
                 continue
         if known and (merit := (len(known), _filled(row))) > most and (best is None or merit[0] > most[0]):
             best, most = at, merit
+    if best is None and len(grid) > _MOST_TITLE_ROWS and len(grid[0]) > 1:
+        # Further down, only the plainest header is told from data.
+        short = ((at, row) for at, row in enumerate(grid) if max(map(len, row)) < 20)
+        plain = (at for at, row in short if max(map(TEXT.rank, row)) == max(map(LABEL.rank, row)) == 3)
+        return next(plain, None)
     return best
 
 
@@ -116,29 +235,3 @@ def _filled(row: Sequence[str]) -> int:
 
 def _column(grid: Grid, column: int) -> list[str]:
     return [row[column][:500] for row in grid if column < len(row)]
-
-
-def _body(
-    name: str,
-    rows: Callable[[], Iterator[Row]],
-    header_number: int,
-    header: Sequence[object] | None,
-    width: int,
-    padding: str | None,
-) -> Iterator[Row]:
-    # Files joined end to end repeat their header. In a single column it could as well be a text.
-    repeated = header if width > 1 else None
-    for row in rows():
-        number, cells = row
-        if number <= header_number or cells == repeated:
-            continue
-        if len(cells) == width:
-            yield row
-        elif any(cell_text(cell).strip() for cell in cells[width:]):
-            raise TermsiftError(
-                f"Row {number} of {name} has {len(cells)} cells, but the table has {width} columns. "
-                "Put double quotes around a text that holds the separator, "
-                'or use `format="lines"` if each line is one text.'
-            )
-        else:
-            yield number, [*cells[:width], *[padding] * (width - len(cells))]

@@ -11,7 +11,7 @@ from typing import Any
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import first_few
-from termsift.data.cells import cell_text, column_text
+from termsift.data.cells import cell_text, column_text, unguarded
 from termsift.data.labels import label_key, whole_number
 
 Tags = tuple[str, ...]
@@ -49,17 +49,14 @@ class LabelReader:
     joiner: str = _ANY_JOINER
 
     def read(self, cells: Sequence[Any], locate: Locate) -> list[Any]:
-        """For each cell its label or None, or with `tags` a sorted tuple. Each spelling is read once."""
-        spellings = column_text(cells)
-        labels: dict[str, Any] = {}
-        for spelling, cell in dict(zip(spellings, cells, strict=True)).items():
-            try:
-                labels[spelling] = self._tags(self.names(cell)) if self.tags else self._label(cell)
-            except TermsiftError as error:
-                raise TermsiftError(
-                    str(error).replace("{}", str(locate(spellings.index(spelling))))
-                ) from None
-        return list(map(labels.get, spellings))
+        """For each cell its label or None, or with `tags` a sorted tuple."""
+        return _each(
+            lambda cell: self._tags(self.names(cell)) if self.tags else self._label(cell), cells, locate
+        )
+
+    def spellings(self, cells: Sequence[Any], locate: Locate) -> set[str]:
+        """All the labels in these cells, before the map."""
+        return set().union(*set(_each(lambda cell: frozenset(self.names(cell)), cells, locate)))
 
     def read_ticks(self, columns: Mapping[str, Sequence[Any]], locate: Locate) -> list[Tags]:
         """The tags of rows that have a column of 0 and 1 for each tag."""
@@ -117,9 +114,20 @@ class LabelReader:
         return "|".join(labels) or None
 
     def _mapped(self, spelling: str) -> str | None:
-        label = whole_number(spelling)
+        label = whole_number(unguarded(spelling))
         key = label_key(label)
         return self.by_key.get(key, None if _ERROR_VALUE.fullmatch(key) else label) if key else None
+
+
+def _each(read: Callable[[Any], Any], cells: Sequence[Any], locate: Locate) -> list[Any]:
+    """Read each different cell once. An error gets the row's place where its message has {}."""
+    spellings, found = column_text(cells), {}
+    for spelling, cell in dict(zip(spellings, cells, strict=True)).items():
+        try:
+            found[spelling] = read(cell)
+        except TermsiftError as error:
+            raise TermsiftError(str(error).replace("{}", str(locate(spellings.index(spelling))), 1)) from None
+    return list(map(found.get, spellings))
 
 
 def split_tags(spelling: str, joiner: str = _ANY_JOINER) -> list[str]:

@@ -1,10 +1,11 @@
 """Read and write Parquet, a batch at a time."""
 
+import json
 import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
@@ -15,12 +16,14 @@ import polars as pl
 
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import check_width
-from termsift.data.cells import cell_text, encodable
-from termsift.files.part import Part, Row
+from termsift.data.cells import cell_text, column_text, encodable
+from termsift.files.part import Chunk, Part
+from termsift.files.stored import series_of, stored_chunks
 from termsift.files.streams import File
+from termsift.files.write_text import as_cells
 
-_CHUNK_ROWS = 5_000
-_NATIVE = {bool, int, float, bytes, date, datetime, time, timedelta, Decimal}
+_CHUNK_BYTES = 2**24
+_NATIVE = {str, bool, int, float, bytes, date, datetime, time, timedelta, Decimal}
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
@@ -28,29 +31,26 @@ def open_parquet(file: File) -> Part:
     path = file.plain_path()
     with _reading(file.name):
         types = dict(_scan(path).collect_schema())
+        described = pl.read_parquet_metadata(path).get("huggingface", "{}")
     check_width(file.name, len(types))
-    return Part(file.name, list(types), partial(_rows, file.name, path), types=types)
+    no_label = {}
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        features = json.loads(described)["info"]["features"].items()
+        no_label = {name: -1 for name, kind in features if "_type" in kind and kind["_type"] == "ClassLabel"}
+    return Part(file.name, list(types), partial(_chunks, file.name, path), types=types, no_label=no_label)
 
 
 def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
-def _rows(name: str, path: Path) -> Iterator[Row]:
-    number = 1
+def _chunks(name: str, path: Path, size: int) -> Iterator[Chunk]:
+    first = 1
     with _reading(name):
-        for frame in _scan(path).collect_batches(chunk_size=_CHUNK_ROWS):
-            yield from enumerate(zip(*map(_cells, frame), strict=True), number)
-            number += frame.height
-
-
-def _cells(column: pl.Series) -> list[Any]:
-    # Python's datetime stops at microseconds.
-    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_unit == "ns":
-        return (column.dt.to_string() if (column.dt.nanosecond() % 1000 > 0).any() else column).to_list()
-    if column.dtype in (pl.Duration("ns"), pl.Time) and (column.to_physical() % 1000 != 0).any():
-        return column.to_physical().to_list()
-    return column.to_list()
+        for frame in _scan(path).collect_batches(chunk_size=size):
+            fitting = int(len(frame) * _CHUNK_BYTES // (frame.estimated_size() + 1)) + 1
+            yield from stored_chunks(frame, range(first, first + len(frame)), min(size, fitting))
+            first += len(frame)
 
 
 @contextmanager
@@ -62,33 +62,39 @@ def _reading(name: str) -> Iterator[None]:
         raise TermsiftError(f"{name} is not a whole Parquet file ({cause}). Export it again.") from None
 
 
+def as_frame(columns: Sequence[str], types: Mapping[str, Any], cells: Mapping[str, Any]) -> pl.DataFrame:
+    return pl.DataFrame([_series(cells[name], types.get(name)).alias(encodable(name)) for name in columns])
+
+
 @contextmanager
-def write_parquet(
-    stream: BinaryIO, columns: Sequence[str], types: Mapping[str, Any]
-) -> Iterator[Callable[[Sequence[Sequence[Any]]], None]]:
-    """Batches wait on disk, because a column's type is known only when the last one has come."""
+def write_parquet(stream: BinaryIO, empty: pl.DataFrame) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Frames wait on disk, because a column's type is known only when the last one has come."""
     with _writing(), tempfile.TemporaryDirectory(prefix="termsift-") as folder:
-        pieces: list[pl.LazyFrame] = []
-        seen: dict[str, set[pl.DataType]] = {encodable(name): set() for name in columns}
+        pieces: list[tuple[pl.LazyFrame, list[pl.DataType]]] = []
+        seen: dict[str, set[pl.DataType]] = {name: set() for name in empty.columns}
         past_floats: set[str] = set()  # columns with a whole number that a float would round
 
-        def write(cells: Sequence[Sequence[Any]]) -> None:
-            batch = [_series(name, column, types.get(name)) for name, column in zip(seen, cells, strict=True)]
-            for series in batch:
+        def append(frame: pl.DataFrame) -> None:
+            for series in frame:
                 seen[series.name].add(series.dtype)
                 if series.dtype == pl.Int64 and not series.is_between(-(2**53), 2**53).all():
                     past_floats.add(series.name)
             path = Path(folder, f"{len(pieces)}.parquet")
-            pl.DataFrame(batch).write_parquet(path, compression="lz4")
-            pieces.append(_scan(path))
+            frame.write_parquet(path, compression="uncompressed", statistics=False)
+            pieces.append((_scan(path), frame.dtypes))
 
-        write([[] for _ in columns])
-        yield write
-        # By position, because Polars reads a name such as "*" or "^a$" as a pattern.
-        common = [
-            pl.nth(at).cast(_common_type(seen[name], name in past_floats)) for at, name in enumerate(seen)
-        ]
-        pl.concat([piece.select(common) for piece in pieces]).sink_parquet(stream)
+        append(empty)
+        yield append
+        common = [_common_type(kinds, name in past_floats) for name, kinds in seen.items()]
+        alike = [piece.select(map(_cast, range(len(common)), kinds, common)) for piece, kinds in pieces]
+        pl.concat(alike).sink_parquet(stream, compression_level=1)
+
+
+def _cast(position: int, kind: pl.DataType, common: pl.DataType) -> pl.Expr:
+    column = pl.nth(position)  # Polars reads a name such as "*" or "^a$" as a pattern.
+    if kind.is_nested() and common == pl.String:
+        return column.map_batches(lambda cells: pl.Series(column_text(cells.to_list())), pl.String)
+    return column.cast(common)
 
 
 @contextmanager
@@ -102,33 +108,37 @@ def _writing() -> Iterator[None]:
         raise
 
 
-def _series(name: str, cells: Sequence[Any], declared: Any) -> pl.Series:
+def _series(column: Any, declared: Any) -> pl.Series:
+    if (stored := series_of(column)) is not None and (declared is not None or stored.dtype == pl.String):
+        return stored
+    if getattr(column, "dtype", None) == "float64":
+        return pl.Series(column)
+    cells = list(as_cells(column))
     kinds = set(map(type, cells)) - {type(None)}
-    if isinstance(declared, pl.Datetime) and kinds == {str}:
-        return pl.Series(name, cells).str.to_datetime(time_unit="ns", time_zone=declared.time_zone)
+    if str in kinds and declared in (pl.Date, pl.Datetime):
+        # These are dates that Python would have rounded, or cannot hold.
+        texts = pl.Series([cell_text(cell) or None for cell in cells])
+        if declared == pl.Date:
+            return texts.str.to_date("%Y-%m-%d")
+        spelling = "%Y-%m-%d %H:%M:%S%.f" + ("%:z" if declared.time_zone else "")
+        return texts.str.to_datetime(spelling, time_unit=declared.time_unit, time_zone=declared.time_zone)
     if declared is not None or not kinds:
-        return pl.Series(name, cells, declared or pl.Null)
-    if kinds == {list} and (inner := _list_type(cells)) is not None:
-        return pl.Series(name, cells, pl.List(inner))
+        return pl.Series(cells, dtype=declared or pl.Null)
     if kinds == {int, float} and all(abs(cell) <= 2**53 for cell in cells if isinstance(cell, int)):
-        return pl.Series(name, cells, pl.Float64)
+        return pl.Series(cells, dtype=pl.Float64)
     if kinds == {date, datetime}:
-        return pl.Series(name, cells, pl.Datetime("us"), strict=False)
+        return pl.Series(cells, dtype=pl.Datetime("us"), strict=False)
     fits = kinds != {int} or all(-(2**63) <= cell < 2**63 for cell in cells if cell is not None)
-    if len(kinds) == 1 and kinds <= _NATIVE and fits:
-        return pl.Series(name, cells)
+    with suppress(UnicodeError):
+        if len(kinds) == 1 and kinds <= _NATIVE and fits:
+            return pl.Series(cells)
+    if kinds == {list} and all(
+        type(tag) is str and tag == encodable(tag) for tags in cells for tag in tags or ()
+    ):
+        return pl.Series(cells, dtype=pl.List(pl.String))
     return pl.Series(
-        name, [None if cell is None else encodable(cell_text(cell)) for cell in cells], pl.String
+        [None if cell is None else encodable(cell_text(cell)) for cell in cells], dtype=pl.String
     )
-
-
-def _list_type(cells: Sequence[Any]) -> Any:
-    """The type of the items in lists such as tags, if it is one that Parquet holds exactly."""
-    items = [item for cell in cells for item in cell or ()]
-    kinds = set(map(type, items))
-    if kinds <= {str}:
-        return pl.String if all(item == encodable(item) for item in set(items)) else None
-    return None
 
 
 def _common_type(kinds: set[pl.DataType], is_past_floats: bool) -> pl.DataType:

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 INPUT_FORMATS = ("csv", "tsv", "xlsx", "xls", "jsonl", "json", "parquet", "fasttext", "lines")
 Labels = Literal["required", "optional", "ignored"]
 Row = tuple[int, Sequence[Any]]
 """A row's number, as the user's spreadsheet or editor counts it, and its cells."""
-_HEAD_ROWS = 1_000
+HEAD_ROWS = 1_000
+CHUNK_CHARACTERS = 4_000_000
+DAMAGE = "\udcfd"
+"""With `skip_damaged`, readers put this where they met damage. No valid file decodes to it."""
 _HEAD_CHARACTERS = 2_000_000
 
 
@@ -27,6 +30,19 @@ class Source:
     label_map: Mapping[str, str | None] = field(default_factory=dict)
     tags: bool = False
     whole_labels: bool = False
+    separator: str | None = None
+    quotes: bool | None = None
+    label_from_name: bool = False
+    skip_damaged: bool = False
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows, by column."""
+
+    numbers: Sequence[int]
+    columns: Sequence[Sequence[Any]]
+    records: Sequence[dict[str, Any]] | None = None
+    """From JSON, the rows as they were written, each with its own keys."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +51,8 @@ class Part:
 
     name: str
     columns: list[str]
-    rows: Callable[[], Iterator[Row]]
+    chunks: Callable[[int], Iterator[Chunk]]
+    """Reads all the rows, at most the given number at a time."""
     unit: str = "row"
     has_header: bool = True
     types: Mapping[str, Any] = field(default_factory=dict)
@@ -44,12 +61,50 @@ class Part:
     """Further columns that the file's path gives, as in `label=spam/part-0.parquet`."""
     as_labelled: "Callable[[], Part | None] | None" = None
     """For lines that look like prose: the table that they may be, where labels are known to be there."""
+    no_label: Mapping[str, Any] = field(default_factory=dict)
+    """For a column, the value that the file declares to be no label."""
+    root: str = ""
+    """The path to the rows inside a JSON document."""
+    may_be_guarded: bool = False
+    """Whether this is a format in which we put an apostrophe before a formula."""
+    holds_more: bool = False
+    """Whether the file holds more than these rows, which writing over it would lose."""
+
+    def rows(self) -> Iterator[Row]:
+        for chunk in self.chunks(HEAD_ROWS):
+            yield from zip(chunk.numbers, zip(*chunk.columns, strict=True), strict=True)
+
+
+def chunks_of(rows: Iterable[Row], size: int, measured: bool = True) -> Iterator[Chunk]:
+    """Rows of one width, in chunks. `measured` rows are of strings, and long ones make smaller chunks."""
+    numbers: list[int] = []
+    flat: list[Any] = []  # Rows laid end to end are quicker than a list for each.
+    length = 0
+    for number, cells in rows:
+        numbers.append(number)
+        flat += cells
+        length += len("".join(cells)) + len(cells) if measured else len(cells)
+        if length >= CHUNK_CHARACTERS or len(numbers) == size:
+            yield _chunk(numbers, flat)
+            numbers, flat, length = [], [], 0
+    if numbers:
+        yield _chunk(numbers, flat)
+
+
+def in_chunks(rows: Callable[[], Iterable[Row]], size: int, measured: bool = True) -> Iterator[Chunk]:
+    """`Part.chunks`, for a reader that gives a row at a time."""
+    return chunks_of(rows(), size, measured)
+
+
+def _chunk(numbers: list[int], flat: list[Any]) -> Chunk:
+    width = len(flat) // len(numbers)
+    return Chunk(numbers, [flat[at::width] for at in range(width)])
 
 
 def head(rows: Iterable[Row]) -> list[Row]:
     """Enough rows from the start to judge a table by."""
     taken, size = [], 0
-    for row in islice(rows, _HEAD_ROWS):
+    for row in islice(rows, HEAD_ROWS):
         taken.append(row)
         size += sum(len(cell) if isinstance(cell, str) else 1 for cell in row[1]) + len(row[1])
         if size > _HEAD_CHARACTERS and len(taken) > 2:

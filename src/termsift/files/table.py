@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.core.wording import inert
+from termsift.core.wording import counted, first_few, inert
 from termsift.data.cells import column_text
 from termsift.data.labels import label_key
-from termsift.files.columns import choose_columns, listed, resolve, tag_columns
+from termsift.files.columns import choose_columns, listed, resolve, tag_columns, verdict_column
 from termsift.files.dataset import FileDataset, by_column
 from termsift.files.formats import open_parts
-from termsift.files.label_cells import LabelReader, joiner_of
+from termsift.files.label_cells import LabelReader, check_map, joiner_of
 from termsift.files.names import name_key
-from termsift.files.part import Labels, Part, Source, head
+from termsift.files.nesting import parse_path, paths_in
+from termsift.files.part import HEAD_ROWS, Labels, Part, Source
 
 _SAMPLED_PARTS = 8
 
@@ -61,55 +63,104 @@ class Table:
 
         `choices` amend the `Source`, and `remembered` is the `reading` of a model's training file.
         """
-        source, parts = self._recalling(replace(self.source, **choices), remembered or {}), self._parts
+        asked = replace(self.source, **choices)
+        source, parts = self._recalling(asked, remembered or {}), self._parts
         if labels == "required" or source.label is not None:
             parts = list(map(_as_labelled, parts))
-        parts = _align(parts)
-        columns, has_header = _all_columns(parts), parts[0].has_header
-        sample = _sample(parts, columns)
-        ticked = tag_columns(self.name, sample, source) if source.tags and labels != "ignored" else []
-        texts, label = choose_columns(self.name, sample, source, "ignored" if ticked else labels, has_header)
+        dataset = self._settled(_align(parts), source, labels, weight)
 
+        texts, label = dataset.text_columns, dataset.label_column
+        choice = f"text from {' + '.join(map(repr, texts))}" + (f", labels from {label!r}" if label else "")
+        is_settled = parts[0].has_header or source.header is False
+        doubt = "" if is_settled else " The first row is data; if it is not, use `header=True`."
+        if label and label != "prediction" and "prediction" in dataset.columns and not source.label:
+            doubt += ' For the predicted classes, use `label="prediction"`.'
+        # Predicting from a column called "text" involves no choice, and a scheduled job should stay silent.
+        if labels != "ignored" or texts != ["text"]:
+            progress.note(f"{self.name}: {choice}.{doubt}")
+        if label and asked.label_map:
+            check_map(self.name, asked.label_map, dataset.label_spellings())
+        if source.skip_damaged:
+            _note_damage(dataset)
+        return dataset
+
+    def _settled(self, parts: list[Part], source: Source, labels: Labels, weight: str | None) -> FileDataset:
+        columns, root = _all_columns(parts), parts[0].root + "."
+        if source.label_from_name and not source.label:
+            source = replace(source, label=next(iter(parts[0].constants)))
+        label = source.label and source.label.removeprefix(root)
+        source = replace(source, text=tuple(name.removeprefix(root) for name in source.text), label=label)
+
+        first = _first_cells(parts, columns)
+        wanted = filter(None, (*source.text, label if labels != "ignored" else None, weight))
+        paths = {name: path for name in wanted if (path := parse_path(name, columns))}
+        inner = _inner_paths(first)
+        first |= {name: path.follow(first[path.column]) for name, path in paths.items()}
+        for name in paths:
+            if all(cell in (None, []) for cell in first[name]):
+                raise TermsiftError(
+                    f"{self.name} has nothing at {name!r}. It has: {listed(inner or columns)}."
+                )
+        sample = {
+            name: list(filter(None, (text[:500].strip() for text in column_text(cells))))
+            for name, cells in first.items()
+        }
+        ticked = tag_columns(self.name, sample, source) if source.tags and labels != "ignored" else []
+        texts, label = choose_columns(
+            self.name, sample, source, "ignored" if ticked else labels, parts[0].has_header, inner
+        )
+        needed = [paths[name].column if name in paths else name for name in (*texts, label, *ticked) if name]
         for part in parts:
-            if missing := [
-                one for one in (*texts, label, *ticked) if one and one not in _all_columns([part])
-            ]:
+            if missing := [name for name in needed if name not in (*part.columns, *part.constants)]:
                 raise TermsiftError(
                     f"{part.name} has no column {missing[0]!r}, as the other files do. Its columns are: "
                     f"{listed(part.columns)}. Give the files the same header."
                 )
-        label = label or ",".join(ticked) or None
-        choice = f"text from {' + '.join(map(repr, texts))}" + (f", labels from {label!r}" if label else "")
-        is_settled = has_header or source.header is False
-        doubt = "" if is_settled else " The first row is data; if it is not, use `header=True`."
-        # Predicting from a column called "text" involves no choice, and a scheduled job should stay silent.
-        if labels != "ignored" or texts != ["text"]:
-            progress.note(f"{self.name}: {choice}.{doubt}")
 
-        types = {
-            column: kind
-            for column, kind in parts[0].types.items()
-            if all(part.types.get(column) == kind for part in parts)
-        }
+        label = label or ",".join(ticked) or None
         label_map = {label_key(old): new for old, new in source.label_map.items()}
-        weight = weight and resolve(self.name, columns, weight)
-        chosen = {"text": source.text and texts, "label": source.label and label, "map": label_map}
-        reading = {name: value for name, value in chosen.items() if value}
-        reader = LabelReader(
-            label_map, source.tags, source.whole_labels, joiner_of(sample.get(label or "", ()))
-        )
+        joiner = joiner_of(sample.get(label or "", ()) if source.tags else ())
+        chosen = {
+            "text": source.text and texts,
+            "label": source.label and not source.label_from_name and label,
+            "map": label_map,
+            "whole_labels": source.whole_labels,
+        }
         return FileDataset(
-            self.name, columns, texts, label, weight, types, reader, parts, self.scheduler, reading, ticked
+            self.name,
+            columns,
+            texts,
+            label,
+            parts,
+            labels=LabelReader(label_map, source.tags, source.whole_labels, joiner),
+            tag_columns=ticked,
+            verdict_column=verdict_column(self.name, sample, label, source.tags),
+            weight_column=weight and resolve(self.name, list(sample), weight),
+            paths=paths,
+            finds_damage=source.skip_damaged,
+            scheduler=self.scheduler,
+            reading={name: value for name, value in chosen.items() if value},
         )
 
     def _recalling(self, source: Source, remembered: Mapping[str, Any]) -> Source:
         """With the columns and the map of `FileDataset.reading`, where they fit and the user gave none."""
         known = set(map(name_key, self.columns))
+
+        def fits(name: str) -> bool:
+            is_there = name_key(name) in known or parse_path(name, self.columns) is not None
+            return is_there or (source.tags and {*map(name_key, name.split(","))} <= known)
+
         texts, label = tuple(remembered.get("text", ())), remembered.get("label")
-        if not source.text and set(map(name_key, texts)) <= known:
+        if not source.text and all(map(fits, texts)):
             source = replace(source, text=texts)
-        if source.label is None and label and name_key(label) in known:
+        elif not source.text and len(self.columns) > 1:
+            progress.note(
+                f"The model was trained on {' + '.join(map(repr, texts))}, which {self.name} lacks."
+            )
+        if source.label is None and not source.label_from_name and label and fits(label):
             source = replace(source, label=label)
+        if remembered.get("whole_labels"):
+            source = replace(source, whole_labels=True)
         return source if source.label_map else replace(source, label_map=remembered.get("map", {}))
 
 
@@ -122,14 +173,29 @@ def _all_columns(parts: list[Part]) -> list[str]:
     return list(dict.fromkeys(column for part in parts for column in (*part.columns, *part.constants)))
 
 
-def _sample(parts: list[Part], columns: list[str]) -> dict[str, list[str]]:
-    """For each column, its first cells that are not empty, from a few of the files."""
-    sample: dict[str, list[str]] = {column: [] for column in columns}
+def _first_cells(parts: list[Part], columns: list[str]) -> dict[str, list[Any]]:
+    """Each column's first cells, from a few of the files."""
+    first: dict[str, list[Any]] = {column: [] for column in columns}
     for part in parts[:: -(-len(parts) // _SAMPLED_PARTS)]:
-        flat = [cell for _, cells in head(part.rows()) for cell in cells]
-        for column, cells in by_column(part, flat, columns).items():
-            sample[column] += filter(None, (text[:500].strip() for text in column_text(cells)))
-    return sample
+        for chunk in islice(part.chunks(HEAD_ROWS), 1):
+            for column, cells in by_column(part, chunk, columns).items():
+                first[column] += cells
+    return first
+
+
+def _inner_paths(first: Mapping[str, list[Any]]) -> list[str]:
+    """The paths of the strings inside nested cells."""
+    found = (path for name, cells in first.items() for cell in cells[:5] for path in paths_in(name, cell))
+    return [path for path in dict.fromkeys(found) if path not in first]
+
+
+def _note_damage(dataset: FileDataset) -> None:
+    places = [str(piece.place(at)) for piece in dataset.pieces() for at in piece.damaged]
+    if places:
+        fate = "are left out" if dataset.label_column else "keep their rows, with \ufffd for the damage"
+        progress.warn(
+            f"Found {counted(len(places), 'damaged text')}: {first_few(places, 3)}. Such texts {fate}."
+        )
 
 
 def _joint_name(paths: Sequence[str]) -> str:

@@ -2,37 +2,37 @@
 
 import codecs
 import gzip
-import json
-import math
-import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+from termsift.core import progress
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError
-from termsift.core.wording import inert
-from termsift.data.cells import cell_text, column_text, guarded
+from termsift.core.wording import counted, inert
+from termsift.files.write_text import as_cells, delimited_lines, json_lines
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl")
 _EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{plain}.gz" for plain in _TEXT_EXTENSIONS))
-Write = Callable[[Sequence[Sequence[Any]]], None]
-# Any separator is quoted, so that a spreadsheet set to another one cannot start a cell in mid-text.
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[ `]')
+Cells = Mapping[str, Any]
+"""A list or a NumPy array for each column."""
+Records = Sequence[dict[str, Any]] | None
+"""The same rows as JSON input had them. JSON Lines keeps these, and adds the columns that are given."""
 
 
 @dataclass(frozen=True)
 class Writer:
-    columns: Sequence[str]
-    _write: Write
+    """Adds rows in two steps: `encode` may run in any thread, and `append` takes its results in order."""
 
-    def write(self, cells: Mapping[str, Any]) -> None:
-        """Add rows, given as a list or a NumPy array for each column."""
-        columns = [cells[name] for name in self.columns]
-        self._write([column.tolist() if hasattr(column, "tolist") else column for column in columns])
+    encode: Callable[[Cells, Records], Any]
+    append: Callable[[Any], object]
+
+    def write(self, cells: Cells) -> None:
+        self.append(self.encode(cells, None))
 
 
 def check_output(path: str | None) -> str:
@@ -52,89 +52,87 @@ def check_output(path: str | None) -> str:
 
 @contextmanager
 def write_table(
-    path: str | None, columns: Sequence[str], guard: bool = True, types: Mapping[str, Any] | None = None
+    path: str | None,
+    columns: Sequence[str],
+    guard: bool | Collection[str] = True,
+    types: Mapping[str, Any] | None = None,
 ) -> Iterator[Writer]:
     """Write to `path`, or CSV to standard output for None or "-".
 
-    `guard` keeps CSV and TSV cells from running as formulas. `types` is `Table.types`, for Parquet to keep.
+    `guard` keeps the cells of CSV and TSV, or of the columns that it names, from running as formulas.
+    `types` is `FileDataset.types`, for Parquet to keep.
     """
     extension = check_output(path)
     with ExitStack() as stack:
-        if path is None or path == "-":
-            write = _delimited(_print, columns, ",", guard)
-        else:
+        emit: Callable[[bytes], object] = _print
+        if path is not None and path != "-":
             stream = stack.enter_context(atomic_write(path))
-            if extension == ".xlsx":
-                from termsift.files.write_workbook import write_xlsx
+            if extension.endswith(".gz"):
+                stream = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
+            elif extension in (".csv", ".tsv") and stream.seekable() and not stream.tell():
+                stream.write(codecs.BOM_UTF8)  # Without it Excel assumes the system's code page.
+            emit = partial(_show, stream) if stream.isatty() else stream.write
 
-                write = stack.enter_context(write_xlsx(stream, columns))
-            elif extension == ".parquet":
-                from termsift.files.parquet import write_parquet
+        if extension == ".xlsx":
+            from termsift.files.write_workbook import write_xlsx
 
-                write = stack.enter_context(write_parquet(stream, columns, types or {}))
-            else:
-                if extension.endswith(".gz"):
-                    stream = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
-                elif extension != ".jsonl" and stream.seekable():
-                    stream.write(codecs.BOM_UTF8)  # Without it Excel assumes the system's code page.
-                write = _plain(stream, extension.removesuffix(".gz"), columns, guard)
-        yield Writer(columns, write)
+            append = stack.enter_context(write_xlsx(stream, columns))
+            yield Writer(lambda cells, _: [as_cells(cells[name]) for name in columns], append)
+        elif extension == ".parquet":
+            from termsift.files.parquet import as_frame, write_parquet
 
-
-def _plain(stream: BinaryIO, extension: str, columns: Sequence[str], guard: bool) -> Write:
-    def emit(text: str) -> None:
-        stream.write((inert(text) if stream.isatty() else text).encode(errors="backslashreplace"))
-
-    if extension == ".jsonl":
-        return lambda cells: emit(json_lines(columns, cells))
-    return _delimited(emit, columns, "\t" if extension == ".tsv" else ",", guard)
+            encode = partial(as_frame, columns, types or {})
+            save = stack.enter_context(write_parquet(stream, encode(dict.fromkeys(columns, ()))))
+            yield Writer(lambda cells, _: encode(cells), save)
+        elif extension.startswith(".jsonl"):
+            yield Writer(partial(_json_lines, columns), emit)
+        else:
+            guards = [guard if isinstance(guard, bool) else name in guard for name in columns]
+            yield stack.enter_context(_delimited(emit, columns, "\t" if ".tsv" in extension else ",", guards))
 
 
-def _delimited(emit: Callable[[str], None], columns: Sequence[str], separator: str, guard: bool) -> Write:
-    emit(delimited_lines([[name] for name in columns], separator, guard))
-    return lambda cells: emit(delimited_lines(cells, separator, guard))
+def _json_lines(columns: Sequence[str], cells: Cells, records: Records) -> bytes:
+    names = [name for name in columns if name in cells]
+    rows = zip(*(as_cells(cells[name]) for name in names), strict=True)
+    added = (dict(zip(names, row, strict=True)) for row in rows)
+    return json_lines(added if records is None else map(dict.__or__, records, added))
 
 
-def _print(text: str) -> None:
+@contextmanager
+def _delimited(
+    emit: Callable[[bytes], object], columns: Sequence[str], separator: str, guards: list[bool]
+) -> Iterator[Writer]:
+    n_guarded = 0
+
+    def append(encoded: tuple[bytes, int]) -> None:
+        nonlocal n_guarded
+        emit(encoded[0])
+        n_guarded += encoded[1]
+
+    writer = Writer(
+        lambda cells, _: delimited_lines([cells[name] for name in columns], separator, guards), append
+    )
+    writer.write({name: [name] for name in columns})
+    yield writer
+    if n_guarded:
+        progress.note(
+            f"Put an apostrophe before {counted(n_guarded, 'cell')} that a spreadsheet would run. "
+            "`guard=False` leaves them as they are."
+        )
+
+
+def _show(terminal: BinaryIO, lines: bytes) -> None:
+    terminal.write(inert(lines.decode()).encode())
+
+
+def _print(lines: bytes) -> None:
     """A person gets the console's encoding and no control codes; a program gets exact UTF-8."""
     out = sys.stdout
     if out.isatty():
-        out.write(inert(text).encode(out.encoding, "backslashreplace").decode(out.encoding))
+        out.write(inert(lines.decode()).encode(out.encoding, "backslashreplace").decode(out.encoding))
     elif hasattr(out, "buffer"):
         out.flush()
-        out.buffer.write(text.encode(errors="backslashreplace"))
+        out.buffer.write(lines)
     else:
-        out.write(text)
+        out.write(lines.decode())
     out.flush()
-
-
-def delimited_lines(columns: Sequence[Sequence[Any]], separator: str, guard: bool) -> str:
-    texts = [list(map(guarded, column)) if guard else column for column in map(column_text, columns)]
-    fields = [[_quoted(text) if _NEEDS_QUOTES.search(text) else text for text in column] for column in texts]
-    lines = list(map(separator.join, zip(*fields, strict=True)))
-    for at, line in enumerate(lines):
-        # Quoting the whole row shows a reader that its line breaks do not lie between stray quotes.
-        if not line or "\n" in line or "\r" in line:
-            lines[at] = separator.join(_quoted(column[at]) for column in texts)
-    return "\n".join([*lines, ""])
-
-
-def json_lines(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> str:
-    encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
-    rows = zip(*(map(_finite, cells) for cells in columns), strict=True)
-    lines = "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
-    # Many readers would end a line at these.
-    return lines.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
-
-
-def _finite(cell: Any) -> Any:
-    """JSON has no NaN and no infinity."""
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return cell_text(cell) or None
-    if isinstance(cell, dict):
-        return {key: _finite(value) for key, value in cell.items()}
-    return list(map(_finite, cell)) if isinstance(cell, list) else cell
