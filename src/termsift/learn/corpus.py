@@ -58,7 +58,7 @@ class Corpus:
     def tally(self, rows: Array, damped: bool = False) -> Tally:
         """The tally of the rows in this mask, by count or by influence, and of all unsampled texts."""
         weights = (self.influence if damped else self.rows.counts) * rows
-        tally = Tally.count(self.vocabulary.frequencies, self.y, self._n_strata, weights)
+        tally = self.vocabulary.tally(self.y, self._n_strata, weights)
         tally = tally + self.unsampled if self.unsampled else tally
         return tally if self.sample.combinations is None else tally.as_tags(self.sample.combinations)
 

@@ -1,7 +1,8 @@
 """Fit with some folds hidden, and score the hidden rows at every size of model. One such run is a trial."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -48,6 +49,11 @@ class FoldPlan:
     def in_pairs(corpus: Corpus, seed: int, n_trials: int = N_FOLDS) -> "FoldPlan":
         folds = deal_folds(corpus.y, 2 * N_FOLDS, seed, corpus.vocabulary.groups)
         return FoldPlan(folds, [Hidden({trial, trial + N_FOLDS}) for trial in range(n_trials)])
+
+    def enough_for(self, corpus: Corpus, n_rows: int) -> "FoldPlan":
+        """With no more trials than hold out about `n_rows` rows beside those of the largest class."""
+        n_others = max(len(corpus.y) - np.bincount(corpus.y).max(), 1)
+        return replace(self, trials=self.trials[: math.ceil(N_FOLDS * n_rows / n_others)])
 
     def parts(self) -> list[tuple[Hidden, int]]:
         """Every held-out fold, with the trial that scores it."""

@@ -26,6 +26,8 @@ from termsift.model.training_record import Training
 from termsift.select.by_name import FORWARD, has_own_count
 
 _NAMED_CLASSES = 10
+# More held-out rows than these would change next to nothing.
+_ROWS_TO_CALIBRATE, _ROWS_TO_CHOOSE = 2000, 6000
 _TERM_COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
 # Pruning keeps so many weights at first, or so many for each class, and then half as many at each step.
 _MOST_WEIGHTS = 64_000
@@ -52,8 +54,12 @@ def fit_model(corpus: Corpus, settings: Settings) -> Trained:
         corpus.position_of(label)
 
     trials = CrossValidation(corpus, settings, sizes, plan)
-    trials.run(plan.trials, "Cross-validating")
-    held_out = trials.gather(plan.parts())
+    sets_boundary = settings.goals or settings.other is not None
+    deciding = (
+        plan if sets_boundary else plan.enough_for(corpus, _ROWS_TO_CHOOSE if choose else _ROWS_TO_CALIBRATE)
+    )
+    trials.run(deciding.trials, "Cross-validating")
+    held_out = trials.gather(deciding.parts())
     choice = choose_model(corpus, settings, held_out, corpus.everything, choose)
     if choice.shortfall:
         ((goal, label, level),) = settings.goals

@@ -8,11 +8,13 @@ from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
+from termsift.learn.kernels import take_scaled, tally_columns
 from termsift.learn.settings import Settings
+from termsift.linear.svm import kernel_parts
+from termsift.select.tally import Tally
 from termsift.text.counting import BEGINNINGS, TermCounts, count_terms
 from termsift.text.matching import Matcher, holds_any
 from termsift.text.near_copies import group_near_copies
-from termsift.text.rules import STAR
 from termsift.text.stream import Stream
 
 # As a share of all rows, and as a number of rows that a group may always have.
@@ -83,12 +85,31 @@ class Vocabulary:
 
     def counts(self, columns: Array, rows: Array) -> Matrix:
         """The raw counts of eligible columns."""
-        return _take(self.found.counts, columns - self.n_fixed, rows)
+        counts = self.found.counts[:, columns - self.n_fixed]
+        return counts if rows.all() else counts[rows]
 
     def values(self, columns: Array, rows: Array) -> Matrix:
         """What a model's weights multiply, as a new float32 CSC matrix."""
-        values = _take(self.frequencies, columns, rows)
-        return self._settings.weighting.scale_rows(values, self.found.lengths[rows])
+        parts, columns = kernel_parts(self.frequencies), columns.astype(np.int64)
+        room = int(np.diff(parts[0])[columns].sum()) + 1
+        starts, indices, values = (
+            np.zeros(len(columns) + 1, np.int32),
+            np.empty(room, np.int32),
+            np.empty(room, np.float32),
+        )
+        new_rows = np.where(rows, rows.cumsum() - 1, -1).astype(np.int32)
+        scales = self._settings.weighting.of_lengths(self.found.lengths).astype(np.float32)
+        size = take_scaled(*parts, columns, new_rows, scales, starts, indices, values)
+        return sparse.csc_matrix((values[:size], indices[:size], starts), (int(rows.sum()), len(columns)))
+
+    def tally(self, y: Array, n_classes: int, weights: Array) -> Tally:
+        """`Tally.count` of all columns."""
+        indptr, rows, _ = kernel_parts(self.frequencies)
+        room, weights = int(np.minimum(np.diff(indptr), n_classes).sum()) + 1, weights.astype(float)
+        starts, classes, sums = np.zeros(len(indptr), np.int32), np.empty(room, np.int32), np.empty(room)
+        size = tally_columns(indptr, rows, y.astype(np.int32), weights, n_classes, starts, classes, sums)
+        present = sparse.csc_matrix((sums[:size], classes[:size], starts), (n_classes, len(indptr) - 1))
+        return Tally(present.tocsr(), np.bincount(y, weights, n_classes))
 
     def spell(self, columns: Array) -> list[str]:
         others = iter(self.found.spell(columns[columns >= self.n_fixed] - self.n_fixed))
@@ -108,21 +129,18 @@ def _selectable(terms: list[str], settings: Settings) -> Array:
 def _repeated_by_beginnings(found: TermCounts, allowed: Array) -> Array:
     """The words and beginnings with the very same uses as a shorter beginning, which catches slips too."""
     columns = np.flatnonzero(allowed & (found.sizes == 1))
-    spellings, totals = (
-        found.spell(columns),
-        np.add.reduceat(found.counts.data, found.counts.indptr[:-1])[columns].tolist(),
-    )
-    uses = dict(zip(spellings, totals, strict=True))
-    return columns[
-        [
-            any(
-                uses.get(term[:length] + STAR) == total
-                for length in BEGINNINGS
-                if _SHORTEST_STAND_IN <= length <= len(term) - 2 * term.endswith(STAR)
-            )
-            for term, total in uses.items()
-        ]
-    ]
+    totals = np.add.reduceat(found.counts.data, found.counts.indptr[:-1])[columns]
+    is_beginning = columns >= len(allowed) - found.n_beginnings
+    heads = np.array(found.spell(columns), f"U{max(BEGINNINGS) + 1}")
+    # A word may be no longer than its beginning, but another beginning must be, star aside.
+    letters, is_repeated = np.strings.str_len(heads) - 2 * is_beginning, np.zeros(len(columns), bool)
+    for length in BEGINNINGS:
+        own = np.flatnonzero(is_beginning & (letters == length - 1))  # in sorted order
+        if length >= _SHORTEST_STAND_IN and len(own):
+            starts = heads.astype(f"U{length}")
+            nearest = own.take(np.searchsorted(starts[own], starts), mode="clip")
+            is_repeated |= (letters >= length) & (starts[nearest] == starts) & (totals[nearest] == totals)
+    return columns[is_repeated]
 
 
 def _groups(stream: Stream) -> Array:
@@ -132,7 +150,3 @@ def _groups(stream: Stream) -> Array:
         return groups
     exact = np.unique(stream.fingerprints(), return_inverse=True)[1]
     return np.where(is_large[groups], len(groups) + exact, groups)
-
-
-def _take(matrix: Matrix, columns: Array, rows: Array) -> Matrix:
-    return matrix[:, columns] if rows.all() else matrix[:, columns][rows]
