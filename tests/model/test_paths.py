@@ -60,7 +60,10 @@ def use_kernels(monkeypatch):
 def everything(model, X):
     scored, decided = model.score_texts(X), model.decide(X, top=3, explain=True, probabilities=True)
     arrays = [*astuple(scored), model.predict_proba(X), model.predict(X)]
-    return [part.tolist() if isinstance(part, np.ndarray) else part for part in arrays], decided.to_dict()
+    return [part.tolist() if isinstance(part, np.ndarray) else part for part in arrays], [
+        decided.to_dict(),
+        model.decide(X).to_dict(),
+    ]
 
 
 def test_the_kernels_agree_to_the_last_bit(arbitrary, use_kernels, monkeypatch):
@@ -71,6 +74,17 @@ def test_the_kernels_agree_to_the_last_bit(arbitrary, use_kernels, monkeypatch):
     use_kernels(True)
     monkeypatch.setattr("termsift.model.model.CHUNK_CHARACTERS", 900)
     assert everything(model, texts) == plain
+
+
+def test_confidence_is_right_where_the_terms_sink_the_commonest_class(use_kernels):
+    use_kernels(True)
+    weights = np.zeros((2, 50))
+    weights[0, 0], weights[1, 7] = -200, 9
+    model = Model(range(50), ["差", "好"], weights, [60] + [0] * 49, [1 - 49e-20] + [1e-20] * 49)
+    texts = ["差", "好", "差好", ""]
+    assert (
+        model.decide(texts)["confidence"].tolist() == model.predict_proba(texts).max(axis=1).round(4).tolist()
+    )
 
 
 def test_the_column_of_terms_is_the_start_of_each_explanation(arbitrary, use_kernels):

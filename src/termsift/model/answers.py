@@ -52,15 +52,20 @@ class Scored:
         chances = self.probabilities
         if self.predicted.ndim == 2:
             return np.where(self.predicted[:, : chances.shape[1]], chances, 1 - chances).min(axis=1)
-        confidence = chances.max(axis=1)
-        if self.fit is not None:
-            confidence = np.where(self.predicted >= chances.shape[1], 1 - self.fit, confidence)
-        return confidence if self.overrides is None else np.where(self.is_overridden, 1.0, confidence)
+        return confidence_of(
+            chances.max(axis=1), self.fit, self.predicted == chances.shape[1], self.overrides
+        )
 
     @property
     def term_rates(self) -> Array:
         """How much of each text the model has terms for: its different terms for each unit."""
         return term_rates(self.n_terms, self.lengths)
+
+
+def confidence_of(chance: Array, fit: Array | None, is_other: Array, overrides: Array | None) -> Array:
+    """`Scored.confidence` for one class to a text, from the largest probability."""
+    confidence = chance if fit is None else np.where(is_other, 1 - fit, chance)
+    return confidence if overrides is None else np.where(overrides == NO_OVERRIDE, confidence, 1.0)
 
 
 def term_rates(n_terms: Array, lengths: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,10 @@ _DENSE_SHARE = 1 / 8
 _TABLED_COUNTS = 1024
 _NONE_TURNED_AWAY = np.zeros(0), 0.0
 _NO_TAGS = np.zeros((0, 0), bool)
+_NO_ODDS = np.zeros((0, 0))
+
+# What a caller needs beside the labels: nothing, each text's largest probability, or all the scores.
+Need = Literal["labels", "chance", "scores"]
 
 
 class Answers(NamedTuple):
@@ -30,6 +34,7 @@ class Answers(NamedTuple):
     familiar: Array | None  # familiarity, raised to its power
     # Gives the first n of each text's `Scorer.amounts`: the terms, with -1 past the last, and their amounts.
     weightiest: Callable[[int], tuple[Array, Array]]
+    chance: Array | None = None  # each text's largest probability, where it stands in for the scores
 
 
 def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]) -> Answers:
@@ -77,45 +82,62 @@ class ChunkScorer:
         self._n_own, n_patterns = len(model["terms"]), len(matcher.terms)
         # The phrases of overrides follow the terms, with no weights.
         weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self._n_own), "edge"))
-        is_dense = len(weights.values) >= _DENSE_SHARE * self._n_own * weights.n_classes
-        dense = weights.rows(np.arange(n_patterns if is_dense else 0))
+        self._is_dense = len(weights.values) >= _DENSE_SHARE * self._n_own * weights.n_classes
+        dense = weights.rows(np.arange(n_patterns if self._is_dense else 0))
         self._weights = dense, *weights[:3], float(model["lengthOffset"] or 0)
+        marks = (np.arange(n_patterns) < self._n_own).astype(np.int64)
+        marks[[override["pattern"] for override in model["overrides"]]] += kernels.PHRASE
         intercepts = np.array(model["intercepts"])
         self._intercepts: tuple[Any, ...] = (
             intercepts,
             np.argsort(-intercepts, kind="stable").astype(np.uint32),
-            self._n_own,
+            marks,
         )
-        self._values = self._values_to(_TABLED_COUNTS)
+        odds = np.exp(intercepts - intercepts.max(axis=1, keepdims=True))
+        self._odds = np.column_stack([odds, odds.sum(axis=1)])
+        self._values = np.array(
+            [0.0, *(value_of(count, model["frequency"]) for count in range(1, _TABLED_COUNTS))]
+        )
         self._cutoffs = None if model["cutoffs"] is None else np.array(model["cutoffs"])
 
     def scores(self, texts: Sequence[str]) -> Array:
         """From the terms alone, shape (n_texts, n_classes)."""
         found = self._valued(self._trie.match(self._trie.number(texts)))
-        return self._kernels.score(*found, *self._intercepts, *_NONE_TURNED_AWAY, True)[0]
+        return self._kernels.score(*found, *self._intercepts, *_NONE_TURNED_AWAY, _NO_ODDS, True)[0]
 
-    def answers(self, texts: Sequence[str], keep_scores: bool = True) -> Answers:
-        """Without `keep_scores`, the scores may have no rows."""
+    def answers(self, texts: Sequence[str], need: Need) -> Answers:
+        """Scores that are not needed may have no rows."""
         kernels, numbered, cutoffs = self._kernels, self._trie.number(texts), self._cutoffs
         found = self._valued(self._trie.match(numbered))
         familiar = kernels.familiarity(*numbered, *self._known_words) if self._other else None
         turning_away = _NONE_TURNED_AWAY if familiar is None else (familiar, float(self._other["threshold"]))
-        keep = keep_scores or cutoffs is not None
-        scores, n_terms, predicted = kernels.score(*found, *self._intercepts, *turning_away, keep)
+        # Dense weights touch every class, and then NumPy is the quicker at softmax.
+        keep = need == "scores" or cutoffs is not None or (need == "chance" and self._is_dense)
+        odds = self._odds if need == "chance" and not keep else _NO_ODDS
+        scores, n_terms, predicted, chance = kernels.score(
+            *found, *self._intercepts, *turning_away, odds, keep
+        )
         if cutoffs is not None:
             predicted = np.zeros((len(scores), len(self._model["labels"])), bool)
             predicted[:, : len(cutoffs)] = scores >= cutoffs
         winners = None
         if self._model["overrides"]:
-            tags = _NO_TAGS if cutoffs is None else predicted
-            winners = kernels.overrule(*found[:2], *numbered, *self._overrides, tags)
+            holding, tags = (
+                (n_terms >= kernels.PHRASE).nonzero()[0],
+                _NO_TAGS if cutoffs is None else predicted,
+            )
+            n_terms[holding] %= kernels.PHRASE
+            winners = kernels.overrule(holding, *found[:2], *numbered, *self._overrides, tags)
             if cutoffs is None:
-                predicted = np.where(winners == NO_OVERRIDE, predicted, self._overrides[1][winners, 1])
+                overruled = holding[winners[holding] != NO_OVERRIDE]
+                predicted[overruled] = self._overrides[1][winners[overruled], 1]
 
         def weightiest(n: int) -> tuple[Array, Array]:
             return kernels.weightiest(*found, self._n_own, self._rivals(scores), n)
 
-        return Answers(scores, n_terms, found[3], predicted, winners, familiar, weightiest)
+        return Answers(
+            scores, n_terms, found[3], predicted, winners, familiar, weightiest, chance if len(odds) else None
+        )
 
     def _valued(self, found: tuple[Array, ...]) -> tuple[Any, ...]:
         """Matches, with the values of their counts and the weights: the kernels' first arguments."""
@@ -125,9 +147,6 @@ class ChunkScorer:
             for count in np.flatnonzero(np.bincount(counts)).tolist():
                 values[count] = value_of(count, self._model["frequency"])
         return *found, values, *self._weights
-
-    def _values_to(self, most: int) -> Array:
-        return np.array([0.0, *(value_of(count, self._model["frequency"]) for count in range(1, most))])
 
     def _rivals(self, scores: Array) -> Array:
         """`Scorer.rivals` for each text, shape (n_texts, 2), with -1 for None."""

@@ -11,15 +11,28 @@ import numpy as np
 from termsift.core.arrays import Array
 from termsift.core.compiled import inline, kernel
 
+# A pattern's mark is 1 if it is a term of the model, plus this if it is the phrase of an override.
+PHRASE = 2**32
+
 _u = np.uint64
 _ONE = _u(1)
 # Bounds on a text's fit decide only where rounding cannot matter.
 _SLACK = 1e-9
+# A difference that is under this share of the whole has lost too many digits.
+_LEAST_REST = 1e-3
 
 
 @inline
 def _scale(length: int, offset: float) -> float:
     return 1 / math.sqrt(length + offset) if offset else 1.0
+
+
+@kernel
+def _all_odds(sums: Array, scale: float, intercepts: Array, step: np.uint64, top: float) -> float:
+    odds = 0.0
+    for k in range(len(sums)):
+        odds += math.exp(sums[k] * scale + intercepts[step, k] - top)
+    return odds
 
 
 @kernel
@@ -36,20 +49,26 @@ def score(
     offset: float,
     intercepts: Array,
     by_intercept: Array,
-    n_own: int,
+    marks: Array,
     familiar: Array,
     threshold: float,
+    odds_of: Array,
     keep: bool,
-) -> tuple[Array, Array, Array]:
-    """Each text's scores if told to `keep` them, how many of the first `n_own` terms it has, and its class.
+) -> tuple[Array, Array, Array, Array]:
+    """For each text: its scores, the sum of its patterns' `marks`, its class, and its chance.
 
-    The class is one past the last where the largest probability times `familiar`, if that is not empty, is
-    under `threshold`. With sparse weights only the classes that a text touches are visited: the best of the
-    rest come first in `by_intercept`, which sorts each row of `intercepts`.
+    Scores come only if told to `keep` them. The class is one past the last where the largest probability
+    times `familiar`, if that is not empty, is under `threshold`.
+
+    With sparse weights only the classes that a text touches are visited. The best of the rest come first in
+    `by_intercept`, which sorts each row of `intercepts`. Their odds against that best are in `odds_of`, with
+    each row's sum at its end. The chance is the largest probability, but for its last digits, and comes only
+    if `odds_of` has rows.
     """
     n_texts, n_classes = len(lengths), intercepts.shape[1]
     scores = np.empty((n_texts if keep else 0, n_classes))
-    n_terms, predicted = np.empty(n_texts, np.int64), np.empty(n_texts, np.int64)
+    marked, predicted = np.empty(n_texts, np.int64), np.empty(n_texts, np.int64)
+    chances = np.empty(n_texts if len(odds_of) else 0)
     sums, is_touched = np.zeros(n_classes), np.zeros(n_classes, np.uint8)
     touched = np.arange(n_classes + 1).astype(np.uint32)
     for text in range(n_texts):
@@ -58,7 +77,7 @@ def score(
         if not len(dense):
             for at in range(start, stop):
                 value, term = values[_u(counts[at])], _u(terms[at])
-                held += terms[at] < n_own
+                held += marks[term]
                 for cell in range(_u(starts[term]), _u(starts[term + _ONE])):
                     k = np.uint32(classes[cell])
                     sums[k] += value * weights[cell]
@@ -69,17 +88,17 @@ def score(
             left = right = 0.0
             for at in range(start, stop):
                 value, term = values[_u(counts[at])], _u(terms[at])
-                held += terms[at] < n_own
+                held += marks[term]
                 left += value * dense[term, 0]
                 right += value * dense[term, 1]
             sums[0], sums[1] = left, right
         else:
             for at in range(start, stop):
                 value, term = values[_u(counts[at])], _u(terms[at])
-                held += terms[at] < n_own
+                held += marks[term]
                 for column in range(n_classes):
                     sums[column] += value * dense[term, column]
-        step, scale = _u(min(held, len(intercepts) - 1)), _scale(lengths[text], offset)
+        step, scale = _u(min(held & (PHRASE - 1), len(intercepts) - 1)), _scale(lengths[text], offset)
 
         place, n_wanted = 0, min(n_touched + _u(2), _u(n_classes))
         while n_touched < n_wanted:
@@ -93,7 +112,7 @@ def score(
             total = sums[k] * scale + intercepts[step, k]
             best = k if (total > top) | ((total == top) & (k < best)) else best
             top, second = max(top, total), max(second, min(top, total))
-        n_terms[text], predicted[text] = held, best
+        marked[text], predicted[text] = held, best
 
         if len(familiar):
             # The other classes' odds add up to between the runner-up's and that times their number.
@@ -101,17 +120,26 @@ def score(
             if familiar[text] < (threshold - _SLACK) * (1 + odds):
                 predicted[text] = n_classes
             elif familiar[text] < (threshold + _SLACK) * (1 + odds * (n_classes - 1)):
-                odds = 0.0
-                for column in range(n_classes):
-                    odds += math.exp(sums[column] * scale + intercepts[step, column] - top)
+                odds = _all_odds(sums, scale, intercepts, step, top)
                 if 1 / odds * familiar[text] < threshold:
                     predicted[text] = n_classes
+        if len(odds_of):
+            odds, rest = 0.0, odds_of[step, n_classes]
+            for at in range(n_touched):
+                k = touched[at]
+                odds += math.exp(sums[k] * scale + intercepts[step, k] - top)
+                rest -= odds_of[step, k]
+            if rest > _LEAST_REST * odds_of[step, n_classes]:
+                odds += rest * math.exp(intercepts[step, by_intercept[step, 0]] - top)
+            else:
+                odds = _all_odds(sums, scale, intercepts, step, top)
+            chances[text] = 1 / odds
         if keep:
             for column in range(n_classes):
                 scores[text, column] = sums[column] * scale + intercepts[step, column]
         for at in range(n_touched):
             sums[touched[at]], is_touched[touched[at]] = 0, 0
-    return scores, n_terms, predicted
+    return scores, marked, predicted, chances
 
 
 @kernel
@@ -138,6 +166,7 @@ def familiarity(
 
 @kernel
 def overrule(
+    texts: Array,
     indptr: Array,
     terms: Array,
     units: Array,
@@ -152,12 +181,13 @@ def overrule(
 ) -> Array:
     """The first override that applies to each text, or -1. If `tags` has rows, all that apply add theirs.
 
+    Only `texts` are looked at.
     `first_of` has each pattern's first override, or -1. A row of `overrides` is the next one with the same
     pattern, the label, and where in `exceptions` its vetoes start, its excuses start, and they stop.
     Pattern p is the unit numbers from `spelt[spelt_from[p]]` up to a 0.
     """
     winners, last_in = np.full(len(ends), -1), np.full(len(first_of), -1)
-    for text in range(len(ends)):
+    for text in texts:
         start, stop = _u(indptr[text]), _u(indptr[text + 1])
         for at in range(start, stop):
             last_in[np.uint32(terms[at])] = text

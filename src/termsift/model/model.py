@@ -16,8 +16,16 @@ from termsift.core.arrays import Array, Label, label_array, sigmoid, softmax
 from termsift.core.errors import TermsiftError, check_count, check_share
 from termsift.core.results import Result
 from termsift.core.threads import map_threads
-from termsift.model.answers import DECIMALS, Contribution, Decisions, Explanation, Phrase, Scored
-from termsift.model.chunk_scorer import Answers, ChunkScorer, gathered, ranked
+from termsift.model.answers import (
+    DECIMALS,
+    Contribution,
+    Decisions,
+    Explanation,
+    Phrase,
+    Scored,
+    confidence_of,
+)
+from termsift.model.chunk_scorer import Answers, ChunkScorer, Need, gathered, ranked
 from termsift.model.file import read_model, write_model
 from termsift.model.frozen import FrozenList, frozen
 from termsift.model.out_of_scope import OutOfScope
@@ -33,8 +41,8 @@ from termsift.text.matching import CHUNK_CHARACTERS, Matcher
 from termsift.text.rules import TextRules
 
 _DECIDING_TERMS = 5
-# The scores of a chunk stay in the processor's cache.
-_CHUNK_SCORES = 2**17
+# With many classes, a chunk has fewer texts, so that it has at most this many scores.
+_CHUNK_SCORES = 2**19
 # The plain scorer matches a text in the time that it takes to add this many weights for each term.
 _WEIGHTS_PER_MATCH = 30
 
@@ -212,9 +220,12 @@ class Model:
                 "probabilities": probabilities,
             }
             return cluster.lazy_frame(partial(self.decide, **options), X)  # type: ignore[arg-type]
-        parts = self._map(
-            lambda *chunk: self._decide(self._answer(*chunk), top, explain, least, probabilities), X
-        )
+        need: Need = "scores" if top > 1 or explain or probabilities else "chance"
+
+        def work(compiled: bool, texts: Sequence[str]) -> Decisions:
+            return self._decide(self._answer(compiled, texts, need), top, explain, least, probabilities)
+
+        parts = self._map(work, X)
         return parts[0] if len(parts) == 1 else Decisions.joined(parts)
 
     def explain(self, text: Any, tag: Label | None = None) -> Explanation:
@@ -406,7 +417,7 @@ class Model:
 
     def _answers(self, X: Any) -> Array:
         def work(compiled: bool, texts: Sequence[str]) -> Array:
-            return self._answer(compiled, texts, keep_scores=False).predicted
+            return self._answer(compiled, texts, "labels").predicted
 
         return self._labelled(_joined(self._map(work, X, has_scores=self.gives_tags)))
 
@@ -430,9 +441,9 @@ class Model:
             parts += map_threads(partial(work, compiled), pieces, self.n_jobs)
         return parts
 
-    def _answer(self, compiled: bool, texts: Sequence[str], keep_scores: bool = True) -> Answers:
+    def _answer(self, compiled: bool, texts: Sequence[str], need: Need = "scores") -> Answers:
         if compiled:
-            return self._chunk_scorer.answers(texts, keep_scores)
+            return self._chunk_scorer.answers(texts, need)
         return gathered(list(map(self._scorer.answer, texts)), self._scorer, self._description)
 
     def _scored(self, answers: Answers) -> Scored:
@@ -444,24 +455,29 @@ class Model:
         vars(scored)["probabilities"] = chances
         return scored
 
-    def _decided_by(self, scored: Scored) -> Array:
-        names = np.full(len(scored.scores), "terms", object)
+    def _decided_by(self, answers: Answers) -> Array:
+        names = np.full(len(answers.predicted), "terms", object)
         if self.other:
-            names[scored.predicted == len(self.classes_)] = "none of these"
-        names[scored.is_overridden] = "override"
+            names[answers.predicted == len(self.classes_)] = "none of these"
+        if answers.winners is not None:
+            names[answers.winners != NO_OVERRIDE] = "override"
         return names
 
     def _decide(
         self, answers: Answers, top: int, explain: bool, least: float, probabilities: bool
     ) -> Decisions:
-        scored = self._scored(answers)
-        chances, rows = scored.probabilities, np.arange(len(scored.scores))
+        if (chance := answers.chance) is None:
+            scored = self._scored(answers)
+            chances, rows, confidence = scored.probabilities, np.arange(len(scored.scores)), scored.confidence
+        else:
+            fit = None if answers.familiar is None else chance * answers.familiar
+            confidence = confidence_of(chance, fit, answers.predicted == len(self.classes_), answers.winners)
         columns = {
-            "prediction": self._labelled(scored.predicted).astype(object),
-            "confidence": scored.confidence.round(DECIMALS),
+            "prediction": self._labelled(answers.predicted).astype(object),
+            "confidence": confidence.round(DECIMALS),
         }
         if self.other or self.overrides:
-            columns["decided_by"] = self._decided_by(scored)
+            columns["decided_by"] = self._decided_by(answers)
         if top > 1:
             # The runners-up are the likeliest classes that are not the prediction. Tags start from the first.
             rest = (
@@ -479,7 +495,7 @@ class Model:
             columns |= {f"p_{label}": chances[:, k].round(DECIMALS) for k, label in enumerate(self.classes_)}
         if explain:
             columns["terms"] = self._in_brief(answers, scored)
-        return Decisions(columns, int((scored.n_terms == 0).sum()), int(is_doubtful.sum()))
+        return Decisions(columns, int((answers.n_terms == 0).sum()), int(is_doubtful.sum()))
 
     def _in_brief(self, answers: Answers, scored: Scored) -> Array:
         """For each text, the terms that weigh most with their contributions, or the override that decided."""
