@@ -1,0 +1,38 @@
+"""Compare two models, to replace one safely. This loads no scikit-learn."""
+
+from typing import Any
+
+from termsift.analysis.model_diff import Diff, diff_models
+from termsift.api.inputs import as_dataset, as_model
+from termsift.core.errors import TermsiftError, check_count
+
+
+def diff(old: Any, new: Any, X: Any = None, y: Any = None, *, top: int = 10_000) -> Diff:
+    """What changed from one model to another, and with labels whether the new one is worse.
+
+    Parameters
+    ----------
+    old, new
+        Each a `Model` or a fitted estimator.
+    X
+        Texts to compare their answers on: a column, or a table from `read`.
+    y
+        The texts' labels or tags. Neither model should have been trained on them.
+    top
+        The most changed rows to list with their reasons. The counts and the scores cover all rows.
+
+    Examples
+    --------
+    >>> from termsift import Model
+    >>> old = Model(["bad", "good"], ["差", "好"], [[4, 0], [0, 4]], bias=[0, 0], priors=[0.5, 0.5])
+    >>> new = old.replace(terms=["差", "好", "不好"], weights=[[4, 0], [0, 4], [9, 0]], term_texts=None)
+    >>> changes = diff(old, new, ["好", "不好"], ["good", "bad"])
+    >>> [(row.text, row.effect, row.reasons) for row in changes.answers.rows], changes.is_worse
+    ([('不好', 'fixed', '不好 (+3.40)')], False)
+    """
+    old, new, top = as_model(old), as_model(new), check_count("`top=`", top, least=0)
+    if X is None:
+        if y is not None:
+            raise TermsiftError("There are labels but no texts. Pass those as X.")
+        return diff_models(old, new, None, top)
+    return diff_models(old, new, as_dataset(X, y, labels="optional", model=new, tags=old.gives_tags), top)
