@@ -15,6 +15,7 @@ class Page:
         self.html = path.read_text("utf-8")
         self.data = json.loads(re.search(r'id="data">(.*?)</script>', self.html)[1])
         self.sources = re.findall(r'data-source="(\w+)"', self.html)  # of the summary, then of the matrix
+        self.verdict = unescape(re.search(r'class="verdict">(.*?)<', self.html)[1])
         self.sections = re.findall(r'<section id="(\w+)"', self.html)
         cells = re.findall(r'data-cell="(\d+),(\d+)"[^>]*>(\d+)<', self.html)
         self.matrix = sorted(tuple(map(int, cell)) for cell in cells)
@@ -64,8 +65,76 @@ def test_training_shows_its_held_out_matrix_and_the_texts_of_each_cell(cli, writ
 def test_new_texts_get_the_saved_models_own_answers(report, cli, write_csv, parrot, noise):
     table = write_csv("new.csv", noise[400:])
     page = report(parrot, table)
-    assert page.sources == ["unknown", "unknown"]
+    assert page.sources == ["applied", "applied"]
     assert accuracy(page) == pytest.approx(cli("evaluate", parrot, table, "--json").json["accuracy"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "source"),
+    [
+        (slice(400), "seen"),
+        (slice(200, 600), "seen"),
+        (slice(400, 600), "applied"),
+        (slice(400, 405), "too_few"),
+    ],
+)
+def test_the_page_and_evaluate_agree_on_what_was_trained_on(
+    report, cli, write_csv, parrot, noise, rows, source
+):
+    table = write_csv("given.csv", noise[rows])
+    page, figures = report(parrot, table), cli("evaluate", parrot, table, "--json").json
+    assert page.sources == [source, source] == [figures["source"]] * 2
+    assert ("not a fair test" in page.verdict) == (source == "seen")
+    assert ("Not a fair test" in cli("evaluate", parrot, table).out) == (source == "seen")
+    assert f'id="accuracy">{figures["accuracy"]:.1%}' in page.html
+
+
+def test_the_summary_is_about_the_file_that_was_given(report, model_file, write_csv):
+    rows = [(f"great, love it {n}", "negative" if n % 5 else "positive") for n in range(200)]
+    page = report(model_file, write_csv("unlike.csv", rows))
+    assert page.verdict == "The model does no better than guessing."
+    assert (
+        "labels 20.0% of the texts correctly. Always guessing “negative”, their commonest class, gets 80.0%"
+        in page.html
+    )
+    assert "80.0% of the file, by its labels" in page.html
+
+
+def test_unlabelled_texts_get_their_own_shares(report, model_file, write_csv):
+    texts = [f"broke, refund, waste {n}" for n in range(30)] + [f"great, love it {n}" for n in range(10)]
+    page = report(model_file, write_csv("complaints.csv", [[text] for text in texts], ["text"]))
+    assert page.verdict == "The model answers “negative” for 75.0% of these 40 texts."
+    assert "75.0% of the file, as predicted" in page.html
+    assert "16.7%" not in page.html.partition('<section id="classes">')[2].partition("</section>")[0]
+
+
+def test_an_edited_model_says_so_and_drops_its_old_score(report, cli, model_file, examples, tmp_path):
+    added = '"terms": [\n    ["zebra", 0, {"negative": 9}],'
+    (tmp_path / "edited.json").write_text(model_file.read_text("utf-8").replace('"terms": [', added), "utf-8")
+    page, new = report("edited.json"), examples / "headphones_en.csv"
+    assert (page.sources, page.sections[:2]) == ([], ["summary", "classes"])
+    assert "was edited" in page.verdict
+    assert 'id="edited"' in report("edited.json", new).html
+    assert "Held out in training" not in report("edited.json", new).html
+    assert "was edited" in cli("evaluate", "edited.json", new).out
+    assert "was edited" not in cli("evaluate", model_file, new).out
+    view = termsift.load("edited.json")._repr_html_()
+    assert "was edited" in view
+    assert "macro-F1" not in view
+
+
+def test_counts_are_whole_and_one_line_says_why_they_differ(cli, write_csv, english, tmp_path):
+    rows = list(zip(*english, strict=True))
+    flipped = [(text, "negative") for text, label in rows[:40] if label == "positive"]
+    table = write_csv("copies.csv", rows + rows[:100] * 2 + flipped)
+    arguments = "train", table, "-o", "m.json", "--terms", 50
+    figures = cli(*arguments, "--json", "--report", "page.html").json
+    page, n_scored = Page(tmp_path / "page.html"), figures["scored_texts"]
+    assert all(isinstance(cell["texts"], int) for cell in figures["confusion"])
+    assert sum(n for *_, n in page.matrix) == sum(entry["texts"] for entry in figures["classes"]) == n_scored
+    assert all(len(page.data["quoted"]["cells"][f"{true},{guess}"]) <= n for true, guess, n in page.matrix)
+    assert f"Training had {figures['texts']}, but copies of a text count once." in page.html
+    assert f"The scores are of {n_scored} texts: copies of a text count once." in cli(*arguments).out
 
 
 def test_without_a_file_no_text_is_on_the_page(report, model_file, english):
@@ -150,6 +219,8 @@ def test_an_adapted_model_gets_the_score_that_evaluate_prints(report, cli, examp
     assert cli("adapt", source, target, "-o", "new.json").status == 0
     page = report("new.json", target)
     assert accuracy(page) == pytest.approx(cli("evaluate", "new.json", target, "--json").json["accuracy"])
+    assert "guessing" in page.verdict
+    assert "seen" not in page.sources
     assert report("new.json").sources == []
 
 

@@ -36,11 +36,14 @@ def test_every_language_has_every_sentence_with_the_same_blanks():
         ([(0, 0, 90), (1, 0, 9), (1, 1, 1)], "little", ["rare"]),
         ([(0, 0, 90), (1, 0, 10)], "no", ["rare"]),
         ([(0, 1, 90), (1, 0, 10)], "no", ["common", "rare"]),
-        ([(0, 0, 90)], "no", []),
+        ([(0, 0, 90)], "one_class", []),
+        ([(0, 0, 250), (0, 1, 250), (1, 0, 250), (1, 1, 250)], "no", ["common", "rare"]),
+        ([(0, 0, 6), (0, 1, 4), (1, 0, 3), (1, 1, 7)], "unsure", []),
+        ([(0, 0, 2918), (0, 1, 1677), (1, 0, 64), (1, 1, 935)], "mixed", ["rare"]),
     ],
 )
 def test_high_accuracy_alone_earns_no_praise(cells, grade, weak):
-    scores = Performance.of(["common", "rare"], cells, majority=0)
+    scores = Performance.of(["common", "rare"], cells)
     assert performance.grade(scores) == grade
     assert [found.score.label for found in performance.weaknesses(scores)] == weak
 
@@ -69,6 +72,7 @@ def test_the_comparison_has_a_line_for_each_method(language):
     assert page.count('<g class="series') == 2
     assert "★ 85.0%" in page
     assert "≈ 84.0%" in page
+    assert Wording(language)("comparison.paired") in page
     assert "<h1>&lt;i&gt;.csv</h1>" in page
 
 

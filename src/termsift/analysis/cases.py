@@ -1,16 +1,15 @@
 """Single rows beside their predictions: those whose labels are most in doubt, and some of each error."""
 
 import heapq
-import math
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from termsift.analysis.performance import Performance
+from termsift.analysis.performance import NO_TAG, Performance
 from termsift.analysis.predictions import Predictions, Predictor
 from termsift.analysis.quotes import deciding_terms
 from termsift.data.dataset import Batch, Dataset, Place
@@ -24,14 +23,15 @@ _MOST_CASES = 20
 
 @dataclass(frozen=True)
 class Case:
-    """One row. `label` and `predicted` are positions among the classes."""
+    """One row. `label` and `predicted` are positions among the labels, or `NO_TAG`."""
 
     text: str
     place: Place
     cells: dict[str, Any]
+    given: Any  # its label or tags, as the row has them
     label: int
     predicted: int
-    confidence: float  # in the predicted class
+    confidence: float  # in the answer
     label_probability: float  # NaN if the model lacks the row's class
     explainer: int
 
@@ -39,14 +39,19 @@ class Case:
     def of(batch: Batch, predictions: Predictions, at: int) -> "Case":
         position, *figures = (column[at].item() for column in predictions)
         cells = {name: column[position] for name, column in batch.cells.items()}
-        return Case(batch.texts[position], batch.place(position), cells, *figures)
+        return Case(batch.texts[position], batch.place(position), cells, batch.labels[position], *figures)
 
     def reasons(self, predictor: Predictor) -> list[Contribution]:
-        """The terms that speak most for the prediction, and against it."""
-        is_contest = self.label != self.predicted and not math.isnan(self.label_probability)
-        return deciding_terms(
-            predictor.models[self.explainer], self.text, self.predicted, self.label if is_contest else None
-        )
+        """The terms that speak most for the prediction, and against it. None speak for "none of these"."""
+        model = predictor.models[self.explainer]
+        towards = self.label if self.predicted == NO_TAG else self.predicted
+        if towards >= len(model.classes_):
+            return []
+        is_contest = self.label != towards and 0 <= self.label < len(model.classes_)
+        parts = deciding_terms(model, self.text, towards, self.label if is_contest else None)
+        if self.predicted == NO_TAG:
+            return [replace(part, contribution=-part.contribution) for part in parts]
+        return parts
 
 
 class Suspects(NamedTuple):
@@ -66,8 +71,13 @@ def find_examples(
     dataset: Dataset, predictor: Predictor, scores: Performance
 ) -> dict[tuple[int, int], list[Case]]:
     """A few cases for each cell of the confusion matrix. `scores` are those of the predictor."""
-    found = dataset.total(partial(_examples, predictor, scores), "Quoting errors")
-    return {divmod(cell, len(scores.classes)): cases for cell, cases in found.groups().items()}
+    groups = dataset.total(partial(_examples, predictor, scores), "Quoting errors").groups()
+    # Training counts copies once, so a cell may have more rows than it has texts.
+    return {
+        (true, guess): groups[cell][: round(texts)]
+        for true, guess, texts in scores.confusion
+        if (cell := _cell_number(scores, true, guess)) in groups
+    }
 
 
 # Rows, disputed rows, and the worst of those, each after a rank that does not depend on its place.
@@ -82,13 +92,16 @@ def _search(predictor: Predictor, top: int, copies: bool, batches: Iterable[Batc
         wrong = predictions.take(
             (predictions.y != predictions.predicted) & ~np.isnan(predictions.label_probability)
         )
+        # A text with several doubtful tags is listed for the worst.
+        order = np.argsort(wrong.label_probability, kind="stable")
+        wrong = wrong.take(order[np.unique(wrong.positions[order], return_index=True)[1]])
         keys = batch.keys[wrong.positions]
         order = np.lexsort((wrong.y, keys, wrong.label_probability))
         if not copies:
             order = order[np.sort(np.unique((keys + wrong.y.astype(np.uint64))[order], return_index=True)[1])]
         cases = [(int(keys[at]), Case.of(batch, wrong, at)) for at in order[:top].tolist()]
         ranked = [((case.label_probability, key, case.label), case) for key, case in cases]
-        found = _join(top, copies, found, (len(predictions.y), len(wrong.y), ranked))
+        found = _join(top, copies, found, (len(np.unique(predictions.positions)), len(wrong.y), ranked))
     return found
 
 
@@ -98,13 +111,12 @@ def _join(top: int, copies: bool, first: _Search, second: _Search) -> _Search:
 
 
 def _examples(predictor: Predictor, scores: Performance, batches: Iterable[Batch]) -> Shortlist[Case]:
-    n_classes = len(scores.classes)
     fullest = sorted(scores.confusion, key=lambda cell: -cell[2])[:_ALL_CASES]
-    quoted = [true * n_classes + guess for true, guess, _ in fullest]
+    quoted = [_cell_number(scores, true, guess) for true, guess, _ in fullest]
     examples = Shortlist[Case](_quota([texts for *_, texts in fullest]))
     for batch in batches:
         predictions = predictor(batch)
-        cells = predictions.y * n_classes + predictions.predicted
+        cells = _cell_number(scores, predictions.y, predictions.predicted)
         is_shown = np.isin(cells, quoted)
         shown = predictions.take(is_shown)
         examples.offer(
@@ -114,6 +126,10 @@ def _examples(predictor: Predictor, scores: Performance, batches: Iterable[Batch
             partial(Case.of, batch, shown),
         )
     return examples
+
+
+def _cell_number(scores: Performance, true: Any, predicted: Any) -> Any:
+    return (true - NO_TAG) * (len(scores.classes) - NO_TAG) + predicted - NO_TAG
 
 
 def _quota(sizes: list[float]) -> int:

@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from termsift.analysis.evaluation import Answers, tag_cells
+from termsift.analysis.performance import NO_TAG
 from termsift.core.arrays import Array, Label
 from termsift.core.threads import map_threads
 from termsift.data.dataset import Batch
@@ -17,16 +19,21 @@ from termsift.learn.settings import Settings
 from termsift.learn.supervised import counts_to_try
 from termsift.learn.term_fit import TermFitter, model_of_fit
 from termsift.linear.calibration import Calibration
+from termsift.model.answers import Scored
 from termsift.model.model import Model
 
 
 class Predictions(NamedTuple):
-    """Arrays of one length, with an entry for each row that has a label and a text."""
+    """Arrays of one length, with an entry for each row that has a label and a text.
+
+    For tags a row has an entry for each tag that it has or gets, with `NO_TAG` on the side that lacks it, or
+    else one entry with `NO_TAG` on both sides.
+    """
 
     positions: Array  # in the batch
     y: Array
     predicted: Array
-    confidence: Array  # in the predicted class
+    confidence: Array  # in the answer
     label_probability: Array  # NaN if the model lacks the row's class
     explainer: Array  # the position in `Predictor.models` of the model that can say why
 
@@ -43,7 +50,7 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True)
 class ModelPredictor:
-    """A model's own predictions. `labels` are its classes, and after them any others that the rows have."""
+    """A model's own predictions. `labels` are its `labels_`, and after them any others that the rows have."""
 
     model: Model
     labels: list[Label]
@@ -53,8 +60,9 @@ class ModelPredictor:
         return [self.model]
 
     def __call__(self, batch: Batch) -> Predictions:
-        y = LabelMatcher(self.labels).number(batch.labels)
-        return _predict(self.model, batch, y, np.flatnonzero((y != UNLABELLED) & batch.has_text))
+        answers = Answers(self.model, LabelMatcher(self.labels), batch)
+        found = _of_model(answers.positions, answers.y, answers.predicted, answers.scored)
+        return found.take(batch.has_text[found.positions])
 
 
 class HeldOutPredictor:
@@ -109,13 +117,33 @@ class HeldOutPredictor:
         inside = Predictions(positions, y[positions], *figures, self._explainer[rows[positions]])
         if self._finished is None:
             return inside
-        outside = _predict(self._finished, batch, y, np.flatnonzero((y != UNLABELLED) & (rows < 0)))
+        rest = np.flatnonzero((y != UNLABELLED) & (rows < 0))
+        scored = self._finished.score_texts(batch.texts_at(rest))
+        outside = _of_model(rest, y[rest], scored.predicted, scored)
         return Predictions(*map(np.concatenate, zip(inside, outside, strict=True)))
 
 
-def _predict(model: Model, batch: Batch, y: Array, positions: Array) -> Predictions:
-    """A model's predictions for some rows. It must be the last of its predictor's `models`."""
-    scored = model.score_texts(batch.texts_at(positions))
-    y, chances, n_classes = y[positions], scored.probabilities, len(model.classes_)
-    of_label = np.where(y < n_classes, chances[np.arange(len(y)), np.minimum(y, n_classes - 1)], np.nan)
-    return Predictions(positions, y, scored.predicted, chances.max(axis=1), of_label, np.full(len(y), -1))
+def _of_model(positions: Array, y: Array, predicted: Array, scored: Scored) -> Predictions:
+    """From a model's answers for some rows. It must be the last of its predictor's `models`."""
+    chances, explainer = scored.probabilities, np.full(len(y), -1)
+    if y.ndim == 2:
+        return _of_tags(positions, y, predicted, chances, explainer)
+    return Predictions(
+        positions, y, predicted, scored.confidence, _pick(chances, np.arange(len(y)), y), explainer
+    )
+
+
+def _of_tags(positions: Array, y: Array, predicted: Array, chances: Array, explainer: Array) -> Predictions:
+    bare = np.flatnonzero(~(y | predicted).any(axis=1))
+    no_tag = np.full(len(bare), NO_TAG)
+    rows, has, gets = map(np.append, tag_cells(y, predicted), (bare, no_tag, no_tag))
+    chance = _pick(chances, rows, np.maximum(has, gets))
+    confidence = np.nan_to_num(np.where(gets == NO_TAG, 1 - chance, chance), nan=1)
+    of_label = np.where(has == NO_TAG, 1 - chance, chance)
+    return Predictions(positions[rows], has, gets, confidence, of_label, explainer[rows])
+
+
+def _pick(chances: Array, rows: Array, classes: Array) -> Array:
+    """One probability from each of these rows, or NaN for a label that is no class."""
+    n_classes = chances.shape[1]
+    return np.where(classes < n_classes, chances[rows, np.minimum(classes, n_classes - 1)], np.nan)

@@ -1,6 +1,10 @@
 """All that a report says of a model, with the source of every score."""
 
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import PurePath
 from typing import Any, Literal
 
@@ -8,24 +12,22 @@ import numpy as np
 
 from termsift.analysis.adaptation import Changes
 from termsift.analysis.cases import Case, find_examples, find_suspects
-from termsift.analysis.evaluation import evaluate_model
-from termsift.analysis.performance import Performance
+from termsift.analysis.evaluation import Fairness, Source, evaluate_model
+from termsift.analysis.performance import NO_TAG, Performance
 from termsift.analysis.predictions import HeldOutPredictor, ModelPredictor, Predictor
-from termsift.analysis.quotes import Excerpt, explained, find_uses, quote_uses
+from termsift.analysis.quotes import Excerpt, excerpt, explained, find_uses, quote_uses
 from termsift.analysis.subjects import ClassSubjects, find_subjects
 from termsift.analysis.training_summary import TrainingSummary
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
-from termsift.data.dataset import Dataset
+from termsift.data.dataset import Batch, Dataset
 from termsift.learn.cross_validation import FoldPlan
 from termsift.model.model import Model
+from termsift.text.characters import characters, normalise
 
-ScoreSource = Literal[
-    "training",  # held out while the model was trained
-    "applied",  # its own predictions for texts that it was not trained on
-    "seen",  # the same, for texts of which it was trained on many
-    "unknown",  # the same, from a model that cannot tell which texts it was trained on
-]
+# "training" is for scores on texts that were held out while the model was trained.
+ScoreSource = Source | Literal["training"]
+ShareSource = Literal["training", "labelled", "predicted"]
 
 # The terms share this many quotes and bytes equally, which keeps a page small.
 _ALL_QUOTES = 10_000
@@ -35,7 +37,10 @@ _QUOTE_BYTES = 80, 240
 # Past this many terms, the least influential go without.
 _QUOTED_TERMS = 16_000
 _SUSPECTS = 30
+# One more than a page lists, so that it can say whether its list is cut.
+_SUBJECTS = 21
 _CASE_BYTES = 420
+_SEARCHED_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class TermQuote:
 
 @dataclass(frozen=True)
 class QuotedCase:
-    """One text with its label and prediction, as positions among the matrix's classes."""
+    """One text with its label and prediction, as positions among the matrix's classes or `NO_TAG`."""
 
     excerpt: Excerpt  # marked for the prediction and against it
     label: int
@@ -54,6 +59,7 @@ class QuotedCase:
     confidence: float
     file: str  # without its folders, which are no business of a page's readers
     row: int | None  # None for a text that is a file
+    override: str | None  # the phrase that decided, if one did
 
 
 @dataclass(frozen=True)
@@ -61,9 +67,18 @@ class Outcomes:
     """The texts behind a confusion matrix, and those whose labels are most in doubt."""
 
     scores: Performance
-    source: ScoreSource
+    fairness: Fairness | None  # None for the texts that training held out
     cells: dict[tuple[int, int], list[QuotedCase]]
     suspects: list[QuotedCase]  # worst first
+    disputed: int  # how many rows could have been among them
+
+
+@dataclass(frozen=True)
+class AnswerCounts:
+    """What a model says of some texts."""
+
+    by_label: list[int]  # how many get each of its `labels_`
+    by_override: list[int]  # how many each of its overrides decides
 
 
 @dataclass(frozen=True)
@@ -71,10 +86,12 @@ class Evidence:
     """What some texts add to a report."""
 
     files: list[str]  # without their folders
+    texts: int
     holding: Array  # (n_terms,): how many of the texts hold each of the model's terms
     quotes: dict[int, list[TermQuote]]  # by term
     subjects: list[ClassSubjects]
-    outcomes: Outcomes | None  # None if the texts have no labels
+    outcomes: Outcomes | None = None  # if the texts have labels
+    answers: AnswerCounts | None = None  # unless they are the texts that the model has just been trained on
 
 
 @dataclass(frozen=True)
@@ -83,31 +100,65 @@ class Review:
     evidence: Evidence | None = None
     changes: Changes | None = None  # of a model that has just been adapted
 
-    @property
-    def matrix(self) -> tuple[Performance, ScoreSource] | None:
-        """The scores of the given texts, or else the model's own held-out ones."""
-        if self.evidence and (outcomes := self.evidence.outcomes):
-            return outcomes.scores, outcomes.source
-        return self._held_out
+    @cached_property
+    def held_out(self) -> Performance | None:
+        return Performance.held_out(self.model)
 
     @property
-    def headline(self) -> tuple[Performance, ScoreSource] | None:
-        """The same, unless the model was trained on the given texts, whose scores then flatter it."""
-        return self._held_out if self.matrix and self.matrix[1] == "seen" else self.matrix
+    def outcomes(self) -> Outcomes | None:
+        return self.evidence.outcomes if self.evidence else None
 
     @property
-    def _held_out(self) -> tuple[Performance, ScoreSource] | None:
-        scores = Performance.held_out(self.model)
-        return (scores, "training") if scores else None
+    def fairness(self) -> Fairness | None:
+        return self.outcomes.fairness if self.outcomes else None
+
+    @property
+    def scores(self) -> Performance | None:
+        """The scores on the given texts if they have labels, or else those that training measured."""
+        return self.outcomes.scores if self.outcomes else self.held_out
+
+    @property
+    def source(self) -> ScoreSource | None:
+        return self.fairness.source if self.fairness else "training" if self.scores else None
+
+    @cached_property
+    def shares(self) -> tuple[dict[Label, float], ShareSource]:
+        """Each label's share of the given texts, by their labels or else by the answers; or of training's."""
+        model, evidence = self.model, self.evidence
+        if self.fairness and (scores := self.scores):
+            return {entry.label: entry.texts / scores.texts for entry in scores.classes}, "labelled"
+        if evidence and evidence.answers:
+            counts = zip(model.labels_.tolist(), evidence.answers.by_label, strict=True)
+            return {label: count / evidence.texts for label, count in counts}, "predicted"
+        return dict(zip(model.classes_.tolist(), model.priors_.tolist(), strict=True)), "training"
+
+    @property
+    def folds(self) -> dict[str, str]:
+        """What a search of the terms and classes needs of the text rules, beyond NFKC and lower case."""
+        model = self.model
+        names = [*model.terms_, *chain(*model.forms_.values()), *map(str, model.classes_.tolist())]
+        used = set(chain.from_iterable(map(normalise, set(chain(*names)))))
+        return {
+            chr(code): folded
+            for code, folded in characters().folds.items()
+            if folded
+            and used.issuperset(folded)
+            and folded != unicodedata.normalize("NFKC", chr(code)).lower()
+        }
 
     def to_dict(self) -> dict[str, Any]:
-        scores, source = self.headline or (None, None)
+        shares, share_source = self.shares
         head = {
             "n_terms": len(self.model.terms_),
+            "n_weights": self.model.n_weights_,
+            "edited": self.model.is_edited,
             "files": self.evidence.files if self.evidence else [],
-            "source": source,
+            "source": self.source,
+            "trained_on": self.fairness and self.fairness.trained_on,
+            "shares": {str(label): share for label, share in shares.items()},
+            "share_source": share_source,
         }
-        return head | (scores.to_dict() if scores else {})
+        return head | (self.scores.to_dict() if self.scores else {})
 
 
 def review_training(summary: TrainingSummary) -> Review:
@@ -119,18 +170,24 @@ def review_training(summary: TrainingSummary) -> Review:
     plan = FoldPlan.usual(summary.corpus, settings.random_state)
     predictor = HeldOutPredictor(summary.corpus, settings, plan, summary.nested, len(model.terms_))
     return Review(
-        model, replace(evidence, outcomes=_outcomes(dataset, predictor, summary.scores, "training"))
+        model, replace(evidence, outcomes=_outcomes(model, dataset, predictor, summary.scores, None))
     )
 
 
 def review_model(model: Model, dataset: Dataset) -> Review:
     """Of a saved model and any texts, labelled or not."""
     evidence, has_labels = _gather(model, dataset)
-    if not has_labels:
-        return Review(model, evidence)
-    scores = evaluate_model(model, dataset).scores
-    predictor = ModelPredictor(model, [entry.label for entry in scores.classes])
-    return Review(model, replace(evidence, outcomes=_outcomes(dataset, predictor, scores, "unknown")))
+    counts, n_labels = (
+        dataset.total(partial(_count_answers, model), "Predicting").tolist(),
+        len(model.labels_),
+    )
+    evidence = replace(evidence, answers=AnswerCounts(counts[:n_labels], counts[n_labels:]))
+    if has_labels:
+        evaluation = evaluate_model(model, dataset)
+        predictor = ModelPredictor(model, [entry.label for entry in evaluation.scores.classes])
+        outcomes = _outcomes(model, dataset, predictor, evaluation.scores, evaluation.fairness)
+        evidence = replace(evidence, outcomes=outcomes)
+    return Review(model, evidence)
 
 
 def _gather(model: Model, dataset: Dataset) -> tuple[Evidence, bool]:
@@ -150,21 +207,41 @@ def _gather(model: Model, dataset: Dataset) -> tuple[Evidence, bool]:
         uses, quote_uses(model.matcher, [(term, use.text) for term, use in uses], size), strict=True
     ):
         quotes.setdefault(term, []).append(TermQuote(quote, use.label))
-    subjects = find_subjects(model, dataset).classes
-    return Evidence(
-        dataset.file_names or [dataset.name], found.holding, quotes, subjects, None
-    ), found.labelled > 0
+    subjects = find_subjects(model, dataset, top=_SUBJECTS).classes
+    evidence = Evidence(dataset.file_names or [dataset.name], found.texts, found.holding, quotes, subjects)
+    return evidence, found.labelled > 0
 
 
-def _outcomes(dataset: Dataset, predictor: Predictor, scores: Performance, source: ScoreSource) -> Outcomes:
+def _count_answers(model: Model, batches: Iterable[Batch]) -> Array:
+    """The two lists of `AnswerCounts`, end to end."""
+    n_labels = len(model.labels_)
+    counts = np.zeros(n_labels + len(model.overrides), int)
+    for batch in batches:
+        scored = model.score_texts(batch.texts_at(np.flatnonzero(batch.has_text)))
+        np.add.at(counts, scored.predicted.nonzero()[1] if model.gives_tags else scored.predicted, 1)
+        if scored.overrides is not None:
+            np.add.at(counts, n_labels + scored.overrides[scored.is_overridden], 1)
+    return counts
+
+
+def _outcomes(
+    model: Model, dataset: Dataset, predictor: Predictor, scores: Performance, fairness: Fairness | None
+) -> Outcomes:
+    overruling = {override.phrase: override.label for override in model.overrides}
+
     def quoted(case: Case) -> QuotedCase:
         where, _, number = case.place
         file, row = (number, None) if isinstance(number, str) else (PurePath(where).name, number)
+        # An override depends on no fit, so the finished model can name it for a held-out text too.
+        found = model.explain(case.text[:_SEARCHED_CHARACTERS]).override if overruling else None
+        if found and case.predicted != NO_TAG and overruling[found.phrase] == model.labels_[case.predicted]:
+            marked = excerpt(case.text, [(*span, 1.0) for span in found.spans], _CASE_BYTES)
+            return QuotedCase(marked, case.label, case.predicted, 1.0, file, row, found.phrase)
         marked = explained(case.text, case.reasons(predictor), _CASE_BYTES)
-        return QuotedCase(marked, case.label, case.predicted, case.confidence, file, row)
+        return QuotedCase(marked, case.label, case.predicted, case.confidence, file, row, None)
 
     cells = {
         cell: list(map(quoted, cases)) for cell, cases in find_examples(dataset, predictor, scores).items()
     }
-    suspects = find_suspects(dataset, predictor, _SUSPECTS, copies=False).worst
-    return Outcomes(scores, source, cells, list(map(quoted, suspects)))
+    suspects = find_suspects(dataset, predictor, _SUSPECTS, copies=False)
+    return Outcomes(scores, fairness, cells, list(map(quoted, suspects.worst)), suspects.disputed)

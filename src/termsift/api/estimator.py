@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from termsift.analysis.evaluation import accuracy_of
+from termsift.analysis.evaluation import score_of
 from termsift.api.inputs import as_dataset
 from termsift.core.arrays import Array
 from termsift.model.answers import Decisions, Explanation
@@ -50,8 +50,8 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         return self._model.decide(X, *arguments, **keywords)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy on the rows that have a label."""
-        return accuracy_of(self._model, as_dataset(X, y, sample_weight))
+        """The accuracy on the rows that have a label or, for tags, micro-F1."""
+        return score_of(self._model, as_dataset(X, y, sample_weight, model=self._model))
 
     def explain(self, text: Any) -> Explanation:
         """The terms that decide one text, with the exact part that each plays."""

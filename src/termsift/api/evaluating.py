@@ -7,14 +7,15 @@ from termsift.api.inputs import as_dataset, as_model
 
 
 def evaluate(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
-    """Score a model on labelled texts that it was not trained on.
+    """Score a model on labelled texts that it was not trained on. It warns if the model was.
 
     Parameters
     ----------
     model
         A `Model` or a fitted estimator.
     X, y, sample_weight
-        As in `train`. A label that the model lacks counts as an error.
+        As in `train`. A label that the model lacks counts as an error, unless the model answers "none of
+        these" for its text. Intervals treat the weights as those of a sample, so their scale plays no part.
 
     Examples
     --------

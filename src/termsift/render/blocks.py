@@ -1,5 +1,6 @@
 """What views are built from. Users' text is only shown, never run as markup or control codes."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -40,6 +41,16 @@ def table(head: Sequence[object], rows: Iterable[Sequence[object]], align: str) 
 
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
+
+
+def bracket(interval: Sequence[float], decimals: int = 0) -> str:
+    """An interval in percent. Rounding only ever widens it, so it holds the score that it stands beside.
+
+    >>> bracket((0.582, 0.9961)), bracket((0.58, 0.7), 1)
+    ('(58–100)', '(58.0–70.0)')
+    """
+    low, high = (round(end * 10 ** (decimals + 2), 6) for end in interval)
+    return f"({math.floor(low) / 10**decimals:.{decimals}f}–{math.ceil(high) / 10**decimals:.{decimals}f})"
 
 
 def amount(weight: float) -> str:

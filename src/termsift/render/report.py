@@ -65,7 +65,7 @@ def _comparison_page(comparison: Comparison, title: str, language: str) -> str:
 
 def _model_page(review: Review, title: str, language: str) -> str:
     model, cards = review.model, content.class_cards(review)
-    curve = model.training.curve
+    curve = [] if model.is_edited else model.training.curve
     return render(
         "model.html",
         language,

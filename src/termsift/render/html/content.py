@@ -1,11 +1,13 @@
 """A review as the page's class cards, and as the data from which its script draws terms and quotes."""
 
+import zlib
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from termsift.analysis.performance import Performance
+from termsift.analysis.performance import NO_TAG, Cell, Performance
 from termsift.analysis.quotes import Excerpt
 from termsift.analysis.review import Evidence, QuotedCase, Review
 from termsift.analysis.subjects import Subject
@@ -13,23 +15,28 @@ from termsift.core.arrays import Label
 from termsift.core.wording import inert
 from termsift.model.model import Model
 from termsift.model.term_list import ListedTerm
+from termsift.model.training_record import OverrideEffect
 from termsift.render.html.wording import Wording
 
 # Past this many classes, a page shows less of each and folds most of them away.
 FEW_CLASSES = 12
 # Past this many, it lists the commonest mistakes and draws no matrix.
 MATRIX_CLASSES = 200
+# Past this many, the matrix does not fit across a sheet of paper.
+PRINTED_CLASSES = 20
 _ROWS_OF_FEW, _ROWS_OF_MANY = 20, 10
+_FORMS = 3
 
 
 @dataclass(frozen=True)
 class ClassCard:
     label: Label
-    share: float  # of the training texts
+    share: float  # see `Review.shares`
     n_terms: int
     bars: list[tuple[int, ListedTerm]]  # each with its position among the model's terms; heaviest first
     leading: list[str]  # the same terms, most influential first
     subjects: list[Subject]
+    has_more_subjects: bool
     subject_texts: int
 
 
@@ -48,11 +55,12 @@ def class_cards(review: Review) -> list[ClassCard]:
         cards.append(
             ClassCard(
                 label,
-                float(model.priors_[k]),
+                review.shares[0][label],
                 len(listed),
                 [(position[entry.term], entry) for entry in bars],
                 leading[label],
                 about.subjects[:n_rows] if about else [],
+                bool(about and about.subjects[n_rows:]),
                 about.texts if about else 0,
             )
         )
@@ -61,10 +69,18 @@ def class_cards(review: Review) -> list[ClassCard]:
 
 def script_data(review: Review, cards: list[ClassCard], say: Wording) -> dict[str, Any]:
     """Rows are arrays, whose fields `page.js` names, since a page may have tens of thousands."""
+    model = review.model
+    classes = [inert(str(label)) for label in model.classes_.tolist()]
     data = {
         "wording": say.sections["script"],
-        "classes": [inert(str(label)) for label in review.model.classes_.tolist()],
-        "terms": _terms(review.model),
+        "classes": classes,
+        "terms": _terms(model),
+        # Ticks are kept as positions, so those of another list of terms must not come back.
+        "identity": zlib.crc32("\n".join(model.terms_).encode(errors="replace")),
+        "beginnings": model.rules.beginnings,
+        # In a model that records no counts at all, a count of 0 says nothing.
+        "marksUnseen": bool(model.term_texts_.any()),
+        "folds": review.folds,
         "quoted": None,
     }
     return data | ({"quoted": _quoted(review.evidence, cards, say)} if review.evidence else {})
@@ -85,15 +101,47 @@ def place(case: QuotedCase, evidence: Evidence, say: Wording) -> str:
     return row if len(evidence.files) == 1 else f"{case.file}{say('page.comma')}{row}"
 
 
-def sureness(case: QuotedCase) -> int:
-    """As a percentage, which rounding must not turn into certainty."""
-    return min(round(100 * case.confidence), 99)
+def grounds(case: QuotedCase, say: Wording) -> str:
+    """The override that decided, or else the confidence, which rounding must not turn into certainty."""
+    if case.override:
+        return say("suspects.override", phrase=case.override)
+    return say("suspects.sure", confidence=min(round(100 * case.confidence), 99))
+
+
+def label_names(scores: Performance, say: Wording) -> list[str]:
+    """A name for each position in a cell. The last is that of `NO_TAG`."""
+    return [*(inert(str(entry.label)) for entry in scores.classes), say("matrix.no_tag")]
+
+
+def tag_rows(scores: Performance) -> list[list[Cell]]:
+    """For each tag, the cells of the texts where it is found, missed and given wrongly. Most errors first."""
+    texts = {(true, guess): n for true, guess, n in scores.confusion}
+    rows = [
+        [(*cell, texts.get(cell, 0)) for cell in ((k, k), (k, NO_TAG), (NO_TAG, k))]
+        for k in range(len(scores.classes))
+    ]
+    return sorted(rows, key=lambda row: -row[1][2] - row[2][2])
+
+
+def override_effects(review: Review) -> list[OverrideEffect | None]:
+    """What training measured of each override, or None for one added since. Empty if it measured none."""
+    waiting = defaultdict[str, list[OverrideEffect]](list)
+    for effect in reversed(review.model.training.override_effects if review.held_out else []):
+        waiting[effect.phrase].append(effect)
+    effects = [waiting[one.phrase].pop() if waiting[one.phrase] else None for one in review.model.overrides]
+    return effects if any(effects) else []
+
+
+def hint(entry: ListedTerm) -> str:
+    """The words that a beginning stands for, or the phrase that a term mostly stands in."""
+    return " · ".join(entry.forms[:_FORMS])
 
 
 def _terms(model: Model) -> list[tuple[Any, ...]]:
     favoured, leads, _ = model.influence()
     columns = favoured.tolist(), np.round(leads, 2).tolist(), model.term_texts_.tolist()
-    return list(zip(model.terms_, *columns, strict=True))
+    rows = zip(model.terms_, *columns, strict=True)
+    return [(*row, *model.forms_.get(row[0], ())) for row in rows]
 
 
 def _quoted(evidence: Evidence, cards: list[ClassCard], say: Wording) -> dict[str, Any]:
@@ -108,10 +156,11 @@ def _quoted(evidence: Evidence, cards: list[ClassCard], say: Wording) -> dict[st
             for term, found in quotes.items()
         },
         "subjects": [[list(map(_pieces, subject.quotes)) for subject in card.subjects] for card in cards],
-        "classes": [inert(str(entry.label)) for entry in outcomes.scores.classes] if outcomes else [],
+        "classes": label_names(outcomes.scores, say)[:-1] if outcomes else [],
         "cells": {
             f"{true},{guess}": [
-                [inert(place(case, evidence, say)), sureness(case), *_pieces(case.excerpt)] for case in cases
+                [inert(place(case, evidence, say)), inert(grounds(case, say)), *_pieces(case.excerpt)]
+                for case in cases
             ]
             for (true, guess), cases in (outcomes.cells if outcomes else {}).items()
         },

@@ -3,13 +3,17 @@
 const $ = (selector) => document.querySelector(selector);
 const $$ = (selector) => [...document.querySelectorAll(selector)];
 
-const { wording, classes, quoted, terms: rows } = JSON.parse($("#data").textContent);
+const data = JSON.parse($("#data").textContent);
+const { wording, classes, quoted } = data;
 const collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
-const fold = (text) => text.normalize("NFKC").toLowerCase().replaceAll("’", "'").trim();
 const number = (value) => value.toLocaleString("en");
 const say = (key, values = {}) => wording[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
-const terms = rows.map(([term, k, weight, texts], at) => ({ at, term, k, label: classes[k], weight, texts }));
+const terms = data.terms.map(([term, k, weight, texts, ...forms], at) => {
+  const isBeginning = data.beginnings && /[\p{L}\p{N}\p{M}']\*$/u.test(term);
+  const isUnseen = data.marksUnseen && !texts;
+  return { at, term, k, label: classes[k], weight, texts, forms, isBeginning, isUnseen };
+});
 
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
@@ -17,6 +21,9 @@ function element(tag, attributes, ...children) {
   made.append(...children);
   return made;
 }
+
+/** A name such as card_arrival, with places between its words at which a narrow page may break it. */
+const breakable = (name) => name.split(/(?<=[_./|])(?=\w)/).flatMap((word) => [word, element("wbr", {})]);
 
 // Sorting
 
@@ -44,9 +51,49 @@ if (scoreTable) {
   });
 }
 
+// Searching
+
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
+
+/** A text as the text rules fold it: in case, width and traditional forms. */
+function fold(text) {
+  const folded = Array.from(text.normalize("NFC"), (character) => data.folds[character] ?? character);
+  return folded.join("").normalize("NFKC").toLowerCase().replace(/\p{DI}|\p{Emoji_Modifier}/gu, "").trim();
+}
+
+/** Its units, with a space on each side of each. Punctuation between words, as in top-up, only parts them. */
+function spaced(text) {
+  const folded = fold(text);
+  const words = folded.replace(/[^\P{P}'#]+/gu, " ").trim() || folded;
+  return ` ${words.replace(UNSPACED, " $& ").trim().split(/\s+/).join(" ")} `;
+}
+
+/** How well a term answers a query: 0 is best, and -1 is not at all. */
+function relevance(entry, query) {
+  entry.spellings ??= [entry.term, ...entry.forms].map(spaced);
+  const [own] = entry.spellings;
+  if (own === query) return 0;
+  if (entry.spellings.some((spelling) => spelling.includes(query.trim()))) return 1;
+  // The terms that the model would find in the query, were that a text.
+  const pattern = entry.isBeginning ? own.trimEnd() : own;
+  if (query.includes(pattern)) return own.trim().includes(" ") ? 1 : 2;
+  return -1;
+}
+
 // Ticking terms
 
-const ticked = new Set();
+/** The browser keeps the ticks of each page apart. In a notebook's frame it may keep nothing. */
+const STORE = `termsift:${location.pathname}:${data.identity}`;
+
+let ticked = new Set();
+
+function storedTicks() {
+  try {
+    return new Set(JSON.parse(localStorage.getItem(STORE)));
+  } catch {
+    return ticked;
+  }
+}
 
 function showTicks() {
   for (const box of $$("[data-tick]")) box.checked = ticked.has(Number(box.dataset.tick));
@@ -55,11 +102,28 @@ function showTicks() {
   $("#tray-list").value = [...ticked].map((at) => `${terms[at].term}\n`).join("");
 }
 
+function keepTicks() {
+  $("#tray-status").textContent = "";
+  try {
+    if (ticked.size) localStorage.setItem(STORE, JSON.stringify([...ticked]));
+    else localStorage.removeItem(STORE);
+  } catch {
+    $("#tray-status").textContent = say("not_kept");
+  }
+  showTicks();
+}
+
+function restoreTicks() {
+  ticked = storedTicks();
+  showTicks();
+}
+
+for (const event of ["pageshow", "storage"]) addEventListener(event, restoreTicks);
+
 document.addEventListener("change", ({ target }) => {
   if (!target.dataset.tick) return;
   ticked[target.checked ? "add" : "delete"](Number(target.dataset.tick));
-  $("#tray-status").textContent = "";
-  showTicks();
+  keepTicks();
 });
 
 $("#copy").addEventListener("click", async () => {
@@ -79,7 +143,13 @@ $("#save").addEventListener("click", () => {
 
 $("#clear").addEventListener("click", () => {
   ticked.clear();
-  showTicks();
+  keepTicks();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (!ticked.size || event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  $("#save").click();
 });
 
 // The table of all terms
@@ -89,23 +159,31 @@ const MORE_ROWS = 100;
 const influence = ({ weight, texts }) => weight * Math.sqrt(texts + 0.25);
 const ordered = [...terms].sort((a, b) => influence(b) - influence(a));
 
-function termRow({ at, term, label, weight, texts }) {
-  const box = element("input", { type: "checkbox", "data-tick": at, "aria-label": say("tick", { term }) });
+function termRow({ at, term, label, weight, texts, forms, isUnseen }) {
+  const notes = [];
+  if (forms.length) notes.push(" ", element("small", {}, forms.join(" · ")));
+  if (isUnseen) notes.push(" ", element("small", { class: "tag few" }, say("unseen")));
+  const box = element("input", { type: "checkbox", autocomplete: "off", "data-tick": at, "aria-label": say("tick", { term }) });
   return element(
     "tr",
     {},
     element("td", {}, box),
-    element("td", {}, element("button", { "data-term": at }, term)),
-    element("td", {}, label),
+    element("td", {}, element("button", { "data-term": at }, term), ...notes),
+    element("td", {}, ...breakable(label)),
     element("td", { class: "number" }, weight.toFixed(2)),
     element("td", { class: "number" }, number(texts)),
   );
 }
 
 function showTerms(limit = FIRST_ROWS) {
-  const query = fold($("#term-search").value);
+  const query = spaced($("#term-search").value);
   const chosen = $("#term-class").value;
-  const found = ordered.filter(({ term, k }) => term.includes(query) && (!chosen || k === Number(chosen)));
+  let found = ordered.filter(({ k }) => !chosen || k === Number(chosen));
+  if (query.trim()) {
+    for (const entry of found) entry.rank = relevance(entry, query);
+    found = found.filter(({ rank }) => rank >= 0);
+    if (!$("#term-table [aria-sort]")) found.sort((a, b) => a.rank - b.rank);
+  }
   const shown = found.slice(0, limit);
   $("#term-table tbody").replaceChildren(...shown.map(termRow));
   $("#term-count").textContent = say(found.length ? "showing" : "no_match", {
@@ -129,6 +207,7 @@ $("#more-terms").addEventListener("click", () => {
   body.rows[seen].querySelector("input").focus();
 });
 showTerms();
+restoreTicks();
 
 // Finding a class among many
 
@@ -136,11 +215,14 @@ const cards = $$("#cards > details");
 const folded = new Set(cards.filter((card) => card.hidden));
 
 function showCards() {
-  const query = fold($("#class-search").value);
-  for (const card of cards) card.hidden = query ? !fold(card.dataset.label).includes(query) : folded.has(card);
+  const query = spaced($("#class-search").value).trim();
+  for (const card of cards) card.hidden = query ? !spaced(card.dataset.label).includes(query) : folded.has(card);
+  const shown = cards.filter((card) => !card.hidden).length;
+  $("#class-count").textContent = say(shown ? "showing" : "no_class", { shown, total: number(cards.length) });
   $("#all-classes").hidden = Boolean(query) || !folded.size;
 }
 
+if ($("#class-search")) showCards();
 $("#class-search")?.addEventListener("input", showCards);
 $("#all-classes")?.addEventListener("click", () => {
   const [first] = folded;
@@ -159,7 +241,8 @@ function quote(note, pieces) {
   return note ? element("li", {}, element("p", { class: "note" }, note), text) : element("li", {}, text);
 }
 
-function showDetail({ title, lead, quotes, tick = null, hasKey = false }) {
+function showDetail({ title, lead, quotes, forms = "", tick = null, hasKey = false }) {
+  $("#detail-forms").textContent = forms;
   $("#detail-title").textContent = title;
   $("#detail-lead").textContent = lead;
   $("#detail-quotes").replaceChildren(...quotes);
@@ -169,27 +252,49 @@ function showDetail({ title, lead, quotes, tick = null, hasKey = false }) {
   showTicks();
   $("#detail").showModal();
   $("#detail").scrollTop = 0;
+  // An open panel is a step in the history, so that Back closes it. A frame's history is its notebook's.
+  if (window === top) history.pushState("panel", "");
 }
 
+addEventListener("popstate", () => $("#detail").close());
+$("#detail").addEventListener("close", () => history.state === "panel" && history.back());
+if (history.state === "panel") history.replaceState(null, "");
+
+// Only one click that starts and ends beside the panel closes it: not a drag, nor the rest of a double click.
+let pressed = null;
+document.addEventListener("pointerdown", ({ target }) => (pressed = target));
+$("#detail").addEventListener("click", ({ target, detail }) => {
+  if (detail < 2 && (target === $("#close") || (target === $("#detail") && pressed === target))) $("#detail").close();
+});
+// The second click of a double click lands on whatever the panel has put under the pointer.
+$("#detail").addEventListener("click", (event) => event.detail > 1 && event.target.closest("label") && event.preventDefault());
+
+const shownOf = (quotes) => ` ${say("some_quotes", { n: quotes.length })}`;
+
 function termDetail(button) {
-  const { at, term, label, weight, texts } = terms[button.dataset.term];
-  const lead = say("term", { label, weight: weight.toFixed(2), texts: number(texts) });
+  const { at, term, label, weight, texts, forms, isBeginning, isUnseen } = terms[button.dataset.term];
+  const quotes = (quoted?.terms[at] ?? []).map(([k, ...pieces]) =>
+    quote(k < 0 ? "" : say("labelled", { label: quoted.labels[k] }), pieces),
+  );
+  let lead = say(isUnseen ? "term_unseen" : "term", { label, weight: weight.toFixed(2), texts: number(texts) });
+  if (quoted) lead += ` ${say("holding", { n: number(quoted.holding[at]) })}`;
+  if (quoted?.holding[at] > quotes.length) lead += shownOf(quotes);
   return {
     title: term,
-    lead: quoted ? `${lead} ${say("holding", { n: number(quoted.holding[at]) })}` : lead,
-    quotes: (quoted?.terms[at] ?? []).map(([k, ...pieces]) =>
-      quote(k < 0 ? "" : say("labelled", { label: quoted.labels[k] }), pieces),
-    ),
+    lead,
+    forms: forms.length ? say(isBeginning ? "beginning" : "fragment", { forms: forms.join(" · ") }) : "",
+    quotes,
     tick: at,
   };
 }
 
 function subjectDetail(button) {
   const [card, subject] = button.dataset.subject.split(",");
+  const quotes = quoted.subjects[card][subject].map((pieces) => quote("", pieces));
   return {
     title: button.textContent,
-    lead: say("subject", { label: cards[card].dataset.label, n: button.parentElement.lastChild.textContent }),
-    quotes: quoted.subjects[card][subject].map((pieces) => quote("", pieces)),
+    lead: say("subject", { label: cards[card].dataset.label, n: button.parentElement.lastChild.textContent }) + shownOf(quotes),
+    quotes,
   };
 }
 
@@ -197,9 +302,9 @@ function cellDetail(button) {
   const [label, predicted] = button.dataset.cell.split(",").map((k) => quoted.classes[k]);
   const cases = quoted.cells[button.dataset.cell] ?? [];
   return {
-    title: say("cell", { label, predicted }),
+    title: say(label === undefined ? "stray" : predicted === undefined ? "missed" : "cell", { label, predicted }),
     lead: say("examples", { shown: cases.length, total: button.textContent }),
-    quotes: cases.map(([place, confidence, ...pieces]) => quote(`${place} · ${say("sure", { confidence })}`, pieces)),
+    quotes: cases.map(([place, grounds, ...pieces]) => quote(`${place} · ${grounds}`, pieces)),
     hasKey: true,
   };
 }
@@ -208,7 +313,6 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-term]")) showDetail(termDetail(target));
   else if (target.matches("[data-subject]")) showDetail(subjectDetail(target));
   else if (target.matches("[data-cell]")) showDetail(cellDetail(target));
-  else if (target.matches("#close, #detail")) $("#detail").close();
 });
 
 // The matrix is one stop for the Tab key, and the arrow keys move inside it.

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -11,7 +12,7 @@ from markupsafe import Markup
 
 from termsift.core.version import __version__
 from termsift.core.wording import inert
-from termsift.render.blocks import amount, percent
+from termsift.render.blocks import amount, bracket, percent
 from termsift.render.html.wording import Wording
 
 
@@ -33,7 +34,13 @@ def _environment() -> Environment:
         finalize=lambda value: value if isinstance(value, Markup) else inert(str(value)),
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"percent": percent, "amount": amount, "digest": _digest}
+    environment.filters |= {
+        "percent": percent,
+        "amount": amount,
+        "bracket": bracket,
+        "breakable": _breakable,
+        "digest": _digest,
+    }
     environment.globals |= {
         "style": _asset("page.css"),
         "script": _asset("page.js"),
@@ -45,6 +52,11 @@ def _environment() -> Environment:
 
 def _asset(name: str) -> Markup:
     return Markup(files(__package__).joinpath(name).read_text("utf-8"))
+
+
+def _breakable(label: object) -> Markup:
+    """A name such as `card_arrival`, with places between its words at which a narrow page may break it."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_./|])(?=\w)|(?<=[a-z])(?=[A-Z])", inert(str(label))))
 
 
 def _digest(source: str) -> Markup:
