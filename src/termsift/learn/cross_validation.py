@@ -109,6 +109,8 @@ class CrossValidation:
                 np.empty(shape[:2], np.float32),
                 np.empty(shape[:2], np.int32),
             )
+        if parts == [(parts[0][0], fold) for fold in sorted(parts[0][0])]:
+            return self._results[parts[0][0]]
         pieces = [
             (self._results[hidden], self.plan.folds[self._results[hidden].rows] == fold)
             for hidden, fold in parts

@@ -19,7 +19,7 @@ def tally_columns(
     classes: Array,
     sums: Array,
 ) -> int:
-    """Fill the last three as a CSC matrix, classes by columns, of the weight of the rows that hold each column.
+    """Fill the last three as a CSC matrix, classes by columns: the weight of the rows that hold each.
 
     Returns its number of cells.
     """

@@ -34,6 +34,8 @@ _MOST_WEIGHTS = 64_000
 _MOST_FOR_A_CLASS = 32
 _MOST_FOR_A_TAG = 300
 _HALVINGS = 6
+# Each size has a score for every held-out row and class. With thousands of classes, fewer sizes are tried.
+_HELD_SCORES = 60_000_000
 _QUANTILES = np.linspace(0, 1, 21)
 
 
@@ -181,9 +183,10 @@ def sizes_to_try(corpus: Corpus, settings: Settings) -> Sizes:
         else max(_MOST_WEIGHTS, _MOST_FOR_A_CLASS * n_classes)
     )
     most = min(most, corpus.vocabulary.frequencies.shape[1] * n_classes)
+    n_halvings = int(np.clip(_HELD_SCORES * N_FOLDS // (len(corpus.y) * n_classes) - 1, 1, _HALVINGS))
     fewest = max(4 * n_classes, corpus.vocabulary.n_fixed)
     return Sizes(
-        [most >> step for step in range(_HALVINGS, -1, -1) if most >> step >= fewest or not step],
+        [most >> step for step in range(n_halvings, -1, -1) if most >> step >= fewest or not step],
         count_weights=True,
     )
 

@@ -24,7 +24,7 @@ from termsift.select.tally import Tally
 
 # Pruning starts from a dense fit of so many terms, or of as many as have this many weights.
 _DENSE_TERMS = 40_000
-_DENSE_WEIGHTS = 40_000_000
+_DENSE_WEIGHTS = 80_000_000
 # The norm of a lexicon's pooled column over all rows. Held fixed, it counts for less as the texts grow many.
 _POOLED_NORM = 2.0
 
@@ -71,6 +71,7 @@ class TermFitter:
         self._vocabulary = (
             corpus.vocabulary if settings.selector in FORWARD else corpus.vocabulary.without_beginnings()
         )
+        self._are_tags = corpus.membership is not None
         self._problem = (
             corpus.truth[rows],
             len(corpus.classes),
@@ -83,13 +84,15 @@ class TermFitter:
             return list(self.path(sizes.counts[first:] or None))
         columns, values, scales, _ = self._candidates(min(_DENSE_TERMS, _DENSE_WEIGHTS // self._problem[1]))
         values, svm = scale_columns(values, scales).tocsr(), Svm(*self._problem)
-        pruner = self._pruner(values, fit_dense(values, *self._problem, svm), svm, self._vocabulary.n_fixed)
+        dense, row_costs = fit_dense(values, *self._problem, svm), svm.row_costs
         del svm  # Its duals are as large as the pruner's targets.
+        # Tags may keep so few weights that one cut would be too deep.
+        most = sizes.counts[-1] * (3 if self._are_tags else 1)
+        pruner = Pruner(values, dense, row_costs, self._are_tags, self._vocabulary.n_fixed, most)
+        del dense
+        if self._are_tags:
+            pruner.cut_to(most)
         holds, fits = with_data(values, np.ones_like(values.data)), []
-        if (
-            self._corpus.membership is not None
-        ):  # Tags may keep so few weights that one cut would be too deep.
-            pruner.cut_to(3 * sizes.counts[-1])
         for count in reversed(sizes.counts[first:]):
             coef, bias = pruner.cut_to(count)
             is_used = (np.diff(coef.indptr) > 0) | (columns < self._vocabulary.n_fixed)
@@ -154,11 +157,8 @@ class TermFitter:
     ) -> TermFit:
         """Every term stays, and loses only the weights that hardly matter."""
         if len(columns) and is_pruned(self._corpus, self._settings):
-            weights = self._pruner(values, weights, svm, len(columns)).trim()
+            weights = Pruner(values, weights, svm.row_costs, self._are_tags, len(columns)).trim()
         return TermFit(columns, scales, weights, self._terms_for_bias(values.getnnz(axis=1)))
-
-    def _pruner(self, values: Matrix, dense: LinearWeights, svm: Svm, n_kept: int) -> Pruner:
-        return Pruner(values, dense, svm.row_costs, self._corpus.membership is not None, n_kept)
 
     @cached_property
     def _eligible(self) -> Array:

@@ -20,6 +20,7 @@ _SPREAD_ROWS = 1000
 # calibration would give, since softer probabilities also say which classes are nearly right.
 _SHARPNESS = 2.5
 _RATE = 2.0
+_BLOCK_COLUMNS = 2000
 _EPOCHS = 2
 _DAMPING = 0.01
 # The share of all saliency that trimming gives up.
@@ -32,7 +33,7 @@ def fit_dense(rows: Matrix, y: Array, n_classes: int, weights: Array, svm: Svm) 
     The SVM is fitted again with more room for the columns that it used. Naive Bayes is then mixed in: it is
     worse alone, but steadier on rare terms.
     """
-    room = (np.linalg.norm(svm.fit(rows).coef, axis=1) + 1e-4) ** _REWEIGHTING
+    room = (np.sqrt(np.einsum("ck,ck->c", *[svm.fit(rows).coef] * 2)) + 1e-4) ** _REWEIGHTING
     scaled = with_data(rows, rows.data * room.take(rows.indices))
     norm = np.sqrt(np.square(scaled.data).sum() / rows.shape[0]) or np.float32(1)
     scaled.data /= norm
@@ -42,37 +43,51 @@ def fit_dense(rows: Matrix, y: Array, n_classes: int, weights: Array, svm: Svm) 
         return LinearWeights(coef, bias)
 
     members = sparse.csr_matrix((weights.astype(np.float32), (y, np.arange(len(y)))), (n_classes, len(y)))
-    sums = (members @ abs(rows)).T.toarray()
+    sums = (members @ abs(rows)).T.tocsr()
     # Each class's term rates are smoothed towards those of all classes, so that a small class says little.
-    pseudo = np.float32(_SMOOTHING / n_classes) * sums.sum(axis=1, keepdims=True) + np.float32(1e-9)
-    bayes = np.log1p(sums / pseudo) - np.log1p(sums.sum(axis=0) / pseudo.sum())
-    bayes[np.bincount(rows.indices, rows.data < 0, len(bayes)) > 0] = 0  # It cannot weigh values below zero.
+    pseudo = _SMOOTHING / n_classes * (sums @ np.ones(n_classes)) + 1e-9
+    counted = with_data(sums, np.log1p(sums.data / np.repeat(pseudo, np.diff(sums.indptr))))
+    bayes = counted.astype(np.float32).toarray()
+    bayes -= np.log1p(np.ones(len(pseudo)) @ sums / pseudo.sum()).astype(np.float32)
+    bayes[rows.indices[rows.data < 0]] = 0  # It cannot weigh values below zero, as a lexicon's are.
 
     some = rows[:_SPREAD_ROWS]
     own, theirs = (float((some @ part).std(axis=1).mean()) for part in (coef, bayes))
-    coef += bayes * np.float32(_BAYES * own / (theirs or 1))
-    return LinearWeights(coef / np.float32(1 + _BAYES), bias / np.float32(1 + _BAYES))
+    bayes *= _BAYES * own / (theirs or 1)
+    coef += bayes
+    coef /= 1 + _BAYES
+    return LinearWeights(coef, bias / np.float32(1 + _BAYES))
 
 
 class Pruner:
     """Holds a model that only ever loses weights.
 
     `rows` has shape (n_rows, n_columns). Each of the first `n_kept` columns keeps at least one weight.
+    `dense` is overwritten. With `most`, no later cut may ask for more weights than that.
     """
 
     def __init__(
-        self, rows: Matrix, dense: LinearWeights, row_weights: Array, are_tags: bool, n_kept: int
+        self,
+        rows: Matrix,
+        dense: LinearWeights,
+        row_weights: Array,
+        are_tags: bool,
+        n_kept: int,
+        most: int | None = None,
     ) -> None:
         # A few very heavy rows would throw stochastic steps off.
         rows, row_weights = (
             rows.tocsr(),
             (np.sqrt(row_weights) / np.sqrt(row_weights).mean()).astype(np.float32),
         )
-        coef = dense.coef * np.float32(_SHARPNESS)
+        coef = np.ascontiguousarray(dense.coef, np.float32)
+        coef *= _SHARPNESS
+        # With thousands of classes, a copy of all the weights would be most of the memory in use.
+        blocks = [slice(start, start + _BLOCK_COLUMNS) for start in range(0, len(coef), _BLOCK_COLUMNS)]
         self._shape, self._bias = coef.shape, (dense.bias * _SHARPNESS).astype(np.float32)
-        if not are_tags:
+        for block in [] if are_tags else blocks:
             # Softmax ignores what all classes share, and most classes share a term's usual weight.
-            coef -= np.partition(coef, coef.shape[1] // 2, axis=1)[:, [coef.shape[1] // 2]]
+            coef[block] -= np.partition(coef[block], coef.shape[1] // 2, axis=1)[:, [coef.shape[1] // 2]]
         targets, curvature = np.empty((rows.shape[0], coef.shape[1]), np.float32), np.zeros_like(coef)
         self._problem = *kernel_parts(rows), row_weights, are_tags, targets
         _teach(*self._problem, coef, self._bias, curvature)
@@ -81,12 +96,16 @@ class Pruner:
         )
 
         # A cell is a position in the flattened matrix.
-        self._cells = np.flatnonzero(coef.ravel() * curvature.ravel())
+        kept = np.arange(n_kept) * coef.shape[1] + coef[:n_kept].argmax(axis=1)
+        found = [np.empty(0, int)]
+        for block in blocks:
+            saliency = (coef[block] ** 2 * curvature[block]).ravel()
+            floor = np.partition(saliency, -most - 1)[-most - 1] if most and most < len(saliency) else 0
+            found.append(block.start * coef.shape[1] + np.flatnonzero(saliency > floor))
+        self._cells = np.union1d(np.concatenate(found), kept) if n_kept else np.concatenate(found)
         self._weights, self._curvature = coef.ravel()[self._cells], curvature.ravel()[self._cells]
         self._is_kept = np.zeros(len(self._cells), bool)
-        if n_kept:
-            largest = np.arange(n_kept) * coef.shape[1] + coef[:n_kept].argmax(axis=1)
-            self._is_kept = np.isin(self._cells, largest)
+        self._is_kept[np.searchsorted(self._cells, kept)] = True
 
     def cut_to(self, n_weights: int) -> LinearWeights:
         """Keep the `n_weights` that matter most, and refit them. The result's `coef` is CSR."""
