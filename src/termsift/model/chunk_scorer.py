@@ -49,15 +49,15 @@ def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]
     def weightiest(n: int) -> tuple[Array, Array]:
         terms, amounts = np.full((len(answers), n), -1), np.zeros((len(answers), n))
         for text, answer in enumerate(answers):
-            for place, pair in enumerate(scorer.amounts(answer, *scorer.rivals(answer.scores))[:n]):
+            for place, pair in enumerate(scorer.amounts(answer.reading, *scorer.rivals(answer.scores))[:n]):
                 terms[text, place], amounts[text, place] = pair
         return terms, amounts
 
     winners = [next(iter(answer.overrides), NO_OVERRIDE) for answer in answers]
     return Answers(
         np.array([answer.scores for answer in answers]).reshape(-1, len(scorer.classes)),
-        np.array([len(answer.terms) for answer in answers], int),
-        np.array([answer.length for answer in answers], int),
+        np.array([len(answer.reading.terms) for answer in answers], int),
+        np.array([len(answer.reading.units) for answer in answers], int),
         predicted,
         np.array(winners, int) if model["overrides"] else None,
         np.array([answer.familiar for answer in answers], float) if model["other"] else None,

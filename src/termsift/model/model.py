@@ -15,7 +15,7 @@ from termsift.core import cluster
 from termsift.core.arrays import Array, Label, label_array, sigmoid, softmax
 from termsift.core.errors import TermsiftError, check_count, check_share
 from termsift.core.results import Result
-from termsift.core.threads import map_threads
+from termsift.core.threads import map_threads, thread_count
 from termsift.model.answers import (
     DECIMALS,
     Contribution,
@@ -154,6 +154,8 @@ class Model:
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "n_jobs" and "intercepts" in vars(self):
             raise AttributeError("A model cannot be changed in place. Edit its file, or train again.")
+        if name == "n_jobs" and value is not vars(self).get(name):
+            thread_count(value)
         super().__setattr__(name, value)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -237,10 +239,9 @@ class Model:
             raise TermsiftError("explain takes one text. Call it once for each.")
         answer = self._scorer.answer(text)
         why = self._scorer.explanation(answer, tag)
-        if not self.gives_tags:
+        if why["decided_by"] == "terms" and not self.gives_tags:
             # NumPy may round the last digit in another way, and this must be what `predict_proba` gives.
-            scored = self._scored(gathered([answer], self._scorer, self._description))
-            why["confidence"] = float(scored.confidence[0])
+            why["confidence"] = float(softmax(np.array([answer.scores])).max())
         why["contributions"] = [Contribution(**part) for part in why["contributions"]]
         why["override"] = why["override"] and Phrase(**why["override"])
         return Explanation(**why)
@@ -251,8 +252,10 @@ class Model:
         The classes are positions in `classes_`. With `against` None it is against the mean of the others,
         or for a tag against its absence.
         """
-        answer, places = self._scorer.answer(text), self.rules.splitter.places(text)
-        return [Contribution(**part) for part in self._scorer.contributions(answer, towards, against, places)]
+        reading, places = self._scorer.read(text), self.rules.splitter.places(text)
+        return [
+            Contribution(**part) for part in self._scorer.contributions(reading, towards, against, places)
+        ]
 
     def influence(self) -> Influence:
         """The class that each term speaks for, and how strongly."""
@@ -411,6 +414,11 @@ class Model:
         return ChunkScorer(self._description, self._resolved[0], self.sparse_weights)
 
     @cached_property
+    def _effort(self) -> float:
+        """Roughly the plain scorer's time for a text, as a multiple of the time that it takes to match it."""
+        return 1 + (self.n_weights_ / (len(self.terms_) + 1) + len(self.classes_) / 10) / _WEIGHTS_PER_MATCH
+
+    @cached_property
     def _listed(self) -> Array:
         """From an override's place in order of precedence to its place in `overrides`. -1 stays -1."""
         return np.array([*(override["listed"] for override in self._resolved[1]), NO_OVERRIDE])
@@ -434,11 +442,13 @@ class Model:
     def _map(self, work: Callable[[bool, Sequence[str]], Any], X: Any, has_scores: bool = True) -> list[Any]:
         """Do the work for chunks of the texts in threads, telling it whether the kernels run."""
         most = _CHUNK_SCORES // len(self.classes_) + 1 if has_scores else CHUNK_CHARACTERS
-        effort = 1 + (self.n_weights_ / (len(self.terms_) + 1) + len(self.classes_) / 10) / _WEIGHTS_PER_MATCH
         parts = []
         for texts in unconverted_batches(X):
-            pieces, compiled = chunks(texts, CHUNK_CHARACTERS, most), worth_compiling(texts, effort)
-            parts += map_threads(partial(work, compiled), pieces, self.n_jobs)
+            pieces, compiled = chunks(texts, CHUNK_CHARACTERS, most), worth_compiling(texts, self._effort)
+            if len(pieces) == 1:
+                parts.append(work(compiled, texts))
+            else:
+                parts += map_threads(partial(work, compiled), pieces, self.n_jobs)
         return parts
 
     def _answer(self, compiled: bool, texts: Sequence[str], need: Need = "scores") -> Answers:

@@ -19,12 +19,19 @@ from termsift.text.rules import Splitter
 MAX_SPANS = 1000
 
 
+class Reading(NamedTuple):
+    """A text, and the model's patterns in it, each with the units at which its uses start."""
+
+    text: str
+    units: list[str]
+    terms: dict[int, Sequence[int]]
+    patterns: dict[int, Sequence[int]]  # also those of overrides
+
+
 class Answer(NamedTuple):
     """All that a model makes of one text."""
 
-    text: str
-    length: int  # in units
-    terms: dict[int, Sequence[int]]  # for each term that it holds, the units at which its uses start
+    reading: Reading
     scores: list[float]  # one for each class
     labels: list[int]  # positions among the model's labels: one, or any number of tags
     familiar: float | None  # for "none of these": its familiarity, raised to the rule's power
@@ -70,27 +77,33 @@ class Scorer:
         """
         return self.explanation(self.answer(text), tag)
 
+    def read(self, text: Any) -> Reading:
+        units, n_terms = self._splitter.units(text := as_text(text)), len(self._model["terms"])
+        found = self._finder.find(units)
+        terms = {term: found[term] for term in found if term < n_terms} if self._overrides_of else found
+        return Reading(text, units, terms, found)
+
     def answer(self, text: Any) -> Answer:
         """The terms speak first, then "none of these", and an override last."""
-        model, units = self._model, self._splitter.units(text := as_text(text))
-        found, n_terms = self._finder.find(units), len(model["terms"])
-        terms = {term: uses for term, uses in found.items() if term < n_terms}
-        scores, familiar = self._scores(terms, len(units)), self._familiar(units) if self._other else None
+        model, reading = self._model, self.read(text)
+        scores = self._scores(reading.terms, len(reading.units))
+        familiar = self._familiar(reading.units) if self._other else None
         if self._gives_tags:
             labels = [k for k, cutoff in enumerate(model["cutoffs"]) if scores[k] >= cutoff]
         else:
             labels = [scores.index(max(scores))]
         if familiar is not None and max(self._probabilities(scores)) * familiar < self._other["threshold"]:
             labels = [len(scores)]
-        if overrides := self._applying(found):
+        if overrides := self._applying(reading.patterns) if self._overrides_of else {}:
             overruling = [model["overrides"][at]["label"] for at in overrides]
             labels = sorted({*labels, *overruling}) if self._gives_tags else overruling[:1]
-        return Answer(text, len(units), terms, scores, labels, familiar, overrides)
+        return Answer(reading, scores, labels, familiar, overrides)
 
     def explanation(self, answer: Answer, tag: Any = None) -> dict[str, Any]:
         """What `explain` returns."""
-        labels, scores, start = self._model["labels"], answer.scores, self._start(len(answer.terms))
-        (best, second), places = self.rivals(scores, tag), self._splitter.places(answer.text)
+        reading, scores = answer.reading, answer.scores
+        labels, start = self._model["labels"], self._start(len(reading.terms))
+        (best, second), places = self.rivals(scores, tag), self._splitter.places(reading.text)
         label, confidence, decided_by, phrase = best, self._probabilities(scores)[best], "terms", None
         if answer.familiar is not None and answer.labels == [len(scores)]:
             label, confidence, decided_by = len(scores), 1 - confidence * answer.familiar, "none of these"
@@ -102,14 +115,14 @@ class Scorer:
             if not self._gives_tags:
                 label, confidence = override["label"], 1.0
         return {
-            "text": answer.text,
+            "text": reading.text,
             "label": labels[label],
             "confidence": confidence,
             "against": None if second is None else labels[second],
             "score": scores[best] - (0 if second is None else scores[second]),
             "bias": start[best] - (0 if second is None else start[second]),
-            "matched": bool(answer.terms),
-            "contributions": self.contributions(answer, best, second, places),
+            "matched": bool(reading.terms),
+            "contributions": self.contributions(reading, best, second, places),
             "favoured": labels[best],
             "decided_by": decided_by,
             "override": phrase,
@@ -130,13 +143,13 @@ class Scorer:
         check_choice("tag", str(tag), names := list(map(str, self.classes)))
         return names.index(str(tag)), None
 
-    def amounts(self, answer: Answer, towards: int, against: int | None) -> list[tuple[int, float]]:
+    def amounts(self, reading: Reading, towards: int, against: int | None) -> list[tuple[int, float]]:
         """Each term, and what it adds to the log-odds of one class against another, largest first.
 
         With `against` None it is against the mean of the other classes, or for a tag against its absence.
         """
-        amounts, scale = [], self._scale(answer.length)
-        for term, uses in answer.terms.items():
+        amounts, scale = [], self._scale(len(reading.units))
+        for term, uses in reading.terms.items():
             weight, others = self._weight(term, towards), 0.0
             if against is not None:
                 others = self._weight(term, against)
@@ -147,23 +160,23 @@ class Scorer:
         return sorted(amounts, key=lambda pair: -abs(pair[1]))
 
     def contributions(
-        self, answer: Answer, towards: int, against: int | None, places: Sequence[Sequence[int]]
+        self, reading: Reading, towards: int, against: int | None, places: Sequence[Sequence[int]]
     ) -> list[dict[str, Any]]:
         """`amounts`, with each term spelt out and located by the `places` of the text's units."""
         return [
             {
                 "term": self._model["terms"][term],
                 "contribution": amount,
-                "spans": self._finder.spans(term, answer.terms[term][:MAX_SPANS], places),
+                "spans": self._finder.spans(term, reading.terms[term][:MAX_SPANS], places),
             }
-            for term, amount in self.amounts(answer, towards, against)
+            for term, amount in self.amounts(reading, towards, against)
         ]
 
     def _scores(self, terms: dict[int, Sequence[int]], length: int) -> list[float]:
         starts, classes, weights = self._model["starts"], self._model["classes"], self._model["weights"]
-        sums = [0.0] * len(self.classes)
+        sums, frequency = [0.0] * len(self.classes), self._model["frequency"]
         for term, uses in terms.items():
-            value = value_of(len(uses), self._model["frequency"])
+            value = value_of(len(uses), frequency) if len(uses) > 1 else 1.0
             for cell in range(starts[term], starts[term + 1]):
                 sums[classes[cell]] += value * weights[cell]
         scale = self._scale(length)

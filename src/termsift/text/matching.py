@@ -39,18 +39,18 @@ class PatternFinder:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self.sizes = [pattern.count(" ") + 1 for pattern in patterns]  # in units
-        self._positions = {pattern: position for position, pattern in enumerate(patterns)}
-        # For each run of units that leads up to a pattern, the lengths of the beginnings that may follow it.
-        leads: dict[str, set[int]] = {"": set()}
+        # For a run of units that leads up to a pattern, the lengths of the beginnings that may follow it.
+        lengths: dict[str, set[int]] = {"": set()}
         for pattern in patterns:
             lead = ""
             *before, last = pattern.split(" ")
             for unit in before:
                 lead += unit + " "
-                leads.setdefault(lead, set())
+                lengths.setdefault(lead, set())
             if last.endswith(ANY_ENDING):
-                leads[lead].add(len(last) - 1)
-        self._leads = {lead: sorted(lengths, reverse=True) for lead, lengths in leads.items()}
+                lengths[lead].add(len(last) - 1)
+        self._positions = {pattern: position for position, pattern in enumerate(patterns)}
+        self._onward = {lead[:-1]: (lead, sorted(own, reverse=True)) for lead, own in lengths.items()}
 
     def find(self, units: Sequence[str]) -> dict[int, Sequence[int]]:
         """For the position of each pattern that is there, the units at which its uses start.
@@ -58,18 +58,21 @@ class PatternFinder:
         Patterns come shortest first, then in order of first use. At one place a word comes before its
         beginnings, and the longest of those first.
         """
-        positions, leads = self._positions, self._leads
+        positions, onward, n_units = self._positions, self._onward, len(units)
         uses: defaultdict[int, array[int]] = defaultdict(partial(array, "i"))
-        for start in range(len(units)):
-            lead, at = "", start
-            while at < len(units) and lead in leads:
-                unit = units[at]
-                if (run := lead + unit) in positions:
+        _, first_lengths = onward[""]
+        for start, unit in enumerate(units):
+            run, lead, lengths, at = unit, "", first_lengths, start + 1
+            while True:
+                if run in positions:
                     uses[positions[run]].append(start)
-                for length in leads[lead]:
+                for length in lengths if len(unit) > 1 else ():
                     if length <= len(unit) and (stem := lead + unit[:length] + ANY_ENDING) in positions:
                         uses[positions[stem]].append(start)
-                lead, at = run + " ", at + 1
+                if run not in onward or at == n_units:
+                    break
+                (lead, lengths), unit = onward[run], units[at]
+                run, at = lead + unit, at + 1
         return {pattern: uses[pattern] for pattern in sorted(uses, key=self.sizes.__getitem__)}
 
     def spans(self, pattern: int, uses: Sequence[int], places: Sequence[Sequence[int]]) -> list[Span]:

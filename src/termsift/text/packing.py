@@ -66,13 +66,18 @@ def _folding_tables(split_on_spaces: bool) -> tuple[Array, Array]:
     return cells, np.column_stack([list(map(len, others.values())), padded]).astype(np.uint32)
 
 
+def _check_lengths(lengths: Array) -> None:
+    # For one text, `max` would take a tenth of the time of predicting.
+    check_length(lengths[lengths.argmax()] if len(lengths) else 0)
+
+
 def _fold(texts: Sequence[str], rules: TextRules) -> tuple[Packed, Array]:
     if isinstance(texts, Utf8Texts):
         codes, lengths = kernels.decode(texts.addresses, texts.sizes)
-        check_length(lengths.max(initial=0))
+        _check_lengths(lengths)
     else:
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        check_length(lengths.max(initial=0))
+        _check_lengths(lengths)
         codes = code_points(" ".join([*texts, ""]))
     cells = np.empty(len(codes) * 9 // 4 + 64, np.uint32)
     packed = Packed(cells, np.empty(len(texts), np.int64), lengths)

@@ -54,10 +54,9 @@ class Splitter:
 
     def units(self, text: str) -> list[str]:
         normal = self._table.normalise(text)
-        units = (normal[start:end] for start, end in self._spans(normal))
         # Equal units share one string, or a long text would take ten times the memory.
         distinct: dict[str, str] = {}
-        return [distinct.setdefault(unit, unit) for unit in units]
+        return [distinct.setdefault(unit := normal[start:end], unit) for start, end in self._spans(normal)]
 
     def places(self, text: str) -> tuple[Sequence[int], Sequence[int]]:
         """Where each unit starts and ends in the original text."""
