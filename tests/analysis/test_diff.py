@@ -197,6 +197,11 @@ def test_equally_good_models_seldom_raise_an_alarm(n_classes, n_texts):
     assert np.mean(alarms) <= FALSE_ALARMS
 
 
+def test_a_model_that_was_trained_on_the_texts_is_named(model_file, english):
+    with pytest.warns(TermsiftWarning, match="The new model was trained on all of these texts"):
+        diff(model_of({"good": [0, 1]}, ("negative", "positive")), termsift.load(model_file), *english, top=0)
+
+
 def test_whether_it_is_worse_cannot_be_asked_without_labels():
     with pytest.raises(TermsiftError, match="takes texts with labels"):
         _ = diff(OLD, NEW, ["好"]).is_worse

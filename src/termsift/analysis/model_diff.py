@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from termsift.analysis.evaluation import Fairness
 from termsift.analysis.model_changes import (
     ChangedTerm,
     ClassChange,
@@ -252,6 +253,12 @@ class _Pair:
             progress.warn(f"These labels are classes of neither model, so their rows {fate}: {strangers}.")
         if n_unlabelled := tally.cells.total() - sum(map(tally.cells.__getitem__, labelled)):
             progress.warn(f"Left {counted(n_unlabelled, 'row')} with no label out of the scores.")
+        for name, model in zip(("old", "new"), self.models, strict=True):
+            if (fairness := Fairness.of(model, tally.keys)).source == "seen":
+                progress.warn(
+                    f"The {name} model was trained on {fairness.in_words} of these texts, which flatters it. "
+                    "Compare the models on texts that neither was trained on."
+                )
 
         outcomes = Counter[Outcome]()
         for cell in labelled:
