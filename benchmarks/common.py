@@ -22,6 +22,10 @@ class Split(NamedTuple):
     labels: list[str]
     weights: list[float]
 
+    def take(self, rows: Iterable[int]) -> "Split":
+        rows = list(rows)
+        return Split(*([column[row] for row in rows] for column in self))
+
 
 def read(corpora: Path, name: str) -> Split:
     """A table such as "skew/hotel/train"."""

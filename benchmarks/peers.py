@@ -16,9 +16,25 @@ from benchmarks.common import Split
 _UNIT = r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+|\S"
 
 
-def ngram_svm(k: int | None = None) -> Pipeline:
-    """Log-tf-idf on units and pairs seen twice or more, cut to `k` by chi2 if asked, and a balanced SVM."""
+def ngram_vectorizer(beginnings: bool = False) -> TfidfVectorizer:
+    """Log-tf-idf on units and pairs seen twice or more, and if asked on the beginnings of words too."""
     vectorizer = TfidfVectorizer(token_pattern=_UNIT, ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    if not beginnings:
+        return vectorizer
+    ngrams = vectorizer.build_analyzer()
+
+    def with_beginnings(text: str) -> list[str]:
+        terms = ngrams(text)
+        return terms + [
+            f"{word[:n]}*" for word in filter(str.isalpha, terms) for n in (3, 4, 5, 7) if len(word) >= n
+        ]
+
+    return TfidfVectorizer(analyzer=with_beginnings, min_df=2, sublinear_tf=True)
+
+
+def ngram_svm(k: int | None = None, beginnings: bool = False) -> Pipeline:
+    """Those features, cut to `k` by chi2 if asked, and a class-balanced SVM."""
+    vectorizer = ngram_vectorizer(beginnings)
     selection = [] if k is None else [SelectKBest(chi2, k=k)]
     return make_pipeline(vectorizer, *selection, LinearSVC(class_weight="balanced", random_state=0))
 

@@ -9,7 +9,7 @@ from scipy.stats import gmean
 
 from benchmarks import peers
 from benchmarks.common import SKEW, TOPICS, Split, macro_f1, print_table, read, run_parts
-from termsift import TermClassifier
+from termsift import TermClassifier, train
 
 SEEDS = (0, 1, 2)
 TASKS = [*SKEW, *TOPICS]
@@ -20,6 +20,7 @@ class Run(NamedTuple):
     classes: np.ndarray
     chances: np.ndarray
     n_terms: int
+    n_weights: int
 
     @property
     def predicted(self) -> np.ndarray:
@@ -28,19 +29,22 @@ class Run(NamedTuple):
 
 @cache
 def runs(corpora: Path, task: str, n_terms: Any) -> list[Run]:
-    train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-    fitted = (TermClassifier(n_terms, random_state=seed).fit(train.texts, train.labels) for seed in SEEDS)
-    return [Run(test, one.classes_, one.predict_proba(test.texts), len(one.terms_)) for one in fitted]
+    data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+    fitted = (TermClassifier(n_terms, random_state=seed).fit(data.texts, data.labels) for seed in SEEDS)
+    return [
+        Run(test, one.classes_, one.predict_proba(test.texts), len(one.terms_), one.model_.n_weights_)
+        for one in fitted
+    ]
 
 
-def print_by_task(head: list[str], figures: dict[str, list[float]], sizes: dict[str, float]) -> None:
-    """A row for each task and for each group's mean. The last column, a size, takes the geometric mean."""
+def print_by_task(head: list[str], figures: dict[str, list[float]], sizes: dict[str, list[float]]) -> None:
+    """A row for each task and for each group's mean. The last columns, sizes, take the geometric mean."""
 
     def row(name: str, tasks: list[str]) -> list[object]:
         return [
             name,
             *np.mean([figures[task] for task in tasks], axis=0),
-            f"{gmean([sizes[task] for task in tasks]):,.0f}",
+            *(f"{size:,.0f}" for size in gmean([sizes[task] for task in tasks])),
         ]
 
     rows = [row(task, [task]) for task in TASKS]
@@ -57,8 +61,10 @@ def accuracy(corpora: Path) -> None:
         ]
         for task in TASKS
     }
-    sizes = {task: gmean([run.n_terms for run in runs(corpora, task, "auto")]) for task in TASKS}
-    print_by_task(["200 terms", "1,000 terms", "auto", "Terms kept by auto"], figures, sizes)
+    sizes = {
+        task: gmean([(run.n_terms, run.n_weights) for run in runs(corpora, task, "auto")]) for task in TASKS
+    }
+    print_by_task(["200 terms", "1,000 terms", "auto", "Its terms", "Its weights"], figures, sizes)
 
 
 def calibration_error(run: Run) -> float:
@@ -101,13 +107,40 @@ def calibration(corpora: Path) -> None:
 def others(corpora: Path) -> None:
     figures, sizes = {}, {}
     for task in TASKS:
-        train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-        models = [peers.ngram_svm(k).fit(train.texts, train.labels) for k in (200, 1000, None)]
-        fasttext = max(macro_f1(test, peers.FastText(train, n).predict(test.texts)) for n in (1, 2))
-        chi2_200, chi2_1000, svm = (macro_f1(test, model.predict(test.texts)) for model in models)
-        figures[task], sizes[task] = [chi2_200, chi2_1000, fasttext, svm], len(models[-1][0].vocabulary_)
-    print_by_task(["chi2, 200", "chi2, 1,000", "fastText", "N-gram SVM", "Its terms"], figures, sizes)
+        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        variants = (200, False), (1000, False), (None, False), (None, True)
+        models = [peers.ngram_svm(*variant).fit(data.texts, data.labels) for variant in variants]
+        fasttext = max(macro_f1(test, peers.FastText(data, n).predict(test.texts)) for n in (1, 2))
+        figures[task] = [fasttext, *(macro_f1(test, model.predict(test.texts)) for model in models)]
+        sizes[task] = [len(models[-1][0].vocabulary_), np.count_nonzero(models[-1][-1].coef_)]
+    head = [
+        "fastText",
+        "chi2, 200",
+        "chi2, 1,000",
+        "N-gram SVM",
+        "With beginnings",
+        "Its terms",
+        "Its weights",
+    ]
+    print_by_task(head, figures, sizes)
+
+
+def printed(corpora: Path) -> None:
+    """What `train` prints, beside the score of the same model on the test texts of its classes."""
+    rows = []
+    for task in [*TASKS, "scope/clinc150"]:
+        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        summary, test = (
+            train(data.texts, data.labels),
+            test.take(np.flatnonzero(np.isin(test.labels, data.labels))),
+        )
+        low, high = summary.scores.macro_f1_interval
+        interval = f"{100 * low:.1f} to {100 * high:.1f}"
+        rows.append(
+            [task, 100 * summary.scores.macro_f1, interval, macro_f1(test, summary.model.predict(test.texts))]
+        )
+    print_table(["Task", "Printed", "Its interval", "Test"], rows)
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, calibration, others)
+    run_parts(__doc__, accuracy, calibration, others, printed)

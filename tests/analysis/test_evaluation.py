@@ -165,9 +165,10 @@ def test_tags_are_scored_as_scikit_learn_scores_them(monkeypatch):
         assert low < getattr(result, f"{average}_f1") == pytest.approx(expected)
         assert expected < high < low + 0.2
     expected = precision_recall_fscore_support(has, said, sample_weight=weights, zero_division=0)
-    assert pytest.approx(
-        np.array(expected)
-    ) == result.to_polars().select("precision", "recall", "f1", "texts").to_numpy().T
+    assert (
+        pytest.approx(np.array(expected))
+        == result.to_polars().select("precision", "recall", "f1", "texts").to_numpy().T
+    )
     assert result.accuracy == pytest.approx(np.average((has == said).all(axis=1), weights=weights))
     assert score_of(TAGGER, as_dataset(texts, tags, weights, model=TAGGER)) == result.micro_f1
     assert "micro-F1" in repr(result)

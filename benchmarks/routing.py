@@ -1,0 +1,165 @@
+"""Tags, "none of these" and slips of the keyboard."""
+
+import re
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import f1_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.svm import LinearSVC
+
+from benchmarks import peers
+from benchmarks.common import Split, best_times, print_table, read, run_parts
+from termsift import TagClassifier, TermClassifier
+
+
+def tags_of(data: Split) -> list[list[str]]:
+    return [label.split("|") if label else [] for label in data.labels]
+
+
+class TunedSvm:
+    """The n-gram SVM for each tag, with the threshold that gives it the best F1 over three folds."""
+
+    def fit(self, texts: list[str], y: np.ndarray) -> "TunedSvm":
+        self._vectorizer = peers.ngram_vectorizer(beginnings=True)
+        rows, svm = (
+            self._vectorizer.fit_transform(texts),
+            OneVsRestClassifier(LinearSVC(class_weight="balanced", random_state=0)),
+        )
+        scores = cross_val_predict(svm, rows, y, cv=3, method="decision_function")
+        order = np.argsort(-scores, axis=0)
+        f1 = np.take_along_axis(y, order, 0).cumsum(axis=0) / (
+            y.sum(axis=0) + np.arange(1, len(y) + 1)[:, None]
+        )
+        self._thresholds = np.take_along_axis(scores, order, 0)[f1.argmax(axis=0), range(y.shape[1])]
+        self._svm = svm.fit(rows, y)
+        return self
+
+    def predict(self, texts: list[str]) -> np.ndarray:
+        return self._svm.decision_function(self._vectorizer.transform(texts)) >= self._thresholds
+
+
+def one_against_all(texts: list[str], y: np.ndarray):
+    import fasttext
+
+    lines = (
+        " ".join([*(f"__label__{k}" for k in row.nonzero()[0]), text])
+        for row, text in zip(y, peers.split_for_fasttext(texts), strict=True)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "train.txt").write_text("\n".join(lines), encoding="utf-8")
+        options = {"loss": "ova", "wordNgrams": 2, "epoch": 5, "dim": 50, "thread": 1, "verbose": 0}
+        return fasttext.train_supervised(f"{folder}/train.txt", **options)
+
+
+def tags(corpora: Path) -> None:
+    rows = []
+    for task in ("tags/banking", "tags/events", "tags/emotions"):
+        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        binarizer = MultiLabelBinarizer().fit(tags_of(data) + tags_of(test))
+        y, truth = binarizer.transform(tags_of(data)), binarizer.transform(tags_of(test))
+
+        def scores(predicted: np.ndarray, truth: np.ndarray = truth) -> list[float]:
+            present = np.flatnonzero(truth.any(axis=0))
+            return [
+                100 * f1_score(truth, predicted, average="micro"),
+                100 * f1_score(truth, predicted, labels=present, average="macro"),
+            ]
+
+        ours = [
+            TagClassifier(n_jobs=1, random_state=seed).fit(data.texts, tags_of(data)) for seed in range(3)
+        ]
+        svm = TunedSvm()
+        fits = best_times(
+            [partial(ours[0].fit, data.texts, tags_of(data)), partial(svm.fit, data.texts, y)], repeats=1
+        )
+        many = test.texts * (20_000 // len(test.texts))
+        fasttext = partial(
+            one_against_all(data.texts, y).predict, peers.split_for_fasttext(many), k=-1, threshold=0.5
+        )
+        predictions = best_times([partial(ours[0].predict, many), fasttext], repeats=5)
+        own = np.mean([scores(binarizer.transform(model.predict(test.texts))) for model in ours], axis=0)
+        rows.append(
+            [
+                task,
+                *("{:.1f} / {:.1f}".format(*pair) for pair in (own, scores(svm.predict(test.texts)))),
+                f"{np.mean([model.model_.n_weights_ for model in ours]) / y.shape[1]:.0f}",
+                f"{fits[0] / fits[1]:.2f}",
+                predictions[1] / predictions[0],
+            ]
+        )
+    print_table(
+        [
+            "Micro-F1 / macro-F1",
+            "termsift",
+            "SVM with tuned thresholds",
+            "Weights for each tag",
+            "Training time against the SVM",
+            "Predicting, times fastText",
+        ],
+        rows,
+    )
+
+
+def scope(corpora: Path) -> None:
+    """clinc150 has out-of-scope texts of its own. From the others, every fifth class is left out."""
+    rows = []
+    for task in ("scope/clinc150", "topics/banking77", "topics/thucnews"):
+        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        left_out = [] if task.startswith("scope") else sorted(set(data.labels))[::5]
+        data = data.take(np.flatnonzero(~np.isin(data.labels, left_out)))
+        truth, figures = np.where(np.isin(test.labels, left_out), "oos", test.labels), []
+        for seed in range(3):
+            predicted = (
+                TermClassifier(other="oos", random_state=seed)
+                .fit(data.texts, data.labels)
+                .predict(test.texts)
+            )
+            turned_away = predicted == "oos"
+            figures.append(
+                [
+                    turned_away[truth == "oos"].mean(),
+                    turned_away[truth != "oos"].mean(),
+                    (predicted == truth).mean(),
+                ]
+            )
+        rows.append([task, *100 * np.mean(figures, axis=0)])
+    print_table(["Percent", "Out-of-scope texts caught", "Others turned away", "All rows right"], rows)
+
+
+def slips(corpora: Path) -> None:
+    """The in-scope texts of clinc150, as they are and with a letter dropped from the longest word."""
+    data, test = read(corpora, "scope/clinc150/train"), read(corpora, "scope/clinc150/test")
+    test, random = test.take(np.flatnonzero(np.array(test.labels) != "oos")), np.random.default_rng(0)
+
+    def slip(text: str) -> str:
+        start, stop = max(
+            (word.span() for word in re.finditer(r"\w+", text)), key=lambda span: span[1] - span[0]
+        )
+        at = random.integers(min(start + 1, stop - 1), stop)
+        return text[:at] + text[at + 1 :]
+
+    versions = test.texts, list(map(slip, test.texts))
+    models = {
+        "termsift": [TermClassifier(random_state=seed) for seed in range(3)],
+        "`--no-beginnings`": [TermClassifier(beginnings=False)],
+        "SVM with beginnings": [peers.ngram_svm(beginnings=True)],
+    }
+    rows = []
+    for name, runs in models.items():
+        fitted = [model.fit(data.texts, data.labels) for model in runs]
+        rows.append(
+            [
+                name,
+                *(100 * np.mean([model.score(texts, test.labels) for model in fitted]) for texts in versions),
+            ]
+        )
+    print_table(["Accuracy", "As written", "One letter dropped"], rows)
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, tags, scope, slips)
