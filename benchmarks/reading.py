@@ -1,15 +1,24 @@
-"""Reading a CSV file, against the standard `csv` module alone."""
+"""Reading files against the standard library alone, and labelling a file against labelling a list."""
 
 import csv
-import gzip
+import json
+import os
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+# Polars reads this once, when it loads.
+os.environ.setdefault("POLARS_MAX_THREADS", "1")
+
+import polars as pl
+
+import termsift
 from benchmarks.common import best_times, print_table, run_parts
-from termsift.files.part import Source
-from termsift.files.table import Table
+
+
+def reviews(corpora: Path) -> pl.DataFrame:
+    return pl.read_csv(corpora / "reviews_zh" / "all.csv.gz", infer_schema=False)
 
 
 def count_with_csv(path: Path) -> int:
@@ -17,33 +26,58 @@ def count_with_csv(path: Path) -> int:
         return sum(1 for _ in csv.reader(stream)) - 1
 
 
+def count_with_json(path: Path) -> int:
+    with path.open(encoding="utf-8") as stream:
+        return sum(1 for _ in map(json.loads, stream))
+
+
 def count_with_termsift(path: Path) -> int:
     """All that a command does: find the encoding, the dialect and the columns, then make the batches."""
-    return sum(map(len, Table(Source((str(path),))).dataset().batches()))
+    return sum(map(len, termsift.read(path).dataset().batches()))
 
 
 def reading(corpora: Path) -> None:
-    header, _, body = gzip.decompress((corpora / "reviews_zh" / "all.csv.gz").read_bytes()).partition(b"\n")
+    frame = reviews(corpora)
     with tempfile.TemporaryDirectory() as folder:
-        once, tenfold = Path(folder, "once.csv"), Path(folder, "tenfold.csv")
-        once.write_bytes(header + b"\n" + body)
-        tenfold.write_bytes(header + b"\n" + body * 10)
-        rows = count_with_csv(once)
-        if (count_with_termsift(once), count_with_termsift(tenfold)) != (rows, 10 * rows):
-            sys.exit("termsift and the csv module read different numbers of rows.")
+        once, tenfold, records = (Path(folder, name) for name in ("once.csv", "tenfold.csv", "once.jsonl"))
+        frame.write_csv(once)
+        pl.concat([frame] * 10).write_csv(tenfold)
+        frame.write_ndjson(records)
         jobs = [
             partial(count_with_csv, once),
-            *(partial(count_with_termsift, path) for path in (once, tenfold)),
+            partial(count_with_json, records),
+            *(partial(count_with_termsift, path) for path in (once, records, tenfold)),
         ]
-        peer, small, large = best_times(jobs, repeats=7)
+        if [job() for job in jobs] != [len(frame)] * 4 + [10 * len(frame)]:
+            sys.exit("termsift and the standard library read different numbers of rows.")
+        csv_alone, json_alone, small, lines, large = best_times(jobs, repeats=5)
     print_table(
-        ["Reading CSV", "Ratio", "Target"],
+        ["Reading", "Ratio", "Target"],
         [
-            ["`reviews_zh`, against the `csv` module alone", small / peer, "at most 3"],
+            ["`reviews_zh` as CSV, against the `csv` module alone", small / csv_alone, "at most 3"],
+            ["Ten times the rows, against the `csv` module alone", large / 10 / csv_alone, "at most 3"],
             ["Ten times the rows, against once", large / small, "at most 12"],
+            ["As JSON Lines, against the `json` module alone", lines / json_alone, "at most 3"],
         ],
     )
 
 
+def predicting(corpora: Path) -> None:
+    frame = reviews(corpora)
+    model = termsift.train(*frame.sample(5_000, seed=0).select("text", "label"), n_terms=1_000).model
+    one, two = model.replace(n_jobs=1), model.replace(n_jobs=2)
+    frame = pl.concat([frame] * 5)
+    texts, rows = frame["text"].to_list(), []
+    writers = {"csv": frame.write_csv, "parquet": frame.write_parquet, "jsonl": frame.write_ndjson}
+    with tempfile.TemporaryDirectory() as folder:
+        for extension, write in writers.items():
+            write(path := Path(folder, f"in.{extension}"))
+            table, output = termsift.read(path), path.with_stem("out")
+            files = [partial(termsift.write_predictions, each, table, output) for each in (one, two)]
+            listed, single, double = best_times([partial(one.predict, texts), *files], repeats=3)
+            rows.append([extension, single / listed, single / double])
+    print_table(["From file to file", "Time, against `predict` on a list", "Speed-up on two threads"], rows)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, reading)
+    run_parts(__doc__, reading, predicting)

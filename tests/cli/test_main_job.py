@@ -287,3 +287,25 @@ def test_parquet_cells_are_not_rounded(cli, model_file, tmp_path):
     written = pl.read_parquet(tmp_path / "out.parquet")
     assert written["id"][0] == str(2**60 + 1)
     assert written["span"].equals(pl.concat([spans, spans]))
+
+
+def test_a_model_remembers_its_columns_and_its_map(cli, write_csv, english):
+    rows = [
+        (text, "the same words", "Z", 1 + (label == "positive")) for text, label in zip(*english, strict=True)
+    ]
+    path = write_csv("two.csv", rows, ("title", "body", "label", "stars"))
+    named = ("--text", "title", "--label", "stars", "--map", "1=bad,2=good")
+    assert cli("train", path, "-o", "model.json", "--terms", 40, *named).status == 0
+    assert cli("evaluate", "model.json", path, "--json").json == (
+        cli("evaluate", "model.json", path, "--json", *named).json
+    )
+    predicted = [row["prediction"] for row in rows_of(cli("predict", "model.json", path))]
+    assert predicted == termsift.load("model.json").predict(english[0]).tolist()
+    assert cli("train", path, "-o", "again.json", "--like", "model.json").status == 0
+    assert termsift.load("again.json").terms_ == termsift.load("model.json").terms_
+
+
+def test_beside_predictions_no_other_column_is_taken_for_the_label(cli, model_file, write_csv, english):
+    rows = [(text, "ab"[at % 2]) for at, text in enumerate(english[0])]
+    cli("predict", model_file, write_csv("in.csv", rows, ("text", "product")), "-o", "out.csv")
+    assert "--label prediction" in cli("evaluate", model_file, "out.csv").err.partition("Error: ")[2]

@@ -74,3 +74,37 @@ def test_a_late_line_in_another_encoding_is_named(save, pairs):
 def test_unreadable_bytes_are_refused(save, pairs, content, options, message):
     with pytest.raises(TermsiftError, match=message):
         pairs(save(content), **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("音がとても良くて、毎日使っています", "shift_jis"),
+        ("音がとても良くて、毎日使っています", "euc_jp"),
+        ("배송이 빠르고 품질이 좋아요", "cp949"),
+        ("Głośnik działa świetnie i dźwięk jest czysty", "cp1250"),
+        ("очень плохо и очень медленно", "cp1251"),
+        ("Ürün çok güzel ve kargo hızlıydı teşekkürler", "cp1254"),
+        ("房間很乾淨～服務也很好‧下次還會再來", "cp950"),
+        ("呢間酒店嘅房間好乾淨，服務都幾好", "big5hkscs"),
+        ("很好", "utf-32"),
+    ],
+)
+def test_other_encodings_are_told_apart(save, pairs, text, encoding):
+    assert pairs(save("text,label\n" + f"{text},a\n" * 5, encoding=encoding)) == [(text, "a")] * 5
+
+
+def test_the_euro_of_code_page_936(save, pairs):
+    content = "text,label\n这个杯子质量很好，只要5$,a\n物流太慢了，等了一个星期,b\n".encode("gbk")
+    assert pairs(save(content.replace(b"$", b"\x80")))[0] == ("这个杯子质量很好，只要5€", "a")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "cp950"])
+def test_a_cut_character_is_named_or_passed_over(save, pairs, notes, encoding):
+    text = "房間很乾淨，服務也很好" if encoding == "cp950" else "房间很干净，服务也很好"
+    whole = text.encode(encoding)
+    path = save(b"text,label\n" + b"".join(one + b",a\n" for one in (whole, whole[:-1], whole, whole)))
+    with pytest.raises(TermsiftError, match=rf"Line 3 .* not valid {encoding} .*`skip_damaged=True`"):
+        pairs(path)
+    assert [label for _, label in pairs(path, skip_damaged=True)] == ["a", None, "a", "a"]
+    assert "1 damaged text: row 3" in notes[-1]

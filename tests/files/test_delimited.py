@@ -131,3 +131,28 @@ def test_a_number_in_a_quoted_cell_does_not_start_a_row(save, cells, header, usu
 )
 def test_files_joined_end_to_end(save, cells, content):
     assert [text for text in cells(save(content))["text"] if text != "text"] == ["good", "bad", "ok"]
+
+
+@pytest.mark.parametrize("other", ["2024-06-{}", "A-{}x", "{}7", "{} May 2024"])
+@pytest.mark.parametrize("layout", ["{other},{text}", "{text},{other}"])
+def test_rows_between_distant_stray_quotes_are_told_by_their_other_cells(save, cells, other, layout):
+    texts = ["plain", '"It snapped', *["so so"] * 12, 'about 5"', "last"]
+    rows = [layout.format(other=other.format(10 + at), text=text) for at, text in enumerate(texts)]
+    assert cells(save("\n".join([layout.format(other="ref", text="text"), *rows])))["text"] == texts
+
+
+@pytest.mark.parametrize("names", [["name,", "Ann,", "Bo,", "Cy,", "Di,"], [""] * 5])
+def test_quotes_that_could_be_either_are_asked_about(save, cells, names):
+    texts = ["text", 'a 5" pan', '"It snapped', "so so", 'about 5"']
+    path = save("".join(f"{name}{text}\n" for name, text in zip(names, texts, strict=True)))
+    with pytest.raises(TermsiftError, match=r"row 3 .*`quotes=False`.*`quotes=True`"):
+        cells(path)
+    assert cells(path, quotes=False)["text"] == texts[1:]
+    assert len(cells(path, quotes=True)["text"]) == 2
+
+
+def test_a_backslash_before_a_quote_as_spark_writes_it(save, pairs):
+    texts = ['say "hi", ok', 'size 5"', '5", or so', 'two\n"lines"', 'C:\\ "x"']
+    escaped = [text.replace("\\", "\\\\").replace('"', '\\"') for text in texts]
+    path = save(CLEAN + "".join(f'"{text}",good\n' for text in escaped) + '"ends in \\",bad\n')
+    assert [text for text, _ in pairs(path)[4:]] == [*texts, "ends in \\"]

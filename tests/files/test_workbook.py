@@ -61,3 +61,27 @@ def test_a_far_cell_is_refused_before_memory_is_set_aside(tmp_path, pairs):
         sheet.write("XFD1048576", "stray")
     with pytest.raises(TermsiftError, match="1,048,576 rows and 16,384 columns"):
         pairs(path)
+
+
+def test_a_sheet_that_is_nearly_all_empty_is_refused(tmp_path, pairs):
+    with xlsxwriter.Workbook(path := tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "text")
+        sheet.write("ZZ20000", "stray")
+    with pytest.raises(TermsiftError, match="with 2 cells filled"):
+        pairs(path)
+
+
+def test_sheets_that_are_left_out_are_named(workbook, pairs, notes):
+    assert pairs(workbook(First=DATA, Rest=[["还行", 1], ["不好", 0]], Empty=[])) == ROWS
+    assert any("left out 'Rest' (2 rows)." in note for note in notes)
+
+
+def test_a_merged_label_covers_its_rows(tmp_path, pairs):
+    with xlsxwriter.Workbook(path := tmp_path / "merged.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B1:C2", "Survey")
+        sheet.write_column("C3", ["text", "one", "two", None, "three", "four"])
+        sheet.write("B3", "label")
+        sheet.merge_range("B4:B7", "good")
+    assert pairs(path) == [("one", "good"), ("two", "good"), ("three", "good"), ("four", None)]

@@ -63,7 +63,6 @@ def read(
     separator: str | None = None,
     quotes: bool | None = None,
     label_from_name: bool = False,
-    tags: bool = False,
     whole_labels: bool = False,
     skip_damaged: bool = False,
     scheduler: str | None = None,
@@ -79,7 +78,7 @@ def read(
     text
         The text column, by name, by position from 1, or by a path such as "data.text". Several are joined.
     label
-        The label column, likewise. With `tags`, several columns of 0 and 1, as in "urgent,billing".
+        The label column, likewise. Tags may be several columns of 0 and 1, as in "urgent,billing".
     map
         New names for labels, as a dictionary or as in "1=bad,3=,5=good". None or nothing drops those rows.
     encoding
@@ -96,8 +95,6 @@ def read(
         Whether a quoted cell may hold line breaks. With False, each line is a row.
     label_from_name
         Take each file's name as the label of its rows, as for pos.txt and neg.txt.
-    tags
-        Each text has any number of labels.
     whole_labels
         Keep a label such as "joy,anger" as one class.
     skip_damaged
@@ -120,7 +117,6 @@ def read(
         tuple(str(column) for column in columns),
         None if label is None else str(label),
         label_map,
-        tags=tags,
         whole_labels=whole_labels,
         separator=separator,
         quotes=quotes,

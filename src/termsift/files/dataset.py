@@ -57,6 +57,9 @@ class FileDataset(Dataset):
 
     merges_labels = True
 
+    def __post_init__(self) -> None:
+        self.has_tags = self.labels.tags
+
     def column(self, name: str) -> str:
         """The column that the user means by a name in any letter case, a position from 1, or a path."""
         if path := parse_path(name, self.columns):

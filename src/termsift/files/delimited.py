@@ -118,8 +118,8 @@ class Splitter:
             rows = [] if len(taken) == 1 else merged_rows(taken, cells, dialect)
             if rows is None:
                 raise TermsiftError(
-                    f"A quote in row {self.number + 1} of {self.name} closes {len(taken) - 1:,} lines later, "
-                    "so those lines are either rows or one cell. Use `quotes=False` if each line is a row, "
+                    f"A quote in row {self.number + 1} of {self.name} spans {len(taken):,} lines, "
+                    "which are either rows or one cell. Use `quotes=False` if each line is a row, "
                     "or `quotes=True` if they are one cell."
                 )
             return rows or [cells]
@@ -291,20 +291,30 @@ def _regular_rows(block: bytes, dialect: Dialect, layout: Layout) -> "pl.DataFra
         quote_char='"' if is_quoted else None,
         schema={str(at): pl.String for at in range(dialect.width)},
     ).fill_null("")
-    is_no_row = pl.all_horizontal(pl.all().str.contains(r"\A(?:[\s\x00-\x1f]*\z|```)"))
-    if layout.header and dialect.width > 1:
-        is_no_row |= pl.col("0") == layout.header[0]
-    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-    facts = frame.select(is_no_row.alias("is_no_row"), breaks.alias("breaks"))
-    if facts["is_no_row"].any() or frame.is_empty():
+    if frame.is_empty() or _holds_other_rows(frame, layout):
         return None
-    if len(spanning := (facts["breaks"] > 0).arg_true()):
-        lines, ends = block.splitlines(keepends=True), (facts["breaks"] + 1).cum_sum()
-        spans = zip(ends[spanning], facts["breaks"][spanning], frame[spanning].rows(), strict=True)
-        for end, n_breaks, cells in spans:
-            if (
-                merged_rows([line.decode() for line in lines[end - n_breaks - 1 : end]], list(cells), dialect)
-                != []
-            ):
-                return None
-    return frame
+    has_breaks = is_quoted and whole.str.count_matches("\n", literal=True).item() > len(frame)
+    return None if has_breaks and _may_merge_rows(frame, block, dialect) else frame
+
+
+def _holds_other_rows(frame: "pl.DataFrame", layout: Layout) -> bool:
+    """Whether any row may be blank, a code fence or the header again."""
+    if layout.header and frame.width > 1 and (frame.to_series() == layout.header[0]).any():
+        return True
+    for name in frame.columns:
+        if (frame := frame.filter(frame[name].str.contains(r"\A(?:[\s\x00-\x1f]*\z|```)"))).is_empty():
+            return False
+    return True
+
+
+def _may_merge_rows(frame: "pl.DataFrame", block: bytes, dialect: Dialect) -> bool:
+    """Whether any cell of several lines may lie between stray quotes."""
+    import polars as pl
+
+    heights = frame.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)) + 1).to_series()
+    spanning, lines = (heights > 1).arg_true(), block.splitlines(keepends=True)
+    rows = zip(heights.cum_sum()[spanning], heights[spanning], frame[spanning].rows(), strict=True)
+    return any(
+        merged_rows([line.decode() for line in lines[end - height : end]], list(cells), dialect) != []
+        for end, height, cells in rows
+    )

@@ -153,6 +153,8 @@ def _open_text(text: Text, kind: str | None, source: Source) -> Part:
     if kind == "lines":
         return prose
     table = open_delimited(text, lines, source, separator)
+    if source.label_from_name and kind is None and not (table and table.has_header):
+        return prose
     return table or replace(prose, as_labelled=partial(open_delimited, text, lines, source, None, True))
 
 

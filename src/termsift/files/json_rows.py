@@ -1,6 +1,7 @@
 """JSON Lines, and JSON documents that hold a list of rows."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -21,6 +22,8 @@ Records = Callable[[int], Iterator[tuple[Sequence[int], list[Any]]]]
 
 # Hand-made files hold raw tabs in their strings.
 _decode = json.JSONDecoder(strict=False).decode
+# A blank line, a comment, or the fence of a code block.
+_REMARK = re.compile(r"\s*+(?:$|#|//|```)")
 # Past this many keys that under one record in this many has, those keys share a column.
 _RARE = 100
 _COUNTED_RECORDS = 500
@@ -29,6 +32,7 @@ _DEEPEST_ROWS = 6
 
 def open_json(text: Text, start: Sequence[str], source: Source, named_lines: bool) -> Part:
     """Open either kind, by its first lines, since `.json` is a common name for both."""
+    start = [line for line in start if not _REMARK.match(line)] or start
     # A document that takes several lines does not close on its first.
     is_one_record = named_lines and start[0][0] == "{" and is_json(start[0])
     if is_one_record or (len(start) > 1 and (is_json(start[0]) or start[0][0] == start[1][0] == "{")):
@@ -96,7 +100,7 @@ def _line_records(text: Text, size: int) -> Iterator[tuple[Sequence[int], list[A
             numbers += range(first, first + len(lines))
             records += found
         else:
-            filled = [(number, line) for number, line in enumerate(lines, first) if line.strip()]
+            filled = [(number, line) for number, line in enumerate(lines, first) if not _REMARK.match(line)]
             numbers += [number for number, _ in filled]
             records += [_parse_line(text, line, number) for number, line in filled]
         first, length = first + len(lines), length + len(block)

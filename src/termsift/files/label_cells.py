@@ -208,13 +208,9 @@ def check_map(table: str, label_map: Mapping[str, str | None], batches: Iterable
         seen |= {key: label for label in labels if (key := label_key(label))}
         if unmatched.keys() <= seen.keys():
             return
+    missing = [repr(old) for key, old in unmatched.items() if key not in seen]
     # A file may have the new names already, as a sheet that was filled in later does.
-    missing = [
-        repr(old)
-        for key, old in unmatched.items()
-        if not {key, label_key(label_map[old] or "")} & seen.keys()
-    ]
-    if not missing or not seen:
+    if seen.keys() <= {label_key(new) for new in label_map.values() if new}:
         return
     known = f"Its labels are {first_few(sorted(map(repr, seen.values())), _SHOWN_LABELS)}."
     if len(missing) == len(unmatched):

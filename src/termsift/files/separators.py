@@ -15,6 +15,7 @@ from termsift.files.part import Part, Source, head
 # The last is what Hive writes.
 _USUAL_SEPARATORS = ["\t", ",", ";", "|", "，", "\x01"]
 _SPELT_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " "}
+_HABIT = 3
 _SAMPLE_ROWS = 300
 _SAMPLE_LINES = 2_000
 _SAMPLE_CHARACTERS = 200_000
@@ -107,13 +108,15 @@ def _dialect(reading: _Reading, lines: list[str], source: Source) -> Dialect:
     columns = [Counter(filter(None, column)) for column in zip(*rows[1:], strict=True)]
     usual = [frozenset(seen if 2 * len(seen) <= seen.total() else ()) for seen in columns]
     usual = usual or [frozenset()] * reading.width
-    is_typed = False
+    quotes, is_typed = source.quotes, False
     if reading.width == 1:
         cells = {row[0] for row in rows if "," in row[0] or '"' in row[0]}
         is_typed = any(line.rstrip("\r\n") in cells for line in lines)
+        # A single column has no neighbours to judge by, but stray quotes seldom pair up again and again.
+        if quotes is None and sum("\n" in row[0] for row in rows) >= _HABIT:
+            quotes = True
     # A row of R's may have one more cell than its header.
-    padded = (*usual, frozenset[str]())
-    return Dialect(reading.separator, is_spaced, reading.width, padded, source.quotes, is_typed)
+    return Dialect(reading.separator, is_spaced, reading.width, (*usual, frozenset()), quotes, is_typed)
 
 
 def _line_dialect(lines: list[str], separator: str, source: Source) -> Dialect:

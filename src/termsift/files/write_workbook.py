@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -29,7 +29,7 @@ _TIME_FORMATS = {
 }
 _STYLES = {kind: style for style, kind in enumerate(_TIME_FORMATS, 1)}
 # XML cannot hold control codes, so a workbook spells them as _x001B_, and escapes text that looks so.
-_SPECIAL = re.compile(r"[&<>\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_SPECIAL = re.compile(r"[&<>_\0-\x08\x0b-\x1f\ufffe\uffff](?:(?<!_)|(?=x[0-9A-Fa-f]{4}))")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
@@ -102,7 +102,7 @@ def write_xlsx(
         sheet = _Sheet(rows, len(columns))
         sheet.write([[name] for name in columns])
         yield sheet.write
-        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as archive:
             for name, content in _OTHER_MEMBERS.items():
                 with archive.open(name, "w") as member:
                     member.write((_DECLARATION + content).encode())
@@ -127,7 +127,11 @@ class _Sheet:
             for letter, column in zip(self._letters, columns, strict=True)
         ]
         rows = zip(numbers, map("".join, zip(*cells, strict=True)), strict=True)
-        self._rows.write("".join([f'<row r="{row}">{content}</row>' for row, content in rows]).encode())
+        self._rows.write(
+            "".join([f'<row r="{row}">{content}</row>' for row, content in rows]).encode(
+                errors="backslashreplace"
+            )
+        )
 
     def copy_to(self, member: IO[bytes]) -> None:
         member.write(
@@ -145,18 +149,23 @@ def _letters(column: int) -> str:
     return (_letters(before) if before else "") + chr(ord("A") + last)
 
 
-def _bodies(cells: Sequence[Any], first_row: int) -> Iterator[str]:
+def _bodies(cells: Sequence[Any], first_row: int) -> Iterable[str]:
     """The XML of each cell after its address, or "" for an empty one."""
-    for row, cell in enumerate(cells, first_row):
-        if type(cell) is not str and (body := _value(cell)):
-            yield body
-        elif not (text := encodable(cell_text(cell))):
-            yield ""
-        elif 2 * len(text) > _MAX_CHARACTERS and len(text.encode("utf-16-le")) > 2 * _MAX_CHARACTERS:
+    kinds = set(map(type, cells)) - {type(None)}
+    # Labels and confidences repeat. Cells of two types may be equal, as 1 and True are.
+    is_plain = len(kinds) == 1 and kinds <= {str, int, float}
+    distinct = list(dict.fromkeys(cells)) if is_plain else cells
+    bodies = [(type(cell) is not str and _value(cell)) or _text(cell_text(cell)) for cell in distinct]
+    for cell, body in zip(distinct, bodies, strict=True):
+        if 2 * len(body) > _MAX_CHARACTERS < len(encodable(cell_text(cell)).encode("utf-16-le")) / 2:
+            row = first_row + cells.index(cell)
             raise _too_much(f"Row {row} has a text longer than a cell's {_MAX_CHARACTERS:,} characters")
-        else:
-            space = ' xml:space="preserve"' if text[0].isspace() or text[-1].isspace() else ""
-            yield f' t="inlineStr"><is><t{space}>{_SPECIAL.sub(_escape, text)}</t></is>'
+    return map(dict(zip(distinct, bodies, strict=True)).__getitem__, cells) if is_plain else bodies
+
+
+def _text(text: str) -> str:
+    space = "" if text == text.strip() else ' xml:space="preserve"'
+    return text and f' t="inlineStr"><is><t{space}>{_SPECIAL.sub(_escape, text)}</t></is>'
 
 
 def _escape(match: re.Match[str]) -> str:
