@@ -70,7 +70,9 @@ def score(
     marked, predicted = np.empty(n_texts, np.int64), np.empty(n_texts, np.int64)
     chances = np.empty(n_texts if len(odds_of) else 0)
     sums, is_touched = np.zeros(n_classes), np.zeros(n_classes, np.uint8)
-    touched = np.arange(n_classes + 1).astype(np.uint32)
+    touched = np.empty(n_classes + 1, np.uint32)
+    for column in range(n_classes):
+        touched[column] = column
     for text in range(n_texts):
         start, stop = _u(indptr[text]), _u(indptr[text + 1])
         held, n_touched = 0, _u(n_classes if len(dense) else 0)

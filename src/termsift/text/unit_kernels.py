@@ -164,7 +164,9 @@ def cut_units(cells: Array, starts: Array, lengths: Array) -> tuple[Array, Array
 
     An empty unit follows each text. No branch depends on where a word ends, which could not be predicted.
     """
-    size = lengths.sum() + len(lengths) + 1
+    size = 1
+    for length in lengths:
+        size += length + 1
     firsts, stops, ends = (
         np.empty(size, np.uint32),
         np.empty(size, np.uint32),
@@ -241,7 +243,10 @@ def number_units(
 @kernel
 def join_spans(cells: Array, spans: Array) -> Array:
     """The cells of the spans, with a space after each."""
-    joined = np.empty((spans[:, 1] - spans[:, 0] + 1).sum(), np.uint32)
+    size = 0
+    for span in range(len(spans)):
+        size += spans[span, 1] - spans[span, 0] + 1
+    joined = np.empty(size, np.uint32)
     out = _u(0)
     for span in range(len(spans)):
         for at in range(_u(spans[span, 0]), _u(spans[span, 1])):
