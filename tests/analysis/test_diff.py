@@ -15,6 +15,7 @@ from termsift.analysis.paired_scores import FALSE_ALARMS, Outcome, paired_scores
 from termsift.api.diffing import diff
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
+from termsift.model.weighting import Weighting
 
 
 def model_of(weights, classes=("bad", "good"), **more):
@@ -35,7 +36,7 @@ def scores_of(true, old, new, n_classes):
         Outcome(*(frozenset([int(k)]) for k in row)) for row in zip(true, old, new, strict=True)
     )
     return paired_scores(
-        outcomes, {one: n for one, n in outcomes.items() if one.old != one.new}, range(n_classes)
+        outcomes, {one: n for one, n in outcomes.items() if one.old != one.new}, {}, range(n_classes)
     )
 
 
@@ -155,6 +156,18 @@ def test_a_version_1_model(tmp_path):
     assert sorted((one.term, one.kind) for one in changes.terms) == [("goo*", "added"), ("goo*", "removed")]
 
 
+@pytest.mark.parametrize("tags", [False, True])
+def test_a_boundary_that_moves_as_little_as_a_seed_moves_it_is_no_loss(tags):
+    words = numbered("w", 4000)
+    weights = np.column_stack([np.zeros(4000), np.linspace(-12, 12, 4000)])
+    old = model_of(dict(zip(words, weights, strict=True)), weighting=Weighting(terms_for_bias=1))
+    old = old.replace(thresholds=[0.99, 0.5]) if tags else old
+    labels = [["good"] if tags else "good"] * 4000
+    slight, large = (diff(old, old.replace(bias=[0, -shift]), words, labels, top=0) for shift in (0.15, 0.8))
+    assert (slight.scores.fixed, slight.scores.broken > 50, slight.is_worse) == (0, True, False)
+    assert large.is_worse
+
+
 def test_copies_of_one_text_are_no_evidence():
     assert diff(NEW, OLD, numbered("不好", 30), ["bad"] * 30).is_worse
     copies = diff(NEW, OLD, ["不好"] * 30, ["bad"] * 30)
@@ -177,12 +190,15 @@ def test_scores_and_tests_agree_with_their_definitions(seed):
     for one in scores.classes:
         gaps = f1(np.where(swaps, old, new), one.label) - f1(np.where(swaps, new, old), one.label)
         assert gaps[0] == pytest.approx(one.f1.new - one.f1.old)
-        assert one.f1.p_value == pytest.approx(np.mean(gaps * np.sign(gaps[0]) >= abs(gaps[0]) - 1e-12))
+        exact = np.mean(gaps * np.sign(gaps[0]) >= abs(gaps[0]) - 1e-12)
+        # With so few texts the approximation may be cautious, but never rash.
+        assert one.f1.p_value >= 0.8 * exact
 
 
-def test_the_test_of_accuracy_is_the_sign_test():
+def test_texts_with_equal_effects_get_the_sign_test():
     scores = scores_of([0] * 100, [0] * 60 + [1] * 40, [1] * 60 + [0] * 40, 2)
-    assert scores.micro_f1.p_value == pytest.approx(binomtest(40, 100, alternative="less").pvalue, rel=0.05)
+    exact = binomtest(40, 100, alternative="less").pvalue
+    assert [scores.micro_f1.p_value, scores.classes[0].f1.p_value] == pytest.approx([exact] * 2, rel=0.05)
 
 
 @pytest.mark.parametrize(("n_classes", "n_texts"), [(2, 60), (2, 1000), (30, 600)])

@@ -1,8 +1,9 @@
 """Compare two models: what they hold, how they answer some texts, and how well."""
 
 import heapq
-from collections import Counter
-from collections.abc import Iterable, Mapping
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import pairwise
@@ -20,7 +21,7 @@ from termsift.analysis.model_changes import (
     setting_changes,
     term_changes,
 )
-from termsift.analysis.paired_scores import Outcome, PairedScores, paired_scores
+from termsift.analysis.paired_scores import SEED_DRIFT, Outcome, PairedScores, paired_scores
 from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
@@ -29,12 +30,16 @@ from termsift.core.wording import counted, first_few
 from termsift.data.dataset import Batch, Dataset, Place, content_keys
 from termsift.data.labels import LabelMatcher
 from termsift.model.answers import Scored
+from termsift.model.chunk_scorer import ranked
 from termsift.model.model import Model
+from termsift.model.weighting import cutoffs
 
 _SHIFTS = 5
 _NAMED_LABELS = 10
 # Of more texts than this, those with the lowest hashes tell whether a model was trained on them.
 _MOST_KEYS = 2**18
+# Texts within this many log-odds of a boundary show how many a small move of it would flip.
+_CLOSE = 0.5
 BIAS = "(bias)"
 
 # An answer, as positions in `SharedLabels.labels`: one, or any number of tags.
@@ -180,11 +185,13 @@ class _Tally:
     top: int
     cells: Counter[tuple[Any, Given, Given]] = field(default_factory=Counter)  # by label and both answers
     disputed: set[tuple[int, Any, Given, Given]] = field(default_factory=set)  # those with each text's hash
+    close: Counter[tuple[Any, Given, Given]] = field(default_factory=Counter)  # see `_close_calls`
     rows: list[_Row] = field(default_factory=list)
     keys: Array = field(default_factory=partial(np.zeros, 0, np.uint64))  # of the labelled texts
 
     def __add__(self, other: "_Tally") -> "_Tally":
         self.cells.update(other.cells)
+        self.close.update(other.close)
         self.disputed |= other.disputed
         self.rows = heapq.nlargest(self.top, self.rows + other.rows, key=lambda row: row.rank)
         self.keys = np.union1d(self.keys, other.keys)[:_MOST_KEYS]
@@ -224,6 +231,12 @@ class _Pair:
                 top,
                 counts,
                 {(keys[at], *cells[at]) for at in changed if at in keys},
+                Counter(
+                    (batch.labels[at], lower, higher)
+                    for (model, positions), own in zip(self._sides(), scored, strict=True)
+                    for at, lower, higher in (_close_calls(model, own, positions) if keys else ())
+                    if at in keys
+                ),
                 [
                     _Row((is_broken[cells[at]], sureness[at]), batch.place(at), batch.texts[at], *cells[at])
                     for at in changed
@@ -266,7 +279,12 @@ class _Pair:
         distinct = Counter(
             self._outcome(matcher, *cell[1:]) for cell in sorted(tally.disputed, key=lambda cell: cell[0])
         )
-        return paired_scores(outcomes, distinct, matcher.labels)
+        drift: defaultdict[Outcome, float] = defaultdict(float)
+        for cell, n in sorted(tally.close.items(), key=str):
+            # Two models were counted, on both sides. A boundary between two classes moves with either.
+            share = SEED_DRIFT / (4 * _CLOSE) / math.sqrt(len(cell[1]) + len(cell[2]))
+            drift[self._outcome(matcher, *cell)] += n * share
+        return paired_scores(outcomes, distinct, drift, matcher.labels)
 
     def moves(self, tally: _Tally) -> list[Move]:
         labels, counts = self.shared.labels, Counter[tuple[Any, Any]]()
@@ -358,6 +376,28 @@ def _given(scored: Scored, positions: Array) -> list[Given]:
         scored.predicted.sum(axis=1).cumsum().tolist(),
     )
     return [tuple(sorted(tags[start:end])) for start, end in pairwise([0, *ends])]
+
+
+def _close_calls(model: Model, scored: Scored, positions: Array) -> Iterator[tuple[int, Given, Given]]:
+    """Each text near a boundary, with its answers if a label's score were a little lower and higher."""
+    is_free = ~scored.is_overridden
+    if model.thresholds_ is not None:
+        texts, tags = (abs(scored.scores - cutoffs(model.thresholds_)) < _CLOSE).nonzero()
+        for at, tag in zip(texts.tolist(), positions[tags].tolist(), strict=True):
+            yield at, (), (tag,)
+        return
+    (best, second), rows = ranked(scored.scores, 2), np.arange(len(is_free))
+    is_close = (scored.scores[rows, best] - scored.scores[rows, second] < _CLOSE) & (scored.predicted == best)
+    if model.other and scored.fit is not None:
+        is_edge = (scored.fit * math.exp(-_CLOSE) < model.other.threshold) & (
+            model.other.threshold < scored.fit * math.exp(_CLOSE)
+        )
+        is_close, second = is_close | is_edge, np.where(is_edge, len(model.classes_), second)
+    texts = np.flatnonzero(is_close & is_free)
+    for at, one, other in zip(
+        texts.tolist(), positions[best[texts]].tolist(), positions[second[texts]].tolist(), strict=True
+    ):
+        yield from ((at, (one,), (other,)), (at, (other,), (one,)))
 
 
 def _pulls(model: Model, positions: list[int], text: str, come: set[int], gone: set[int]) -> dict[str, float]:

@@ -1,7 +1,11 @@
 """Two models' scores on the same labelled texts, and whether each change is beyond noise.
 
-The tests are paired. If the models are equally good, each text on which they differ was as likely to go
-either way, and texts on which they agree say nothing. A class is treated as a tag that excludes the others.
+The tests are paired, and allow for two kinds of noise. One is the choice of texts: if the models are equally
+good, each text on which they differ was as likely to go either way. The other is training: another seed puts
+the boundaries between classes a little elsewhere, which flips the texts near a boundary all the same way. On
+a large file whose class mix is not training's, a test without that fails a third of all pairs of seeds.
+
+A class is treated as a tag that excludes the others.
 """
 
 from collections import Counter
@@ -10,7 +14,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, ndtr
+from scipy.special import ndtr
 
 from termsift.core.arrays import Array, Label
 from termsift.linear.metrics import ratio
@@ -18,7 +22,8 @@ from termsift.linear.metrics import ratio
 # The chance that equally good models give any significant loss. Each of the two overall scores gets a
 # quarter of it, and the classes whose answers changed share the other half.
 FALSE_ALARMS = 0.05
-_ROUNDING = 1e-9
+# In log-odds: the standard deviation of how far another seed moves a boundary. See benchmarks/diffing.py.
+SEED_DRIFT = 0.15
 
 
 class Outcome(NamedTuple):
@@ -73,11 +78,21 @@ class PairedScores:
 
 
 def paired_scores(
-    outcomes: Mapping[Outcome, int], distinct: Mapping[Outcome, int], labels: Sequence[Label]
+    outcomes: Mapping[Outcome, int],
+    distinct: Mapping[Outcome, int],
+    drift: Mapping[Outcome, float],
+    labels: Sequence[Label],
 ) -> PairedScores:
-    """From the number of rows with each outcome, and of different texts where the models disagree.
+    """Score both models, and test each change.
 
-    Copies of a text flip together, so they count in the scores but only once in the tests.
+    Parameters
+    ----------
+    outcomes
+        The number of rows with each outcome.
+    distinct
+        The same where the models differ, but with copies of a text counted once, since they flip together.
+    drift
+        How many rows would have each outcome if its one new label's score rose by a standard deviation.
     """
     # For each label: its texts, and then for each model the true positives and the false positives.
     counts = np.zeros((5, len(labels)), int)
@@ -91,25 +106,20 @@ def paired_scores(
     # F1 rises exactly when (2 - F) · true positives gained > F · false positives gained, for the pooled F.
     pooled, overall = ratio(2 * right.mean(axis=0), sizes), ratio(2 * right.mean(axis=0).sum(), sizes.sum())
     stakes = ratio(np.array([2 - pooled, -pooled]), sizes) * (texts > 0)
-    flips, repeats = _Flips.of(distinct), np.array(list(distinct.values()), int)
-    macro_effects = flips.sign * stakes[flips.is_false, flips.label]
-    micro_effects = flips.sign * np.where(flips.is_false, -overall, 2 - overall)
-    macro_f1, micro_f1 = (
-        _change(
-            scores,
-            _sum_test(np.bincount(flips.outcome, effects, len(repeats)), repeats, scores),
-            FALSE_ALARMS / 4,
-        )
-        for scores, effects in (
-            (f1.sum(axis=1) / max(np.count_nonzero(texts), 1), macro_effects),
-            (micro, micro_effects),
-        )
+    n_differing = sum(n for outcome, n in outcomes.items() if outcome.old != outcome.new)
+    share_distinct = sum(n for outcome, n in distinct.items() if outcome.old != outcome.new) / max(
+        n_differing, 1
     )
+    flips, drifts = _Flips.of(distinct), _Flips.of({one: n * share_distinct for one, n in drift.items()})
+    macro = f1.sum(axis=1) / max(np.count_nonzero(texts), 1)
+    even = np.array([2 - overall, -overall])[:, None] * np.ones(len(labels))
+    macro_f1, micro_f1 = (
+        _changes(scores[:, None], own, np.zeros(len(labels), int), flips, drifts, FALSE_ALARMS / 4)[0]
+        for scores, own in ((macro, stakes), (micro, even))
+    )
+    level = FALSE_ALARMS / 2 / max(int((texts[np.unique(flips.label)] > 0).sum()), 1)
+    by_class = _changes(f1, stakes, np.arange(len(labels)), flips, drifts, level)
 
-    # For each label, true and false positives, lost and gained.
-    moves = np.zeros((len(labels), 2, 2), int)
-    np.add.at(moves, (flips.label, flips.is_false, (flips.sign + 1) // 2), repeats[flips.outcome])
-    level = FALSE_ALARMS / 2 / max(int((moves.any(axis=(1, 2)) & (texts > 0)).sum()), 1)
     found, lost, fixed, broken = Counter[int](), Counter[int](), 0, 0
     for (true, old, new), n in outcomes.items():
         found.update(dict.fromkeys(true & new - old, n))
@@ -120,7 +130,7 @@ def paired_scores(
         ClassScoreChange(
             labels[k],
             int(texts[k]),
-            _change(f1[:, k], _class_test(moves[k], pooled[k], f1[:, k]), level),
+            by_class[k],
             tuple(precision[k]),
             tuple(recall[k]),
             found[k],
@@ -133,53 +143,54 @@ def paired_scores(
 
 
 class _Flips(NamedTuple):
-    """An entry for each label that only one of the models gives in an outcome."""
+    """An entry for each label that only one side of an outcome gives."""
 
     outcome: Array
     label: Array
     is_false: Array  # 1 if the text lacks the label, and else 0
-    sign: Array  # 1 if it is the new model that gives it, and else -1
+    sign: Array  # 1 if it is the new side that gives it, and else -1
+    rising: Array  # a label that the new side gives
+    texts: Array  # how many have the outcome
 
     @staticmethod
-    def of(outcomes: Mapping[Outcome, int]) -> "_Flips":
+    def of(outcomes: Mapping[Outcome, float]) -> "_Flips":
         entries = [
-            (at, label, label not in true, 1 if label in new else -1)
+            (at, label, label not in true, 1 if label in new else -1, min(new, default=0))
             for at, (true, old, new) in enumerate(outcomes)
             for label in old ^ new
         ]
-        return _Flips(*np.array(entries, int).reshape(-1, 4).T)
+        columns = np.array(entries, int).reshape(-1, 5).T
+        return _Flips._make([*columns, np.array(list(outcomes.values()), float)[columns[0]]])
+
+    def effects(self, stakes: Array) -> Array:
+        return self.sign * stakes[self.is_false, self.label]
 
 
-def _change(scores: Array, p_value: float, level: float) -> ScoreChange:
-    old, new = scores.tolist()
-    return ScoreChange(old, new, p_value, p_value <= level and old != new)
+def _changes(
+    scores: Array, stakes: Array, score_of: Array, flips: _Flips, drifts: _Flips, level: float
+) -> list[ScoreChange]:
+    """Test scores of shape (2, n_scores), by the normal approximation.
 
-
-def _sum_test(effects: Array, repeats: Array, scores: Array) -> float:
-    """The chance that texts' effects with random signs go as far in the direction in which the scores moved.
-
-    It is the normal approximation, less the largest effect, so that a handful of texts prove nothing.
+    Label k plays a part in score `score_of[k]`. `stakes`, shape (2, n_labels), has what one more true
+    positive of each label adds to its score, and one more false positive.
     """
-    if not effects.any():
-        return 1.0
-    total = np.sign(scores[1] - scores[0]) * (effects @ repeats)
-    return float(ndtr((abs(effects).max() - total) / np.sqrt(effects**2 @ repeats)))
+    n_scores = scores.shape[1]
+    which, effects, firsts = _summed(score_of[flips.label], flips.outcome, flips.effects(stakes))
+    texts, largest = flips.texts[firsts], np.zeros(n_scores)
+    total, variance = (np.bincount(which, texts * effects**power, n_scores) for power in (1, 2))
+    np.maximum.at(largest, which, abs(effects))
+    which, effects, _ = _summed(score_of[drifts.label], drifts.rising, drifts.effects(stakes) * drifts.texts)
+    variance = variance + np.bincount(which, effects**2, n_scores)
+    # One text's effect is taken off, so that a handful of texts prove nothing.
+    evidence = np.sign(scores[1] - scores[0]) * total - largest
+    p_values = np.where(scores[0] == scores[1], 1, ndtr(-ratio(evidence, np.sqrt(variance))))
+    return [
+        ScoreChange(old, new, p_value, p_value <= level)
+        for old, new, p_value in zip(*scores.tolist(), p_values.tolist(), strict=True)
+    ]
 
 
-def _class_test(moves: Array, pooled: float, scores: Array) -> float:
-    """The exact chance of as large a change in one class's F1. `moves` is true and false by lost and gained.
-
-    Twelve of twelve texts lost, with nothing else changed, is one chance in 2 ** 12:
-
-    >>> round(1 / _class_test(np.array([[12, 0], [0, 0]]), 0.8, np.array([0.9, 0.7])))
-    4096
-    """
-    if scores[0] == scores[1]:
-        return 1.0
-    # A gain for the new model is a loss for the old one.
-    (lost, found), (cleared, added) = (moves if scores[1] < scores[0] else moves[:, ::-1]).tolist()
-    chances = np.diff(bdtr(np.arange(lost + found + 1), lost + found, 0.5), prepend=0)
-    # For each number of texts found, the most false positives that can be cleared with as large a loss.
-    most = np.floor(cleared + (found - np.arange(len(chances))) * (2 - pooled) / pooled + _ROUNDING)
-    enough = bdtr(most.clip(0, cleared + added).astype(int), cleared + added, 0.5) * (most >= 0)
-    return float(min(chances @ enough, 1))
+def _summed(scores: Array, causes: Array, effects: Array) -> tuple[Array, Array, Array]:
+    """For each pair of a score and a cause: the score, the sum of its effects, and its first entry."""
+    _, firsts, pair = np.unique(scores << 32 | causes, return_index=True, return_inverse=True)
+    return scores[firsts], np.bincount(pair, effects, len(firsts)), firsts
