@@ -8,7 +8,8 @@ from termsift.analysis.training_summary import train_model
 from termsift.files.part import Source
 from termsift.files.table import Table
 from termsift.learn.settings import Settings
-from termsift.text.nouns import clauses_of, nouns_in
+from termsift.model.overrides import Override
+from termsift.text.nouns import clauses_of, words_in
 
 MODEL = termsift.Model(["bad", "good"], ["差", "好"], [[40, 0], [0, 40]], [0, 0], [0.5, 0.5])
 REVIEWS = [
@@ -22,6 +23,10 @@ REVIEWS = [
 
 def dataset(path):
     return Table(Source((str(path),))).dataset("optional")
+
+
+def nouns_in(*arguments):
+    return words_in(*arguments).nouns
 
 
 def counts(found):
@@ -41,7 +46,7 @@ def test_a_noun_counts_once_a_text_and_only_in_clauses_scored_for_its_class(writ
     assert document["classes"][0]["texts"] == 3
     assert "但是空調很差" in document["classes"][0]["subjects"][0]["quotes"]
     assert found.to_columns()["subject"] == ["空调", "早餐"]
-    assert "bad: subjects in 3 texts" in repr(found)
+    assert "bad: 1 subject in 3 texts" in repr(found)
 
 
 def test_texts_without_labels_go_by_their_prediction(write_csv):
@@ -50,7 +55,7 @@ def test_texts_without_labels_go_by_their_prediction(write_csv):
 
 
 def test_a_large_class_is_sampled_and_a_rare_one_is_read_whole(write_csv, monkeypatch):
-    monkeypatch.setattr("termsift.analysis.subjects.SAMPLE_TEXTS", 20)
+    monkeypatch.setattr("termsift.analysis.subjects.SAMPLE_TEXTS", 19)
     table = write_csv("t.csv", [*REVIEWS[:3], *((f"早餐好 {n}", "good") for n in range(99))])
     assert [entry.texts for entry in find_subjects(MODEL, dataset(table)).classes] == [3, 10]
 
@@ -64,7 +69,28 @@ def test_english_complaints_are_about_things(model_file, examples):
 def test_hotel_complaints(corpora):
     hotel = dataset(corpora / "skew/hotel/train.csv.gz")
     found = counts(find_subjects(train_model(hotel, Settings(n_terms=1000)).model, hotel))
-    assert {"前台", "空调", "早餐", "隔音"} <= found["negative"].keys()
+    assert {"前台", "空调", "隔音"} <= found["negative"].keys()
+    assert not {"酒店", "房间"} & {word for subjects in found.values() for word in list(subjects)[:5]}
+
+
+def test_what_sets_a_class_apart_leads_and_what_is_said_of_it_follows():
+    bad = [
+        f"酒店差，{rest} {n}" for n, rest in enumerate(["隔音太差", "隔音很差", "隔音差极了", "差", "很差"])
+    ]
+    good = [f"酒店好，{rest} {n}" for n, rest in enumerate(["早餐很好", "早餐好", "好", "都好", "很好"])]
+    complaints, praise = termsift.subjects(bad + good, model=MODEL).classes
+    assert [(one.word, one.texts, one.said) for one in complaints.subjects] == [
+        ("隔音", 3, ["差"]),
+        ("酒店", 5, ["差"]),
+    ]
+    assert praise.subjects[0].word == "早餐"
+
+
+def test_an_override_and_its_own_label_have_subjects():
+    model = MODEL.replace(overrides=[Override("过敏", "urgent"), Override("漏水", "bad")])
+    found = counts(termsift.subjects(["枕头让我过敏", "对枕头过敏", "马桶漏水", "马桶又漏水"], model=model))
+    assert "枕头" in found["urgent"]
+    assert "马桶" in found["bad"]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +99,8 @@ def test_hotel_complaints(corpora):
         ("a line that is\nwrapped.\nFrom: me", ["a line that is\nwrapped", "From", "me"]),
         ("see example.com, at 1,000 rpm... But why", ["see example.com", "at 1,000 rpm", "why"]),
         ("好,差.行", ["好", "差", "行"]),
+        ("用完头发很干 不会再买", ["用完头发很干", "不会再买"]),
+        ("房间 很 干净", ["房间 很 干净"]),
         (" 。", []),
     ],
 )
@@ -87,3 +115,8 @@ def test_plurals_join_their_singular_and_a_users_words_are_nouns():
 
 def test_a_chinese_word_that_takes_very_is_no_noun():
     assert nouns_in(["设施很陈旧", "地毯比较陈旧", "陈旧的空调"]) == [{"设施"}, {"地毯"}, {"空调"}]
+
+
+def test_a_chinese_verb_that_is_judged_is_a_noun():
+    clauses = ["包装很差", "包装太简陋", "包装不错", "显得很旧", "显得很小", "显得太暗"]
+    assert nouns_in(clauses) == [{"包装"}] * 3 + [set()] * 3

@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
+import termsift
 from termsift import TermVectorizer, scores
 from termsift.analysis import breakdown
 from termsift.data import sampling
 from termsift.files import dataset
+from termsift.model.overrides import Override
 from termsift.render import results
 from termsift.select.formulas import SCORES
 from termsift.text.matching import Matcher
@@ -207,4 +209,140 @@ def test_subjects(cli, examples):
     outcome = cli("terms", examples / "reviews_zh.csv", "--subjects", "--top", 5)
     complaints = outcome.out[outcome.out.index("差评") :]
     assert all(subject in complaints for subject in ("前台", "空调", "隔音"))
-    assert cli("terms", examples / "reviews_zh.csv", "--subjects", "--by", "label").status == 2
+    assert "the first 5 of" in complaints
+
+
+def test_subjects_by_a_column_and_with_a_model(cli, write_csv, rows, model_file):
+    file = write_csv("a.csv", [(text, product) for text, _, product in rows], ("text", "product"))
+    result = cli("terms", model_file, file, "--subjects", "--by", "product", "--json").json
+    for entry in result["classes"]:
+        assert list(entry["by"]) == ["model 0", "model 5", "model 10"]
+        assert sum(entry["by"].values()) == entry["texts"]
+        assert entry["subjects"]
+        assert all(sum(subject["by"].values()) == subject["texts"] for subject in entry["subjects"])
+    assert "by product" in cli("terms", model_file, file, "--subjects", "--by", "product").out
+    assert "no effect" in cli("terms", model_file, file, "--subjects", "--no-whole-words").err
+
+
+def test_by_twice_gives_both_splits(cli, write_csv, rows):
+    file = write_csv("a.csv", [(*row, "ab"[at % 2]) for at, row in enumerate(rows)], (*HEADER, "shop"))
+    twice = "terms", file, "--top", 2, "--by", "product", "--by", "shop"
+    both = by_term(cli(*twice, "--json").json, "negative")
+    for column in ("product", "shop"):
+        alone = by_term(cli("terms", file, "--top", 2, "--by", column, "--json").json, "negative")
+        assert [row["by"][column] for row in both.values()] == [row["by"] for row in alone.values()]
+        assert f"by {column}" in cli(*twice).out
+    written = list(csv.DictReader(io.StringIO(cli(*twice, "-o", "-").out)))
+    assert [row["product"] + row["shop"] for row in written[:5]] == [
+        "model 0",
+        "model 5",
+        "model 10",
+        "a",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize("other", ["product", "category"])
+def test_the_output_of_predict(cli, write_csv, rows, model_file, other):
+    file = write_csv("a.csv", [(text, product) for text, _, product in rows], ("text", other))
+    assert cli("predict", model_file, file, "-o", "out.csv").status == 0
+    outcome = cli("terms", "out.csv", "--json")
+    if other == "product":
+        assert [entry["label"] for entry in outcome.json["classes"]] == ["negative", "positive"]
+    else:
+        assert "--label prediction" in outcome.err
+
+
+TOPICS = [
+    [f"{start} {word} {end}" for start in ("my", "is the", "about a") for word in words for end in ends]
+    for words, ends in [
+        (["card lost", "card stolen", "stolen card"], ["today", "abroad", "again"]),
+        (["refund pending", "refund missing", "missing refund"], ["today", "abroad", "again"]),
+        (["exchange rate", "rate wrong", "wrong exchange rate"], ["today", "abroad", "again"]),
+    ]
+]
+
+
+@pytest.mark.parametrize("header", [("text",), ("text", "label"), ("text", "id")])
+def test_texts_without_labels_get_their_themes(cli, write_csv, header):
+    texts = [text for topic in TOPICS for text in topic]
+    rows = [(text, at if "id" in header else "")[: len(header)] for at, text in enumerate(texts)]
+    result = cli("terms", write_csv("a.csv", rows, header), "--top", 3, "--json").json
+    assert result == termsift.terms(texts[::-1], top=3).to_dict()
+    assert [theme["texts"] for theme in result["themes"]] == [27] * 3
+    homes = [
+        {at for at, topic in enumerate(TOPICS) for q in theme["quotes"] if q in topic}
+        for theme in result["themes"]
+    ]
+    assert sorted(map(list, homes)) == [[0], [1], [2]]
+    assert {"card", "refund", "rate"} == {theme["terms"][0] for theme in result["themes"]}
+
+
+def test_themes_by_a_column_that_is_no_label(cli, write_csv, rows):
+    file = write_csv("a.csv", [(text, product) for text, _, product in rows], ("text", "product"))
+    assert "--themes" in cli("terms", file).err
+    assert "themes" in cli("terms", file, "--themes", "--json").json
+    themes = cli("terms", file, "--by", "product", "--json").json["themes"]
+    assert all(sum(theme["by"].values()) == theme["texts"] for theme in themes)
+    assert "by product" in cli("terms", file, "--by", "product", "-o", "themes.xlsx").out
+
+
+@pytest.mark.parametrize("texts", [[], ["one"], ["alpha", "beta"], ["!", "! "]])
+def test_texts_with_no_themes(texts):
+    with pytest.raises(termsift.TermsiftError, match="no themes"):
+        termsift.terms(texts)
+
+
+def test_tags(cli, write_csv):
+    rows = [("lid leaks", "leak"), ("it leaks, late too", "leak|late"), ("came late", "late"), ("fine", "")]
+    rows = [(f"{text} {n}", tags, "ab"[n % 2]) for text, tags in rows for n in range(10)]
+    file = write_csv("a.csv", rows, HEADER)
+    result = cli("terms", file, "--tags", "--by", "product", "--json").json
+    assert [(entry["label"], entry["texts"]) for entry in result["classes"]] == [("late", 20), ("leak", 20)]
+    leaks = by_term(result, "leak")["leaks"]
+    assert (leaks["texts"], leaks["other_texts"], leaks["by"]["a"]["rate"]) == (20, 0, 1)
+    assert (leaks["rate"], leaks["other_rate"], leaks["by"]["b"]["other_rate"]) == (1, 0, 0)
+    assert "leaks" in leaks["quote"]
+    for score in ("chi2:max", "term_frequency"):
+        assert "leaks" in by_term(cli("terms", file, "--tags", "--score", score, "--json").json, "leak")
+    about = cli("terms", file, "--tags", "--subjects", "--json").json["classes"]
+    assert [(entry["label"], entry["texts"]) for entry in about] == [("late", 20), ("leak", 20)]
+
+
+HANDMADE = termsift.Model(
+    ["bad", "good"],
+    ["refun*", "refund", "股", "great", "superb"],
+    [[9, 0], [2, 0], [3, 0], [0, 9], [0, 4]],
+    [0, 0],
+    [0.5, 0.5],
+    term_texts=[9, 6, 4, 9, 0],
+    forms={"refun*": ["refund", "refunded"], "股": ["一股"]},
+    overrides=[Override("过敏", "urgent", ("不过敏",))],
+)
+
+
+def test_a_models_list_has_forms_families_unseen_terms_and_overrides():
+    listing = termsift.terms(HANDMADE)
+    lines = {line.split()[0]: " ".join(line.split()) for line in repr(listing).splitlines() if line}
+    assert lines["refun*"] == "refun* 9.00 9 refund · refunded"
+    assert "refund" not in lines
+    assert lines["股"].endswith("一股")
+    assert lines["superb"].endswith("unseen")
+    assert lines["过敏"] == "过敏 urgent 不过敏"
+    assert listing.to_dict()["overrides"] == [{"phrase": "过敏", "label": "urgent", "exceptions": ["不过敏"]}]
+    assert "bad: 2 of 3 terms" in repr(termsift.terms(HANDMADE, top=1))
+
+
+def test_an_explanation_says_what_decided():
+    shown = repr(HANDMADE.explain("great 过敏"))
+    assert shown.startswith("urgent (override)")
+    assert "for good, against bad" in shown
+    assert "prior" not in repr(HANDMADE.explain("过敏"))
+
+    tagger = HANDMADE.replace(thresholds=[0.6, 0.6])
+    assert repr(tagger.explain("great refund")).startswith("bad, good\n")
+    assert "None" not in repr(tagger.explain("great refund"))
+    assert [line.split("  ")[0] for line in repr(tagger.decide(["great 过敏", "so"])).splitlines()[2:]] == [
+        "good, urgent",
+        "(no tag)",
+    ]

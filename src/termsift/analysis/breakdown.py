@@ -1,24 +1,27 @@
-"""Count texts by the values of one more column, such as a month or a product."""
+"""Count texts by the values of further columns, such as a month or a product."""
 
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from termsift.core import progress
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
+from termsift.core.wording import free_name
 from termsift.data.cells import column_text
 from termsift.data.dataset import Batch, Dataset
-from termsift.data.labels import UNLABELLED
-from termsift.data.sampling import classes_of
-from termsift.select.tally import Tally
 from termsift.text.matching import Matcher
+
+Count = TypeVar("Count")
+# For each splitting column, a count for each of its values.
+Split: TypeAlias = dict[str, dict[str, Count]]
 
 MAX_VALUES = 10_000
 MAX_CELLS = 5_000_000
@@ -33,98 +36,130 @@ class Breakdown:
     """Counts for each value. Breakdowns of the parts of a dataset add up to that of the whole."""
 
     column: str
+    texts: dict[str, int] = field(default_factory=dict)
     class_sizes: dict[str, Array] = field(default_factory=dict)
     term_texts: dict[str, Array] = field(default_factory=dict)  # inside the term's class, and in all classes
 
     @staticmethod
-    def count(
-        column: str, cells: list[Any], y: Array, n_classes: int, uses: Matrix, owners: Array
-    ) -> "Breakdown":
-        """`uses` is CSR, texts by listed terms, and `owners` has the class that each term is listed for."""
-        texts = column_text(cells)
-        spellings = {text: _value(text) for text in set(texts)}
-        place = {value: at for at, value in enumerate(set(spellings.values()))}
-        _check_size(column, len(place), len(owners) + n_classes)
-        groups, ones = np.array([place[spellings[text]] for text in texts], int), np.ones(len(y))
-
-        inside = uses.copy()
-        inside.data = owners[uses.indices] == np.repeat(y, np.diff(uses.indptr))
-        inside.eliminate_zeros()
-        counts = [Tally.count(part, groups, len(place), ones).present.toarray() for part in (inside, uses)]
-        sizes = np.bincount(groups * n_classes + y, minlength=len(place) * n_classes).reshape(-1, n_classes)
-        return Breakdown(
-            column, dict(zip(place, sizes, strict=True)), dict(zip(place, np.stack(counts, 1), strict=True))
-        )
+    def count(column: str, cells: list[Any], membership: Matrix, uses: Matrix, owners: Array) -> "Breakdown":
+        """`membership` is texts by classes, and `uses` texts by listed terms, whose classes are `owners`."""
+        values = values_of(cells)
+        place = {value: at for at, value in enumerate(set(values))}
+        check_size(column, len(place), len(owners) + membership.shape[1])
+        groups = np.array([place[value] for value in values], int)
+        of_group = sparse.identity(len(place), int, "csr")[groups].T
+        held = uses.astype(bool)
+        counts = [(of_group @ part).toarray() for part in (held.multiply(membership[:, owners]), held)]
+        parts = np.bincount(groups).tolist(), (of_group @ membership).toarray(), np.stack(counts, 1)
+        return Breakdown(column, *(dict(zip(place, part, strict=True)) for part in parts))
 
     def __iadd__(self, other: "Breakdown") -> "Breakdown":
         for value, sizes in other.class_sizes.items():
-            self._add(value, sizes, other.term_texts[value])
-            _check_size(self.column, len(self.class_sizes), len(sizes) + other.term_texts[value].shape[1])
+            self._add(value, other, value)
+            check_size(self.column, len(self.texts), len(sizes) + other.term_texts[value].shape[1])
         return self
 
-    def by_month(self) -> "Breakdown":
-        """Dates that are too many to read one by one become months. Any other values stay as they are."""
-        dates = self.class_sizes.keys() - {""}
-        if len(dates) <= _LONGEST_MONTH or not all(map(_DATE.fullmatch, dates)):
-            return self
-        progress.note(f"The dates in {self.column!r} are grouped by month.")
-        months = Breakdown(self.column)
-        for day, sizes in self.class_sizes.items():
-            months._add(day[: len("2000-01")], sizes, self.term_texts[day])
-        return months
+    def merged(self) -> "Breakdown":
+        """With the values that `shown_values` gives, in that order."""
+        merged = Breakdown(self.column)
+        for value, shown in shown_values(self.column, self.texts).items():
+            merged._add(shown, self, value)
+        return merged
 
-    def values(self) -> list[str]:
-        """In natural order, with 2 before 10, and the empty value last."""
-
-        def key(value: str) -> tuple[bool, list[Any], str]:
-            parts = _DIGITS.split(value.casefold())
-            return not value, [int(part) if at % 2 else part for at, part in enumerate(parts)], value
-
-        return sorted(self.class_sizes, key=key)
-
-    def _add(self, value: str, sizes: Array, texts: Array) -> None:
-        self.class_sizes[value] = self.class_sizes.get(value, 0) + sizes
-        self.term_texts[value] = self.term_texts.get(value, 0) + texts
+    def _add(self, value: str, other: "Breakdown", theirs: str) -> None:
+        self.texts[value] = self.texts.get(value, 0) + other.texts[theirs]
+        self.class_sizes[value] = self.class_sizes.get(value, 0) + other.class_sizes[theirs]
+        self.term_texts[value] = self.term_texts.get(value, 0) + other.term_texts[theirs]
 
 
 def break_down(
     dataset: Dataset,
     column: str,
-    class_of: Mapping[Any, int],
+    classify: Callable[[Batch], tuple[Array, Matrix]],
     matcher: Matcher,
     listed: Array,
     owners: Array,
     n_jobs: int | None,
 ) -> Breakdown:
-    """Count the `listed` ones of the matcher's terms, each for the class that `owners` has beside it."""
-    count = partial(_count, column, class_of, matcher, listed, owners, n_jobs)
-    return reduce(operator.iadd, dataset.map_parts(count, "Splitting")).by_month()
+    """Count the `listed` ones of the matcher's terms, each for the class that `owners` has beside it.
+
+    `classify` gives the rows of a batch that count, and a matrix of those by the classes that they are in.
+    """
+    count = partial(_count, column, classify, matcher, listed, owners, n_jobs)
+    return reduce(operator.iadd, dataset.map_parts(count, "Splitting")).merged()
 
 
 def _count(
     column: str,
-    class_of: Mapping[Any, int],
+    classify: Callable[[Batch], tuple[Array, Matrix]],
     matcher: Matcher,
     listed: Array,
     owners: Array,
     n_jobs: int | None,
     batches: Iterable[Batch],
 ) -> Breakdown:
-    total, n_classes = Breakdown(column), max(class_of.values()) + 1
+    total = Breakdown(column)
     for batch in batches:
-        y = classes_of(batch, class_of)
-        if len(used := np.flatnonzero(y != UNLABELLED)):
+        used, membership = classify(batch)
+        if len(used):
             uses = matcher.count(batch.texts_at(used), n_jobs)[0][:, listed]
             total += Breakdown.count(
-                column, [batch.cells[column][at] for at in used], y[used], n_classes, uses, owners
+                column, [batch.cells[column][at] for at in used], membership, uses, owners
             )
     return total
 
 
-def check_splittable(dataset: Dataset, column: str) -> None:
-    """Refuse a column such as an id by its first rows, before any long work."""
-    for batch in islice(dataset.batches(), 1):
-        _check_size(column, len(set(map(_value, column_text(batch.cells[column])))), 0)
+def splitting_columns(dataset: Dataset, names: Sequence[str]) -> list[str]:
+    """The columns that the user means. One such as an id is refused by its first rows, before long work."""
+    columns = list(dict.fromkeys(map(dataset.column, names)))
+    for batch in islice(dataset.batches(), 1 if columns else 0):
+        for column in columns:
+            check_size(column, len(set(values_of(batch.cells[column]))))
+    return columns
+
+
+def values_of(cells: Sequence[Any]) -> list[str]:
+    """Cells as the values by which rows are grouped."""
+    texts = column_text(cells)
+    return list(map({text: _value(text) for text in set(texts)}.__getitem__, texts))
+
+
+def shown_values(column: str, values: Collection[str]) -> dict[str, str]:
+    """Each value in natural order, with 2 before 10 and the empty one last, and what it is counted under.
+
+    That is itself, except that dates which are too many to read one by one become months.
+    """
+
+    def key(value: str) -> tuple[bool, list[Any], str]:
+        parts = _DIGITS.split(value.casefold())
+        return not value, [int(part) if at % 2 else part for at, part in enumerate(parts)], value
+
+    dates = set(values) - {""}
+    if by_month := len(dates) > _LONGEST_MONTH and all(map(_DATE.fullmatch, dates)):
+        progress.note(f"The dates in {column!r} are grouped by month.")
+    return {value: value[: len("2000-01")] if by_month else value for value in sorted(values, key=key)}
+
+
+def split_document(split: Split[Any]) -> dict[str, Any]:
+    """The member `by` of a JSON object, if any. It names the columns only where there are several."""
+    return {"by": split if len(split) > 1 else next(iter(split.values()))} if split else {}
+
+
+def split_rows(split: Split[Count], whole: Count) -> list[tuple[dict[str, str], Count]]:
+    """Each count with its column and value, or the `whole` if nothing is split."""
+    rows = [({column: value}, count) for column, counts in split.items() for value, count in counts.items()]
+    return rows or [({}, whole)]
+
+
+def split_columns(
+    names: Sequence[str], by: Sequence[str], rows: Sequence[tuple[Mapping[str, str], Sequence[Any]]]
+) -> dict[str, list[Any]]:
+    """A table with the splitting columns after its first two. A row is its values and then its cells."""
+    own = [(name, [cells[at] for _, cells in rows]) for at, name in enumerate(names)]
+    table = dict(own[:2])
+    for column in by:
+        table[free_name(column, [*names, *table])] = [values.get(column) for values, _ in rows]
+    return table | dict(own[2:])
 
 
 def _value(cell: str) -> str:
@@ -137,7 +172,7 @@ def _value(cell: str) -> str:
     return "{:04}-{:02}-{:02}".format(*map(int, date.groups())) if date else cell.strip()
 
 
-def _check_size(column: str, n_values: int, n_counts: int) -> None:
+def check_size(column: str, n_values: int, n_counts: int = 0) -> None:
     if n_values > MAX_VALUES:
         raise TermsiftError(
             f"{column!r} has over {MAX_VALUES:,} different values. Split by one such as month or product."

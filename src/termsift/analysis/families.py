@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 
 from termsift.text.characters import is_punctuation
 from termsift.text.rules import TextRules
@@ -15,6 +15,7 @@ _FRAGMENT = 0.8
 _EVIDENCE = 0.5
 # Under this many texts, two terms may have the same counts by chance.
 _PHRASE_TEXTS = 10
+_RULES = TextRules()
 _PLURAL = re.compile(r"(?<=[a-z]{3})(?:'s|(?<!s)s)$")
 # What follows one of these is an adjective, and so a word, however the segmenter cuts it.
 _ADJECTIVE = re.compile(r"(?:很|挺|非常|比较)(.)$")
@@ -23,7 +24,7 @@ _DEGREE = re.compile(r"^ (?:[很太挺最极较真]|非 常|比 较|特 别|very
 _PARTICLES = ("", "的", "了", "a", "an", "the")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Candidate:
     """A term that speaks for a class, and the texts with it inside and outside the class."""
 
@@ -32,23 +33,14 @@ class Candidate:
     inside: float
     outside: float
     class_odds: float  # the class's size over that of the rest
+    words: str = field(init=False)  # the units less punctuation, with a space on both sides of each
+    stems: list[str] = field(init=False)  # the same units, less the ending of a plural
+    core: str = field(init=False)  # `words` without an adverb of degree before them
 
-    @cached_property
-    def words(self) -> str:
-        """The units less punctuation, with a space on both sides of each."""
-        units = TextRules().units(self.term)
-        return " ".join(["", *(unit for unit in units if not is_punctuation(unit)), ""])
+    def __post_init__(self) -> None:
+        self.words, self.stems, self.core = _parsed(self.term)
 
-    @cached_property
-    def stems(self) -> list[str]:
-        return [_PLURAL.sub("", unit) for unit in self.words.split()]
-
-    @cached_property
-    def core(self) -> str:
-        """The term without an adverb of degree before it."""
-        return _DEGREE.sub("", self.words)
-
-    @cached_property
+    @property
     def evidence(self) -> float:
         """The log of how much commoner the term is in the class, drawn towards 0 where it is rare."""
         return math.log((self.inside / self.class_odds + 1 + 1 / self.class_odds) / (self.outside + 2))
@@ -73,6 +65,14 @@ class Candidate:
     def _only_adorns(self, other: "Candidate") -> bool:
         before, _, after = (self.core if other.words in self.core else self.words).partition(other.words)
         return {before.strip(), after.strip()}.issubset(_PARTICLES)
+
+
+# With many classes, a common term is a candidate in most of them.
+@lru_cache(maxsize=1 << 16)
+def _parsed(term: str) -> tuple[str, list[str], str]:
+    units = [unit for unit in _RULES.units(term) if not is_punctuation(unit)]
+    words = " ".join(["", *units, ""])
+    return words, [_PLURAL.sub("", unit) for unit in units], _DEGREE.sub("", words)
 
 
 @dataclass

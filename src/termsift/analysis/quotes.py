@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from termsift.core.arrays import Array, Label
 from termsift.data.dataset import Batch, Dataset, content_keys
-from termsift.data.labels import UNLABELLED, LabelMatcher
+from termsift.data.labels import LabelMatcher
 from termsift.data.shortlist import Shortlist
 from termsift.model.answers import Contribution
 from termsift.model.model import Model
@@ -59,12 +59,13 @@ def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Ex
     ('…lid leaks. And…', [('lid', -1), ('leaks', 1)])
     """
     start, stop = _window(text, *max(marks, key=lambda mark: mark[2], default=(0, 0))[:2], size)
-    pull = np.zeros(stop - start)
+    pull = [0.0] * (stop - start)
     for begin, end, amount in marks:
-        pull[max(begin - start, 0) : max(end - start, 0)] += amount
-    sides = np.sign(pull).astype(int)
-    cuts = [0, *(np.flatnonzero(np.diff(sides)) + 1).tolist(), len(sides)] if len(sides) else []
-    pieces = [Piece(_SPACES.sub(" ", text[start + a : start + b]), int(sides[a])) for a, b in pairwise(cuts)]
+        for at in range(max(begin, start) - start, min(end, stop) - start):
+            pull[at] += float(amount)
+    pieces, at = [], start
+    for side, run in groupby((value > 0) - (value < 0) for value in pull):
+        pieces.append(Piece(_SPACES.sub(" ", text[at : (at := at + len(list(run)))]), side))
     return Excerpt([_ELLIPSIS] * (start > 0) + pieces + [_ELLIPSIS] * (stop < len(text)))
 
 
@@ -157,6 +158,12 @@ def quote_uses(matcher: Matcher, uses: Sequence[tuple[int, str]], size: int) -> 
     return [quote(*use) for use in uses]
 
 
+def label_pairs(labels: LabelMatcher, batch: Batch) -> tuple[Array, Array]:
+    """Each row with the number of its label, or once with that of each of its tags."""
+    given = [own if isinstance(own, tuple) else () if own is None else (own,) for own in batch.labels]
+    return np.repeat(np.arange(len(batch)), list(map(len, given))), labels.number(list(chain(*given)))
+
+
 def _find(
     matcher: Matcher,
     classes: list[Label],
@@ -171,17 +178,19 @@ def _find(
     # Each term draws differently, so that one text does not illustrate them all.
     salts = content_keys(list(matcher.terms))[columns] | np.uint64(1)
     for batch in batches:
-        y = labels.number(batch.labels)
+        having, y = label_pairs(labels, batch)
         counts, lengths = matcher.count(batch.texts, n_jobs)
         holding += counts.getnnz(axis=0)
         n_texts += int(batch.has_text.sum())
-        n_labelled += int((batch.has_text & (y != UNLABELLED)).sum())
+        n_labelled += int(batch.has_text[[label is not None for label in batch.labels]].sum())
 
         rows, pairs = counts[:, columns].nonzero()
-        misfits = abs(lengths - lengths.clip(*_GOOD_LENGTHS))[rows] + _OTHER_CLASS * (
-            y[rows] != owners[pairs]
-        )
-        names = [None if k == UNLABELLED else str(labels.labels[k]) for k in y.tolist()]
+        width = len(labels.labels)
+        is_own = np.isin(rows.astype(np.int64) * width + owners[pairs], having * width + y)
+        misfits = abs(lengths - lengths.clip(*_GOOD_LENGTHS))[rows] + _OTHER_CLASS * ~is_own
+        names: list[str | None] = [None] * len(batch)
+        for row, k in zip(having.tolist(), y.tolist(), strict=True):
+            names[row] = ", ".join(filter(None, [names[row], str(labels.labels[k])]))
         keys = batch.keys + content_keys(list(map(str, names)))
         examples.offer(
             pairs, misfits, keys[rows] * salts[pairs], partial(_use, batch.texts, names, rows, misfits)

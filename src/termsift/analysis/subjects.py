@@ -1,29 +1,47 @@
-"""What each class is about: the nouns that recur in the clauses which a model scores for it."""
+"""What each class is about: the nouns in the clauses that speak for it, and what is said of them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from termsift.analysis.quotes import Excerpt, excerpt
+from termsift.analysis.breakdown import (
+    Split,
+    shown_values,
+    split_columns,
+    split_document,
+    split_rows,
+    splitting_columns,
+    values_of,
+)
+from termsift.analysis.quotes import Excerpt, excerpt, label_pairs
 from termsift.core import progress
-from termsift.core.arrays import Label
-from termsift.core.results import TableResult, columns_of
+from termsift.core.arrays import Array, Label, Matrix
+from termsift.core.results import TableResult
 from termsift.data.dataset import Batch, Dataset, content_keys
 from termsift.data.labels import LabelMatcher
 from termsift.data.shortlist import Shortlist
+from termsift.model.answers import Scored
 from termsift.model.model import Model
 from termsift.text.matching import Matcher
-from termsift.text.nouns import clauses_of, nouns_in
+from termsift.text.nouns import NounMatcher, clauses_of, words_in
 
 # The classes share this many texts equally, and each text is read this far.
 SAMPLE_TEXTS = 20_000
-_TEXT_CHARACTERS = 2_000
+TEXT_CHARACTERS = 2_000
 _SCORES_AT_ONCE = 2_000_000
 _MIN_TEXTS = 2
+_MOST_NOUNS = 5_000
+# The name of a shop or a brand says where a text is from, more than what it is about.
+_NAME_WEIGHT = 0.5
+# A clause that leads by this much, in log-odds, counts in full.
+_FULL_LEAD = 2
+_REMARKS = 3
 _QUOTES = 3
 _QUOTE_BYTES = 150
 # A clause shorter than this is seldom more than the subject and "bad".
@@ -33,8 +51,10 @@ _TELLING_BYTES = 21
 @dataclass(frozen=True)
 class Subject:
     word: str
-    texts: int  # those with the word in a clause that is scored for the class
+    texts: int  # those with the word in a clause that speaks for the class
+    said: list[str]  # the words that those clauses most often judge it with
     quotes: list[Excerpt]
+    by: Split[int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,129 +62,341 @@ class ClassSubjects:
     label: Label
     texts: int  # the different texts of the class that were read
     subjects: list[Subject]
+    n_subjects: int = 0  # all that recur, of which those are the first
+    by: Split[int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False)
 class Subjects(TableResult, view="terms.show_subjects"):
-    """What each class is about. As a table, it has a row for each subject.
+    """What each class is about. As a table, it has a row for each subject, or for each subject and value.
 
     Attributes
     ----------
     classes
-        Each class's `label`, number of `texts` read, and `subjects`, with their `word`, `texts` and `quotes`.
+        Each class's `label`, number of `texts` read, and `subjects`. Those have their `word`, `texts`, what
+        is `said` of them, and `quotes`.
+    by
+        The columns that split the counts.
     """
 
     classes: list[ClassSubjects]
+    by: list[str]
 
     def to_columns(self) -> Mapping[str, Any]:
         rows = [
-            {
-                "class": entry.label,
-                "subject": subject.word,
-                "texts": subject.texts,
-                "quotes": "\n".join(map(str, subject.quotes)),
-            }
+            (values, [entry.label, subject.word, texts, " · ".join(subject.said), quotes])
             for entry in self.classes
             for subject in entry.subjects
+            for quotes in ["\n".join(map(str, subject.quotes))]
+            for values, texts in split_rows(subject.by, subject.texts)
         ]
-        return columns_of(rows, ["class", "subject", "texts", "quotes"])
+        return split_columns(["class", "subject", "texts", "said", "quotes"], self.by, rows)
 
     def _document(self) -> Mapping[str, Any]:
-        def subjects(entry: ClassSubjects) -> list[dict[str, Any]]:
-            return [vars(subject) | {"quotes": list(map(str, subject.quotes))} for subject in entry.subjects]
+        def described(subject: Subject) -> dict[str, Any]:
+            quotes = list(map(str, subject.quotes))
+            return {"word": subject.word, "texts": subject.texts, "said": subject.said, "quotes": quotes}
 
-        return {"classes": [vars(entry) | {"subjects": subjects(entry)} for entry in self.classes]}
-
-
-class _Clause(NamedTuple):
-    text: str
-    source: int  # the text that it is from
-    lead: float
-    nouns: set[str]
-
-
-def find_subjects(model: Model, dataset: Dataset, top: int = 20) -> Subjects:
-    """A text belongs to the class of its label or, if the model has no such class, to the predicted one."""
-    sample = dataset.total(partial(_sample, model), "Sampling").groups()
-    progress.advance("Finding subjects", 0)
-    sources = [(k, text) for k, texts in sample.items() for text in texts]
-    pieces = [(at, clause) for at, (_, text) in enumerate(sources) for clause in clauses_of(text)]
-    clauses = [clause for _, clause in pieces]
-    classes = [sources[at][0] for at, _ in pieces]
-    nouns = nouns_in(clauses, model.rules.dictionary)
-
-    speaking: defaultdict[int, list[_Clause]] = defaultdict(list)
-    for (at, clause), k, lead, found in zip(
-        pieces, classes, _leads(model, clauses, classes), nouns, strict=True
-    ):
-        if lead > 0:
-            speaking[k].append(_Clause(clause, at, lead, found))
-    return Subjects(
-        [
-            ClassSubjects(label, len(sample.get(k, [])), _subjects(speaking[k], top))
-            for k, label in enumerate(model.classes_.tolist())
+        classes = [
+            {"label": entry.label, "texts": entry.texts}
+            | split_document(entry.by)
+            | {"subjects": [described(subject) | split_document(subject.by) for subject in entry.subjects]}
+            for entry in self.classes
         ]
-    )
+        return {"classes": classes}
 
 
-def _sample(model: Model, batches: Iterable[Batch]) -> Shortlist[str]:
-    n_classes = len(model.classes_)
-    sample, finder = Shortlist[str](SAMPLE_TEXTS // n_classes), LabelMatcher(model.classes_.tolist())
-    for batch in batches:
-        y = finder.number(batch.labels)
-        unlabelled = np.flatnonzero((y < 0) | (y >= n_classes))
-        y[unlabelled] = model.score_texts(batch.texts_at(unlabelled)).scores.argmax(axis=1)
-        used = np.flatnonzero(batch.has_text)
-        texts = [batch.texts[at][:_TEXT_CHARACTERS] for at in used.tolist()]
-        sample.offer(y[used], np.zeros(len(used)), content_keys(texts), texts.__getitem__)
-    return sample
+class Row(NamedTuple):
+    """A sampled text, with its values in the splitting columns."""
+
+    text: str
+    values: tuple[str, ...]
 
 
-def _leads(model: Model, clauses: list[str], classes: list[int]) -> list[float]:
-    """How far each clause's class is ahead of all others; 0 if the clause holds no term."""
-    leads, step = [], _SCORES_AT_ONCE // len(model.classes_)
-    for start in range(0, len(clauses), step):
-        scored = model.score_texts(clauses[start : start + step])
-        scores, n_terms = scored.scores, scored.n_terms
-        own = np.arange(len(scores)), classes[start : start + step]
-        own_scores = scores[own]
-        scores[own] = -np.inf
-        leads += ((own_scores - scores.max(axis=1)) * (n_terms > 0)).tolist()
-    return leads
+class Mentions(NamedTuple):
+    """Uses of nouns in clauses that speak for a label of their text. The arrays have shape (n_mentions,)."""
+
+    clauses: list[str]  # all those of the texts
+    clause: Array
+    text: Array
+    label: Array
+    noun: Array
+    lead: Array  # how strongly the clause speaks for the label, shared among its nouns
+
+    def by_text(self, n_texts: int, n_labels: int, n_nouns: int) -> Matrix:
+        """A CSR matrix with 1 where a text has a mention, in the column `label * n_nouns + noun`."""
+        cells = self.text, self.label * n_nouns + self.noun
+        return sparse.csr_matrix((np.ones(len(self.text), bool), cells), (n_texts, n_labels * n_nouns))
 
 
-def _subjects(clauses: list[_Clause], top: int) -> list[Subject]:
-    holding: defaultdict[str, list[_Clause]] = defaultdict(list)
-    for clause in clauses:
-        for noun in clause.nouns:
-            holding[noun].append(clause)
-    texts = {noun: len({clause.source for clause in found}) for noun, found in holding.items()}
-    chosen = sorted(
-        (noun for noun in texts if texts[noun] >= _MIN_TEXTS), key=lambda noun: (-texts[noun], noun)
-    )
-    subjects, quoted = [], set[str]()
-    for noun in chosen[:top]:
-        best = _most_telling(holding[noun], quoted)
-        quoted.add(best[0])
-        subjects.append(Subject(noun, texts[noun], [_marked(noun, clause) for clause in best]))
-    return subjects
+def find_subjects(model: Model, dataset: Dataset, top: int = 20, by: Sequence[str] = ()) -> Subjects:
+    """A text belongs to the class of its label or, if the model has no such class, to the predicted one."""
+    columns = splitting_columns(dataset, by)
+    size = SAMPLE_TEXTS // len(model.labels_) + 1
+    sample = sample_rows(dataset, partial(_labelled_or_predicted, model), size, columns)
+    reader = SubjectReader(model, {k: [row.text for row in rows] for k, rows in sample.items()})
+    split = RowSplitter(columns, list(chain.from_iterable(sample.values())))
+
+    classes = []
+    for k, label in enumerate(model.labels_.tolist()):
+        if k < len(model.classes_) or k in sample:
+            ranked, own = reader.ranked(k), np.flatnonzero(reader.labels == k)
+            subjects = reader.describe(k, ranked[:top], split)
+            classes.append(ClassSubjects(label, len(own), subjects, len(ranked), split.count(own)))
+    return Subjects(classes, columns)
 
 
-def _most_telling(clauses: list[_Clause], quoted: set[str]) -> list[str]:
-    """A few clauses from different texts, if possible not those `quoted` for another subject."""
+def sample_rows(
+    dataset: Dataset, classify: Callable[[Batch], tuple[Array, Array]], size: int, columns: Sequence[str] = ()
+) -> dict[int, list[Row]]:
+    """Up to `size` different rows for each class. `classify` gives pairs of a row and a class of it."""
+    return dataset.total(partial(_sample, classify, size, columns), "Sampling").groups()
 
-    def merit(clause: _Clause) -> tuple[bool, bool, float]:
-        fits = _TELLING_BYTES <= len(clause.text.encode(errors="replace")) <= _QUOTE_BYTES
-        # A clause that speaks of other things too may owe its score to them.
-        return clause.text not in quoted, fits, clause.lead / len(clause.nouns)
 
+def offer_rows(
+    sample: Shortlist[Row], batch: Batch, rows: Array, classes: Array, columns: Sequence[str] = ()
+) -> None:
+    """Offer the rows that have a text, each under the class beside it."""
+    rows, classes = rows[batch.has_text[rows]], classes[batch.has_text[rows]]
+    values = [values_of(batch.cells[column]) for column in columns]
+    keys = batch.keys
+    for column in values:
+        keys = keys * np.uint64(3) + content_keys(column)
+
+    def row(at: int) -> Row:
+        return Row(batch.texts[rows[at]][:TEXT_CHARACTERS], tuple(column[rows[at]] for column in values))
+
+    sample.offer(classes, np.zeros(len(rows)), keys[rows], row)
+
+
+class RowSplitter:
+    """Counts some of a sample's rows by their values."""
+
+    def __init__(self, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        self._numbered = {}
+        for at, column in enumerate(columns):
+            shown = shown_values(column, {row.values[at] for row in rows})
+            place = {value: number for number, value in enumerate(dict.fromkeys(shown.values()))}
+            self._numbered[column] = (
+                list(place),
+                np.array([place[shown[row.values[at]]] for row in rows], int),
+            )
+
+    def count(self, rows: Array) -> Split[int]:
+        return {
+            column: dict(zip(values, np.bincount(numbers[rows], minlength=len(values)).tolist(), strict=True))
+            for column, (values, numbers) in self._numbered.items()
+        }
+
+
+class SubjectReader:
+    """Learns the nouns of a sample, and tells which of them set each label apart, and what is said of them.
+
+    The sample has texts for each position in `Model.labels_`.
+    """
+
+    def __init__(self, model: Model, sample: Mapping[int, list[str]]) -> None:
+        progress.advance("Finding subjects", 0)
+        self.model = model
+        self.texts = list(chain.from_iterable(sample.values()))
+        self.labels = np.repeat(np.array(list(sample), int), list(map(len, sample.values())))
+        clauses, self.sources = _cut(self.texts)
+        self.words = words_in(clauses, model.rules.dictionary)
+        uses = Counter(chain.from_iterable(self.words.nouns))
+        common = sorted((noun for noun in uses if uses[noun] >= _MIN_TEXTS), key=lambda n: (-uses[n], n))
+        self.nouns = common[:_MOST_NOUNS]
+        self.matcher = NounMatcher(self.nouns, self.words)
+
+        membership = sparse.identity(len(model.labels_), bool, "csr")[self.labels]
+        self._mentions = mentions = _mentions(model, self.matcher, clauses, self.sources, membership)
+        self._places: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        for at, pair in enumerate(zip(mentions.label.tolist(), mentions.noun.tolist(), strict=True)):
+            self._places[pair].append(at)
+        n_nouns, self._sizes = len(self.nouns), np.bincount(self.labels, minlength=len(model.labels_))
+        # A text counts once for a noun, by its strongest mention.
+        order = np.argsort(-mentions.lead, kind="stable")
+        first = order[np.unique((mentions.text * n_nouns + mentions.noun)[order], return_index=True)[1]]
+        cells, shape = (mentions.label[first], mentions.noun[first]), (len(self._sizes), n_nouns)
+        self._counts = sparse.csr_matrix((np.ones(len(first)), cells), shape)
+        self._strengths = sparse.csr_matrix((mentions.lead[first].clip(max=_FULL_LEAD), cells), shape)
+        self._totals = np.bincount(mentions.noun[first], mentions.lead[first].clip(max=_FULL_LEAD), n_nouns)
+        # What most texts name, as reviews of hotels name the hotel, is the setting and no subject.
+        holding = Counter(noun for nouns in self.words_of_texts(self.words.nouns) for noun in nouns)
+        self._weights = np.array(
+            [
+                (1 - holding[noun] / (len(self.texts) + 1)) ** 2
+                * (_NAME_WEIGHT if noun in self.words.names else 1)
+                for noun in self.nouns
+            ]
+        )
+        self._remarks = _Remarks(model, self.words.remarks)
+
+    def words_of_texts(self, of_clauses: list[set[str]]) -> list[set[str]]:
+        """Some of `words`, gathered by text."""
+        gathered: list[set[str]] = [set() for _ in self.texts]
+        for source, words in zip(self.sources.tolist(), of_clauses, strict=True):
+            gathered[source] |= words
+        return gathered
+
+    def ranked(self, k: int) -> list[int]:
+        """A label's recurring nouns. Those come first that are common in it and not in the others."""
+        cells = slice(*self._counts.indptr[k : k + 2])
+        nouns, texts, inside = (
+            self._counts.indices[cells],
+            self._counts.data[cells],
+            self._strengths.data[cells],
+        )
+        own = inside / max(self._sizes[k], 1)
+        other = (self._totals[nouns] - inside + 1) / (len(self.texts) - self._sizes[k] + 1)
+        order = np.lexsort((nouns, -(inside**0.7) * (own / (own + other)) ** 2 * self._weights[nouns]))
+        return nouns[order][texts[order] >= _MIN_TEXTS].tolist()
+
+    def describe(self, k: int, nouns: Sequence[int], split: RowSplitter | None = None) -> list[Subject]:
+        """These nouns as subjects of one label. No two lead with the same quote, if that can be helped."""
+        mentions, subjects, quoted = self._mentions, [], set[str]()
+        for noun in nouns:
+            own, word = np.array(self._places.get((k, noun), []), int), self.nouns[noun]
+            said = self._remarks.of(k, word, mentions.clause[own].tolist())
+            is_typical = [not self.words.remarks[at].isdisjoint(said) for at in mentions.clause[own].tolist()]
+            best = most_telling(mentions, own, quoted, is_typical)
+            quoted.update(best[:1])
+            rows = np.unique(mentions.text[own])
+            quotes = marked_clauses(word, best)
+            subjects.append(Subject(word, len(rows), said, quotes, split.count(rows) if split else {}))
+        return subjects
+
+
+class _Remarks:
+    """Chooses what is said of a subject: the words of its clauses that themselves speak for the label."""
+
+    def __init__(self, model: Model, remarks: list[set[str]]) -> None:
+        self._model, self._remarks = model, remarks
+        self._uses = Counter(chain.from_iterable(remarks))
+
+    def of(self, k: int, noun: str, clauses: list[int]) -> list[str]:
+        counts = Counter(chain.from_iterable(self._remarks[at] for at in clauses))
+        words = sorted(word for word, n in counts.items() if n >= _MIN_TEXTS and noun not in word)
+        leads = _leads(self._model, words, np.arange(len(words)), np.full(len(words), k))
+        # A word that is said of everything counts for less than one that is said of this subject alone.
+        merits = {
+            word: counts[word] * (counts[word] / self._uses[word]) ** 0.25 * min(lead, 1)
+            for word, lead in zip(words, leads.tolist(), strict=True)
+            if lead > 0
+        }
+        return sorted(merits, key=lambda word: -merits[word])[:_REMARKS]
+
+
+def find_mentions(model: Model, matcher: NounMatcher, texts: list[str], membership: Matrix) -> Mentions:
+    """`membership` is CSR, texts by `Model.labels_`."""
+    return _mentions(model, matcher, *_cut([text[:TEXT_CHARACTERS] for text in texts]), membership)
+
+
+def most_telling(
+    mentions: Mentions, own: Array, quoted: Collection[str] = (), is_typical: Sequence[bool] | None = None
+) -> list[str]:
+    """The clauses of a few of these mentions, from different texts, and if possible not those `quoted`."""
+    ranked = [
+        (clause not in quoted, _TELLING_BYTES <= size <= _QUOTE_BYTES, typical, lead, clause, source)
+        for at, source, lead, typical in zip(
+            mentions.clause[own].tolist(),
+            mentions.text[own].tolist(),
+            mentions.lead[own].tolist(),
+            is_typical or [True] * len(own),
+            strict=True,
+        )
+        for clause in [mentions.clauses[at]]
+        for size in [len(clause.encode(errors="replace"))]
+    ]
     best: dict[int, str] = {}
-    for clause in sorted(clauses, key=merit, reverse=True):
-        if len(best) < _QUOTES and clause.text not in best.values():
-            best.setdefault(clause.source, clause.text)
+    for *_, clause, source in sorted(ranked, reverse=True):
+        if len(best) < _QUOTES and clause not in best.values():
+            best.setdefault(source, clause)
     return list(best.values())
 
 
-def _marked(noun: str, clause: str) -> Excerpt:
-    places = Matcher([noun, f"{noun}s"]).locate(clause)
-    return excerpt(clause, [(*span, 1.0) for spans in places.values() for span in spans], _QUOTE_BYTES)
+def marked_clauses(noun: str, clauses: Iterable[str]) -> list[Excerpt]:
+    matcher = Matcher([noun, f"{noun}s"])
+    return [
+        excerpt(clause, [(*span, 1.0) for span in chain(*matcher.locate(clause).values())], _QUOTE_BYTES)
+        for clause in clauses
+    ]
+
+
+def scored_in_steps(model: Model, texts: list[str]) -> Iterator[Scored]:
+    """A few texts at a time where the classes are many, so that their scores take little memory."""
+    step = _SCORES_AT_ONCE // len(model.classes_)
+    return (model.score_texts(texts[start : start + step]) for start in range(0, len(texts) or 1, step))
+
+
+def membership_of(model: Model, predicted: Array) -> Matrix:
+    """`Scored.predicted` as a CSR matrix, texts by `Model.labels_`."""
+    if model.gives_tags:
+        return sparse.csr_matrix(predicted)
+    return sparse.identity(len(model.labels_), bool, "csr")[predicted]
+
+
+def _sample(
+    classify: Callable[[Batch], tuple[Array, Array]],
+    size: int,
+    columns: Sequence[str],
+    batches: Iterable[Batch],
+) -> Shortlist[Row]:
+    sample = Shortlist[Row](size)
+    for batch in batches:
+        offer_rows(sample, batch, *classify(batch), columns)
+    return sample
+
+
+def _labelled_or_predicted(model: Model, batch: Batch) -> tuple[Array, Array]:
+    """Pairs of a row and a position in `Model.labels_`."""
+    rows, y = label_pairs(LabelMatcher(model.labels_.tolist()), batch)
+    is_known = y < len(model.labels_)
+    # An empty set of tags is an answer too.
+    rest = np.setdiff1d(np.flatnonzero([labels != () for labels in batch.labels]), rows[is_known])
+    predicted = np.concatenate([scored.predicted for scored in scored_in_steps(model, batch.texts_at(rest))])
+    guessed, guesses = membership_of(model, predicted).nonzero()
+    return np.concatenate([rows[is_known], rest[guessed]]), np.concatenate([y[is_known], guesses])
+
+
+def _cut(texts: list[str]) -> tuple[list[str], Array]:
+    """The clauses of the texts, and the text that each is from."""
+    pieces = list(map(clauses_of, texts))
+    return list(chain.from_iterable(pieces)), np.repeat(np.arange(len(texts)), list(map(len, pieces)))
+
+
+def _mentions(
+    model: Model, matcher: NounMatcher, clauses: list[str], sources: Array, membership: Matrix
+) -> Mentions:
+    nouns = matcher.find(clauses, model.n_jobs)
+    n_nouns = np.diff(nouns.indptr)
+    holding = np.flatnonzero(n_nouns)
+    at, labels = membership[sources[holding]].nonzero()
+    leads = _leads(model, [clauses[clause] for clause in holding.tolist()], at, labels)
+    speaking, labels, leads = holding[at[leads > 0]], labels[leads > 0].astype(int), leads[leads > 0]
+    pair, noun = nouns[speaking].nonzero()
+    clause = speaking[pair]
+    return Mentions(clauses, clause, sources[clause], labels[pair], noun, leads[pair] / n_nouns[clause])
+
+
+def _leads(model: Model, clauses: list[str], rows: Array, labels: Array) -> Array:
+    """For pairs of a clause and a label, in order of clause: how much more it raises that than any other.
+
+    It is measured from the priors, or nearly every clause would speak for the commonest class. So it is 0
+    for a clause with no term. A label that terms do not decide, such as "none of these", gets 1.
+    """
+    leads, start = np.ones(len(rows)), 0
+    for scored in scored_in_steps(model, clauses):
+        pairs = np.arange(*np.searchsorted(rows, [start, start + len(scored.scores)]))
+        pairs = pairs[labels[pairs] < len(model.classes_)]
+        at, own = rows[pairs] - start, labels[pairs]
+        gains = scored.scores[at] - model.intercepts[0]
+        leads[pairs] = gains[np.arange(len(at)), own]
+        if model.gives_tags:
+            is_given = scored.predicted[at, own]
+        else:
+            gains[np.arange(len(at)), own] = -np.inf
+            leads[pairs] -= gains.max(axis=1)
+            is_given = scored.predicted[at] == own
+        leads[pairs[is_given & scored.is_overridden[at]]] = 1
+        start += len(scored.scores)
+    return leads

@@ -1,6 +1,7 @@
 """List the terms that set each class of a labelled dataset apart. No model is fitted."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -9,12 +10,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from termsift.analysis.breakdown import Breakdown, break_down, check_splittable
+from termsift.analysis.breakdown import (
+    Breakdown,
+    Split,
+    break_down,
+    split_columns,
+    split_document,
+    split_rows,
+    splitting_columns,
+)
 from termsift.analysis.families import Candidate, Family, adjectives_in, group_families
 from termsift.analysis.quotes import Excerpt, find_uses, quote_uses
-from termsift.core.arrays import Array, Label
+from termsift.core.arrays import Array, Label, Matrix
 from termsift.core.results import TableResult
-from termsift.core.wording import free_name
 from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import UNLABELLED
 from termsift.data.sampling import classes_of
@@ -28,6 +36,7 @@ from termsift.text.matching import Matcher
 # How many of a class's best terms are read for each row, to find its variants.
 _CANDIDATES_PER_ROW = 10
 _MIN_CANDIDATES = 600
+_TINY_CLASS = 10
 _QUOTE_BYTES = 72
 _QUOTED_VARIANTS = 3
 _COLUMNS = ("class", "term", "score", "texts", "rate", "other_texts", "other_rate", "variants", "quote")
@@ -59,7 +68,7 @@ class TermRow:
     score: float
     counts: Counts
     quote: Excerpt
-    by: dict[str, Counts]
+    by: Split[Counts]
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,8 @@ class ClassTerms:
     label: Label
     texts: int
     terms: list[TermRow]
-    by: dict[str, int]  # the class's texts for each value of the splitting column
+    by: Split[int]  # the class's texts
+    has_more: bool  # whether the list was cut at `top`
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,49 +87,41 @@ class TermListing(TableResult, view="terms.show_listing"):
     Attributes
     ----------
     score, by
-        What ranks the terms, and the column that splits their counts, if any.
+        What ranks the terms, and the columns that split their counts.
     classes
         Each class's `label`, number of `texts`, and `terms`.
     """
 
     score: str
-    by: str | None
+    by: list[str]
     classes: list[ClassTerms]
 
     def to_columns(self) -> Mapping[str, Any]:
-        by_column = free_name(self.by or "by", _COLUMNS)
         rows = [
-            {"class": entry.label, by_column: value}
-            | _fields(row)
-            | vars(counts)
-            | {"variants": " · ".join(row.variants)}
+            (values, [entry.label, row.term, row.score, *vars(counts).values(), *words])
             for entry in self.classes
             for row in entry.terms
-            for value, counts in (row.by or {"": row.counts}).items()
+            for words in [(" · ".join(row.variants), str(row.quote))]
+            for values, counts in split_rows(row.by, row.counts)
         ]
-        split = [] if self.by is None else [by_column]
-        return {name: [row[name] for row in rows] for name in (*_COLUMNS[:2], *split, *_COLUMNS[2:])}
+        return split_columns(_COLUMNS, self.by, rows)
 
     def _document(self) -> Mapping[str, Any]:
-        def split(by: dict[str, Any]) -> dict[str, Any]:
-            return {} if self.by is None else {"by": by}
-
         classes = [
             {"label": entry.label, "texts": entry.texts}
-            | split(entry.by)
-            | {"terms": [_fields(row) | split(row.by) for row in entry.terms]}
+            | split_document(entry.by)
+            | {"terms": [_fields(row) | split_document(row.by) for row in entry.terms]}
             for entry in self.classes
         ]
-        return {"score": self.score, "by": self.by, "classes": classes}
+        by = self.by if len(self.by) > 1 else next(iter(self.by), None)
+        return {"score": self.score, "by": by, "classes": classes}
 
 
 def list_class_terms(
-    dataset: Dataset, settings: Settings, score: str, top: int, by: str | None = None
+    dataset: Dataset, settings: Settings, score: str, top: int, by: Sequence[str] = ()
 ) -> TermListing:
     """Counts are exact over all rows, also where the terms were found in a sample."""
-    scorer, column = find_score(score), None if by is None else dataset.column(by)
-    if column is not None:
-        check_splittable(dataset, column)
+    scorer, splitting = find_score(score), splitting_columns(dataset, by)
     corpus = read_corpus(dataset, replace(settings, whole_words=False))
     class_of = corpus.sample.class_of
     vocabulary, everything = corpus.vocabulary, corpus.everything
@@ -129,6 +131,8 @@ def list_class_terms(
         matcher = Matcher(vocabulary.spell(columns), settings.rules)
         recount = partial(_tally, scorer, matcher, class_of, settings.n_jobs)
         scored = dataset.total(recount, "Tallying")
+        if (tags := corpus.sample.combinations) is not None:
+            scored = replace(scored.as_tags(tags), taken=scored.taken and scored.taken.as_tags(tags))
 
     is_word = vocabulary.found.usable(everything, corpus.rows.support(), singles=not settings.whole_words)
     is_word = is_word[columns - vocabulary.n_fixed]
@@ -144,20 +148,20 @@ def list_class_terms(
     heads, position = np.unique(
         np.array([family.head.term for _, family in listed], object), return_inverse=True
     )
-    split = Breakdown("")
-    if column is not None:
-        owners = np.array([k for k, _ in listed], int)
-        split = break_down(
-            dataset,
-            column,
-            class_of,
-            Matcher(heads.tolist(), settings.rules),
-            position,
-            owners,
-            settings.n_jobs,
-        )
+    matcher, owners = Matcher(heads.tolist(), settings.rules), np.array([k for k, _ in listed], int)
+    tags = corpus.sample.combinations
+    members = sparse.identity(len(corpus.classes), bool, "csr") if tags is None else sparse.csr_matrix(tags)
+    classify = partial(_classify, class_of, members)
+    splits = [
+        break_down(dataset, column, classify, matcher, position, owners, settings.n_jobs)
+        for column in splitting
+    ]
     quotes = _quotes(dataset, corpus.classes, listed, settings)
-    return TermListing(score, column, _classes(corpus.classes, tally.class_sizes, listed, split, quotes))
+    return TermListing(
+        score,
+        splitting,
+        _classes(corpus.classes, tally.class_sizes, tally.n_documents, listed, splits, quotes, top),
+    )
 
 
 def _quotes(
@@ -190,24 +194,35 @@ def _quotes(
 def _classes(
     labels: list[Label],
     sizes: Array,
+    n_texts: float,
     listed: list[tuple[int, Family]],
-    split: Breakdown,
+    splits: list[Breakdown],
     quotes: list[Excerpt],
+    top: int,
 ) -> list[ClassTerms]:
-    values = split.values()
+    def class_texts(k: int) -> Split[int]:
+        return {
+            split.column: {value: int(of_value[k]) for value, of_value in split.class_sizes.items()}
+            for split in splits
+        }
+
+    def term_counts(split: Breakdown, value: str, row: int, k: int) -> Counts:
+        inside, everywhere = split.term_texts[value][:, row]
+        return Counts.of(inside, everywhere - inside, split.class_sizes[value][k], split.texts[value])
+
+    lengths = Counter(k for k, _ in listed)
     classes = [
-        ClassTerms(label, round(sizes[k]), [], {value: int(split.class_sizes[value][k]) for value in values})
+        ClassTerms(label, round(sizes[k]), [], class_texts(k), lengths[k] == top)
         for k, label in enumerate(labels)
     ]
     for row, (k, family) in enumerate(listed):
-        head, by_value = family.head, {}
-        for value in values:
-            inside, everywhere = split.term_texts[value][:, row]
-            of_value = split.class_sizes[value]
-            by_value[value] = Counts.of(inside, everywhere - inside, of_value[k], of_value.sum())
-        counts = Counts.of(head.inside, head.outside, sizes[k], sizes.sum())
-        variants = [member.term for member in family.members]
-        classes[k].terms.append(TermRow(head.term, variants, head.score, counts, quotes[row], by_value))
+        head, variants = family.head, [member.term for member in family.members]
+        counts = Counts.of(head.inside, head.outside, sizes[k], n_texts)
+        by = {
+            split.column: {value: term_counts(split, value, row, k) for value in split.texts}
+            for split in splits
+        }
+        classes[k].terms.append(TermRow(head.term, variants, head.score, counts, quotes[row], by))
     return classes
 
 
@@ -216,17 +231,27 @@ def _families(
 ) -> list[Family]:
     """One class's best terms. `is_word`, `table` and `scores` stand beside `columns`."""
     size = max(_MIN_CANDIDATES, _CANDIDATES_PER_ROW * top)
-    best = best_first(np.where(table.association > 0, scores, EXCLUDED), table.a + table.b, size)
+    # A small corpus has terms that are in one text. They help a model, but describe only a tiny class.
+    is_listed = (table.association > 0) & ((table.a + table.b > 1) | (table.a + table.c < _TINY_CLASS))
+    best = best_first(np.where(is_listed, scores, EXCLUDED), table.a + table.b, size)
     terms = corpus.vocabulary.spell(columns[best])
     # The segmenter takes 很差 for one word, so by its count alone 差 would be lost with the fragments.
     adjectives = adjectives_in(terms)
     odds = (table.a + table.c) / (table.b + table.d)
+    figures = zip(*(part[best].tolist() for part in (scores, table.a, table.b, odds)), strict=True)
     candidates = (
-        Candidate(term, float(scores[at]), table.a[at], table.b[at], odds[at])
-        for term, at in zip(terms, best, strict=True)
-        if is_word[at] or term in adjectives
+        Candidate(term, *own)
+        for term, own, is_whole in zip(terms, figures, is_word[best].tolist(), strict=True)
+        if is_whole or term in adjectives
     )
     return group_families(candidates, top)
+
+
+def _classify(class_of: Mapping[Any, int], members: Matrix, batch: Batch) -> tuple[Array, Matrix]:
+    """The rows that count, and a CSR matrix of those by the classes that they are in."""
+    y = classes_of(batch, class_of)
+    used = np.flatnonzero(y != UNLABELLED)
+    return used, members[y[used]]
 
 
 def _tally(

@@ -15,45 +15,60 @@ _TOP = 20
 
 def terms(
     paths: Annotated[
-        list[str], Argument(metavar="MODEL|FILE...", help="A model, or labelled tables; - is standard input.")
+        list[str],
+        Argument(
+            metavar="MODEL|FILE...", help="A model or tables; both with --subjects. - is standard input."
+        ),
     ],
     output: Output,
     options: TermOptions,
     reading: LabelledReading,
     top: Annotated[
-        int | None, Option(metavar="N", min=1, help=f"Terms for each class ({_TOP}).", show_default=False)
+        int | None,
+        Option(metavar="N", min=1, help=f"Terms for each class ({_TOP}), or themes.", show_default=False),
     ] = None,
     score: Annotated[str | None, text_option("NAME", "What to rank a file's terms by (chi2).")] = None,
-    by: Annotated[str | None, text_option("COL", "Split a file's counts by this column.")] = None,
+    by: Annotated[
+        list[str] | None, text_option("COL", "Split a file's counts by this column. Repeat it for more.")
+    ] = None,
     subjects: Annotated[
         bool, Option("--subjects", help="List what each class of a file is about instead.")
     ] = False,
+    themes: Annotated[
+        bool, Option("--themes", help="List a file's themes instead, as for one with no labels.")
+    ] = False,
+    tags: Annotated[bool, Option("--tags", help="Each text has any number of tags.")] = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """List the terms of each class, from a model or straight from labelled texts."""
+    """List the terms of each class, from a model or from labelled texts; or the themes of unlabelled ones."""
     from termsift.api.tables import is_model_file
 
     output.check(*paths, *options.files)
-    if model_path := next(filter(is_model_file, paths), None):
-        if len(paths) > 1:
+    models = list(filter(is_model_file, paths))
+    files = [path for path in paths if path not in models]
+    if len(models) > 1 or (models and files and not subjects):
+        raise TermsiftError(
+            f"{models[0]} is a model. Give one model or files of texts, not both, except with --subjects."
+        )
+    model = load_model(models[0]) if models else None
+    if not files:
+        if any((score, by, subjects, themes, tags, scheduler, reading != LabelledReading(), options)):
             raise TermsiftError(
-                f"{model_path} is a model. Give either one model or labelled files, not both."
+                f"{models[0]} is a model, which alone takes only --top, -o and --json. "
+                "For the other options, give a file of texts."
             )
-        if any((score, by, subjects, scheduler, reading != LabelledReading(), options)):
-            raise TermsiftError(
-                f"{model_path} is a model, which takes only --top, -o and --json. "
-                "For the other options, give the labelled file instead."
-            )
-        output.deliver(termsift.terms(load_model(model_path), top=top))
+        output.deliver(termsift.terms(model, top=top))
     elif subjects:
-        if score or by:
-            raise TermsiftError("--subjects ranks by its own counts, and takes neither --score nor --by.")
-        output.deliver(termsift.subjects(reading.open(paths, scheduler), top=top or _TOP, **options.read()))
-    else:
+        if score or themes:
+            raise TermsiftError("--subjects ranks by its own counts, and takes neither --score nor --themes.")
+        table = reading.open(files, scheduler)
         output.deliver(
-            termsift.terms(
-                reading.open(paths, scheduler), by=by, top=top, score=score or "chi2", **options.read()
-            )
+            termsift.subjects(table, None, by, model, top=top or _TOP, tags=tags, **options.read())
+        )
+    else:
+        table = reading.open(files, scheduler)
+        output.deliver(
+            termsift.terms(table, by=by, top=top, score=score, themes=themes, tags=tags, **options.read())
         )
 
 

@@ -1,28 +1,45 @@
-"""Cut a text into clauses, and pick out the words that name things."""
+"""Cut a text into clauses, and pick out the words that name things and those that remark on them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import cache, lru_cache
+from itertools import compress, pairwise
+from typing import NamedTuple
 
+from termsift.core.arrays import Matrix
 from termsift.text.characters import kinds_of, normalise
+from termsift.text.matching import Matcher
 from termsift.text.segment import tagged_words
 
-# A line break ends a clause unless the next line goes on in lower case, as wrapped prose does.
+# A line break ends a clause unless the next line goes on in lower case, as wrapped prose does. A space
+# ends one beside a run of Chinese that is longer than a word.
 _CLAUSE_END = re.compile(
     r"[，。！？；：、…～]|[,.．!?;:~]+(?![0-9A-Za-z])|[,!?;](?![0-9])|\n(?![a-z])|\s(?i:but|however|although)\s"
+    r"| (?<=[一-鿿]{5} )(?=[一-鿿])| (?<=[一-鿿] )(?=[一-鿿]{5})"
 )
 # These read a string of kinds: see `characters`.
 _HAN_RUN = re.compile(r"h+")
 _WORD = re.compile(r"[aw][awm]*(?:'[aw][awm]*)*|[^ ]")
 
-# The segmenter's tags for common and proper nouns, nouns of action, and places.
-_NOUN_TAGS = frozenset(["n", "nr", "ns", "nt", "nz", "nrt", "vn"])
+# The segmenter's tags for proper nouns; for those, common nouns and nouns of action; and for adjectives,
+# verbs and set phrases.
+_NAME_TAGS = frozenset(["nr", "ns", "nt", "nz", "nrt"])
+_NOUN_TAGS = _NAME_TAGS | {"n", "vn"}
+_ADJECTIVE_TAGS = frozenset(["a", "ad", "an", "z"])
+_REMARK_TAGS = _ADJECTIVE_TAGS | {"v", "i", "l"}
 # The segmenter's list has some judgements, such as 太小, as nouns.
 _ADVERB_INITIALS = "太很不没好真挺最极还也都就"
 # It has some adjectives too, such as 陈旧. They follow these adverbs in this share of their uses or more.
 _DEGREE_ADVERBS = ("很", "太", "挺", "较", "非常", "特别", "有点", "有些")
 _GRADED_SHARE = 0.1
+# And it has some nouns, such as 包装 and 卫生, as verbs or adjectives. A judgement follows them this often.
+_DEED_TAGS = frozenset(["v", "an"])
+_JUDGED_USES, _JUDGED_SHARE = 3, 0.15
+# One follows a linking verb too, such as 显得 or 算是, which its form gives away.
+_DEED = re.compile(r"[^能略][^得是着于到来在有下够]")
+_DEGREE = re.compile(r"^(?:很|太|挺|较|真|最|极|非常|特别|比较|有点)(?=.)")
+_NEGATED = re.compile(r"(不|没)(?:是|有)?(?:很|太|够|怎么|大)?$")
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -32,7 +49,9 @@ def _words(listed: str) -> frozenset[str]:
 _DETERMINERS = _words("the a an my our your his its their no")
 _COPULAS = _words("is are was were isn't aren't wasn't weren't")
 _BEFORE_VERBS = _words("i we he she it they will would can could don't doesn't didn't won't")
-# With the commonest irregular verbs, whose form does not give them away.
+_NEGATIONS = _words("not never cannot")
+# The commonest irregular verbs, whose form does not give them away.
+_IRREGULAR_VERBS = _words("broke came come comes went goes fell got gets made makes took gave kept said says")
 _FUNCTION_WORDS = _DETERMINERS | _words(
     """
     this these those any every each another i me we us you he him she her it they them
@@ -42,7 +61,8 @@ _FUNCTION_WORDS = _DETERMINERS | _words(
     about above across after against along around at before behind between by down during for from in into
     like of off on onto out over through to under up with within without all both either some such very too
     really quite again always now ever yet already well
-    broke came come comes went goes fell got gets made makes took gave kept said says
+    没有 不是 就是 还是 可以 不能 不会 知道 觉得 应该 可能 不要
+    还有 是不是 是否 根本 确实 实在 算是 开始 继续 表示
     """
 )
 # Nouns, by their grammar, that could be said of anything.
@@ -51,11 +71,13 @@ _EMPTY_NOUNS = _words(
     one ones two three few lot lots bit couple number kind sort thing things stuff way ways time times
     day days week weeks month months year years hour hours minute minutes moment end rest fact point reason
     first second third last next other others same whole half most least more little while
-    best worst better good bad past following example problem problems
+    past following example problem problems
     感觉 时候 东西 事情 地方 有点 结果 问题 情况 方面 总体 整体 基本 个人 大家 人家 样子 原因 办法 朋友
-    小时 时间 无法 建议 人员 差评 好评
+    小时 时间 无法 建议 人员 差评 好评 试试 谢谢 后头
     """
 )
+_PARTICLES = "的了是在我你他她也就都和吗呢吧啊很还这那"
+_VERDICTS = _words("best worst better good bad")
 # A word that ends a noun phrase in this share of its uses is taken for a noun.
 _HEAD_SHARE = 0.15
 # Text in which fewer of the words are determiners is not English prose, whose grammar then says nothing.
@@ -71,47 +93,148 @@ def clauses_of(text: str) -> list[str]:
     return list(filter(None, map(str.strip, _CLAUSE_END.split(text))))
 
 
-def nouns_in(clauses: Sequence[str], dictionary: tuple[str, ...] = ()) -> list[set[str]]:
-    """The normalised nouns of each clause. English ones are told by their use across all the clauses.
+class Words(NamedTuple):
+    """The normalised words of some clauses."""
 
-    >>> [sorted(nouns) for nouns in nouns_in(["空調很差", "a flimsy lid", "lid broke"])]
-    [['空调'], ['lid'], ['lid']]
+    nouns: list[set[str]]  # for each clause
+    remarks: list[set[str]]  # for each clause: its adjectives and verbs, with their negation
+    names: set[str]  # the nouns that are proper names
+    plurals: dict[str, str]  # from each plural that was found to its noun
+
+
+def words_in(clauses: Sequence[str], dictionary: tuple[str, ...] = ()) -> Words:
+    """English nouns are told by their use across all the clauses. The user's own words count as nouns.
+
+    >>> words_in(["空調很差", "the lid is flimsy", "lid doesn't close"])[:2]
+    ([{'空调'}, {'lid'}, {'lid'}], [{'差'}, {'flimsy'}, {'not close'}])
     """
     runs, spaced = [], []
     for normal in map(normalise, clauses):
         kinds = kinds_of(normal)
         runs.append([normal[slice(*run.span())] for run in _HAN_RUN.finditer(kinds)])
         spaced.append([normal[slice(*word.span())] for word in _WORD.finditer(kinds.replace("h", " "))])
-    known = _spaced_nouns(spaced)
-    return [
-        nouns | {known[word] for word in words if word in known}
-        for nouns, words in zip(_chinese_nouns(runs, dictionary), spaced, strict=True)
-    ]
+    known, found = _spaced_nouns(spaced), _chinese_words(runs, dictionary)
+    for nouns, remarks, words in zip(found.nouns, found.remarks, spaced, strict=True):
+        nouns.update(known[word] for word in words if word in known)
+        remarks.update(_spaced_remarks(words, known))
+    return found._replace(plurals={word: noun for word, noun in known.items() if word != noun})
 
 
-def _chinese_nouns(clauses: list[list[str]], dictionary: tuple[str, ...]) -> list[set[str]]:
-    """The nouns in each clause's runs of Han characters. The user's own words count as nouns."""
-    own_words = set(dictionary)
+def is_empty_word(term: str) -> bool:
+    """Whether a normalised term starts or ends with a word that only grammar needs.
+
+    >>> is_empty_word("my card"), is_empty_word("card arrived"), is_empty_word("的房间")
+    (True, False, True)
+    """
+    words = term.removesuffix(" up").removesuffix(" out").split()
+    return any(
+        word in _FUNCTION_WORDS or "'" in word or word.isdigit() for word in (words[0], words[-1])
+    ) or (term[0] in _PARTICLES or term[-1] in _PARTICLES)
+
+
+class NounMatcher:
+    """Finds known nouns without the segmenter, which is too slow for every row of a large file.
+
+    >>> clauses = ["服务员很差", "服务好", "a lid", "the lids"]
+    >>> matcher = NounMatcher(["服务", "服务员", "lid"], words_in(clauses))
+    >>> matcher.find(clauses).nonzero()[1].tolist()
+    [1, 0, 2, 2]
+    """
+
+    def __init__(self, nouns: list[str], words: Words) -> None:
+        from scipy import sparse
+
+        self.nouns, position = nouns, {noun: at for at, noun in enumerate(nouns)}
+        position |= {plural: position[noun] for plural, noun in words.plurals.items() if noun in position}
+        phrases = sorted(word for word in set().union(*words.remarks) - position.keys() if not word.isascii())
+        holds_noun = Matcher(list(position)).count(phrases)[0].getnnz(axis=1)
+        spellings = [*position, *compress(phrases, holds_noun)]
+        self._matcher = Matcher(spellings)
+        cells = [1] * len(position), (range(len(position)), list(position.values()))
+        to_nouns = sparse.csr_matrix(cells, (len(spellings), len(nouns)), int)
+        # A use inside a longer word does not count, so each spelling takes away the others that it holds.
+        self._to_nouns = 2 * to_nouns - self._matcher.count(spellings)[0] @ to_nouns
+
+    def find(self, clauses: list[str], n_jobs: int | None = None) -> Matrix:
+        """A CSR matrix, clauses by nouns, of whether the one holds the other."""
+        return self._matcher.count(clauses, n_jobs)[0] @ self._to_nouns > 0
+
+
+def _chinese_words(clauses: list[list[str]], dictionary: tuple[str, ...]) -> Words:
+    """From each clause's runs of Han characters."""
+    own_words, names = set(dictionary), set()
     uses: Counter[str] = Counter()
     graded: Counter[str] = Counter()
-    found: list[set[str]] = [set() for _ in clauses]
-    for nouns, runs in zip(found, clauses, strict=True):
+    judged: Counter[str] = Counter()
+
+    @cache
+    def is_noun(word: str, tag: str) -> bool:
+        is_tagged = tag in _NOUN_TAGS and len(word) > 1 and word[0] not in _ADVERB_INITIALS
+        if tag in _NAME_TAGS and word not in own_words:
+            names.add(word)
+        return word in own_words or (is_tagged and word not in _EMPTY_NOUNS)
+
+    all_nouns: list[set[str]] = [set() for _ in clauses]
+    all_remarks: list[set[str]] = [set() for _ in clauses]
+    for nouns, remarks, runs in zip(all_nouns, all_remarks, clauses, strict=True):
         for run in runs:
-            for (before, _), (word, tag) in pairwise([("", ""), *tagged_words(run, dictionary)]):
-                is_noun = tag in _NOUN_TAGS and len(word) > 1 and word[0] not in _ADVERB_INITIALS
-                if word in own_words or (is_noun and word not in _EMPTY_NOUNS):
+            before = last = ""
+            for word, tag in tagged_words(run, dictionary):
+                uses[word] += 1
+                if last and (tag in _ADJECTIVE_TAGS or word.startswith(_DEGREE_ADVERBS)):
+                    judged[last] += 1
+                last = word if tag in _DEED_TAGS else ""
+                if is_noun(word, tag):
                     nouns.add(word)
-                    uses[word] += 1
                     graded[word] += before.endswith(_DEGREE_ADVERBS)
+                elif remark := _as_remark(word, tag):
+                    negated = _NEGATED.search(before)
+                    remarks.add(negated[1] + remark if negated else remark)
+                before = before[-3:] + word
     adjectives = {word for word, n in graded.items() if n > 1 and n >= _GRADED_SHARE * uses[word]} - own_words
-    return [nouns - adjectives for nouns in found]
+    deeds = {
+        word
+        for word, n in judged.items()
+        if n >= max(_JUDGED_USES, _JUDGED_SHARE * uses[word]) and is_noun(word, "n") and _DEED.fullmatch(word)
+    }
+    pairs = list(zip(all_nouns, all_remarks, strict=True))
+    return Words(
+        [nouns - adjectives | remarks & deeds for nouns, remarks in pairs],
+        [remarks - deeds | nouns & adjectives for nouns, remarks in pairs],
+        names,
+        {},
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def _as_remark(word: str, tag: str) -> str:
+    """The word without an adverb of degree, or nothing if it is no remark."""
+    if tag in _ADJECTIVE_TAGS or (tag in _NOUN_TAGS and word[0] in _ADVERB_INITIALS):
+        is_remark = word not in _EMPTY_NOUNS
+    else:
+        is_remark = tag in _REMARK_TAGS and len(word) > 1
+    return _DEGREE.sub("", word) if is_remark and word not in _FUNCTION_WORDS else ""
+
+
+def _spaced_remarks(words: list[str], nouns: dict[str, str]) -> Iterator[str]:
+    """The content words that are no nouns. A negation goes with the next of them."""
+    negation = ""
+    for word in words:
+        if word in _NEGATIONS or word.endswith("n't"):
+            negation = "not "
+        elif word == "stopped":
+            negation = "stopped "
+        elif len(word) > 2 and word.isalpha() and word not in _FUNCTION_WORDS:
+            if word not in nouns and word not in _EMPTY_NOUNS:
+                yield negation + word
+            negation = ""
 
 
 def _spaced_nouns(clauses: list[list[str]]) -> dict[str, str]:
     """Each noun, and its singular where that is one too."""
     uses = Counter(word for words in clauses for word in words)
-    content = {word for word in uses if word.isalpha() and word not in _FUNCTION_WORDS}
-    nouns = {word for word in content if len(word) > 2 and word not in _EMPTY_NOUNS}
+    content = {word for word in uses if word.isalpha()} - _FUNCTION_WORDS - _IRREGULAR_VERBS
+    nouns = {word for word in content if len(word) > 2} - _EMPTY_NOUNS - _VERDICTS
     if sum(uses[word] for word in _DETERMINERS) < _ENGLISH_SHARE * uses.total():
         return {noun: noun for noun in nouns}
 
