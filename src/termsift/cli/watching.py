@@ -1,3 +1,55 @@
 """The command that watches the texts which come in."""
 
-COMMANDS = ()
+from typing import Annotated
+
+from typer import Option
+
+from termsift.cli.arguments import Files, ModelPath, Reading, Scheduler, Threads, load_model, text_option
+from termsift.cli.destinations import Output, PageOptions
+from termsift.core import progress
+
+
+def monitor(
+    model: ModelPath,
+    files: Files,
+    reading: Reading,
+    page: PageOptions,
+    output: Output,
+    by: Annotated[list[str] | None, text_option("COL", "Group by this column. Repeat it for more.")] = None,
+    date: Annotated[str | None, text_option("COL", "The column of dates.")] = None,
+    against: Annotated[
+        list[str] | None, text_option("FILE", "Earlier texts to compare with. Repeat it for more.")
+    ] = None,
+    period: Annotated[
+        str | None, text_option("NAME", "day, week, month, quarter or year (what suits the dates).")
+    ] = None,
+    day_first: Annotated[
+        bool | None, Option(help="Whether 7/3/2024 is in March, if no other date settles it.")
+    ] = None,
+    top: Annotated[int, Option(metavar="N", min=1, help="Subjects for each class.")] = 10,
+    threads: Threads = -1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Say what is in new texts and what has changed, and whether the model still fits."""
+    from termsift.api.monitoring import monitor as watch
+
+    inputs = model, *files, *(against or ())
+    output.check(*inputs)
+    page.check(output.output, *inputs)
+    result = watch(
+        load_model(model, threads),
+        reading.open(files, scheduler),
+        by,
+        date,
+        reading.open(against, scheduler) if against else None,
+        period=period,
+        day_first=day_first,
+        top=top,
+    )
+    if page.report is not None:
+        result.save(page.report, page.language)
+        progress.note(f"Wrote {page.report}.")
+    output.deliver(result)
+
+
+COMMANDS = (monitor,)

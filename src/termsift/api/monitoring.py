@@ -1,0 +1,108 @@
+"""Watch the texts that come in."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from termsift.analysis.census import take_census
+from termsift.analysis.monitoring import Monitoring, summarise
+from termsift.analysis.periods import PERIODS
+from termsift.api.exploring import splitting
+from termsift.api.inputs import as_dataset, as_model, column_name
+from termsift.core.atomic import atomic_write
+from termsift.core.errors import TermsiftError, check_choice, check_count
+from termsift.core.wording import free_name
+from termsift.render.monitoring import monitor_page
+
+
+@dataclass(frozen=True, repr=False)
+class MonitorReport(Monitoring, view="monitoring.show_monitoring"):
+    """What `monitor` found. As a table, it has each class's share in each group and period.
+
+    Attributes
+    ----------
+    texts, shares, intervals, raw_shares
+        The number of texts. For each class, its estimated share of them, the 95% interval of that, and its
+        share of the model's answers.
+    corrected
+        Whether the shares allow for the model's errors. Without a held-out record they are raw.
+    findings, n_findings
+        The 30 strongest differences that are beyond chance, and how many there are.
+    periods, groups, against
+        The same figures for each period, for each value of `by`, and for the earlier texts.
+    period
+        "day", "week", "month", "quarter" or "year"; None without dates.
+    subjects
+        For each class, what it is about, with what is `said` of each subject, its `quotes` and its `trend`.
+    fit
+        Whether the model still fits: its `status`, the shares of `doubtful` and `unfamiliar` texts, its
+        `unknown_words`, and some texts `to_label`.
+    """
+
+    files: list[str]
+
+    def to_html(self, language: str = "en", title: str | None = None) -> str:
+        """The whole page, in "en" or "zh"."""
+        return monitor_page(self, self.files, language, title)
+
+    def save(self, path: str | os.PathLike[str], language: str = "en", title: str | None = None) -> None:
+        """Write the page. An existing file is replaced only once the new one is whole."""
+        page = self.to_html(language, title).encode()
+        with atomic_write(path) as stream:
+            stream.write(page)
+
+
+def monitor(
+    model: Any,
+    X: Any,
+    by: Any = None,
+    date: Any = None,
+    against: Any = None,
+    *,
+    against_by: Any = None,
+    period: str | None = None,
+    day_first: bool | None = None,
+    top: int = 10,
+) -> MonitorReport:
+    """Say what is in some texts and what has changed, and whether the model still fits. It needs no labels.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a fitted estimator.
+    X
+        A column of texts, or a table from `read`.
+    by
+        A column of groups, such as products, or a dictionary of several. For a table, one name or a list.
+    date
+        A column of dates, in any common spelling. For a table, its name.
+    against, against_by
+        Earlier texts to compare with and, unless they are a table, their groups in the form of `by`.
+    period
+        "day", "week", "month", "quarter" or "year". By default it suits the span of the dates.
+    day_first
+        Whether 7/3/2024 is in March. It is needed only if no date in the column settles that.
+    top
+        Subjects for each class.
+
+    Examples
+    --------
+    >>> from termsift import Model
+    >>> model = Model(["bad", "good"], ["差", "好"], [[20, 0], [0, 20]], bias=[0, 0], priors=[0.2, 0.8])
+    >>> result = monitor(model, ["隔音差"] * 30 + ["早餐好"] * 70, against=["隔音差"] * 5 + ["早餐好"] * 95)
+    >>> result.shares, result.findings[0].kind
+    ({'bad': 0.3, 'good': 0.7}, 'rise')
+    """
+    model, top = as_model(model), check_count("`top=`", top)
+    if period is not None:
+        check_choice("period", period, PERIODS)
+    if date is None and (period is not None or day_first is not None):
+        raise TermsiftError("`period=` and `day_first=` are about dates. Name their column with `date=`.")
+    names, columns = splitting(X, by)
+    date_name = free_name("date", names)
+    dataset = as_dataset(X, labels="ignored", others=columns | {date_name: date}, model=model)
+    if against is not None:
+        earlier = dict(zip(names, splitting(against, against_by)[1].values(), strict=False))
+        against = as_dataset(against, labels="ignored", others=earlier, name="against", model=model)
+    census = take_census(model, dataset, names, column_name(X, date_name, date), against, period, day_first)
+    return MonitorReport(**vars(summarise(model, census, top)), files=dataset.file_names)
