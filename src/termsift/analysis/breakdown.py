@@ -17,6 +17,7 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import free_name
 from termsift.data.cells import column_text
 from termsift.data.dataset import Batch, Dataset
+from termsift.data.labels import whole_number
 from termsift.text.matching import Matcher
 
 Count = TypeVar("Count")
@@ -163,13 +164,13 @@ def split_columns(
 
 
 def _value(cell: str) -> str:
-    """A cell without surrounding space, or the day of a date.
+    """A cell without surrounding space or the ".0" of a whole number, or the day of a date.
 
     >>> _value(" kettle "), _value("2024/3/7 18:05")
     ('kettle', '2024-03-07')
     """
     date = _DATE.fullmatch(cell.strip())
-    return "{:04}-{:02}-{:02}".format(*map(int, date.groups())) if date else cell.strip()
+    return "{:04}-{:02}-{:02}".format(*map(int, date.groups())) if date else whole_number(cell.strip())
 
 
 def check_size(column: str, n_values: int, n_counts: int = 0) -> None:

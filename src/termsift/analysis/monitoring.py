@@ -104,7 +104,7 @@ class Monitoring(TableResult, view="monitoring.show_monitoring"):
     groups: list[Group]
     subjects: dict[Label, list[WatchedSubject]]
     fit: Fit
-    # The labels in the order in which a reader wants them: the usual class, if there is one, is the last.
+    # The labels in the order in which a reader wants them: those that changed first, and the usual one last.
     labels: list[Label]
 
     def to_columns(self) -> Mapping[str, Any]:
@@ -164,7 +164,7 @@ def summarise(model: Model, census: Census, top: int) -> Monitoring:
         groups=summary.groups(subjects),
         subjects=subjects,
         fit=judge_fit(model, census.n_poor, whole.texts, census.reader),
-        labels=_in_reading_order(model, whole.shares),
+        labels=_in_reading_order(model, whole.shares, shown),
     )
 
 
@@ -314,9 +314,11 @@ class _Summary:
         return marked_clauses(self.reader.nouns[change.noun], best)
 
 
-def _in_reading_order(model: Model, shares: dict[Label, float]) -> list[Label]:
-    priors = dict(zip(model.classes_.tolist(), model.priors_.tolist(), strict=True))
-    return sorted(shares, key=lambda label: (priors.get(label, 0) > USUAL_SHARE, -shares[label]))
+def _in_reading_order(model: Model, shares: dict[Label, float], changes: list[Change]) -> list[Label]:
+    labels, usual = list(shares), np.flatnonzero(model.priors_ > USUAL_SHARE)
+    changed = {change.label for change in changes if change.kind != "high"}
+    order = sorted(range(len(labels)), key=lambda k: (k in usual, k not in changed, -shares[labels[k]]))
+    return [labels[k] for k in order]
 
 
 def _with_text_keys(data: Any) -> Any:

@@ -12,6 +12,7 @@ from termsift.api.inputs import as_dataset, as_model, column_name
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError, check_choice, check_count
 from termsift.core.wording import free_name
+from termsift.files.table import Table
 from termsift.render.monitoring import monitor_page
 
 
@@ -101,8 +102,12 @@ def monitor(
     names, columns = splitting(X, by)
     date_name = free_name("date", names)
     dataset = as_dataset(X, labels="ignored", others=columns | {date_name: date}, model=model)
+    if against_by is not None and (against is None or isinstance(against, Table)):
+        raise TermsiftError("against_by goes with a column of earlier texts. A table has its own groups.")
     if against is not None:
-        earlier = dict(zip(names, splitting(against, against_by)[1].values(), strict=False))
+        earlier = splitting(against, against_by)[1]
+        if len(earlier) == len(names) == 1:
+            earlier = dict(zip(names, earlier.values(), strict=True))
         against = as_dataset(against, labels="ignored", others=earlier, name="against", model=model)
     census = take_census(model, dataset, names, column_name(X, date_name, date), against, period, day_first)
     return MonitorReport(**vars(summarise(model, census, top)), files=dataset.file_names)

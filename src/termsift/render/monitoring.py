@@ -266,6 +266,8 @@ def _shares(story: Story) -> Iterator[RenderableType]:
         yield ""
         yield _mixes(story, column, groups[:_LABELS])
         yield from _cut(say, _LABELS, len(groups))
+    if len(result.labels) > _COLUMNS and (result.periods or result.groups):
+        yield plain(say("monitor.classes_cut", shown=_COLUMNS, n=len(result.labels)))
 
 
 def _mixes(story: Story, heading: str, mixes: Sequence[Mix]) -> RenderableType:
@@ -296,7 +298,7 @@ def _subjects(story: Story) -> Iterator[RenderableType]:
             yield ""
             yield table([f"{label}: subject", "said of it", "texts", "trend", "for example"], rows, "llrl")
     if len(result.labels) > _CHARTS:
-        yield plain(f"The subjects of {_CHARTS} of {len(result.labels):,} classes. The JSON has them all.")
+        yield plain(story.say("monitor.classes_cut", shown=_CHARTS, n=len(result.labels)))
 
 
 def _fit(story: Story) -> Iterator[RenderableType]:
