@@ -1,27 +1,28 @@
 """Find the rows whose labels are most likely wrong."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from termsift.analysis.cases import find_suspects
-from termsift.analysis.predictions import HeldOutPredictor
+from termsift.analysis.cases import Case, find_suspects
+from termsift.analysis.predictions import HeldOutPredictor, fit_each_trial
+from termsift.core import progress
 from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult, columns_of
+from termsift.core.threads import map_threads
 from termsift.core.wording import free_name
 from termsift.data.dataset import Dataset
-from termsift.learn.corpus import read_corpus
-from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan
-from termsift.learn.nested_score import score_nested
+from termsift.learn.corpus import Corpus, read_corpus
+from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan, Hidden
+from termsift.learn.nested_score import NestedScore, score_nested
 from termsift.learn.settings import Settings
-from termsift.learn.supervised import counts_to_try, fit_model, note_weak_spots
+from termsift.learn.supervised import fit_model, note_weak_spots, sizes_to_try
+from termsift.learn.term_fit import TermFit
 from termsift.model.answers import DECIMALS
 
-# Nobody reads the model behind an audit, so it may as well have the terms that make it most accurate.
-AUDIT_TERMS = 16_000
 _NAMED_TERMS = 5
 _FEW_ROWS = 2000
 
@@ -30,11 +31,11 @@ _FEW_ROWS = 2000
 class Suspect:
     where: str
     text: str
-    label: Label
-    suggested: Label
-    confidence: float  # in the suggested class
+    label: Label | list[Label]
+    suggested: Label | list[Label]  # for tags, the row's own with one added or removed
+    confidence: float  # in the suggestion
     label_probability: float
-    terms: list[str]  # those that speak most for the suggested class
+    terms: list[str]  # those that speak most for the suggestion
     cells: dict[str, Any]
 
 
@@ -75,22 +76,15 @@ def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
     note_weak_spots(corpus)
     if len(np.unique(corpus.vocabulary.groups)) < MIN_TEXTS:
         raise TermsiftError(f"Checking labels takes at least {MIN_TEXTS} different texts. Label more rows.")
-    # Training holds out only a fifth of a large corpus; this holds out each fifth in turn. Half a fold of a
-    # small corpus is too little to calibrate on.
-    plan = (FoldPlan.usual if len(corpus.y) < _FEW_ROWS else FoldPlan.in_pairs)(corpus, settings.random_state)
-    nested = score_nested(
-        CrossValidation(corpus, settings, counts_to_try(corpus, settings), plan), choose=False
-    )
     finished = fit_model(corpus, settings).model if corpus.unsampled else None
-    predictor = HeldOutPredictor(corpus, settings, plan, nested, nested.curve[-1].terms, finished)
+    predictor = HeldOutPredictor(corpus, settings, *_hold_out_every_row(corpus, settings), finished, True)
 
     found = find_suspects(dataset, predictor, top)
     suspects = [
         Suspect(
             str(case.place),
             case.text,
-            corpus.classes[case.label],
-            corpus.classes[case.predicted],
+            *_labels_of(case, corpus),
             round(case.confidence, DECIMALS),
             round(case.label_probability, DECIMALS),
             [part.term for part in case.reasons(predictor) if part.contribution > 0][:_NAMED_TERMS],
@@ -99,3 +93,36 @@ def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
         for case in found.worst
     ]
     return Audit(found.texts, found.disputed, suspects, dataset.columns)
+
+
+def _hold_out_every_row(
+    corpus: Corpus, settings: Settings
+) -> tuple[FoldPlan, list[NestedScore], list[TermFit]]:
+    """Training holds out only a fifth of a large corpus; this holds out each fifth in turn."""
+    # Nobody reads the model behind an audit, so it may as well be the largest that training would try.
+    sizes = sizes_to_try(corpus, settings)
+    sizes = replace(sizes, counts=sizes.counts[-1:])
+    plan = FoldPlan.usual(corpus, settings.random_state)
+    # Half a fold of a small corpus is too little to calibrate on.
+    if len(corpus.y) < _FEW_ROWS and len(plan.trials) > 1:
+        nested = score_nested(CrossValidation(corpus, settings, sizes, plan), choose=False)
+        return plan, [nested], fit_each_trial(corpus, settings, plan, sizes)
+
+    def run(hidden: Hidden) -> tuple[NestedScore, TermFit]:
+        """One trial by itself, whose scores for every class are dropped as soon as it ends."""
+        trial = CrossValidation(corpus, replace(settings, n_jobs=1), sizes, replace(plan, trials=[hidden]))
+        with progress.silenced():
+            return score_nested(trial, choose=False), trial.first_fits[0]
+
+    plan = FoldPlan.in_pairs(corpus, settings.random_state)
+    scores, fits = zip(*map_threads(run, plan.trials, settings.n_jobs, "Cross-validating"), strict=True)
+    return plan, list(scores), list(fits)
+
+
+def _labels_of(case: Case, corpus: Corpus) -> tuple[Any, Any]:
+    """The row's label and the suggested one; or its tags, and those with one added or removed."""
+    if (combinations := corpus.sample.combinations) is None:
+        return corpus.classes[case.label], corpus.classes[case.predicted]
+    given = set(np.flatnonzero(combinations[corpus.sample.class_of[case.given]]).tolist())
+    suggested = given ^ {max(case.label, case.predicted)}
+    return [corpus.classes[k] for k in sorted(given)], [corpus.classes[k] for k in sorted(suggested)]

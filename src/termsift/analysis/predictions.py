@@ -1,6 +1,7 @@
 """The prediction for each labelled row of a batch, beside its label: a model's own, or a held-out one."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,10 +17,8 @@ from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import FoldPlan, Hidden
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
-from termsift.learn.supervised import counts_to_try
-from termsift.learn.term_fit import TermFitter, model_of_fit
+from termsift.learn.term_fit import Sizes, TermFit, TermFitter, model_of_fit
 from termsift.linear.calibration import Calibration
-from termsift.model.answers import Scored
 from termsift.model.model import Model
 
 
@@ -36,6 +35,10 @@ class Predictions(NamedTuple):
     confidence: Array  # in the answer
     label_probability: Array  # NaN if the model lacks the row's class
     explainer: Array  # the position in `Predictor.models` of the model that can say why
+
+    @staticmethod
+    def joined(parts: Sequence["Predictions"]) -> "Predictions":
+        return Predictions(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, chosen: Array) -> "Predictions":
         return Predictions(*(column[chosen] for column in self))
@@ -60,17 +63,16 @@ class ModelPredictor:
         return [self.model]
 
     def __call__(self, batch: Batch) -> Predictions:
-        answers = Answers(self.model, LabelMatcher(self.labels), batch)
-        found = _of_model(answers.positions, answers.y, answers.predicted, answers.scored)
+        found = _of_model(Answers(self.model, LabelMatcher(self.labels), batch))
         return found.take(batch.has_text[found.positions])
 
 
 class HeldOutPredictor:
     """The predictions of fits that never saw the row.
 
-    The finished model cannot explain those, since it has learnt the row's label, right or wrong. So each fold
-    gets an uncalibrated model of `n_terms` terms that has not seen it. `finished` serves for rows that the
-    corpus's sample lacks; without it they are skipped.
+    The finished model cannot explain those, since it has learnt the row's label, right or wrong. So each of
+    the plan's trials comes with one of the `fits`, which has not seen its rows. `finished` answers for the
+    examples of "none of these" and, `with_unsampled`, for the rows that the corpus's sample lacks.
     """
 
     def __init__(
@@ -78,59 +80,66 @@ class HeldOutPredictor:
         corpus: Corpus,
         settings: Settings,
         plan: FoldPlan,
-        nested: NestedScore,
-        n_terms: int,
+        scores: Sequence[NestedScore],
+        fits: Sequence[TermFit],
         finished: Model | None = None,
+        with_unsampled: bool = False,
     ) -> None:
-        counts = counts_to_try(corpus, settings)
+        self._rows, self._class_of = corpus.rows, corpus.sample.class_of
+        self._finished = ModelPredictor(finished, finished.labels_.tolist()) if finished else None
+        self._with_unsampled = with_unsampled
+        self.models, explainers = list[Model](), np.full(len(plan.folds), -1)
+        uncalibrated = Calibration(1, np.zeros(len(corpus.classes)))
+        for hidden, fit in zip(plan.trials, fits, strict=True):
+            is_hidden = np.isin(plan.folds, list(hidden))
+            explainers[is_hidden] = len(self.models)
+            self.models.append(model_of_fit(corpus, settings, fit, uncalibrated, corpus.priors(~is_hidden)))
+        self.models += [finished] if finished else []
 
-        def without(hidden: Hidden) -> Model:
-            seen = ~np.isin(plan.folds, list(hidden))
-            (fit,) = TermFitter(corpus, seen, settings).path(counts and [min(n_terms, counts[-1])])
-            return model_of_fit(
-                corpus, settings, fit, Calibration(1, np.zeros(len(corpus.classes))), corpus.priors(seen)
-            )
-
-        self._rows, self._class_of, self._nested, self._finished = (
-            corpus.rows,
-            corpus.sample.class_of,
-            nested,
-            finished,
-        )
-        self.models = [
-            *map_threads(without, plan.trials, settings.n_jobs, "Finding reasons"),
-            *filter(None, [finished]),
-        ]
-        self._explainer = np.full(len(plan.folds), -1)
-        for trial, hidden in enumerate(plan.trials):
-            self._explainer[np.isin(plan.folds, list(hidden))] = trial
-        # Where each row of the corpus stands in `nested`. The extra place answers for -1, a row outside it.
-        self._place = np.full(len(corpus.y) + 1, -1)
-        self._place[nested.rows] = np.arange(len(nested.rows))
+        # Here a position is a row of the corpus, and they are in order.
+        found = Predictions.joined([_of_nested(nested, corpus.truth, explainers) for nested in scores])
+        self._found = found.take(np.argsort(found.positions, kind="stable"))
 
     def __call__(self, batch: Batch) -> Predictions:
         y = classes_of(batch, self._class_of)
-        rows, nested = self._rows.find(batch.keys, y), self._nested
-        positions = np.flatnonzero(self._place[rows] >= 0)
-        at = self._place[rows[positions]]
-        figures = nested.predicted[at], nested.confidence[at], nested.label_probability[at]
-        inside = Predictions(positions, y[positions], *figures, self._explainer[rows[positions]])
+        rows = self._rows.find(batch.keys, y)
+        starts, stops = (np.searchsorted(self._found.positions, rows, side) for side in ("left", "right"))
+        sizes = stops - starts
+        entries = np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        inside = self._found.take(entries)._replace(positions=np.repeat(np.arange(len(batch)), sizes))
         if self._finished is None:
             return inside
-        rest = np.flatnonzero((y != UNLABELLED) & (rows < 0))
-        scored = self._finished.score_texts(batch.texts_at(rest))
-        outside = _of_model(rest, y[rest], scored.predicted, scored)
-        return Predictions(*map(np.concatenate, zip(inside, outside, strict=True)))
+        is_left = (rows < 0) & (batch.row_weights > 0) & (self._with_unsampled | (y == UNLABELLED))
+        labels = [label if left else None for label, left in zip(batch.labels, is_left.tolist(), strict=True)]
+        return Predictions.joined([inside, self._finished(replace(batch, labels=labels))])
 
 
-def _of_model(positions: Array, y: Array, predicted: Array, scored: Scored) -> Predictions:
-    """From a model's answers for some rows. It must be the last of its predictor's `models`."""
-    chances, explainer = scored.probabilities, np.full(len(y), -1)
+def fit_each_trial(corpus: Corpus, settings: Settings, plan: FoldPlan, sizes: Sizes) -> list[TermFit]:
+    """For each of the plan's trials, a fit of the first of the sizes that has not seen its rows."""
+
+    def without(hidden: Hidden) -> TermFit:
+        return TermFitter(corpus, ~np.isin(plan.folds, list(hidden)), settings).fits(sizes)[0]
+
+    return map_threads(without, plan.trials, settings.n_jobs, "Finding reasons")
+
+
+def _of_nested(nested: NestedScore, truth: Array, explainers: Array) -> Predictions:
+    rows = nested.rows
+    if nested.tag_probabilities is not None:
+        return _of_tags(rows, truth[rows], nested.predicted, nested.tag_probabilities, explainers[rows])
+    return Predictions(
+        rows, truth[rows], nested.predicted, nested.confidence, nested.label_probability, explainers[rows]
+    )
+
+
+def _of_model(answers: Answers) -> Predictions:
+    """The model must be the last of its predictor's `models`."""
+    positions, y, predicted = answers.positions, answers.y, answers.predicted
+    chances, explainer = answers.scored.probabilities, np.full(len(y), -1)
     if y.ndim == 2:
         return _of_tags(positions, y, predicted, chances, explainer)
-    return Predictions(
-        positions, y, predicted, scored.confidence, _pick(chances, np.arange(len(y)), y), explainer
-    )
+    of_label = _pick(chances, np.arange(len(y)), y)
+    return Predictions(positions, y, predicted, answers.scored.confidence, of_label, explainer)
 
 
 def _of_tags(positions: Array, y: Array, predicted: Array, chances: Array, explainer: Array) -> Predictions:

@@ -14,7 +14,7 @@ from termsift.analysis.adaptation import Changes
 from termsift.analysis.cases import Case, find_examples, find_suspects
 from termsift.analysis.evaluation import Fairness, Source, evaluate_model
 from termsift.analysis.performance import NO_TAG, Performance
-from termsift.analysis.predictions import HeldOutPredictor, ModelPredictor, Predictor
+from termsift.analysis.predictions import HeldOutPredictor, ModelPredictor, Predictor, fit_each_trial
 from termsift.analysis.quotes import Excerpt, excerpt, explained, find_uses, quote_uses
 from termsift.analysis.subjects import ClassSubjects, find_subjects
 from termsift.analysis.training_summary import TrainingSummary
@@ -22,6 +22,8 @@ from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
 from termsift.data.dataset import Batch, Dataset
 from termsift.learn.cross_validation import FoldPlan
+from termsift.learn.supervised import sizes_to_try
+from termsift.learn.term_fit import Sizes
 from termsift.model.model import Model
 from termsift.text.characters import characters, normalise
 
@@ -56,10 +58,10 @@ class QuotedCase:
     excerpt: Excerpt  # marked for the prediction and against it
     label: int
     predicted: int
-    confidence: float
+    confidence: float | None  # None for "none of these"
     file: str  # without its folders, which are no business of a page's readers
     row: int | None  # None for a text that is a file
-    override: str | None  # the phrase that decided, if one did
+    override: str | None = None  # the phrase that decided, if one did
 
 
 @dataclass(frozen=True)
@@ -167,8 +169,12 @@ def review_training(summary: TrainingSummary) -> Review:
     evidence, _ = _gather(model, dataset)
     if summary.nested is None or summary.scores is None:
         return Review(model, evidence)
-    plan = FoldPlan.usual(summary.corpus, settings.random_state)
-    predictor = HeldOutPredictor(summary.corpus, settings, plan, summary.nested, len(model.terms_))
+    corpus = summary.corpus
+    plan = FoldPlan.usual(corpus, settings.random_state)
+    fits = fit_each_trial(corpus, settings, plan, _sizes_like(model, sizes_to_try(corpus, settings)))
+    predictor = HeldOutPredictor(
+        corpus, settings, plan, [summary.nested], fits, model if model.other else None
+    )
     return Review(
         model, replace(evidence, outcomes=_outcomes(model, dataset, predictor, summary.scores, None))
     )
@@ -188,6 +194,15 @@ def review_model(model: Model, dataset: Dataset) -> Review:
         outcomes = _outcomes(model, dataset, predictor, evaluation.scores, evaluation.fairness)
         evidence = replace(evidence, outcomes=outcomes)
     return Review(model, evidence)
+
+
+def _sizes_like(model: Model, tried: Sizes) -> Sizes:
+    """Sizes whose first is about the model's. Weights are pruned through the larger sizes, as in training."""
+    if tried.count_weights:
+        return replace(
+            tried, counts=[n for n in tried.counts if n >= min(model.n_weights_, tried.counts[-1])]
+        )
+    return Sizes([min(max(len(model.terms_), 1), tried.counts[-1])] if tried.counts else ())
 
 
 def _gather(model: Model, dataset: Dataset) -> tuple[Evidence, bool]:
@@ -238,7 +253,8 @@ def _outcomes(
             marked = excerpt(case.text, [(*span, 1.0) for span in found.spans], _CASE_BYTES)
             return QuotedCase(marked, case.label, case.predicted, 1.0, file, row, found.phrase)
         marked = explained(case.text, case.reasons(predictor), _CASE_BYTES)
-        return QuotedCase(marked, case.label, case.predicted, case.confidence, file, row, None)
+        confidence = None if case.predicted >= len(model.classes_) else case.confidence
+        return QuotedCase(marked, case.label, case.predicted, confidence, file, row)
 
     cells = {
         cell: list(map(quoted, cases)) for cell, cases in find_examples(dataset, predictor, scores).items()

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from termsift.analysis.audit import AUDIT_TERMS, Audit, audit_labels
+from termsift.analysis.audit import Audit, audit_labels
 from termsift.analysis.comparison import USUAL_COUNTS, USUAL_METHODS, Comparison, compare_methods
 from termsift.api.inputs import as_dataset
-from termsift.core.errors import check_count
+from termsift.core.errors import TermsiftError, check_count
 from termsift.learn.parameters import TERM_SETTINGS
 from termsift.learn.settings import checked_settings
 
 
-def audit(X: Any, y: Any = None, *, top: int = 10_000, **settings: Any) -> Audit:
+def audit(X: Any, y: Any = None, *, tags: bool = False, top: int = 10_000, **settings: Any) -> Audit:
     """List the rows whose labels are most likely wrong, worst first.
 
     Parameters
     ----------
-    X, y
-        As in `train`.
+    X, y, tags
+        As in `train`. For tags, each row that is listed has one tag to add or to remove.
     top
         The most rows to list.
     settings
@@ -25,8 +25,8 @@ def audit(X: Any, y: Any = None, *, top: int = 10_000, **settings: Any) -> Audit
         `TermClassifier`.
     """
     check_count("`top=`", top)
-    checked = checked_settings(settings, TERM_SETTINGS, n_terms=AUDIT_TERMS)
-    return audit_labels(as_dataset(X, y), checked, top)
+    checked = checked_settings(settings, TERM_SETTINGS)
+    return audit_labels(as_dataset(X, y, tags=tags), checked, top)
 
 
 def compare(
@@ -35,6 +35,7 @@ def compare(
     *,
     methods: Sequence[str] | None = None,
     n_terms: Sequence[int] | None = None,
+    tags: bool = False,
     **settings: Any,
 ) -> Comparison:
     """Cross-validate selection methods against term counts, on the same folds.
@@ -47,9 +48,16 @@ def compare(
         The names of selectors, or "all". By default, seven usual ones.
     n_terms
         The term counts. By default 50, 100, 300, 1,000 and 3,000.
+    tags
+        Refused, since the methods choose terms for one class to a text.
     settings
         Those of `audit`, and `learner`.
     """
+    if tags:
+        raise TermsiftError(
+            "Comparing methods does not apply to tags, since the methods choose terms for one class to a "
+            "text. Train with `tags=True`, or compare on whether a text has one tag."
+        )
     checked = checked_settings(settings, (*TERM_SETTINGS, "learner"))
     methods = USUAL_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
     counts = USUAL_COUNTS if n_terms is None else [n_terms] if isinstance(n_terms, int) else n_terms

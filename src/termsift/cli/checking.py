@@ -22,6 +22,7 @@ def audit(
     options: TermOptions,
     reading: LabelledReading,
     output: Output,
+    tags: Annotated[bool, Option("--tags", help="Each text has any number of labels.")] = False,
     top: Annotated[
         int | None,
         Option(
@@ -35,7 +36,7 @@ def audit(
     """List the rows whose labels are most likely wrong, worst first."""
     output.check(*files, *options.files)
     top = top or (_SAVED_SUSPECTS if output.output else _PRINTED_SUSPECTS)
-    result = termsift.audit(reading.open(files, scheduler), top=top, **options.read())
+    result = termsift.audit(reading.open(files, scheduler), tags=tags, top=top, **options.read())
     output.deliver(result, _PREVIEWED_SUSPECTS if output.output else top)
     if result.disputed > top:
         progress.note(f"Listed the first {top:,} of {result.disputed:,} rows. Raise --top for more.")
@@ -56,6 +57,7 @@ def compare(
     terms: Annotated[
         list[str] | None, text_option("N,...", "The term counts (50,100,300,1000,3000).")
     ] = None,
+    tags: Annotated[bool, Option("--tags", hidden=True)] = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Cross-validate selection methods against term counts, on the same folds."""
@@ -64,7 +66,7 @@ def compare(
     names = _items(methods) if methods else None
     counts = list(map(_count, _items(terms))) if terms else None
     comparison = termsift.compare(
-        reading.open(files, scheduler), methods=names, n_terms=counts, **options.read()
+        reading.open(files, scheduler), methods=names, n_terms=counts, tags=tags, **options.read()
     )
     page.deliver(comparison, *files)
     output.deliver(comparison)

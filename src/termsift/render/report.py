@@ -15,6 +15,7 @@ from termsift.core.wording import inert
 from termsift.render.html import content
 from termsift.render.html.chart import Chart
 from termsift.render.html.rendering import render
+from termsift.render.html.try_box import TryBox
 from termsift.render.html.wording import Wording
 
 
@@ -78,6 +79,7 @@ def _model_page(review: Review, title: str, language: str) -> str:
         position={term: at for at, term in enumerate(model.terms_)},
         chart=Chart.of({"": curve}, "", len(model.terms_)) if curve else None,
         data=content.script_data(review, cards, Wording(language)),
+        try_box=TryBox.of(model),
         content=content,
         findings=performance,
     )

@@ -17,7 +17,7 @@ from termsift.model.training_record import CurvePoint, OverrideEffect
 from termsift.render.blocks import Layout, amount, bracket, percent, plain, table
 
 if TYPE_CHECKING:
-    from termsift.analysis.audit import Audit
+    from termsift.analysis.audit import Audit, Suspect
     from termsift.analysis.comparison import Comparison, Entry
     from termsift.analysis.evaluation import Evaluation
     from termsift.analysis.training_summary import TrainingSummary
@@ -120,8 +120,7 @@ def show_audit(audit: Audit, layout: Layout) -> Iterator[RenderableType]:
         (
             [
                 suspect.where,
-                suspect.label,
-                suspect.suggested,
+                *_labels_of(suspect),
                 percent(suspect.confidence),
                 excerpt(suspect.text, [], _TEXT_BYTES),
             ]
@@ -156,6 +155,15 @@ def show_comparison(comparison: Comparison, layout: Layout) -> Iterator[Renderab
     if comparison.within_noise:
         yield plain("  That is a paired test, fold by fold: a small gap that every fold shows is not noise.")
     yield layout.hint(f'For the best, train with `selector="{best.method}"` `n_terms={best.terms}`')
+
+
+def _labels_of(suspect: Suspect) -> tuple[object, object]:
+    """Of suggested tags, only the change is shown."""
+    label, suggested = suspect.label, suspect.suggested
+    if not (isinstance(label, list) and isinstance(suggested, list)):
+        return label, suggested
+    (tag,) = set(label) ^ set(suggested)
+    return " | ".join(map(str, label)), f"{'remove' if tag in label else 'add'} {tag}"
 
 
 def _described(cell: Entry) -> str:

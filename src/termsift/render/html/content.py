@@ -105,6 +105,8 @@ def grounds(case: QuotedCase, say: Wording) -> str:
     """The override that decided, or else the confidence, which rounding must not turn into certainty."""
     if case.override:
         return say("suspects.override", phrase=case.override)
+    if case.confidence is None:
+        return say("suspects.turned_away")
     return say("suspects.sure", confidence=min(round(100 * case.confidence), 99))
 
 
