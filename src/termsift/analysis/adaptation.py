@@ -15,6 +15,7 @@ from termsift.data.sampling import note_sample
 from termsift.learn.corpus import read_corpus
 from termsift.model.model import Model
 from termsift.teach.domains import Domains
+from termsift.teach.encoder import open_teacher
 from termsift.teach.target import read_target
 from termsift.teach.transfer import ClassMix, Recipe, transfer
 from termsift.text.characters import is_punctuation
@@ -81,18 +82,23 @@ class Adaptation(Result, view="adaptation.show_adaptation"):
             {"label": label, "source": changes.mix.source[label], "target": share}
             for label, share in changes.mix.target.items()
         ]
-        head = {"method": model.training.method, "terms": len(model.terms_)}
+        head = {
+            "method": model.training.method,
+            "terms": len(model.terms_),
+            "teacher": model.training.teaching.get("teacher"),
+        }
         rest = {name: value for name, value in vars(changes).items() if name != "mix"}
         return head | {"class_mix": mix, "class_mix_origin": changes.mix.origin} | rest
 
 
 def adapt_model(source: Dataset, target: Dataset, labelled: Dataset | None, recipe: Recipe) -> Adaptation:
     """`labelled` has labels for some target texts. The target's own labels are never read."""
+    teacher = open_teacher(recipe.settings.teacher, target, recipe.settings.n_jobs)
     corpus = read_corpus(source, recipe.settings)
     if corpus.unsampled:
         note_sample(corpus.repeats.sum(), corpus.n_texts, source)
-    texts = read_target(target, labelled, corpus.classes, recipe.new_classes)
-    done = transfer(corpus, texts, recipe)
+    texts = read_target(target, labelled, corpus.classes, recipe.new_classes, teacher is not None)
+    done = transfer(corpus, texts, recipe, teacher)
     counts = texts.rows.counts
     changes = Changes(
         done.mix,

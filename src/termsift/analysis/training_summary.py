@@ -8,11 +8,14 @@ from termsift.analysis.performance import Performance
 from termsift.core.arrays import Label
 from termsift.core.results import Result
 from termsift.data.dataset import Dataset
-from termsift.learn.corpus import Corpus, read_corpus
+from termsift.learn.corpus import Corpus
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
 from termsift.learn.supervised import fit_model, note_weak_spots
 from termsift.model.model import Model
+from termsift.teach.encoder import open_teacher
+from termsift.teach.few_labels import read_labels, read_pool
+from termsift.teach.teaching import can_be_scored, teach
 
 _LEADING_TERMS = 8
 
@@ -52,9 +55,39 @@ class TrainingSummary(Result, view="scores.show_training"):
         }
 
 
-def train_model(dataset: Dataset, settings: Settings) -> TrainingSummary:
-    corpus = read_corpus(dataset, settings)
-    note_weak_spots(corpus)
-    trained = fit_model(corpus, settings)
+@dataclass(frozen=True, repr=False)
+class TeachingSummary(TrainingSummary, view="adaptation.show_teaching"):
+    """The same, where there was unlabelled text or a teacher to learn from.
+
+    Attributes
+    ----------
+    teaching
+        The `teacher` and the number of `unlabelled_texts` that were used. Under `tried` are the same for each
+        way of learning, with its held-out `macro_f1`: first the labels alone, or none if labels are too few.
+    unseen_terms
+        How many of the model's terms are in no training text.
+    """
+
+    @property
+    def teaching(self) -> Mapping[str, Any]:
+        return self.model.training.teaching
+
+    @property
+    def unseen_terms(self) -> int:
+        return int((self.model.term_texts_ == 0).sum())
+
+    def _document(self) -> Mapping[str, Any]:
+        return {**super()._document(), "teaching": self.teaching, "unseen_terms": self.unseen_terms}
+
+
+def train_model(dataset: Dataset, settings: Settings, unlabelled: Dataset | None = None) -> TrainingSummary:
+    teacher = open_teacher(settings.teacher, unlabelled or dataset, settings.n_jobs)
+    corpus = read_labels(dataset, settings, has_unlabelled=unlabelled is not None)
+    pool = None if unlabelled is None else read_pool(unlabelled, corpus, settings)
+    is_taught = bool(pool or teacher)
+    if not is_taught or can_be_scored(corpus):
+        note_weak_spots(corpus)
+    trained = teach(corpus, pool, teacher, settings) if is_taught else fit_model(corpus, settings)
     model = trained.model.recording(reading=dict(dataset.reading))
-    return TrainingSummary(model, Performance.held_out(model), dataset, corpus, settings, trained.nested)
+    summary = TeachingSummary if is_taught else TrainingSummary
+    return summary(model, Performance.held_out(model), dataset, corpus, settings, trained.nested)

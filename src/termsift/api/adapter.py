@@ -24,6 +24,8 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
         estimated, from `y_target` if there is one.
     n_terms, n_jobs, random_state, split, dictionary, stop_words, ban, keep, whole_words
         As for `TermClassifier`.
+    teacher
+        A sentence encoder for self-training to learn from, as for `TermClassifier`.
     selector, learner
         As for `TermClassifier`, in the model that self-training ends in. The learner is "svm" or "logistic".
     new_classes

@@ -1,4 +1,4 @@
-"""Carry a model to a new domain, and choose the texts there that are worth labelling."""
+"""Carry a model to a new domain, and choose the texts that are worth labelling."""
 
 import os
 from collections.abc import Iterator
@@ -8,14 +8,17 @@ import numpy as np
 
 from termsift.analysis.adaptation import Adaptation, adapt_model
 from termsift.api.inputs import as_dataset, as_model
-from termsift.api.sheets import open_filled_sheet, refuse_to_lose_labels, write_sheet
+from termsift.api.sheets import labelled_texts, open_filled_sheet, refuse_to_lose_labels, write_sheet
 from termsift.core.arrays import Array
-from termsift.core.errors import TermsiftError
+from termsift.core.errors import TermsiftError, check_count
 from termsift.data.dataset import Dataset
 from termsift.files.table import Table
 from termsift.files.writing import check_output
+from termsift.learn.settings import Settings
+from termsift.teach.encoder import open_teacher
 from termsift.teach.suggestions import suggest_rows
 from termsift.teach.transfer import Recipe, adapting_settings_like
+from termsift.text.inputs import as_texts
 
 
 def adapt(
@@ -60,28 +63,34 @@ def adapt(
     return adapt_model(source, target, labelled, recipe)
 
 
-def suggest(model: Any, X: Any, n: int = 50) -> Array:
-    """The positions of `n` different texts whose labels say most about a new domain.
+def suggest(model: Any, X: Any, n: int = 50, exclude: Any = None, teacher: Any = None) -> Array:
+    """The positions of `n` different texts that are worth labelling, the most useful first.
 
-    They are spread evenly over the model's classes and its confidence. Blank texts are never chosen.
+    They cover the texts: each of the others is, as far as can be, like one of them. Blank texts are never
+    chosen.
 
     Parameters
     ----------
     model
-        A `Model` or a fitted estimator.
+        None, or a `Model` or fitted estimator whose way of splitting text is followed.
     X
         A column of texts, or a table from `read`.
     n
         How many to suggest.
+    exclude
+        Texts that are labelled already, so that the suggestions cover what those do not. Of a table from
+        `read`, the rows that have a label, or all if none has.
+    teacher
+        As for `TermClassifier`. Texts are then compared by their meaning, and else by their terms.
 
     Examples
     --------
-    >>> from termsift import Model
-    >>> model = Model(["bad", "good"], ["差", "好"], [[4, 0], [0, 4]], bias=[0, 0], priors=[0.5, 0.5])
-    >>> sorted(suggest(model, ["好", "", "差", "好"], n=5).tolist())
-    [0, 2]
+    >>> texts = ["late parcel", "parcel was late", "late again", "", "wrong size", "the size is wrong"]
+    >>> [texts[at] for at in suggest(None, texts, n=2, exclude=["wrong size"])]  # doctest: +ELLIPSIS
+    ['...parcel...', 'late again']
     """
-    rows = suggest_rows(as_model(model), as_dataset(X, labels="ignored"), n)
+    dataset = as_dataset(X, labels="ignored")
+    rows = _suggested(model, dataset, n, _done(exclude, dataset), teacher)
     return np.array([position for position, _ in rows], int)
 
 
@@ -90,6 +99,8 @@ def write_suggestions(
     table: Table,
     output: str | os.PathLike[str],
     n: int = 50,
+    exclude: Any = None,
+    teacher: Any = None,
     *,
     guard: bool = True,
     force: bool = False,
@@ -98,7 +109,7 @@ def write_suggestions(
 
     Parameters
     ----------
-    model, n
+    model, n, exclude, teacher
         As in `suggest`.
     table
         From `read`.
@@ -107,10 +118,28 @@ def write_suggestions(
     force
         Replace `output` even if it holds labels.
     """
-    model, output, dataset = as_model(model), os.fspath(output), table.dataset("ignored")
+    output, dataset = os.fspath(output), table.dataset("ignored")
     check_output(output)
     if not force and output != "-":
         refuse_to_lose_labels(output, dataset)
-    rows = suggest_rows(model, dataset, n)
-    write_sheet([cells for _, cells in rows], dataset, model.classes_.tolist(), output, guard)
+    rows = _suggested(model, dataset, n, _done(exclude, dataset), teacher)
+    classes = None if model is None else as_model(model).classes_.tolist()
+    write_sheet([cells for _, cells in rows], dataset, classes, output, guard)
     return len(rows)
+
+
+def _done(exclude: Any, dataset: Dataset) -> list[str]:
+    if exclude is None:
+        return []
+    return labelled_texts(exclude, dataset) if isinstance(exclude, Table) else as_texts(exclude)
+
+
+def _suggested(
+    model: Any, dataset: Dataset, n: int, done: list[str], teacher: Any
+) -> list[tuple[int, dict[str, Any]]]:
+    check_count("The number of texts to suggest", n)
+    settings = Settings()
+    if model is not None:
+        model = as_model(model)
+        settings = Settings(split=model.rules.split, dictionary=model.rules.dictionary, n_jobs=model.n_jobs)
+    return suggest_rows(dataset, n, done, open_teacher(teacher, dataset, settings.n_jobs), settings)

@@ -72,7 +72,9 @@ class TermClassifier(TrainingParameters, ModelEstimator):
         """A new classifier with a model's settings. Lists of words in `changes` add to the model's."""
         return cls(**settings_like(as_model(model), changes))
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, X_unlabelled: Any = None) -> Self:
         """Learn from columns of texts and labels, or from a table. See `termsift.train`."""
-        self.model_ = train(X, y, sample_weight, **self.get_params(deep=False)).model
+        self.model_ = train(
+            X, y, sample_weight, X_unlabelled=X_unlabelled, **self.get_params(deep=False)
+        ).model
         return self

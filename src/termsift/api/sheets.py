@@ -14,7 +14,7 @@ from termsift.data.dataset import Dataset
 from termsift.data.labels import label_key
 from termsift.files.dataset import FileDataset
 from termsift.files.names import LABEL, name_key
-from termsift.files.part import Source
+from termsift.files.part import Labels, Source
 from termsift.files.table import Table
 from termsift.files.writing import write_table
 from termsift.teach.target import read_answers
@@ -27,12 +27,12 @@ _ONE_SIDED = 5
 
 
 def write_sheet(
-    rows: list[dict[str, Any]], dataset: FileDataset, classes: list[Label], output: str, guard: bool
+    rows: list[dict[str, Any]], dataset: FileDataset, classes: list[Label] | None, output: str, guard: bool
 ) -> None:
-    """Write some rows of the dataset, with an empty column for their labels."""
+    """Write some rows of the dataset, with an empty column for their labels. `classes` are a model's."""
     columns = columns_of(rows, dataset.columns)
     for name in dataset.columns:
-        if name not in dataset.text_columns and _holds_classes(name, columns[name], classes):
+        if name not in dataset.text_columns and _holds_labels(name, columns[name], classes):
             del columns[name]
             progress.note(
                 f"Left the column {name!r} out of the sheet: it holds labels, which would steer yours."
@@ -40,16 +40,29 @@ def write_sheet(
     # The user's own empty label column is the one that they will fill.
     empty = (name for name, cells in columns.items() if not "".join(map(cell_text, cells)).strip())
     label_column = next(
-        (name for name in empty if LABEL.rank(name) == 3), free_name(_LABEL_COLUMN, dataset.columns)
+        (name for name in empty if LABEL.rank(name) == 3),
+        free_name(_LABEL_COLUMN, dataset.columns if classes else columns),
     )
     columns[label_column] = [None] * len(rows)
     with write_table(output, list(columns), guard, dataset.types) as writer:
         writer.write(columns)
+    then = (
+        f" ({first_few(list(map(str, classes)), _NAMED_CLASSES)}), "
+        "then pass the sheet to adapt with `y_target=`"
+        if classes
+        else f", then train on the sheet with {dataset.name} as `X_unlabelled=`"
+    )
     progress.note(
         f"Wrote {counted(len(rows), 'row')} to {'standard output' if output == '-' else output}. "
-        f"Fill in the column {label_column!r} ({first_few(list(map(str, classes)), _NAMED_CLASSES)}), "
-        "then pass the sheet to adapt with `y_target=`."
+        f"Fill in the column {label_column!r}{then}."
     )
+
+
+def labelled_texts(table: Table, target: Dataset) -> list[str]:
+    """The texts of a sheet that have a label, or all of them if none has."""
+    sheet = _open(table, target, "optional")
+    answers = [answer.text for answer in read_answers(sheet)]
+    return answers or [text for batch in sheet.batches() for text in batch.texts]
 
 
 def open_filled_sheet(table: Table, target: Dataset) -> Dataset:
@@ -90,24 +103,28 @@ def refuse_to_lose_labels(output: str, target: Dataset) -> None:
     raise TermsiftError(f"{output} exists and {state}. Choose another name, or replace it with `force=True`.")
 
 
-def _open(table: Table, target: Dataset) -> Dataset:
+def _open(table: Table, target: Dataset, labels: Labels = "required") -> Dataset:
     source = table.source
     shares_text = {name_key(name) for name in target.text_columns} <= set(map(name_key, table.columns))
     # A label column that the target has too was not left for the user to fill.
     added = [name for name in table.columns if name not in target.columns]
     ours = {int(match[1] or 1): name for name in added if (match := _OUR_COLUMN.fullmatch(name.strip()))}
     return table.dataset(
+        labels,
         text=source.text or (tuple(target.text_columns) if shares_text else ()),
         label=source.label or (ours[max(ours)] if ours else None),
     )
 
 
-def _holds_classes(name: str, cells: list[Any], labels: list[Label]) -> bool:
+def _holds_labels(name: str, cells: list[Any], labels: list[Label] | None) -> bool:
+    filled = [key for cell in cells if (key := label_key(cell_text(cell)))]
+    if labels is None:
+        # Training would take such a column for the one that the user fills in.
+        return bool(filled) and LABEL.rank(name) == 3
     classes = {label_key(str(label)) for label in labels}
     # Any flag or count may share these values with the classes.
     if not LABEL.rank(name) and all(
         key.isdigit() or key in ("true", "false", "yes", "no") for key in classes
     ):
         return False
-    filled = [key for cell in cells if (key := label_key(cell_text(cell)))]
     return 2 * sum(key in classes for key in filled) > len(filled)

@@ -1,15 +1,24 @@
 """Train a model, as `termsift train` does."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from termsift.analysis.training_summary import TrainingSummary, train_model
 from termsift.api.inputs import as_dataset, as_model
+from termsift.core import progress
 from termsift.learn.parameters import TrainingParameters, names_of
 from termsift.learn.settings import checked_settings, settings_like
 
 
 def train(
-    X: Any, y: Any = None, sample_weight: Any = None, *, tags: bool = False, like: Any = None, **settings: Any
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    X_unlabelled: Any = None,
+    tags: bool = False,
+    like: Any = None,
+    **settings: Any,
 ) -> TrainingSummary:
     """Learn a model from labelled texts, and say how good it is. It does not need scikit-learn's interface.
 
@@ -20,6 +29,9 @@ def train(
         table from `read`.
     sample_weight
         How many texts each row stands for. For a table, the name of a column.
+    X_unlabelled
+        More texts of the same kind, to learn from without labels. A table's own labels are ignored, and so
+        are texts that have a label in `y`. So it may be `X` itself, with None where `y` has no label.
     tags
         Each text has any number of labels, as for `TagClassifier`.
     like
@@ -34,7 +46,15 @@ def train(
     ['yes']
     """
     like = None if like is None else as_model(like)
+    if like is not None and "teacher_object" in like.training.settings and "teacher" not in settings:
+        progress.warn("That model's teacher was a Python object, which is not carried over. Use `teacher=`.")
     given = settings if like is None else settings_like(like, settings)
     checked = checked_settings(given, names_of(TrainingParameters), assess=True)
-    reading: dict[str, Any] = {"tags": True} if tags else {}
-    return train_model(as_dataset(X, y, sample_weight, model=like, **reading), checked)
+    if X_unlabelled is X and isinstance(X, Iterator):
+        X = X_unlabelled = list(X)
+    dataset = as_dataset(X, y, sample_weight, model=like, tags=tags)
+    if X_unlabelled is None:
+        if like is not None and like.training.teaching.get("unlabelled_texts"):
+            progress.warn("That model learnt from unlabelled text too. Pass some with `X_unlabelled=`.")
+        return train_model(dataset, checked)
+    return train_model(dataset, checked, as_dataset(X_unlabelled, labels="ignored", name="X_unlabelled"))

@@ -1,17 +1,17 @@
-"""The commands that carry a model to a new domain."""
+"""The commands that choose texts to label, and carry a model to a new domain."""
 
+import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import termsift
 from termsift.cli.arguments import (
-    Files,
     Guard,
     Json,
     LabelledReading,
-    ModelPath,
     Reading,
     Threads,
     load_model,
@@ -25,6 +25,9 @@ from termsift.core.errors import TermsiftError
 
 if TYPE_CHECKING:
     from termsift.api.tables import Table
+
+_MODEL_FORMAT = re.compile(rb'"format"\s*:\s*"termsift')
+_MODEL_START = 2**20
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,46 @@ class TargetReading:
 
 
 def suggest(
-    model_path: ModelPath,
-    files: Files,
+    inputs: Annotated[
+        list[str],
+        Argument(
+            metavar="[MODEL] FILE", help="A model file, if you have one, and tables or folders of texts."
+        ),
+    ],
     output: Annotated[
         str, Option("--output", "-o", metavar="OUT", help="The sheet to write: .csv or .xlsx.")
     ],
     reading: Reading,
     rows: Annotated[int, Option("--rows", "-n", metavar="N", help="How many rows to suggest.")] = 50,
+    exclude: Annotated[
+        list[str] | None, text_option("FILE", "Pass over the texts labelled here. Repeat it for several.")
+    ] = None,
+    teacher: Annotated[
+        str | None, text_option("NAME", "Compare texts by this sentence encoder: auto, a name or a folder.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace OUT even if it holds labels.")] = False,
     guard: Guard = True,
     threads: Threads = -1,
 ) -> None:
-    """Write the rows of a new domain that are most worth labelling."""
-    check_destination(None if output == "-" else output, model_path, *files)
-    model = load_model(model_path, threads)
+    """Write the rows that are most worth labelling."""
+    check_destination(None if output == "-" else output, *inputs, *(exclude or []))
+    model = load_model(inputs[0], threads) if _is_model(inputs[0]) else None
+    if not (files := inputs[1:] if model else inputs):
+        raise TermsiftError(f"{inputs[0]} is a model. Name the file of texts after it.")
     if output == "-":
         share_terminal()
-    termsift.write_suggestions(model, reading.open(files), output, rows, guard=guard, force=force)
+    done = termsift.read(exclude) if exclude else None
+    termsift.write_suggestions(
+        model, reading.open(files), output, rows, done, teacher, guard=guard, force=force
+    )
+
+
+def _is_model(path: str) -> bool:
+    """A table may be JSON too, but only a model names our format, which it does at its start."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as stream:
+        return bool(_MODEL_FORMAT.search(stream.read(_MODEL_START)))
 
 
 def adapt(

@@ -1,11 +1,12 @@
 """The command that makes a model from labelled texts."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
 
 import termsift
-from termsift.cli.arguments import Files, Json, LabelledReading, Scheduler, load_model
+from termsift.cli.arguments import Files, Json, LabelledReading, Scheduler, load_model, text_option
 from termsift.cli.console import show
 from termsift.cli.destinations import PageOptions, check_destination
 from termsift.cli.option_groups import Like, TrainingOptions
@@ -18,16 +19,24 @@ def train(
     options: TrainingOptions,
     reading: LabelledReading,
     page: PageOptions,
+    unlabelled: Annotated[
+        list[str] | None, text_option("FILE", "Texts to learn from without labels; it may be FILE itself.")
+    ] = None,
     tags: Annotated[bool, Option("--tags", help="Each text has any number of labels.")] = False,
     like: Like = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Learn a model from labelled texts, and say how good it is."""
-    check_destination(output, *files, *options.files)
-    page.check(output, *files, *options.files, like)
+    check_destination(output, *files, *(unlabelled or []), *options.files)
+    page.check(output, *files, *(unlabelled or []), *options.files, like)
+    table, more = reading.open(files, scheduler), None
+    if unlabelled == files:
+        more = table
+    elif unlabelled:
+        more = replace(reading, label=None, map=None, label_from_name=False).open(unlabelled, scheduler)
     summary = termsift.train(
-        reading.open(files, scheduler), tags=tags, like=like and load_model(like), **options.read()
+        table, X_unlabelled=more, tags=tags, like=like and load_model(like), **options.read()
     )
     summary.model.save(output)
     progress.note(f"Wrote {output}.")

@@ -1,12 +1,15 @@
-"""The view of what adapting changed."""
+"""Views of what unlabelled text and a teacher did: in training, and in adapting."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from rich.console import RenderableType
 
 from termsift.analysis.adaptation import Adaptation, Changes, TermWeight, leading_changes
+from termsift.analysis.training_summary import TeachingSummary
 from termsift.core.wording import counted
 from termsift.render.blocks import Layout, percent, plain, table
+from termsift.render.scores import show_training
 
 _TOP = 10
 _LISTED_CLASSES = 20
@@ -24,6 +27,43 @@ _LISTS = {
 }
 
 
+def show_teaching(summary: TeachingSummary, layout: Layout) -> Iterator[RenderableType]:
+    yield from show_training(summary, layout)
+    used, tried = summary.teaching, summary.teaching["tried"]
+    yield ""
+    if not tried:
+        yield plain(f"Learnt from {_sources(used)}. Nothing was held out to check that this helps.")
+        yield table(
+            ["class", "leading terms"],
+            ([label, " · ".join(terms)] for label, terms in summary.leading_terms.items()),
+            "l",
+        )
+    else:
+        yield table(
+            ["learnt from", "held-out macro-F1", ""],
+            (
+                [
+                    _sources(one),
+                    "misses the goal" if one["macro_f1"] is None else percent(one["macro_f1"]),
+                    "used" if _sources(one) == _sources(used) else "",
+                ]
+                for one in tried
+            ),
+            "lrl",
+        )
+        for name, what in (("unlabelled_texts", "unlabelled text"), ("teacher", "teacher")):
+            if tried[1][name] and not used[name]:
+                yield plain(f"The {what} is not used: the held-out rows score better without it.")
+    if used["teacher"] and summary.unseen_terms:
+        yield plain(f"The model knows {counted(summary.unseen_terms, 'term')} that no training text holds.")
+
+
+def _sources(attempt: Mapping[str, Any]) -> str:
+    n_texts, teacher = attempt["unlabelled_texts"], attempt["teacher"]
+    further = [counted(n_texts, "unlabelled text")] * bool(n_texts) + [teacher] * bool(teacher)
+    return " + ".join(["the labels", *further]) if further else "the labels alone"
+
+
 def show_adaptation(result: Adaptation, layout: Layout) -> Iterator[RenderableType]:
     model, changes = result.model, result.changes
     labelled = f", {changes.labelled_texts:,} of them labelled" if changes.labelled_texts else ""
@@ -33,6 +73,8 @@ def show_adaptation(result: Adaptation, layout: Layout) -> Iterator[RenderableTy
         f"to {counted(changes.target_texts, 'target text')}{labelled}",
         "bold",
     )
+    if teacher := model.training.teaching.get("teacher"):
+        yield plain(f"Taught by {teacher}, which the model does not need again.")
     yield ""
     yield from _show_mix(changes, layout)
     for name, title in _LISTS.items():

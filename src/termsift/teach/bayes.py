@@ -116,7 +116,7 @@ class AdaptedBayes:
         certain = np.eye(domains.n_classes)
         source = _Counts.of(self._source, certain[domains.source_y] * domains.source_weights[:, None])
         general = source._replace(uses=source.uses * self._is_general[:, None])
-        mix = estimate.mix() if estimate else None
+        mix = estimate.mix if estimate else None
         given = _Counts.of(self._target, certain[self._rows.y] * domains.target.labelled[:, None])
         beliefs = self._label(self._target, self._weigh(source.plus(given)), mix)
 
@@ -124,8 +124,6 @@ class AdaptedBayes:
         for step in range(1, n_fading + _MAX_FURTHER_STEPS + 1):
             progress.advance("Adapting", min(step, n_fading), n_fading)
             calls = beliefs.argmax(axis=1)
-            if estimate and step <= n_fading:
-                mix = estimate.mix(calls)
             share = min(delta * step, 1)
             table = general.plus(_Counts.of(self._target, beliefs), 1 - share, share)
             beliefs = self._label(self._target, self._weigh(table), mix)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, softmax
 
 _MAX_STEPS = 30
 
@@ -54,6 +54,20 @@ def _cut(margins: Array, quota: float, weights: Array) -> float:
     edges = np.concatenate([levels[:1] - 0.1, levels, levels[-1:] + 0.1])
     best = int(abs(above - quota).argmin())
     return float(-(edges[best] + edges[best + 1]) / 2)
+
+
+def tilted(log_odds: Array, mix: Array, weights: Array) -> Array:
+    """Shift each class's log-odds until the mean probabilities are in proportion to `mix`.
+
+    This holds the mix more loosely than `offsets_for`: a class whose texts are sure may win more of them.
+    """
+    odds, weights = softmax(log_odds) + 1e-12, weights.astype(log_odds.dtype)
+    tilt = np.ones(len(mix), log_odds.dtype)
+    for _ in range(_MAX_STEPS):
+        # Unlike a matrix product, einsum adds in the same order with any number of threads.
+        wanted = mix / np.einsum("i,ik->k", weights / np.einsum("ik,k->i", odds, tilt), odds)
+        tilt = (wanted / wanted.max()).astype(log_odds.dtype)
+    return log_odds + np.log(tilt)
 
 
 def class_shares(y: Array, weights: Array, n_classes: int) -> Array:

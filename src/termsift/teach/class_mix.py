@@ -11,22 +11,22 @@ from termsift.core.errors import TermsiftError, check_choice
 from termsift.core.threads import map_threads
 from termsift.data.labels import label_key
 from termsift.linear.folds import deal_folds
-from termsift.linear.learners import LEARNERS
-from termsift.teach.all_terms_fit import ADAPTING_FOLDS, fit_scaled, in_row_order, spread
-from termsift.teach.boundaries import class_shares, offsets_for
+from termsift.teach.boundaries import class_shares, offsets_for, tilted
 from termsift.teach.domains import Domains
+from termsift.teach.scorers import N_FOLDS, fit_scaled, spread, standardised
 
 _SHARPNESS = 3.5
 _DAMPING = 0.35
+# A model's errors hide part of any change in the mix, so the change in its votes is raised to this power.
+_STRETCH = 1.8
 # A text near a boundary says little, so it counts partly for each side. This is the slope, per deviation.
 _VOTE_SLOPE = 3.0
-_LEAST_STRETCH = 1.1
-# A stretch magnifies what is left of the source's bias too.
-_MOST_STRETCH = 1.8
-# A biased source looks just like a skewed target, and wrongly shrinking a small class costs most. So texts
+# A biased source looks just like a skewed target, and wrongly shrinking a small class costs most. So terms
 # alone take a class under this part of its share of the source only as far as the source's model does.
 _LEAST_KEPT = 0.5
-_SLOPE = LEARNERS["svm"].usual_slope
+_CLUSTER_STEPS = 10
+# From standardised scores to log-odds.
+_SLOPE = 1.5
 _MOST_PULL = 10
 _STEPS = 40
 _ROUNDING = 0.02
@@ -67,43 +67,51 @@ def read_mix(class_mix: Any, classes: list[Label]) -> Array:
     return given / total
 
 
-def transferred_scores(domains: Domains) -> tuple[Array, Array]:
-    """The source's held-out scores and the target's, by a model of the source made for use on the target.
+def transferred_scores(domains: Domains) -> Array:
+    """The source's held-out scores and then the target's, by a model of the source made for the target.
 
     A model of hotels knows that "dirty" is bad, and balances such terms with a bias. Reviews of laptops lack
     them, and so all seem good. Here a term is damped by how much rarer it is in the target, so that the fit
-    does without. The boundaries are set to call held-out source texts in their true mix.
+    does without.
     """
     in_source, in_target = ((texts + 0.5) / (texts + 0.5).sum() for texts in domains.texts_holding)
     damping = np.minimum(in_target / in_source, 1) ** _DAMPING
     source, target = domains.values[: domains.n_source], domains.values[domains.n_source :]
     y, weights, settings = domains.source_y, domains.source_weights, domains.settings
-    folds = deal_folds(y, ADAPTING_FOLDS, settings.random_state, domains.vocabulary.groups[: len(y)])
+    folds = deal_folds(y, N_FOLDS, settings.random_state, domains.vocabulary.groups[: len(y)])
+    held_out = np.empty((len(y), domains.n_classes), np.float32)
 
-    def score(fold: int) -> tuple[Array, Array]:
+    def score(fold: int) -> Array:
         seen = folds != fold if folds.any() else folds == 0
         coef, bias = fit_scaled(source[seen], y[seen], domains.n_classes, weights[seen], _SHARPNESS, damping)
-        return source[folds == fold] @ coef + bias, target @ coef + bias
+        held_out[folds == fold] = source[folds == fold] @ coef + bias
+        return target @ coef + bias
 
-    parts, transferred = zip(*map_threads(score, range(ADAPTING_FOLDS), settings.n_jobs), strict=True)
-    held_out = in_row_order(parts, folds)
-    offsets = offsets_for(held_out, domains.source_mix, weights)
-    return held_out + offsets, sum(transferred) / ADAPTING_FOLDS + offsets
+    transferred = np.mean(map_threads(score, range(N_FOLDS), settings.n_jobs), axis=0)
+    return np.concatenate([held_out, transferred])
 
 
 class MixEstimate:
-    """What is known of the mix. It is asked again as the scores of the target texts improve."""
+    """What is known of the mix. It is asked again as the scores of the target texts improve.
 
-    def __init__(self, domains: Domains, given: Array, unadapted: Array) -> None:
-        """`unadapted` is the mix that the source's own model calls on the target."""
+    `given` is from `read_mix`, and `unadapted` is the mix that the source's own model calls on the target.
+    `first` scores the texts of both domains by a fit to the source, and calls the source in its true mix.
+    With `are_clustered`, the scores set the classes so far apart that each class is a cluster of them.
+    """
+
+    def __init__(
+        self, domains: Domains, given: Array, unadapted: Array, first: Array, are_clustered: bool
+    ) -> None:
         self._target, self._source_mix, self._given = domains.target, domains.source_mix, given
+        self._first, self._are_clustered = standardised(first[domains.n_source :]), are_clustered
         self._least = np.minimum(unadapted, _LEAST_KEPT * domains.source_mix)
-        held_out, self.transferred = transferred_scores(domains)
-        self._calls = self.transferred.argmax(axis=1)
-        slope = _VOTE_SLOPE / spread(self.transferred)
-        in_source = np.average(softmax(slope * held_out), axis=0, weights=domains.source_weights)
-        in_target = np.average(softmax(slope * self.transferred), axis=0, weights=self._target.rows.counts)
-        self._growth = self._floored(in_target) / self._floored(in_source)
+        votes = softmax(_VOTE_SLOPE * first / spread(first[domains.n_source :]))
+        in_source = np.average(votes[: domains.n_source], axis=0, weights=domains.source_weights)
+        in_target = np.average(votes[domains.n_source :], axis=0, weights=self._target.rows.counts)
+        growth = self._floored(in_target) / self._floored(in_source)
+        self._stretched = self._floored(domains.source_mix * growth**_STRETCH)
+        self.mix = self._floored(domains.source_mix * growth)
+        self.update(None)
 
     @property
     def origin(self) -> Literal["given", "labels", "estimated"]:
@@ -111,34 +119,34 @@ class MixEstimate:
             return "given"
         return "labels" if self._target.labelled.any() else "estimated"
 
-    def mix(self, calls: Array | None = None, scores: Array | None = None) -> Array:
-        """The mix, in the light of the latest calls on the target and of any held-out scores."""
-        is_open = np.isnan(self._given)
-        mix = np.nan_to_num(self._given)
+    def update(self, scores: Array | None) -> None:
+        """Estimate `mix` again, in the light of any standardised held-out scores of the target."""
+        is_open, mix = np.isnan(self._given), np.nan_to_num(self._given)
         if is_open.any():
-            estimate = self._from_transferred(self._calls if calls is None else calls)
-            if scores is not None:
-                # Left to itself, a fit puts its boundaries where texts are few.
-                free = class_shares(scores.argmax(axis=1), self._target.rows.counts, len(mix))
-                estimate = (estimate + free) / 2
-            estimate = _at_least(estimate, self._least)
+            estimate = self._floored(self._from_texts(scores))
             if self._target.labelled.any():
-                estimate = self._from_labels(self.transferred if scores is None else scores, estimate)
+                estimate = self._from_labels(self._first if scores is None else scores, estimate)
             mix[is_open] = estimate[is_open] / estimate[is_open].sum() * (1 - mix.sum())
-        return self._floored(mix)
+        self.mix = self._floored(mix)
 
-    def _from_transferred(self, calls: Array) -> Array:
-        """The source's mix, changed as the transferred model's votes change between the domains, and more.
+    def hold(self, scores: Array) -> Array:
+        """The scores, moved so that the labels and the calls of the other texts together make up `mix`."""
+        rows, labelled = self._target.rows, self._target.labelled
+        known = np.bincount(rows.y[labelled], rows.counts[labelled], len(self.mix))
+        left = np.maximum(self.mix * rows.counts.sum() - known, 1e-9)
+        return scores + offsets_for(scores[~labelled], left / left.sum(), rows.counts[~labelled])
 
-        That model's errors hide part of any change: the more, the less it agrees with the later `calls`.
-        """
-        counts, n_classes = self._target.rows.counts, len(self._given)
-        by_chance = (
-            class_shares(self._calls, counts, n_classes) * class_shares(calls, counts, n_classes)
-        ).sum()
-        kappa = (np.average(calls == self._calls, weights=counts) - by_chance) / max(1 - by_chance, 1e-9)
-        stretch = min(_LEAST_STRETCH / max(kappa, 1e-9), _MOST_STRETCH)
-        return self._floored(self._source_mix * self._growth**stretch)
+    def _from_texts(self, scores: Array | None) -> Array:
+        if self._are_clustered:
+            return (
+                self.mix if scores is None else _cluster_shares(self.hold(scores), self._target.rows.counts)
+            )
+        # Left to itself, a fit puts its boundaries where texts are few.
+        estimate = self._stretched if scores is None else (self._stretched + self._called(scores)) / 2
+        return _at_least(estimate, self._least)
+
+    def _called(self, scores: Array) -> Array:
+        return class_shares(scores.argmax(axis=1), self._target.rows.counts, len(self._given))
 
     def _from_labels(self, scores: Array, estimate: Array) -> Array:
         """The mean of all texts' probabilities, once those are corrected to fit the labels.
@@ -153,7 +161,7 @@ class MixEstimate:
         known = labelled[is_old[rows.y[labelled]]]
         seen = np.bincount(rows.y[known], minlength=len(estimate))[is_old]
 
-        log_odds = _tilted(_SLOPE * scores[:, is_old].astype(float), estimate[is_old], rows.counts)
+        log_odds = tilted(_SLOPE * scores[:, is_old].astype(float), estimate[is_old], rows.counts)
         chances = softmax(log_odds + _correction(log_odds[known], seen))
         mix[is_old] = np.average(chances, axis=0, weights=rows.counts) * (1 - mix.sum())
         return self._floored(mix)
@@ -174,14 +182,18 @@ def _at_least(mix: Array, least: Array) -> Array:
     return least + spare * (1 - least.sum()) / spare.sum()
 
 
-def _tilted(log_odds: Array, mix: Array, weights: Array) -> Array:
-    """Shift each class's log-odds until the mean probabilities are in proportion to `mix`."""
-    odds, tilt = softmax(log_odds) + 1e-12, np.ones(len(mix))
-    for _ in range(_STEPS):
-        # Unlike a matrix product, einsum adds in the same order with any number of threads.
-        tilt = mix / np.einsum("i,ik->k", weights / np.einsum("ik,k->i", odds, tilt), odds)
-        tilt /= tilt.max()
-    return np.log(odds * tilt)
+def _cluster_shares(scores: Array, weights: Array) -> Array:
+    """Each class's share in a mixture of normal clusters of one width, fitted by EM from the calls."""
+    members = (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])).astype(np.float32)
+    scores, weights = standardised(scores), (weights / weights.sum()).astype(np.float32)[:, None]
+    total = float((weights * scores**2).sum())
+    for _ in range(_CLUSTER_STEPS):
+        shares = (members * weights).sum(axis=0) + np.float32(1e-12)
+        centres = (members * weights).T @ scores / shares[:, None]
+        squares = (centres**2).sum(axis=1)
+        variance = max(total - float(shares @ squares), 1e-6) / (len(shares) - 1)
+        members = softmax((scores @ centres.T - squares / 2) / variance + np.log(shares))
+    return (members * weights).sum(axis=0).astype(float)
 
 
 def _correction(log_odds: Array, seen: Array) -> Array:

@@ -19,7 +19,7 @@ from termsift.text.matching import holds_any
 
 # The share of words in common, by use. Chinese and English reviews have under a hundredth.
 _MIN_OVERLAP = 0.05
-# Each round of adapting holds a weight for every term and class.
+# Each round of self-training holds a weight for every term and class.
 _MAX_WEIGHTS = 10_000_000
 # A term is foreign to the target if it is absent where the source's rate would give this many texts.
 _TELLING_ABSENCE = 3
@@ -75,12 +75,8 @@ class Domains:
 
     @cached_property
     def columns(self) -> Array:
-        """The vocabulary's columns that adapting works with: the user's own, then the commonest."""
-        vocabulary = self.vocabulary
-        usable = vocabulary.usable(self.everything)
-        texts = (vocabulary.source_texts + vocabulary.target_texts)[usable]
-        commonest = np.argsort(-texts, kind="stable")[: _MAX_WEIGHTS // self.n_classes]
-        return np.concatenate([np.arange(vocabulary.n_fixed), usable[np.sort(commonest)]])
+        """The vocabulary's columns that adapting works with."""
+        return commonest_columns(self.vocabulary, self.vocabulary.usable(self.everything), self.n_classes)
 
     @cached_property
     def values(self) -> Matrix:
@@ -131,6 +127,13 @@ class Domains:
                 "nothing can carry over. Check that both are in one language and that the text columns are "
                 "the right ones; otherwise label some target texts and train on those."
             )
+
+
+def commonest_columns(vocabulary: Vocabulary, usable: Array, n_classes: int) -> Array:
+    """The user's own columns, then as many of the `usable` ones as there is room for, the commonest."""
+    texts = np.diff(vocabulary.frequencies.indptr)[usable]
+    commonest = np.argsort(-texts, kind="stable")[: _MAX_WEIGHTS // n_classes]
+    return np.concatenate([np.arange(vocabulary.n_fixed), usable[np.sort(commonest)]])
 
 
 def _association(values: Matrix, y: Array, n_classes: int) -> Array:

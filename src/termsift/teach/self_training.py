@@ -1,75 +1,70 @@
-"""Self-training with a held class mix: label the target with all terms, then learn a small model of that."""
+"""Self-training: guess the classes of unlabelled texts, refit on the guesses, and guess again.
 
-from functools import partial
+Few labels and a new domain both use this loop. They differ in its scorers, and in how they know the class mix
+that the guesses are held at.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from termsift.core import progress
 from termsift.core.arrays import Array
-from termsift.core.threads import map_threads
-from termsift.learn.supervised import fit_model
-from termsift.linear.folds import deal_folds
-from termsift.model.model import Model
-from termsift.teach.all_terms_fit import ADAPTING_FOLDS, fit_scaled, in_row_order, spread
-from termsift.teach.boundaries import leads, offsets_for
-from termsift.teach.class_mix import MixEstimate
-from termsift.teach.domains import Domains
+from termsift.teach.boundaries import leads
+from termsift.teach.scorers import Scorer, rank_in_class, standardised
 
-# The share of each class's texts that each round trusts.
-_TRUSTED = np.linspace(0.3, 0.8, 10)
-_SHARPNESS = 2.0
-_NEW_SCORES = 0.6
-# Against 1 for a target text with a trusted guess.
-_SOURCE_WEIGHT = 0.3
-_LABELLED_WEIGHT = 3.0
+# Against 1 for a text with a guess.
+LABELLED_WEIGHT = 3.0
 
 
-def self_train(domains: Domains, estimate: MixEstimate) -> tuple[Model, Array]:
-    """A model whose boundaries are not yet set, and the mix to set them at."""
-    scores, mix = _teach(domains, estimate)
-    y = _guess(domains, scores, mix)[0]
-    weights = np.where(domains.target.labelled, _LABELLED_WEIGHT, 1)
-    corpus = domains.corpus(
-        y, np.concatenate([_SOURCE_WEIGHT * domains.source_weights, weights]), domains.vocabulary_for(y)
-    )
-    return fit_model(corpus, domains.settings).model, mix
+class Schedule(NamedTuple):
+    """The rounds. Each one's scores keep some of the first and the last, so that they cannot drift far."""
+
+    trusted: Sequence[float]  # for each round, the share of each class's guesses that it learns from
+    of_first: float
+    of_last: float
 
 
-def _teach(domains: Domains, estimate: MixEstimate) -> tuple[Array, Array]:
-    """The target's scores and mix. No text's own guess trains a fit that scores it."""
-    target, settings = domains.target, domains.settings
-    groups = domains.vocabulary.groups[domains.n_source :]
-    scores, mix = estimate.transferred, estimate.mix()
-    for step, trusted in enumerate(_TRUSTED):
-        progress.advance("Adapting", step, len(_TRUSTED))
-        y, rank = _guess(domains, scores, mix)
-        weights = np.where(target.labelled, _LABELLED_WEIGHT, rank < trusted)
-        folds = deal_folds(y, ADAPTING_FOLDS, settings.random_state + step, groups)
-        parts = map_threads(
-            partial(_score_fold, domains, y, weights, folds), range(ADAPTING_FOLDS), settings.n_jobs
-        )
-        fresh = in_row_order(parts, folds)
-        scores = _NEW_SCORES * fresh + (1 - _NEW_SCORES) * scores * (spread(fresh) / spread(scores))
-        mix = estimate.mix(_guess(domains, scores, mix)[0], scores)
-    return scores, mix
+# Naive Bayes and ridge regression average over a class, so wrong guesses do them little harm.
+QUICK = Schedule([1.0] * 4, of_first=0.3, of_last=0.0)
+# An SVM bends to its wrong guesses, so it starts from the surest.
+CAUTIOUS = Schedule(np.linspace(0.3, 0.8, 10).tolist(), of_first=0.0, of_last=0.65)
 
 
-def _guess(domains: Domains, scores: Array, mix: Array) -> tuple[Array, Array]:
-    """Each target text's class at this mix, and the share of that class's texts that are surer."""
-    rows, labelled = domains.target.rows, domains.target.labelled
-    known = np.bincount(rows.y[labelled], rows.counts[labelled], len(mix))
-    left = np.maximum(mix * rows.counts.sum() - known, 1e-9)
-    margins = leads(scores + offsets_for(scores[~labelled], left / left.sum(), rows.counts[~labelled]))
-    y = np.where(labelled, rows.y, margins.argmax(axis=1))
-    order = np.lexsort((-margins.max(axis=1), y))
-    rank = np.empty(len(y))
-    rank[order] = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) / np.bincount(y)[y[order]]
-    return y, rank
+def self_train(
+    scorers: Sequence[Scorer],
+    y: Array,
+    weights: Array,
+    is_labelled: Array,
+    first: Array,
+    hold: Callable[[Array], Array],
+    schedule: Schedule,
+    stage: str | None = None,
+) -> Array:
+    """Every row's class: its own where it is labelled, and else the last guess.
+
+    `y`, `weights` and `is_labelled` have shape (n_rows,). `first` has starting scores for the last n of the
+    rows, which include all unlabelled ones, shape (n, n_classes). `hold` moves such scores to the class mix.
+    """
+    scored = slice(len(y) - len(first), None)
+    y, weights_now, is_guess = y.copy(), weights.copy(), ~is_labelled[scored]
+    scores = first = standardised(first)
+    for step, trusted in enumerate([*schedule.trusted, None]):
+        held = hold(scores)[is_guess]
+        y[~is_labelled] = guesses = held.argmax(axis=1)
+        if trusted is None:
+            break
+        if stage:
+            progress.advance(stage, step, len(schedule.trusted))
+        if trusted < 1:
+            rank = rank_in_class(guesses, by=-leads(held).max(axis=1)) / np.bincount(guesses)[guesses]
+            weights_now[~is_labelled] = weights[~is_labelled] * (rank < trusted)
+        fresh = joint_scores(scorers, y, weights_now, scored)
+        scores = standardised(fresh + schedule.of_first * first + schedule.of_last * scores)
+    return y
 
 
-def _score_fold(domains: Domains, y: Array, weights: Array, folds: Array, fold: int) -> Array:
-    """Score one fold of the target by a fit to the source and the other folds."""
-    weights = np.concatenate([_SOURCE_WEIGHT * domains.source_weights, weights * (folds != fold)])
-    y, used = np.concatenate([domains.source_y, y]), np.flatnonzero(weights)
-    coef, bias = fit_scaled(domains.values[used], y[used], domains.n_classes, weights[used], _SHARPNESS)
-    return domains.values[domains.n_source + np.flatnonzero(folds == fold)] @ coef + bias
+def joint_scores(scorers: Sequence[Scorer], y: Array, weights: Array, rows: slice) -> Array:
+    """The scores of some rows, with an equal say for each scorer. Terms and vectors err differently."""
+    return standardised(np.add.reduce([standardised(scorer(y, weights)[rows]) for scorer in scorers]))

@@ -1,45 +1,99 @@
-"""Choose the target texts that are worth labelling."""
+"""Choose the texts that are worth labelling: those that, between them, are most like all the others."""
 
+import heapq
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from termsift.core.arrays import Array
-from termsift.core.errors import check_count
+from termsift.core import progress
+from termsift.core.arrays import Array, Matrix
+from termsift.core.errors import TermsiftError
 from termsift.data.dataset import Dataset
-from termsift.model.model import Model
-from termsift.teach.boundaries import leads
-from termsift.teach.target import sample_target
+from termsift.learn.settings import Settings
+from termsift.learn.vocabulary import count_rows
+from termsift.teach.encoder import Teacher, unit_rows
+from termsift.teach.scorers import tf_idf
+from termsift.teach.target import sample_unlabelled, text_key
 
-_GOLDEN = (5**0.5 - 1) / 2
-_BATCH_SCORES = 2_000_000
+# Every two texts are compared, so the choice is made among a sample: so many for each suggestion, in bounds.
+_FOR_EACH = 25
+_SAMPLE = 5_000, 20_000
+# A text can stand for this many times its fair share of the others, in bounds.
+_REACH = 3
+_NEIGHBOURS = 20, 300
+_BLOCK = 500
 
 
-def _choose_texts(model: Model, texts: list[str], n: int) -> Array:
-    """The positions of `n` of these distinct texts, spread over the model's classes and its confidence.
+def suggest_rows(
+    dataset: Dataset, n: int, done: Collection[str], teacher: Teacher | None, settings: Settings
+) -> list[tuple[int, dict[str, Any]]]:
+    """The position and the cells of the first row that holds each of the texts to label.
 
-    The first few are spread too, for a user who stops early.
+    The texts that are `done` are passed over, and what they cover counts as covered.
     """
-    distinct = np.arange(len(texts))
+    size = int(np.clip(_FOR_EACH * n, *_SAMPLE))
+    sample = sample_unlabelled(dataset, n_classes=1, most=max(size, n) + len(done))
+    taken = set(map(text_key, done))
+    free = [at for at, text in enumerate(sample.texts) if text_key(text) not in taken]
+    if not free:
+        raise TermsiftError(f"`exclude=` holds every text of {dataset.name}, so there is none to suggest.")
+    compared, covered = free[:size], sorted(taken)[:: 1 + len(taken) // size]
+    texts = [*(sample.texts[at] for at in compared), *covered]
+    vectors = _centred(teacher.encode(texts)) if teacher else _term_vectors(texts, settings)
+    k = int(np.clip(_REACH * len(compared) // (n + len(covered)), *_NEIGHBOURS))
+    order = _cover(*_nearest(vectors, len(compared), k), len(compared), n)
+    return _rows_with(sample.rows.keys[[*(compared[at] for at in order), *free[size:]][:n]], dataset)
 
-    calls, margins = [], []
-    for part in np.array_split(distinct, 1 + len(distinct) * len(model.classes_) // _BATCH_SCORES):
-        scores = model.score_texts([texts[at] for at in part.tolist()]).scores
-        calls.append(scores.argmax(axis=1))
-        margins.append(leads(scores).max(axis=1))
-    call, margin = np.concatenate(calls), np.concatenate(margins)
-    # Every other class runs backwards, so that two classes make one line from surest to surest.
-    ranked = distinct[np.lexsort((np.where(call % 2, margin, -margin), call))]
-    n = min(n, len(ranked))
-    chosen = ranked[(2 * np.arange(n) + 1) * len(ranked) // (2 * n)]
-    return chosen[np.argsort(np.argsort((0.5 + np.arange(n) * _GOLDEN) % 1))]
+
+def _centred(vectors: Array) -> Array:
+    """What all the texts share says nothing about which are alike."""
+    return unit_rows(vectors - vectors.mean(axis=0))
 
 
-def suggest_rows(model: Model, dataset: Dataset, n: int) -> list[tuple[int, dict[str, Any]]]:
-    """The position and the cells of the first row that holds each of the texts to label."""
-    check_count("The number of texts to suggest", n)
-    sample = sample_target(dataset, len(model.classes_))
-    keys = sample.rows.keys[_choose_texts(model, sample.texts, n)]
+def _term_vectors(texts: list[str], settings: Settings) -> Matrix:
+    support = np.full(len(texts), 0.5)
+    found = count_rows(texts, support, settings).found
+    usable = found.usable(np.ones(len(texts), bool), support)
+    return tf_idf(settings.weighting.of_matrix(found.counts[:, usable]).tocsr())
+
+
+def _nearest(vectors: Matrix, n_free: int, k: int) -> tuple[Array, Array]:
+    """The `k` rows most like each row among the first `n_free`, and their cosines, shape (n_rows, k)."""
+    free, k, parts = vectors[:n_free].T, min(k, n_free), []
+    free = free.tocsr() if sparse.issparse(free) else free
+    for start in range(0, vectors.shape[0], _BLOCK):
+        progress.advance("Comparing texts", start, vectors.shape[0])
+        cosines = vectors[start : start + _BLOCK] @ free
+        cosines = cosines.toarray() if sparse.issparse(cosines) else cosines
+        nearest = np.argpartition(-cosines, k - 1, axis=1)[:, :k].astype(np.int32)
+        parts.append((nearest, np.take_along_axis(cosines, nearest, axis=1)))
+    neighbours, cosines = map(np.concatenate, zip(*parts, strict=True))
+    return neighbours, cosines
+
+
+def _cover(neighbours: Array, cosines: Array, n_free: int, n: int) -> list[int]:
+    """Greedy facility location: each row in turn adds most to the sum of all rows' cosines with a chosen one.
+
+    Rows after the first `n_free` are chosen already. So the start of the list is a good shorter list.
+    """
+    best = np.zeros(n_free, np.float32)
+    np.maximum.at(best, neighbours[n_free:], cosines[n_free:])
+    # A row's gain can only fall, so an old figure for it is a bound, and most rows need no new one.
+    queue, chosen = [(-np.inf, row) for row in range(n_free)], list[int]()
+    while queue and len(chosen) < n:
+        _, row = heapq.heappop(queue)
+        loss = -float(np.maximum(cosines[row] - best[neighbours[row]], 0).sum())
+        if queue and loss > queue[0][0]:
+            heapq.heappush(queue, (loss, row))
+        else:
+            chosen.append(row)
+            best[neighbours[row]] = np.maximum(best[neighbours[row]], cosines[row])
+    return chosen
+
+
+def _rows_with(keys: Array, dataset: Dataset) -> list[tuple[int, dict[str, Any]]]:
     found: dict[int, tuple[int, dict[str, Any]]] = {}
     start = 0
     for batch in dataset.batches():

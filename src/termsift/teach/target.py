@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,13 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
 from termsift.data.dataset import Dataset, Place, content_keys
 from termsift.data.labels import UNLABELLED, label_key, name_classes
-from termsift.data.sampling import Rows, Sample, sample_texts
+from termsift.data.sampling import Rows, Sample, note_sample, sample_texts
+from termsift.teach.encoder import MAX_ENCODED
 from termsift.teach.new_labels import find_new_classes
 
 # Fewer texts than this cannot show which terms go together.
 MIN_TARGET_TEXTS = 30
-# Adapting holds several scores for each text and class.
+# Self-training holds several scores for each text and class.
 _MAX_SCORES = 20_000_000
 
 
@@ -44,13 +45,24 @@ class Target:
         return self.rows.y != UNLABELLED
 
 
-def sample_target(dataset: Dataset, n_classes: int) -> Sample:
-    """As many of a dataset's distinct texts as adapting has room for."""
-    return sample_texts(dataset, _MAX_SCORES // n_classes)
+def sample_unlabelled(dataset: Dataset, n_classes: int, most: int = _MAX_SCORES) -> Sample:
+    """As many of a dataset's distinct texts as self-training has room for, and `most` at the most."""
+    most = min(most, _MAX_SCORES // n_classes)
+    sample = sample_texts(dataset, most)
+    if len(sample.texts) <= most:
+        return sample
+    # Texts that are in memory already come whole, but their vectors and scores would not fit.
+    rows = Rows(sample.rows.keys[:most], sample.rows.y[:most], sample.rows.counts[:most])
+    note_sample(rows.counts.sum(), sample.n_rows, dataset)
+    return replace(sample, rows=rows, texts=sample.texts[:most], is_whole=False)
 
 
 def read_target(
-    dataset: Dataset, labelled: Dataset | None, source_classes: list[Label], declared: Collection[Label]
+    dataset: Dataset,
+    labelled: Dataset | None,
+    source_classes: list[Label],
+    declared: Collection[Label],
+    is_encoded: bool,
 ) -> Target:
     """`labelled` has labels for some of the texts. `declared` are labels that the user vouches for as new."""
     answers = [] if labelled is None else _spelt_as_classes(labelled, source_classes)
@@ -63,7 +75,7 @@ def read_target(
     )
     classes = sorted([*source_classes, *new])
 
-    sample = sample_target(dataset, len(classes))
+    sample = sample_unlabelled(dataset, len(classes), MAX_ENCODED if is_encoded else _MAX_SCORES)
     labelled_texts = _as_in_target(answers, sample, dataset.name)
     copies = Counter(labelled_texts)
     texts = [*sample.texts, *labelled_texts]

@@ -1,0 +1,215 @@
+"""The teacher: a pretrained sentence encoder, which only training uses."""
+
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError
+from termsift.core.threads import thread_count
+from termsift.core.wording import counted
+from termsift.data.dataset import Dataset
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Of one dataset, so many texts are encoded at most. More take long, and teach little more.
+MAX_ENCODED = 30_000
+
+# The start of a text says most of it, and an encoder's time grows faster than the length.
+_MAX_TOKENS = 160
+_MAX_CHARACTERS = 2000
+_BATCH = 64
+_SECONDS_TO_ESTIMATE = 3
+# Families of encoders that were trained with a prefix, but whose files do not name it.
+_PREFIXES = {r"\be5\b": "query: ", r"\bnomic-embed-text\b": "classification: "}
+# Words that are common in English and in no other language, and their least share of an English text.
+_ENGLISH_WORDS = frozenset(
+    {"the", "and", "you", "it", "is", "my", "this", "that", "with", "not", "how", "what", "of", "for", "have"}
+)
+_ENGLISH_SHARE = 0.06
+_PEEKED_TEXTS = 2000
+# A teacher helps even if it scores below the terms, but it must come this share of the way there from chance.
+_ABLE = 0.7
+
+
+class Teacher:
+    """Gives each text a unit vector, and holds those in memory so that none is encoded twice.
+
+    `encoder` is any object with `encode(texts)`.
+    """
+
+    def __init__(self, encoder: Any, name: str) -> None:
+        self.name, self._encoder = name, encoder
+        self.tokenizer: Any = getattr(encoder, "tokenizer", None)
+        self._vectors: dict[str, Array] = {}
+
+    def encode(self, texts: list[str], stage: str = "Encoding texts") -> Array:
+        """Shape (n_texts, n_dimensions), as float32."""
+        new = sorted(set(texts) - self._vectors.keys(), key=lambda text: (len(text), text))
+        # Texts of one length need no padding. In a shuffled order, the first batches tell the time of all.
+        starts = np.random.default_rng(0).permutation(np.arange(0, len(new), _BATCH)).tolist()
+        began, done, is_estimated = time.monotonic(), 0, False
+        for start in starts:
+            progress.advance(stage, done, len(new))
+            batch = new[start : start + _BATCH]
+            self._vectors.update(zip(batch, self._unit_vectors(batch), strict=True))
+            done, spent = done + len(batch), time.monotonic() - began
+            if not is_estimated and spent > _SECONDS_TO_ESTIMATE and 2 * done < len(new):
+                progress.note(f"{stage}: {len(new):,} will take about {_duration(spent * len(new) / done)}.")
+                is_estimated = True
+        return np.array([self._vectors[text] for text in texts], np.float32)
+
+    @cached_property
+    def common_words(self) -> list[str]:
+        """The whole words of the encoder's tokenizer, commonest first. Empty if it shows no tokenizer."""
+        numbers: dict[str, int] = self.tokenizer.get_vocab() if hasattr(self.tokenizer, "get_vocab") else {}
+        tokens = sorted(numbers, key=numbers.__getitem__)
+        # WordPiece marks the pieces that go on with a word, and other tokenizers those that start one.
+        marks = Counter(token[0] for token in tokens if token[:1] in ("▁", "Ġ"))
+        mark = "".join(mark for mark, count in marks.most_common(1) if count > len(tokens) / 10)
+        words = (
+            token.removeprefix(mark) for token in tokens if token.startswith(mark) or not token.isascii()
+        )
+        return list(dict.fromkeys(word for word in words if word.isalpha() and len(word) > 1))
+
+    def _unit_vectors(self, texts: list[str]) -> Array:
+        starts = [text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        given = self._encoder.encode(starts)
+        try:
+            vectors = np.array(given, np.float32)
+        except (TypeError, ValueError):
+            vectors = np.empty(0, np.float32)
+        known = next(iter(self._vectors.values()), None)
+        width = vectors.shape[-1:] if known is None else known.shape
+        if vectors.shape != (len(texts), *width) or vectors.ndim != 2 or not vectors.size:
+            raise TermsiftError(
+                f"The teacher {self.name} must give one row of numbers for each text, all of one length. "
+                f"For {counted(len(texts), 'text')} it gave a {type(given).__name__}"
+                + (f" of shape {vectors.shape}." if vectors.size else ".")
+            )
+        if not np.isfinite(vectors).all():
+            raise TermsiftError(f"The teacher {self.name} gave a vector that is not finite. Choose another.")
+        return unit_rows(vectors)
+
+
+def open_teacher(teacher: Any, dataset: Dataset, n_jobs: int | None) -> Teacher | None:
+    """The setting `teacher`, loaded and tried on a few of the dataset's texts, so that it fails early."""
+    if teacher is None:
+        return None
+    batch = next(dataset.batches(), None)
+    texts = [text for text in batch.texts if text.strip()] if batch else []
+    if isinstance(teacher, str | os.PathLike):
+        name = os.fspath(teacher)
+        if name == "auto":
+            name = ENGLISH if is_english(texts[:: 1 + len(texts) // _PEEKED_TEXTS]) else MULTILINGUAL
+            progress.note(f"The teacher for these texts is {name}.")
+        opened = Teacher(_SentenceEncoder(name, n_jobs), name)
+    elif callable(getattr(teacher, "encode", None)):
+        opened = Teacher(teacher, type(teacher).__name__)
+    else:
+        raise TermsiftError(
+            f"`teacher=` is 'auto', a name, a folder, or an object with encode(texts); got {teacher!r}."
+        )
+    opened.encode(["One text.", "Another, to try the teacher on."], "Trying the teacher")
+    return opened
+
+
+def is_english(texts: Iterable[str]) -> bool:
+    """Whether an encoder of English alone will do.
+
+    >>> is_english(["Where is my card?"]), is_english(["Wo ist meine Karte?"]), is_english(["the 卡在哪里"])
+    (True, False, False)
+    """
+    sample = " ".join(text[:_MAX_CHARACTERS] for text in texts).lower()
+    words = re.findall(r"[a-z]+|[^\W\d_]", sample)
+    n_foreign = sum(not word.isascii() for word in words)
+    return sum(word in _ENGLISH_WORDS for word in words) > _ENGLISH_SHARE * len(words) > n_foreign
+
+
+def is_able(by_vectors: float, by_terms: float, n_classes: int) -> bool:
+    """Whether a teacher understands some texts, given the held-out macro-F1 of its vectors and of terms."""
+    return by_vectors - 1 / n_classes >= _ABLE * (by_terms - 1 / n_classes)
+
+
+def unit_rows(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+
+
+def prefix_for(name: str, prompts: dict[str, str]) -> str | None:
+    """What an encoder expects before a text to classify. None leaves that to its own files.
+
+    >>> prefix_for("intfloat/e5-small-v2", {}), prefix_for("some/model", {"Classification": "classify: "})
+    ('query: ', 'classify: ')
+    """
+    named = (prompt for task, prompt in prompts.items() if task.lower() == "classification")
+    known = (prefix for family, prefix in _PREFIXES.items() if re.search(family, PurePath(name).name.lower()))
+    return next(named, next(known, None))
+
+
+class _SentenceEncoder:
+    """A model of sentence-transformers, on a GPU if there is one."""
+
+    def __init__(self, name: str, n_jobs: int | None) -> None:
+        if not find_spec("sentence_transformers"):
+            raise TermsiftError(
+                "A teacher by name needs sentence-transformers, from the extra 'teacher'. "
+                'In termsift\'s folder, run: pip install ".[teacher]"'
+            )
+        if not name.strip():
+            raise TermsiftError("`teacher=` is empty. Give 'auto', a name or a folder.")
+        progress.advance("Loading the teacher", 0)
+        import torch
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
+
+        disable_progress_bar()
+        try:
+            model = SentenceTransformer(name, trust_remote_code=False)
+        except Exception as error:  # The hub, its HTTP client and each file format have errors of their own.
+            cause = str(error).strip().partition("\n")[0]
+            raise TermsiftError(
+                f"Cannot load the teacher {name!r}. Check the name and the network, or give a folder that "
+                f"holds the encoder. The cause: {cause}"
+            ) from error
+        if _is_quick_in_bfloat16(model.device.type):
+            model.to(torch.bfloat16)
+        model.max_seq_length = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+        self._model, self._prefix, self._threads = (
+            model,
+            prefix_for(name, model.prompts),
+            thread_count(n_jobs),
+        )
+        self.tokenizer = model.tokenizer
+
+    def encode(self, texts: list[str]) -> Array:
+        import torch
+
+        usual = torch.get_num_threads()
+        torch.set_num_threads(min(self._threads, usual))
+        try:
+            return self._model.encode(texts, prompt=self._prefix, batch_size=_BATCH, show_progress_bar=False)
+        finally:
+            torch.set_num_threads(usual)
+
+
+def _is_quick_in_bfloat16(device: str) -> bool:
+    import torch
+
+    if device == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    # Older versions of PyTorch cannot tell.
+    can_tell = device == "cpu" and hasattr(torch.cpu, "get_capabilities")
+    return can_tell and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _duration(seconds: float) -> str:
+    return counted(round(seconds / 60), "minute") if seconds > 90 else counted(round(seconds, -1), "second")

@@ -1,0 +1,140 @@
+"""Learn from a teacher with no unlabelled text, through its vectors for single words.
+
+A text's vector is the weighted sum of its words' vectors. A linear fit on those therefore folds back into
+weights for each word, also for common words that training never saw.
+"""
+
+import unicodedata
+from collections import Counter
+from itertools import compress
+
+import numpy as np
+from scipy import sparse
+
+from termsift.core.arrays import Array, Matrix
+from termsift.learn.corpus import Corpus
+from termsift.learn.settings import Settings
+from termsift.model.model import Model
+from termsift.teach.encoder import MAX_ENCODED, Teacher
+from termsift.teach.scorers import rank_in_class, spread, whitening
+from termsift.text.characters import is_punctuation
+from termsift.text.matching import Matcher, holds_any
+
+# Of the training texts' own words, and again of the teacher's common ones.
+_MAX_WORDS = 10_000
+_MAX_CELLS = 10_000_000
+# The teacher's words are of use if their script has this share of the training texts' letters.
+_SCRIPT_SHARE = 0.2
+_RIDGE = 1.0
+# With this many rows, the vectors and the terms have an equal say. It shifts as the root of the rows.
+_EVEN_ROWS = 1500
+# The vectors give every word a weight for every class. So many for each class are kept, in bounds.
+_WEIGHTS_FOR_A_CLASS = 400
+_WEIGHTS = 3_000, 60_000
+# In choosing those, a word that no row holds counts as if so many did.
+_UNSEEN_TEXTS = 0.25
+
+
+class WordVectors:
+    """The words of a corpus and the teacher's common words, with their vectors."""
+
+    def __init__(self, corpus: Corpus, teacher: Teacher, settings: Settings) -> None:
+        self._corpus, self._settings = corpus, settings
+        most = min(_MAX_WORDS, _MAX_CELLS // len(corpus.classes) // 2)
+        own, common = _own_words(corpus, settings, most), _common_words(corpus, teacher, settings, most)
+        self._words = sorted({*own, *common})
+        self._is_common = np.isin(self._words, common)
+        self._vectors = teacher.encode(self._words, "Encoding words") if self._words else np.zeros((0, 1))
+        self._vectors -= self._vectors.sum(axis=0) / max(len(self._words), 1)
+        counts, lengths = Matcher(self._words, settings.rules).count(corpus.sample.texts, settings.n_jobs)
+        self._values = settings.weighting.scale_rows(settings.weighting.of_matrix(counts), lengths).tocsr()
+        self._texts = np.rint(corpus.repeats @ (self._values != 0))
+
+    def blend(self, model: Model, seen: Array) -> Model:
+        """An uncalibrated model of the rows in the mask `seen`, averaged with a fit to their vectors."""
+        corpus, rows = self._corpus, np.flatnonzero(seen)
+        rows = np.sort(rows[np.argsort(rank_in_class(corpus.y[rows]), kind="stable")[:MAX_ENCODED]])
+        texts, values = [corpus.sample.texts[row] for row in rows.tolist()], self._values[rows]
+        by_terms, coef = model.score_texts(texts).scores, self._fit(values, rows)
+        by_terms = by_terms if model.gives_tags else by_terms - by_terms.mean(axis=1, keepdims=True)
+        say = 1 / (1 + np.sqrt(seen.sum() / _EVEN_ROWS))
+        coef = _strongest(coef * (say * spread(by_terms) / spread(values @ coef)), values.getnnz(axis=0))
+
+        words = np.flatnonzero(coef.getnnz(axis=1))
+        terms = list(dict.fromkeys([*model.terms_, *(self._words[word] for word in words.tolist())]))
+        position = {term: at for at, term in enumerate(terms)}
+        places = np.array([position[self._words[word]] for word in words.tolist()], int)
+        old, new = model.sparse_weights, coef[words].tocoo()
+        cells = np.concatenate([old.terms, places[new.row]]), np.concatenate([old.classes, new.col])
+        weights = sparse.csr_matrix(
+            (np.concatenate([(1 - say) * old.values, new.data]), cells), (len(terms), old.n_classes)
+        )
+        term_texts = np.pad(model.term_texts_, (0, len(terms) - len(model.terms_)))
+        term_texts[places] = np.maximum(term_texts[places], self._texts[words])
+        # Each class's mean score stays where the terms had it.
+        bias = (1 - say) * model.bias_ + say * by_terms.mean(axis=0) - np.ravel(values.mean(axis=0) @ coef)
+        blended = model.replace(terms=terms, weights=weights, bias=bias, term_texts=term_texts)
+        if self._settings.n_terms == "auto":
+            return blended
+        return _cut(blended, max(self._settings.n_terms, len(model.terms_)), self._settings.keep)
+
+    def _fit(self, values: Matrix, rows: Array) -> Array:
+        """Ridge regression on the rows' vectors, as weights for the words, shape (n_words, n_classes)."""
+        corpus, texts = self._corpus, values.getnnz(axis=0)
+        idf = (1 + np.log((1 + len(rows)) / (1 + texts))) * (self._is_common | (texts > 0))
+        words = self._vectors * idf.astype(np.float32)[:, None]
+        weights = corpus.weights[rows]
+        if corpus.membership is None:
+            y = corpus.y[rows]
+            weights = weights / np.sqrt(np.bincount(y, weights)[y])
+            targets = y[:, None] == np.arange(len(corpus.classes))
+        else:
+            targets = corpus.membership[rows]
+        roots, vectors = np.sqrt(weights).astype(np.float32)[:, None], values @ words
+        vectors = roots * (vectors - np.average(vectors, axis=0, weights=weights).astype(np.float32))
+        axes = whitening(vectors, _RIDGE)
+        return words @ (axes @ (axes.T @ (vectors.T @ (roots * targets))))
+
+
+def _own_words(corpus: Corpus, settings: Settings, most: int) -> list[str]:
+    """The commonest of the corpus's terms that are whole, and have no space in them."""
+    vocabulary = corpus.vocabulary.without_beginnings()
+    columns = vocabulary.eligible(corpus.everything)
+    texts = np.diff(vocabulary.frequencies.indptr)[columns]
+    terms = vocabulary.spell(columns[np.argsort(-texts, kind="stable")[: 10 * most]])
+    return [term for term in terms if " " not in term and not is_punctuation(term)][:most]
+
+
+def _common_words(corpus: Corpus, teacher: Teacher, settings: Settings, most: int) -> list[str]:
+    letters = Counter(filter(str.isalpha, "".join(text[:100] for text in corpus.sample.texts[:1000])))
+    scripts = Counter[str]()
+    for letter, count in letters.items():
+        scripts[_script(letter)] += count
+    used = {script for script, count in scripts.items() if count >= _SCRIPT_SHARE * scripts.total()}
+    words = [word for word in teacher.common_words if _script(word[0]) in used][:most]
+    words = settings.rules.as_terms(words, segment=True)
+    return list(compress(words, ~holds_any(words, settings.excluded, settings.rules)))
+
+
+def _script(letter: str) -> str:
+    """Such as "LATIN" or "CJK"."""
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+def _strongest(coef: Array, texts: Array) -> Matrix:
+    """As CSR, the weights that would move most scores, given how many `texts` hold each word."""
+    saliency = coef**2 * (texts + _UNSEEN_TEXTS).astype(np.float32)[:, None]
+    n_weights = int(np.clip(_WEIGHTS_FOR_A_CLASS * coef.shape[1], *_WEIGHTS))
+    least = np.partition(saliency.ravel(), -n_weights)[-n_weights] if saliency.size > n_weights else 0
+    return sparse.csr_matrix(coef * (saliency >= least))
+
+
+def _cut(model: Model, n_terms: int, keep: list[str]) -> Model:
+    """With only the `n_terms` most influential terms, among which are all those to `keep`."""
+    strength = np.where(np.isin(model.terms_, keep), np.inf, model.influence().strength)
+    kept = np.argsort(-strength, kind="stable")[:n_terms]
+    return model.replace(
+        terms=[model.terms_[term] for term in kept],
+        weights=model.sparse_weights.rows(kept),
+        term_texts=model.term_texts_[kept],
+    )
