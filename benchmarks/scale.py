@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 import re
 import subprocess
@@ -12,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
@@ -150,6 +152,14 @@ def sampled(corpora: Path) -> None:
     print_table(["`reviews_zh`", "Rows fitted", "Tallies", "Macro-F1"], rows)
 
 
+def first_run(corpora: Path) -> None:
+    """`train` with an empty kernel cache, as after installing, and then with a full one."""
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+        command = "train", corpora / "skew/hotel/train.csv.gz", "-o", Path(folder, "model.json")
+        first, second = termsift(*command).seconds, termsift(*command).seconds
+    print_table(["First `train`, s", "Second, s", "Ratio"], [[first, second, first / second]])
+
+
 def network(corpora: Path) -> None:
     """Bytes on the loopback device, which carries all traffic between client, scheduler and workers."""
     from distributed import LocalCluster
@@ -181,4 +191,4 @@ def network(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, memory, millions, sampled, network)
+    run_parts(__doc__, memory, millions, sampled, first_run, network)

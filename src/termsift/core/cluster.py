@@ -4,10 +4,11 @@ import logging
 import operator
 import pickle
 import time
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from itertools import islice, pairwise
 from typing import Any, TypeVar
@@ -21,6 +22,7 @@ Value = TypeVar("Value")
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 1
+_COMPRESSION_LEVEL = 4
 _PARTITIONS_AT_ONCE = 64
 _SHUFFLED_APART = (
     "These Dask columns went through a shuffle one by one, so their rows are no longer in the same order. "
@@ -65,13 +67,13 @@ def map_parts(client: Any, work: Callable[[Any], Value], parts: Sequence[Any], s
 
     Only a few parts run ahead of the reader, so results never pile up.
     """
-    # Dask does not search bytes for tasks. As a task's result, `work` is sent once and outlives any worker.
-    shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
-    tasks = (client.submit(_call, shared, pickle.dumps(part), pure=False) for part in parts)
+    # As a task's result, `work` is sent once and outlives any worker.
+    shared = client.submit(_Parcel, _Parcel.of(work).packed, pure=False)
+    tasks = (client.submit(_call, shared, _Parcel.of(part), pure=False) for part in parts)
     running = deque(islice(tasks, 2 * max(1, sum(client.nthreads().values()))))
     for done in range(len(parts)):
         progress.advance(stage, done, len(parts))
-        yield _result(client, running.popleft())
+        yield _result(client, running.popleft()).contents
         running.extend(islice(tasks, 1))
 
 
@@ -175,8 +177,29 @@ def _share(work: Callable[..., Any]) -> Any:
     )
 
 
-def _call(work: Callable[[Any], Value], part: bytes) -> Value:
-    return work(pickle.loads(part))
+class _Parcel:
+    """An object that stays compressed on every leg of its journey, and is unpacked once where it is used.
+
+    Dask compresses nothing by default, and does not search a parcel for tasks.
+    """
+
+    def __init__(self, packed: bytes) -> None:
+        self.packed = packed
+
+    @staticmethod
+    def of(contents: Any) -> "_Parcel":
+        return _Parcel(zlib.compress(pickle.dumps(contents), _COMPRESSION_LEVEL))
+
+    @cached_property
+    def contents(self) -> Any:
+        return pickle.loads(zlib.decompress(self.packed))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self.packed,)
+
+
+def _call(work: _Parcel, part: _Parcel) -> _Parcel:
+    return _Parcel.of(work.contents(part.contents))
 
 
 @contextmanager
