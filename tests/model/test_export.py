@@ -1,11 +1,13 @@
 """Exported files give termsift's answers, in a bare Python and in Node."""
 
+import csv
 import gzip
 import json
 import shutil
 import subprocess
 import sys
 import unicodedata
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -96,11 +98,13 @@ def test_a_version_1_model(english, chinese, check):
     check(termsift.load(Path(__file__).with_name("version_1.json")), english[0][:50] + chinese[0][:50])
 
 
-@pytest.mark.parametrize("name", ["skew/hotel", "topics/banking77", "topics/weibo_emotion"])
-def test_real_texts(name, corpora, check):
-    texts = termsift.read(corpora / name / "test.csv.gz")
-    model = termsift.TermClassifier(300).fit(texts).model_
-    check(model, list(next(texts.text_batches()))[:500])
+def test_texts_from_every_corpus(corpora, check):
+    texts, labels = [], []
+    for path in sorted(corpora.rglob("*.csv.gz")):
+        with gzip.open(path, "rt", encoding="utf-8", newline="") as stream:
+            texts += [row["text"] for row in islice(csv.DictReader(stream), 40)]
+        labels += [path.parent.name] * (len(texts) - len(labels))
+    check(termsift.TermClassifier(2000).fit(texts, labels).model_, texts)
 
 
 def test_every_character_is_folded_and_cut_alike(check):
