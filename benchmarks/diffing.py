@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import SKEW, print_table, read, run_parts
-from termsift import TagClassifier, TermClassifier
-from termsift.api.diffing import diff
+from termsift import TagClassifier, TermClassifier, diff
 
 TASKS = [*SKEW, "topics/banking77", "topics/weibo_emotion", "tags/banking", "scope/clinc150"]
 SEEDS = range(4)

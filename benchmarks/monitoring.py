@@ -9,7 +9,7 @@ import numpy as np
 
 import termsift
 from benchmarks.common import SKEW, TOPICS, Split, print_table, read, run_parts
-from termsift.api.monitoring import monitor
+from termsift import monitor
 from termsift.core import progress
 
 NEGATIVE_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)

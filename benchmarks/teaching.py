@@ -102,7 +102,13 @@ def words(corpora: Path) -> None:
     print_table(
         ["banking77", "alone", "with a teacher"],
         (
-            [name, *(float(np.mean([score(fitted(few, None, by), test) for few in some])) for by in (None, teacher))]
+            [
+                name,
+                *(
+                    float(np.mean([score(fitted(few, None, by), test) for few in some]))
+                    for by in (None, teacher)
+                ),
+            ]
             for name, some in sets.items()
         ),
     )
@@ -130,7 +136,9 @@ def tags(corpora: Path) -> None:
             X_unlabelled=train.texts if with_texts else None,
         )
         truth, predicted = columns.transform(tags_of[1]), columns.transform(tagger.predict(test.texts))
-        return [100 * f1_score(truth, predicted, average=mean, zero_division=0) for mean in ("micro", "macro")]
+        return [
+            100 * f1_score(truth, predicted, average=mean, zero_division=0) for mean in ("micro", "macro")
+        ]
 
     ways = {
         "alone": (False, None),
@@ -140,7 +148,10 @@ def tags(corpora: Path) -> None:
     }
     print_table(
         ["tags/banking", "micro-F1", "macro-F1"],
-        ([name, *np.mean([scores(seed, *way) for seed in SEEDS], axis=0).tolist()] for name, way in ways.items()),
+        (
+            [name, *np.mean([scores(seed, *way) for seed in SEEDS], axis=0).tolist()]
+            for name, way in ways.items()
+        ),
     )
 
 
@@ -156,7 +167,11 @@ def suggestions(corpora: Path) -> None:
                 chance = np.random.default_rng(seed).choice(len(texts.texts), n, replace=False)
                 sheets = [take(texts, at) for at in (chance, suggest(None, texts.texts, n, teacher=teacher))]
                 scores.append(
-                    [score(fitted(few, *more), test) for more in ((), (texts.texts, teacher)) for few in sheets]
+                    [
+                        score(fitted(few, *more), test)
+                        for more in ((), (texts.texts, teacher))
+                        for few in sheets
+                    ]
                 )
             rows.append([f"{task}, {n}", "yes" if teacher else "no", *np.mean(scores, axis=0).tolist()])
     print_table(["labels", "teacher", "alone: random", "suggested", "taught: random", "suggested"], rows)
@@ -192,7 +207,10 @@ def speed(corpora: Path) -> None:
         few, rest = draw(corpora, task, 0)
         whole = Split(*(first + second for first, second in zip(few, rest, strict=True)))
         encoder(name).encode([text[:2000] for text in whole.texts])
-        jobs = [partial(fitted, whole), *(partial(fitted, few, rest.texts, by) for by in (None, encoder(name)))]
+        jobs = [
+            partial(fitted, whole),
+            *(partial(fitted, few, rest.texts, by) for by in (None, encoder(name))),
+        ]
         plain, *taught = best_times(jobs, repeats=2)
         rows.append([task, *(seconds / plain for seconds in taught)])
     print_table(["time, as a ratio", "unlabelled text", "and a teacher"], rows)

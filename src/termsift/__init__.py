@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from termsift.api.checking import audit as audit
     from termsift.api.checking import compare as compare
     from termsift.api.classifier import TermClassifier as TermClassifier
+    from termsift.api.diffing import diff as diff
     from termsift.api.evaluating import evaluate as evaluate
     from termsift.api.exploring import subjects as subjects
     from termsift.api.exploring import terms as terms
     from termsift.api.forward_selector import ForwardSelector as ForwardSelector
+    from termsift.api.monitoring import monitor as monitor
     from termsift.api.reporting import report as report
     from termsift.api.tables import read as read
     from termsift.api.tables import write as write
@@ -48,8 +50,10 @@ _HOMES = {
     "adapt": "api.adapting",
     "audit": "api.checking",
     "compare": "api.checking",
+    "diff": "api.diffing",
     "evaluate": "api.evaluating",
     "load": "model.model",
+    "monitor": "api.monitoring",
     "read": "api.tables",
     "report": "api.reporting",
     "subjects": "api.exploring",

@@ -10,9 +10,8 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import termsift
-from termsift import Model, TermsiftError, TermsiftWarning
+from termsift import Model, TermsiftError, TermsiftWarning, diff
 from termsift.analysis.paired_scores import FALSE_ALARMS, Outcome, paired_scores
-from termsift.api.diffing import diff
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
 from termsift.model.weighting import Weighting

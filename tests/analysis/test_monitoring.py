@@ -7,9 +7,9 @@ from scipy.stats import hypergeom
 import termsift
 from benchmarks.common import Split, read
 from benchmarks.monitoring import planted, scattered
+from termsift import monitor
 from termsift.analysis.changes import Table
 from termsift.analysis.shares import ErrorRates
-from termsift.api.monitoring import monitor
 from termsift.model.overrides import Override
 
 MODEL = termsift.Model(["negative", "positive"], ["差", "好"], [[30, 0], [0, 30]], [0, 0], [0.2, 0.8])

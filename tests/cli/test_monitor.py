@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import termsift
-from termsift.api.monitoring import monitor
+from termsift import monitor
 
 HEADER = ("text", "product", "day")
 

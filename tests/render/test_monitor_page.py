@@ -3,7 +3,7 @@
 import pytest
 
 import termsift
-from termsift.api.monitoring import monitor
+from termsift import monitor
 
 HOSTILE = "<img src=x onerror=alert(1)></style>{now}"
 

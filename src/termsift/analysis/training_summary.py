@@ -48,6 +48,7 @@ class TrainingSummary(Result, view="scores.show_training"):
         model, training = self.model, self.model.training
         return (self.scores.to_dict() if self.scores else {"macro_f1": None, "accuracy": None}) | {
             "n_terms": len(model.terms_),
+            "n_weights": model.n_weights_,
             "texts": training.texts,
             "texts_fitted": training.texts_fitted,
             "curve": training.curve,

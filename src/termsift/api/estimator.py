@@ -1,6 +1,7 @@
 """What every estimator that ends in a `Model` shares."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -60,6 +61,10 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `termsift.load` and the command line."""
         self._model.save(path)
+
+    def export(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write the model as one JavaScript or Python file. See `Model.export`."""
+        return self._model.export(path)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook, a fitted classifier shows its model in place of scikit-learn's diagram."""

@@ -39,9 +39,7 @@ def as_dataset(
                     f"With a table from termsift.read, {keyword} is the name of one of its columns."
                 )
         choices: dict[str, Any] = {"tags": tags} | ({} if y is None else {"label": y})
-        dataset = X.dataset(labels, sample_weight, model.training.reading if model else {}, **choices)
-        dataset.has_tags = tags
-        return dataset
+        return X.dataset(labels, sample_weight, model.training.reading if model else {}, **choices)
     if isinstance(X, os.PathLike) or (isinstance(X, str) and Path(X[:255].replace("\0", "")).suffix):
         raise TermsiftError(
             "Expected a column of texts. For a file, pass termsift.read(path); for one text, [text]."

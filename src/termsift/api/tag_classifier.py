@@ -66,8 +66,8 @@ class TagClassifier(TrainingParameters, ModelEstimator):
             A list of tags for each text, which may be empty. Or an indicator matrix, with a column of 0 and 1
             for each tag; `predict` then returns one too.
         """
-        more = {} if X_unlabelled is None else {"X_unlabelled": X_unlabelled}
-        self.model_ = train(X, y, sample_weight, tags=True, **more, **self.get_params(deep=False)).model
+        settings = self.get_params(deep=False)
+        self.model_ = train(X, y, sample_weight, X_unlabelled=X_unlabelled, tags=True, **settings).model
         self._columns = indicator_columns(y) if is_indicator(y) else None
         return self
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+import termsift
 from termsift.cli.arguments import LabelledReading, ModelPath, Scheduler, Threads, load_model
 from termsift.cli.destinations import Output, check_destination
 from termsift.core import progress
@@ -50,14 +51,12 @@ def diff(
     threads: Threads = -1,
 ) -> None:
     """Show what changed between two models: their terms, their answers and their scores."""
-    from termsift.api.diffing import diff
-
     if fail_if_worse and not files:
         raise TermsiftError("--fail-if-worse needs a file of labelled texts. Name it after the two models.")
     output.check(old_path, new_path, *files or [])
     old, new = load_model(old_path, threads), load_model(new_path, threads)
     top = top or (_SAVED if output.output or output.as_json else _PRINTED)
-    changes = diff(old, new, reading.open(files, scheduler) if files else None, top=top)
+    changes = termsift.diff(old, new, reading.open(files, scheduler) if files else None, top=top)
     is_failure = fail_if_worse and changes.is_worse
     output.deliver(changes, _PRINTED if output.output else top)
     if (output.output or output.as_json) and changes.answers and changes.answers.changed > top:

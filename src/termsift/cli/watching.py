@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+import termsift
 from termsift.cli.arguments import Files, ModelPath, Reading, Scheduler, Threads, load_model, text_option
 from termsift.cli.destinations import Output, PageOptions
 from termsift.core import progress
@@ -31,12 +32,10 @@ def monitor(
     scheduler: Scheduler = None,
 ) -> None:
     """Say what is in new texts and what has changed, and whether the model still fits."""
-    from termsift.api.monitoring import monitor as watch
-
     inputs = model, *files, *(against or ())
     output.check(*inputs)
     page.check(output.output, *inputs)
-    result = watch(
+    result = termsift.monitor(
         load_model(model, threads),
         reading.open(files, scheduler),
         by,

@@ -102,10 +102,10 @@ def fit_model(corpus: Corpus, settings: Settings) -> Trained:
         model = model.replace(other=scope.rule).recording(tradeoffs=scope.tradeoffs)
     if settings.overrides:
         model = with_overrides(model, settings.overrides)
-    return Trained(model, None) if nested is None else _with_scores(model, corpus, plan, nested, scope)
+    return Trained(model, None) if nested is None else with_scores(model, corpus, plan, nested, scope)
 
 
-def _with_scores(
+def with_scores(
     model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None
 ) -> Trained:
     """Record the held-out predictions, once "none of these" and the overrides have had their say."""

@@ -172,8 +172,8 @@ class TermFitter:
     def _terms_for_bias(self, n_terms: Array) -> int:
         """Where some class's texts usually hold only a term or two, the bias was fitted for such texts."""
         y, n_classes, _ = self._problem
-        if y.ndim == 2:  # A tag's bias stands against the texts that lack it, whatever their length.
-            return 1
+        if y.ndim == 2:  # A tag's bias stands against the texts that lack it, also those with no term.
+            return 0
         matched = np.bincount(y, n_terms > 0, n_classes)
         for few in range(1, TERMS_FOR_BIAS):
             if (2 * np.bincount(y, (n_terms > 0) & (n_terms <= few), n_classes) > matched).any():

@@ -139,7 +139,7 @@ class Explanation(Result, view="terms.show_explanation"):
     score, bias, contributions
         The log-odds of `favoured` against that, which is `bias` plus the contributions, largest first.
     matched
-        Whether the text holds any term. If not, `bias` is the log-odds of the priors.
+        Whether the text holds any term. If not, `bias` is the log-odds of the priors, except for a tag.
     tags
         All the text's tags, if the model gives tags.
     """

@@ -31,7 +31,7 @@ from termsift.model.frozen import FrozenList, frozen
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import NO_OVERRIDE, Override, resolve
 from termsift.model.scorer import Scorer
-from termsift.model.term_list import Influence, ListedTerm, leading
+from termsift.model.term_list import Influence, ListedTerm, leading_entries
 from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting, bias_share, cutoffs, intercepts, prior_scores
@@ -276,8 +276,11 @@ class Model:
         return listed
 
     def leading_terms(self, n: int) -> dict[Label, list[str]]:
-        """Each class's first `n` terms, less punctuation and what is nearly always part of a longer one."""
-        return {label: leading(listed, n) for label, listed in self.terms_by_class().items()}
+        """Each class's first `n` terms, with a beginning or a fragment as the words that it stands for."""
+        return {
+            label: [entry.in_words for entry in leading_entries(listed, n)]
+            for label, listed in self.terms_by_class().items()
+        }
 
     def tidied(self) -> "Model":
         """With its numbers rounded and its terms in order. Training ends so, and saving changes no answer.

@@ -73,7 +73,3 @@ def leading_entries(listed: list[ListedTerm], n: int) -> list[ListedTerm]:
             chosen.append(entry)
             said.update([entry.term, *entry.forms])
     return chosen[:n]
-
-
-def leading(listed: list[ListedTerm], n: int) -> list[str]:
-    return [entry.term for entry in leading_entries(listed, n)]

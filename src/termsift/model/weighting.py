@@ -16,9 +16,10 @@ def bias_share(n_terms: Any, terms_for_bias: int) -> Array:
     """From 0 to 1: how far a text with so many different terms starts from the bias, not the priors.
 
     The bias is fitted on texts with many terms, where it can favour a rare class for the absence of the
-    common class's terms. In a text with next to no terms, their absence says nothing.
+    common class's terms. In a text with next to no terms, their absence says nothing. With a
+    `terms_for_bias` of 0, every text starts from the bias.
     """
-    return np.minimum(n_terms / terms_for_bias, 1.0)
+    return np.minimum(n_terms / terms_for_bias, 1.0) if terms_for_bias else np.ones(np.shape(n_terms))
 
 
 def intercepts(shares: Array, bias: Array | float = 0.0, log_priors: Array | float = 0.0) -> Array:
@@ -42,8 +43,8 @@ class Weighting:
 
     def __post_init__(self) -> None:
         check_choice("frequency", self.frequency, FREQUENCIES)
-        if not 1 <= self.terms_for_bias <= 100:
-            raise TermsiftError(f"terms_for_bias must be from 1 to 100; got {self.terms_for_bias}.")
+        if not 0 <= self.terms_for_bias <= 100:
+            raise TermsiftError(f"terms_for_bias must be from 0 to 100; got {self.terms_for_bias}.")
         if self.length_offset is not None and self.length_offset < 1:
             raise TermsiftError(f"length_offset must be 1 or more; got {self.length_offset}.")
 

@@ -23,7 +23,7 @@ from termsift.learn.nested_score import score_nested
 from termsift.learn.out_of_scope import fit_scope
 from termsift.learn.overrides import with_overrides
 from termsift.learn.settings import Settings
-from termsift.learn.supervised import Trained, _with_scores, fit_model, sizes_to_try
+from termsift.learn.supervised import Trained, fit_model, sizes_to_try, with_scores
 from termsift.learn.term_fit import Sizes, TermFitter, model_of_fit
 from termsift.linear.calibration import Calibration
 from termsift.linear.metrics import macro_f1, ratio
@@ -184,7 +184,7 @@ class _Lesson:
             model = with_overrides(model, settings.overrides)
         if not plan.trials:
             return Trained(model, None)
-        return _with_scores(
+        return with_scores(
             model, labelled, plan, replace(score_nested(trials, choose=False), curve=[]), scope
         )
 

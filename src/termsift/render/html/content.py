@@ -14,7 +14,7 @@ from termsift.analysis.subjects import Subject
 from termsift.core.arrays import Label
 from termsift.core.wording import inert
 from termsift.model.model import Model
-from termsift.model.term_list import ListedTerm
+from termsift.model.term_list import ListedTerm, leading_entries
 from termsift.model.training_record import OverrideEffect
 from termsift.render.html.wording import Wording
 
@@ -46,11 +46,10 @@ def class_cards(review: Review) -> list[ClassCard]:
     are_few = len(model.classes_) <= FEW_CLASSES
     n_rows = _ROWS_OF_FEW if are_few else _ROWS_OF_MANY
     position = {term: at for at, term in enumerate(model.terms_)}
-    leading = model.leading_terms(n_rows)
     cards = []
     for k, (label, listed) in enumerate(model.terms_by_class().items()):
-        shown = set(leading[label])
-        bars = sorted((entry for entry in listed if entry.term in shown), key=lambda entry: -entry.weight)
+        leading = leading_entries(listed, n_rows)
+        bars = sorted(leading, key=lambda entry: -entry.weight)
         about = review.evidence.subjects[k] if review.evidence else None
         cards.append(
             ClassCard(
@@ -58,7 +57,7 @@ def class_cards(review: Review) -> list[ClassCard]:
                 review.shares[0][label],
                 len(listed),
                 [(position[entry.term], entry) for entry in bars],
-                leading[label],
+                [entry.in_words for entry in leading],
                 about.subjects[:n_rows] if about else [],
                 bool(about and about.subjects[n_rows:]),
                 about.texts if about else 0,
