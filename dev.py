@@ -2,6 +2,7 @@
 
 python3 dev.py demo
 python3 dev.py test [PYTEST ARGUMENTS]
+python3 dev.py test-teacher    # the tests that need PyTorch and a downloaded encoder
 python3 dev.py check
 """
 
@@ -43,6 +44,9 @@ def main() -> None:
         case ["test", *arguments]:
             install(".[dev]")
             run("pytest", *arguments)
+        case ["test-teacher"]:
+            install(".[dev,teacher]")
+            run("pytest", "-m", "teacher", "tests/teach")
         case ["check"]:
             install(".[dev]")
             run("ruff", "check")

@@ -1,11 +1,11 @@
 """How much adapting gains between review domains, whether it is safe, and what it costs.
 
-python -m benchmarks.adaptation ../shared/corpora [zh zh_skewed en en_skewed unseen bayes many_classes speed]
+The part `taught` needs the extra `teacher`.
 """
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.common import Split, best_times, macro_f1, print_table, read, run_parts
+from benchmarks.teaching import ENGLISH, MULTILINGUAL, encoder, linear_head
 from termsift import DomainAdapter, TermClassifier, TermVectorizer, suggest
 
 DOMAINS = {
@@ -24,6 +25,10 @@ DOMAINS = {
 # Settings were chosen on the pairs among these.
 TUNING = {"zh": {"books", "fruit", "hotel"}, "en": {"books", "kitchen"}}
 N_LABELS = 50
+# Of each class, one text in so many stays in the target.
+BALANCED, FIVE_TO_ONE = {}, {"negative": 5}
+MIXES = {"": BALANCED, ", 5:1": FIVE_TO_ONE, ", 20:1": {"negative": 20}, ", 1:20": {"positive": 20}}
+TEACHERS = ("zh", MULTILINGUAL), ("en", "intfloat/e5-small-v2"), ("en", ENGLISH)
 
 Performance = dict[str, float]
 
@@ -36,25 +41,19 @@ class Case(NamedTuple):
     target: Split
 
 
-def take(split: Split, rows: Any) -> Split:
-    return Split(*([column[at] for at in rows] for column in split))
-
-
 @cache
 def trained(corpora: Path, name: str) -> tuple[Split, TermClassifier]:
     source = read(corpora, name)
     return source, TermClassifier(n_jobs=1).fit(source.texts, source.labels)
 
 
-def cases(corpora: Path, language: str, skewed: bool = False) -> Iterator[Case]:
-    """Every ordered pair. A skewed target keeps every positive text and the first fifth of the negative."""
+def cases(corpora: Path, language: str, thinned: dict[str, int] = BALANCED) -> Iterator[Case]:
+    """Every ordered pair. A class that is `thinned` keeps the first of its texts."""
     for old, new in permutations(DOMAINS[language], 2):
         target = read(corpora, f"transfer/{language}/{new}")
-        if skewed:
-            is_negative = np.array(target.labels) == "negative"
-            target = take(
-                target, np.flatnonzero(~is_negative | (is_negative.cumsum() <= is_negative.sum() // 5))
-            )
+        for label, step in thinned.items():
+            is_own = np.array(target.labels) == label
+            target = target.take(np.flatnonzero(~is_own | (is_own.cumsum() <= is_own.sum() // step)))
         source = trained(corpora, f"transfer/{language}/{old}")
         yield Case(f"{old} to {new}", {old, new} <= TUNING[language], *source, target)
 
@@ -72,7 +71,7 @@ def adapted(case: Case, labelled: Any = (), **settings: Any) -> DomainAdapter:
 
 def score(model: Any, test: Split, left_out: Any = ()) -> float:
     hidden = {test.texts[at] for at in left_out}
-    test = take(test, [at for at, text in enumerate(test.texts) if text not in hidden])
+    test = test.take([at for at, text in enumerate(test.texts) if text not in hidden])
     return macro_f1(test, model.predict(test.texts))
 
 
@@ -96,7 +95,7 @@ def by_knowledge(case: Case) -> Performance:
     }
 
 
-def tabulate(title: str, some: list[Case], measure: Callable[[Case], Performance]) -> list[Performance]:
+def tabulate(title: str, some: list[Case], measure: Callable[[Case], Performance]) -> None:
     results = list(map(measure, some))
     is_tuning = np.array([case.is_tuning for case in some])
     columns = {name: np.array([result[name] for result in results]) for name in results[0]}
@@ -107,49 +106,65 @@ def tabulate(title: str, some: list[Case], measure: Callable[[Case], Performance
             for name, s in columns.items()
         ),
     )
-    return results
 
 
-def transfer(corpora: Path, language: str, skewed: bool) -> None:
-    some = list(cases(corpora, language, skewed))
-    results = tabulate(language + ", 5:1" * skewed, some, by_knowledge)
-    gains = sorted(
-        (r["nothing"] - r["no adaptation"], case.name) for r, case in zip(results, some, strict=True)
-    )
-    n_losses = sum(gain < -2 for gain, _ in gains)
-    worst = ", ".join(f"{name} {gain:+.1f}" for gain, name in gains[:3])
-    print(f"With nothing known, {n_losses} of {len(gains)} lose over 2 points. Worst: {worst}\n", flush=True)
+def known(corpora: Path) -> None:
+    """By what is known of the target."""
+    for language, mix in product(DOMAINS, ("", ", 5:1")):
+        tabulate(language + mix, list(cases(corpora, language, MIXES[mix])), by_knowledge)
 
 
-def zh(corpora: Path) -> None:
-    transfer(corpora, "zh", skewed=False)
+def safety(corpora: Path) -> None:
+    """With nothing known, against the unadapted model."""
+    rows = []
+    for language, (mix, thinned) in product(DOMAINS, MIXES.items()):
+        some = list(cases(corpora, language, thinned))
+        before, after = np.array(
+            [[score(model, case.target) for model in (case.unadapted, adapted(case))] for case in some]
+        ).T
+        losses = f"{(after < before - 2).sum()} of {len(some)}"
+        rows.append([language + mix, before.mean(), after.mean(), losses, (after - before).min()])
+    print_table(["Target", "Unadapted", "Adapted", "Lose over 2 points", "Worst change"], rows)
 
 
-def zh_skewed(corpora: Path) -> None:
-    transfer(corpora, "zh", skewed=True)
+def halves(case: Case) -> tuple[Case, Split]:
+    """The case with every other target text, and the rest of them."""
+    seen, rest = (case.target.take(range(start, len(case.target.texts), 2)) for start in (0, 1))
+    return case._replace(target=seen), rest
 
 
-def en(corpora: Path) -> None:
-    transfer(corpora, "en", skewed=False)
-
-
-def en_skewed(corpora: Path) -> None:
-    transfer(corpora, "en", skewed=True)
+def taught(corpora: Path) -> None:
+    """With a teacher and nothing known, beside the teacher itself with a linear head."""
+    rows = []
+    for language, name in TEACHERS:
+        teacher, balanced = encoder(name), list(cases(corpora, language))
+        trials = [
+            [(case, case.target) for case in balanced],
+            [(case, case.target) for case in cases(corpora, language, FIVE_TO_ONE)],
+            list(map(halves, balanced)),
+        ]
+        ours = [
+            np.mean([score(adapted(case, teacher=teacher), test) for case, test in some]) for some in trials
+        ]
+        theirs = [
+            np.mean(
+                [
+                    macro_f1(test, linear_head(teacher, case.source).predict(teacher.encode(test.texts)))
+                    for case, test in some
+                ]
+            )
+            for some in trials
+        ]
+        rows.append([f"{language}, `{name}`", *map("{:.1f} ({:.1f})".format, ours, theirs)])
+    print_table(["Taught (the encoder itself)", "Balanced", "5:1", "Unseen half"], rows)
 
 
 def unseen(corpora: Path) -> None:
     """Adapt to every other target text, and score the rest."""
 
     def measure(case: Case) -> Performance:
-        seen, rest = (take(case.target, range(start, len(case.target.texts), 2)) for start in (0, 1))
-        case = case._replace(target=seen)
-        blind = adapted(case)
-        return {
-            "no adaptation": score(case.unadapted, rest),
-            "nothing, on the seen half": score(blind, seen),
-            "nothing": score(blind, rest),
-            "50 suggested labels": score(adapted(case, suggest(case.unadapted, seen.texts, N_LABELS)), rest),
-        }
+        case, rest = halves(case)
+        return {"no adaptation": score(case.unadapted, rest), "nothing": score(adapted(case), rest)}
 
     for language in DOMAINS:
         tabulate(f"{language}, unseen texts", list(cases(corpora, language)), measure)
@@ -205,11 +220,11 @@ def speed(corpora: Path) -> None:
     source, reviews = read(corpora, "transfer/zh/hotel"), read(corpora, "reviews_zh/all")
     order = np.random.default_rng(0).permutation(len(reviews.texts))
     small, large = (
-        Case("", False, source, TermClassifier(), take(reviews, order[:n])) for n in (5_000, 50_000)
+        Case("", False, source, TermClassifier(), reviews.take(order[:n])) for n in (5_000, 50_000)
     )
     few, many = best_times([lambda: adapted(small), lambda: adapted(large)], repeats=2)
     print_table(["adapting", "time, as a ratio"], [*rows, ["50,000 target texts against 5,000", many / few]])
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, zh, zh_skewed, en, en_skewed, unseen, bayes, many_classes, speed)
+    run_parts(__doc__, known, safety, unseen, taught, bayes, many_classes, speed)

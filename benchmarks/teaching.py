@@ -1,7 +1,5 @@
 """What unlabelled text and a teacher add to a few labels, and what the taught model costs.
 
-python -m benchmarks.teaching ../shared/corpora [few_labels words class_names tags suggestions cost speed]
-
 It needs the extra `teacher`. An encoder may have met these public texts in its own training.
 """
 
@@ -45,10 +43,6 @@ def splits(corpora: Path, task: str) -> tuple[Split, Split]:
     return read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
 
 
-def take(split: Split, rows: Any) -> Split:
-    return Split(*([column[at] for at in rows] for column in split))
-
-
 def draw(corpora: Path, task: str, seed: int) -> tuple[Split, Split]:
     """A few labelled rows, and others whose labels are not used."""
     train = splits(corpora, task)[0]
@@ -56,7 +50,7 @@ def draw(corpora: Path, task: str, seed: int) -> tuple[Split, Split]:
     few, labels = order[:N_LABELS], np.array(train.labels)[order]
     if task == BANKING:
         few = np.concatenate([order[labels == label][:N_FOR_A_CLASS] for label in np.unique(labels)])
-    return take(train, few), take(train, order[~np.isin(order, few)][:N_UNLABELLED])
+    return train.take(few), train.take(order[~np.isin(order, few)][:N_UNLABELLED])
 
 
 def fitted(few: Split, unlabelled: list[str] | None = None, teacher: Any = None) -> TermClassifier:
@@ -131,7 +125,7 @@ def tags(corpora: Path) -> None:
     def scores(seed: int, with_texts: bool, by: Teacher | None) -> list[float]:
         few = np.random.default_rng(seed).permutation(len(train.texts))[:N_LABELS]
         tagger = TagClassifier(n_jobs=1, teacher=by).fit(
-            take(train, few).texts,
+            train.take(few).texts,
             [tags_of[0][at] for at in few],
             X_unlabelled=train.texts if with_texts else None,
         )
@@ -165,7 +159,7 @@ def suggestions(corpora: Path) -> None:
             for seed in SEEDS:
                 texts = draw(corpora, task, seed)[1]
                 chance = np.random.default_rng(seed).choice(len(texts.texts), n, replace=False)
-                sheets = [take(texts, at) for at in (chance, suggest(None, texts.texts, n, teacher=teacher))]
+                sheets = [texts.take(at) for at in (chance, suggest(None, texts.texts, n, teacher=teacher))]
                 scores.append(
                     [
                         score(fitted(few, *more), test)

@@ -68,7 +68,7 @@ def test_a_late_line_in_another_encoding_is_named(save, pairs):
         (b"text,label\ngood,a\n", {"encoding": "utf-16"}, "not valid utf-16"),
         (b"text,label\n", {"encoding": "klingon"}, "Unknown encoding"),
         (b"text,label\n", {"encoding": "zlib"}, "Unknown encoding"),
-        (gzip.compress(b"text,label\ngood,a\n")[:-9], {}, "cut-off gzip"),
+        (gzip.compress(b"text,label\ngood,a\n", mtime=0)[:-9], {}, "cut-off gzip"),
     ],
 )
 def test_unreadable_bytes_are_refused(save, pairs, content, options, message):

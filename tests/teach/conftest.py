@@ -1,5 +1,56 @@
+from collections import Counter
+
 import numpy as np
 import pytest
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+TOPICS = ("billing", "delivery", "login")
+
+
+class LatentEncoder:
+    """A small real encoder: latent semantic analysis of some texts. It counts what it is asked to encode."""
+
+    def __init__(self, texts, n_dimensions=8):
+        self._words = TfidfVectorizer().fit(texts)
+        self._axes = TruncatedSVD(n_dimensions, random_state=0).fit(self._words.transform(texts))
+        self.tokenizer, self.asked = self, Counter()
+
+    def get_vocab(self):
+        return self._words.vocabulary_
+
+    def encode(self, texts):
+        self.asked.update(texts)
+        return self._axes.transform(self._words.transform(texts))
+
+
+@pytest.fixture(scope="session")
+def make_tickets():
+    """Tickets on three topics. Each topic has so many words that a few tickets show only some of them."""
+    letters = np.random.default_rng(0).choice(list("abcdefghijklmnopqrstuvwxyz"), (len(TOPICS) + 1, 120, 6))
+    *of_topic, filler = (["".join(word) for word in words] for words in letters)
+
+    def make(n_texts, seed):
+        rng = np.random.default_rng(seed)
+        topics = [at % len(TOPICS) for at in range(n_texts)]
+        texts = [
+            " ".join(rng.permutation([*rng.choice(of_topic[topic], 3), *rng.choice(filler[:30], 3)]))
+            for topic in topics
+        ]
+        return texts, [TOPICS[topic] for topic in topics]
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_encoder():
+    return LatentEncoder
+
+
+@pytest.fixture
+def encoder(make_tickets):
+    """Pretrained on tickets that no test labels."""
+    return LatentEncoder(make_tickets(3000, seed=99)[0])
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,41 @@
+"""With a real sentence encoder. `python3 dev.py test-teacher` installs the extra and runs these."""
+
+import csv
+
+import numpy as np
+import pytest
+
+import termsift
+from termsift.teach.encoder import ENGLISH
+
+pytestmark = pytest.mark.teacher
+
+
+def test_auto_says_which_teacher_and_beats_the_labels_alone(cli, write_csv, english, examples):
+    texts, labels = np.array(english)
+    few = np.concatenate([np.flatnonzero(labels == label)[:12] for label in ("negative", "positive")])
+    write_csv("few.csv", zip(texts[few], labels[few], strict=True))
+    more = "--unlabelled", examples / "reviews_en.csv", "--teacher", "auto"
+    assert ENGLISH in cli("train", "few.csv", *more, "-o", "taught.json").err
+    cli("train", "few.csv", "-o", "alone.json")
+    alone, taught = (
+        cli("evaluate", name, examples / "headphones_en.csv", "--json").json["macro_f1"]
+        for name in ("alone.json", "taught.json")
+    )
+    assert termsift.load("taught.json").training.teaching["teacher"] == ENGLISH
+    assert taught > alone
+
+
+def test_word_vectors_bring_words_that_no_text_holds(examples):
+    with (examples / "tickets_en.csv").open(encoding="utf-8") as stream:
+        rows = [row for row in list(csv.reader(stream))[1:] if row[1] in ("billing", "delivery")][:14]
+    assert "shipment" not in " ".join(text for text, _ in rows).lower()
+    model = termsift.train(*zip(*rows, strict=True), teacher=ENGLISH).model
+    assert model.predict(["shipment", "payments"]).tolist() == ["delivery", "billing"]
+
+
+def test_a_folder_that_holds_no_encoder(cli, examples, tmp_path):
+    (tmp_path / "empty").mkdir()
+    outcome = cli("suggest", examples / "reviews_en.csv", "--teacher", tmp_path / "empty", "-o", "sheet.csv")
+    assert outcome.status == 2
+    assert "Cannot load the teacher" in outcome.err

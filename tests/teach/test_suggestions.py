@@ -1,0 +1,48 @@
+import csv
+
+import numpy as np
+import pytest
+
+from termsift import TermsiftError, suggest
+
+
+@pytest.fixture(scope="module")
+def subjects():
+    """Texts on twelve subjects, of which the first is ten times as common as each of the others."""
+    rng = np.random.default_rng(0)
+    numbers = rng.permutation([0] * 200 + list(range(1, 12)) * 20)
+    return [
+        " ".join(f"s{number}w{word}" for word in rng.choice(8, 5, replace=False)) for number in numbers
+    ], numbers
+
+
+@pytest.mark.parametrize("with_teacher", [False, True])
+def test_suggestions_cover_every_subject(subjects, make_encoder, with_teacher):
+    texts, numbers = subjects
+    rows = suggest(None, texts, n=20, teacher=make_encoder(texts, 12) if with_teacher else None)
+    assert len({texts[at] for at in rows}) == 20
+    assert set(numbers[rows]) == set(range(12))
+
+
+def test_what_is_labelled_counts_as_covered(subjects):
+    texts, numbers = subjects
+    done = [text for text, number in zip(texts, numbers, strict=True) if number < 6][::2]
+    rows = suggest(None, texts, n=6, exclude=done)
+    assert sorted(numbers[rows]) == list(range(6, 12))
+
+
+def test_nothing_left_to_suggest(subjects):
+    with pytest.raises(TermsiftError, match="none to suggest"):
+        suggest(None, subjects[0], exclude=subjects[0])
+
+
+def test_a_second_sheet_passes_over_the_first(cli, write_csv, subjects, tmp_path):
+    def texts_of(name):
+        with (tmp_path / name).open(encoding="utf-8-sig", newline="") as stream:
+            return [row["text"] for row in csv.DictReader(stream)]
+
+    write_csv("all.csv", ([text] for text in subjects[0]), header=["text"])
+    assert "--unlabelled" in cli("suggest", "all.csv", "-n", 15, "-o", "first.csv").err
+    write_csv("first.csv", ((text, "any") for text in texts_of("first.csv")))
+    assert cli("suggest", "all.csv", "-n", 15, "--exclude", "first.csv", "-o", "second.csv").status == 0
+    assert len({*texts_of("first.csv"), *texts_of("second.csv")}) == 30
