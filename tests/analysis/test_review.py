@@ -14,7 +14,8 @@ def test_a_wrong_label_is_explained_by_a_model_that_has_not_learnt_it(write_csv)
     rows = [(f"{word} w{n % 7} n{n}", word) for n in range(30) for word in ("good", "bad")]
     dataset = Table(Source((str(write_csv("t.csv", [*rows, *[("good zebra", "bad")] * 3])),))).dataset()
     result = train_model(dataset, SETTINGS)
-    assert "zebra" in result.model.terms_
+    assert result.model.predict(["zebra"]).tolist() == ["bad"]
+    assert result.model.explain("zebra").matched
     (suspect,) = review_training(result).evidence.outcomes.suspects
     assert suspect.excerpt.pieces == [("good", 1), (" zebra", 0)]
 

@@ -118,10 +118,8 @@ def test_what_needs_action_is_a_warning_and_the_rest_is_logged(english, caplog):
     texts, labels = english
     with caplog.at_level(logging.INFO, "termsift"), pytest.warns(termsift.TermsiftWarning) as heard:
         termsift.train([*texts, texts[0], "x", "y"], [*labels, labels[0], None, "Positive"], n_terms=20)
-    assert ["no label" in str(heard[0].message), "differ only in case" in str(heard[1].message)] == [
-        True,
-        True,
-    ]
+    for cause in ("no label", "differ only in case"):
+        assert sum(cause in str(warning.message) for warning in heard) == 1
     assert heard[0].filename == __file__
     assert "1 repeat" in caplog.text
 

@@ -29,7 +29,8 @@ def test_the_wrong_labels_are_found_with_their_rows_and_reasons(cli, write_csv, 
         f"row {n + 2} of t.csv": list(CLUES)[n % 3] for n in SLIPS
     }
     for suspect in found["suspects"]:
-        assert suspect["terms"][0].split()[0] in CLUES[suspect["suggested"]]
+        assert suspect["terms"][0].split()[0] in CLUES[suspect["suggested"]].split()
+        assert len(set(suspect["terms"])) == len(suspect["terms"])
     chances = [suspect["label_probability"] for suspect in found["suspects"]]
     assert chances == sorted(chances)
 

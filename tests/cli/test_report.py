@@ -112,7 +112,7 @@ def test_an_edited_model_says_so_and_drops_its_old_score(report, cli, model_file
     added = '"terms": [\n    ["zebra", 0, {"negative": 9}],'
     (tmp_path / "edited.json").write_text(model_file.read_text("utf-8").replace('"terms": [', added), "utf-8")
     page, new = report("edited.json"), examples / "headphones_en.csv"
-    assert (page.sources, page.sections[:2]) == ([], ["summary", "classes"])
+    assert (page.sources, page.sections[:3]) == ([], ["summary", "try", "classes"])
     assert "was edited" in page.verdict
     assert 'id="edited"' in report("edited.json", new).html
     assert "Held out in training" not in report("edited.json", new).html
@@ -142,7 +142,7 @@ def test_without_a_file_no_text_is_on_the_page(report, model_file, english):
     assert page.data["quoted"] is None
     assert "This page quotes no text" in page.html
     assert not any(text[:30] in unescape(page.html) for text in english[0] if len(text) >= 30)
-    assert page.sections == ["summary", "curve", "classes", "terms", "matrix"]
+    assert page.sections == ["summary", "try", "curve", "classes", "terms", "matrix"]
 
 
 def test_a_file_without_labels_is_quoted_and_not_scored(report, model_file, english, write_csv, tmp_path):
@@ -160,7 +160,7 @@ def test_a_label_that_the_model_lacks_has_a_row_but_is_no_suspect(report, model_
     page = report(model_file, write_csv("new.csv", rows))
     assert page.data["quoted"]["classes"] == ["negative", "positive", "other"]
     assert page.matrix == [(0, 1, 1), (1, 1, 1), (2, 0, 1)]
-    assert page.html.count("<blockquote") == 1
+    assert page.html.partition('<section id="suspects">')[2].count("<blockquote") == 1
 
 
 def test_a_folder_of_texts_is_quoted_by_file_name(report, model_file, tmp_path):
@@ -210,8 +210,9 @@ def test_a_bad_page_is_refused_before_training(cli, examples, tmp_path, argument
 
 def test_a_term_is_quoted_from_deep_inside_a_long_text(report, model_file, write_csv):
     page = report(model_file, write_csv("long.csv", [["zz " * 30_000 + "REFUND yy"], [""]], ["text"]))
-    (((_, before, _, mark, after),),) = page.data["quoted"]["terms"].values()
-    assert (before, mark, after) == ("…", ["REFUND", 1], " yy")
+    quotes = [quote for of_term in page.data["quoted"]["terms"].values() for quote in of_term]
+    assert quotes
+    assert all((before, mark, after) == ("…", ["REFUND", 1], " yy") for _, before, _, mark, after in quotes)
 
 
 def test_an_adapted_model_gets_the_score_that_evaluate_prints(report, cli, examples):

@@ -54,7 +54,7 @@ def test_a_parameter_that_is_not_described_is_found(monkeypatch):
     monkeypatch.setattr(
         termsift.audit, "__doc__", "Audit.\n\nParameters\n----------\nsettings\n    Any.\ntop"
     )
-    assert "audit: top" in make_api_page.undescribed()
+    assert "audit: tags, top" in make_api_page.undescribed()
 
 
 @pytest.mark.parametrize(

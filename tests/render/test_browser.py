@@ -68,11 +68,16 @@ def focused(page, attribute):
     return page.evaluate("name => document.activeElement.getAttribute(name)", attribute)
 
 
-def test_the_summary_gives_the_held_out_score_and_the_weak_class(page, model):
+def test_the_summary_names_the_weak_class(page_of, model, english):
+    texts, labels = english
+    disputed = ["negative" if at % 3 == 0 else label for at, label in enumerate(labels)]
+    assert page_of(model, texts, disputed).locator("#weak li strong").all_inner_texts() == ["negative"]
+
+
+def test_the_summary_gives_the_held_out_score(page, model):
     assert page.inner_text("#macro_f1") == f"{Performance.held_out(model).macro_f1:.1%}"
     assert "45.5%" in page.inner_text(".versus")
     assert page.inner_text(".interval >> nth=0").startswith("95% interval: ")
-    assert page.locator("#weak li strong").all_inner_texts() == ["negative"]
     assert "Chosen: 200 terms" in page.text_content("#curve .caption")
 
 
@@ -231,7 +236,7 @@ def test_a_page_without_a_file_still_works(visit, cli, model_file, tmp_path):
     page = visit(tmp_path / "page.html")
     page.locator("#term-table [data-term]").first.click()
     assert "Speaks for" in page.inner_text("#detail-lead")
-    assert page.locator("blockquote, [data-cell]").count() == 0
+    assert page.locator("blockquote:not(#try-marked), [data-cell]").count() == 0
 
 
 @pytest.mark.parametrize(

@@ -49,8 +49,9 @@ def make_encoder():
 
 @pytest.fixture
 def encoder(make_tickets):
-    """Pretrained on tickets that no test labels."""
-    return LatentEncoder(make_tickets(3000, seed=99)[0])
+    """Pretrained on threads of ten tickets about one topic, which no test sees otherwise."""
+    texts = make_tickets(3000, seed=99)[0]
+    return LatentEncoder([" ".join(texts[start::300]) for start in range(300)])
 
 
 @pytest.fixture(scope="session")

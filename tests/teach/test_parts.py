@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from termsift import Model, TermClassifier, TermsiftError, suggest
 from termsift.teach.boundaries import class_shares, offsets_for
 from termsift.teach.new_labels import looks_like
 
@@ -57,38 +56,3 @@ def test_other_classes_are_not_misspellings(label, known):
 )
 def test_other_spellings_are(label, known):
     assert looks_like(label, known)
-
-
-@pytest.fixture(scope="module")
-def ladder():
-    """A model, and texts whose scores rise with their position."""
-    texts = [f"w{n}" for n in range(1000)]
-    return Model(["no", "yes"], texts, [[0, n - 299.5] for n in range(1000)], [0, 0], [0.5, 0.5]), texts
-
-
-def test_suggestions_are_spread_evenly_along_the_ranking(ladder):
-    assert sorted(suggest(*ladder)) == list(range(10, 1000, 20))
-
-
-@pytest.mark.parametrize("n_done", [10, 20, 35])
-def test_the_first_suggestions_are_spread_too(ladder, n_done):
-    assert np.mean(suggest(*ladder)[:n_done] < 300) == pytest.approx(0.3, abs=1.5 / n_done)
-
-
-def test_suggestions_ignore_order_repeats_and_blanks(hotels, laptops):
-    classifier, texts = TermClassifier(n_terms=25).fit(*hotels), laptops[0]
-    messy = [None, " ", *texts[::-1], *texts[:50]]
-    assert [messy[at] for at in suggest(classifier, messy)] == [
-        texts[at] for at in suggest(classifier, texts)
-    ]
-
-
-def test_mistakes_with_suggest(ladder):
-    model, texts = ladder
-    for arguments, message in [
-        ((model, texts, 0), "1 or more"),
-        ((model, [""]), "no texts"),
-        ((TermClassifier(), texts), "fitted classifier"),
-    ]:
-        with pytest.raises(TermsiftError, match=message):
-            suggest(*arguments)

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from termsift import TermsiftError, suggest
+from termsift import TermClassifier, TermsiftError, suggest
 
 
 @pytest.fixture(scope="module")
@@ -46,3 +46,22 @@ def test_a_second_sheet_passes_over_the_first(cli, write_csv, subjects, tmp_path
     write_csv("first.csv", ((text, "any") for text in texts_of("first.csv")))
     assert cli("suggest", "all.csv", "-n", 15, "--exclude", "first.csv", "-o", "second.csv").status == 0
     assert len({*texts_of("first.csv"), *texts_of("second.csv")}) == 30
+
+
+def test_suggestions_ignore_order_repeats_and_blanks(hotels, laptops):
+    classifier, texts = TermClassifier(n_terms=25).fit(*hotels), laptops[0]
+    messy = [None, " ", *texts[::-1], *texts[:50]]
+    assert [messy[at] for at in suggest(classifier, messy)] == [
+        texts[at] for at in suggest(classifier, texts)
+    ]
+
+
+def test_mistakes_with_suggest(subjects):
+    model, texts = None, subjects[0]
+    for arguments, message in [
+        ((model, texts, 0), "1 or more"),
+        ((model, [""]), "no texts"),
+        ((TermClassifier(), texts), "fitted classifier"),
+    ]:
+        with pytest.raises(TermsiftError, match=message):
+            suggest(*arguments)

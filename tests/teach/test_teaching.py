@@ -90,18 +90,13 @@ def test_a_teacher_that_does_harm_is_not_used(make_tickets, many):
     assert "The teacher is not used" in str(summary)
 
 
-def test_unlabelled_text_that_does_harm_is_not_used():
-    """The texts cluster by product, and the labels follow one word."""
-    rng = np.random.default_rng(0)
-
-    def text(at, word):
-        return " ".join([*(f"{'pq'[at % 2]}{n}" for n in rng.integers(12, size=8)), word])
-
-    labels = ["yes" if at % 10 in (0, 2, 4, 6, 1) else "no" for at in range(80)]
-    texts = [text(at, {"yes": "good", "no": "bad"}[label]) for at, label in enumerate(labels)]
-    summary = termsift.train(
-        texts, labels, X_unlabelled=[text(at, "bad" if at % 2 == 0 else "good") for at in range(3000)]
-    )
+def test_unlabelled_text_that_does_harm_is_not_used(make_tickets):
+    """The unlabelled texts are from another shop, where each of the words goes with any topic."""
+    texts, labels = make_tickets(150, seed=4)
+    words = np.random.default_rng(0).permutation(sorted(set(" ".join(texts).split()))).tolist()
+    themes = [words[start::3] for start in range(3)]
+    others = [" ".join(np.random.default_rng(at).choice(themes[at % 3], 8)) for at in range(3000)]
+    summary = termsift.train(texts, labels, X_unlabelled=others)
     alone, taught = (tried["macro_f1"] for tried in summary.teaching["tried"])
     assert alone > taught
     assert (summary.teaching["unlabelled_texts"], summary.scores.macro_f1) == (

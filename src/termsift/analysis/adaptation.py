@@ -42,6 +42,7 @@ class TermChange:
     after: TermWeight | None
     source_texts: int
     target_texts: int
+    in_words: str  # a beginning or a fragment as the word or the phrase that it mostly stands for
 
 
 @dataclass(frozen=True)
@@ -115,12 +116,13 @@ def adapt_model(source: Dataset, target: Dataset, labelled: Dataset | None, reci
 
 
 def leading_changes(terms: list[TermChange], top: int) -> list[TermChange]:
-    """Each class in turn gives its next term that is more than punctuation."""
-    by_class: dict[object, list[TermChange]] = {}
+    """Each class in turn gives its next term that is more than punctuation, and one for a family of words."""
+    by_class: dict[object, dict[str, TermChange]] = {}
     for change in terms:
         if (weight := change.after or change.before) and not is_punctuation(change.term):
-            by_class.setdefault(weight.label, []).append(change)
-    return list(filter(None, chain.from_iterable(zip_longest(*by_class.values()))))[:top]
+            by_class.setdefault(weight.label, {}).setdefault(change.in_words, change)
+    turns = zip_longest(*(own.values() for own in by_class.values()))
+    return list(filter(None, chain.from_iterable(turns)))[:top]
 
 
 def _compare_terms(
@@ -132,9 +134,10 @@ def _compare_terms(
     counts = Matcher(terms, after.rules).count(domains.texts, after.n_jobs)[0]
     parts = counts[: domains.n_source], counts[domains.n_source :]
     in_source, in_target = (part.getnnz(axis=0).tolist() for part in parts)
+    forms = before.forms_ | after.forms_
     changes = [
-        TermChange(term, old.get(term), new.get(term), *texts)
-        for term, *texts in zip(terms, in_source, in_target, strict=True)
+        TermChange(term, old.get(term), new.get(term), n_source, n_target, (forms.get(term) or [term])[0])
+        for term, n_source, n_target in zip(terms, in_source, in_target, strict=True)
     ]
     old_weight, new_weight = _relative_weight(old), _relative_weight(new)
 

@@ -35,7 +35,7 @@ class Suspect:
     suggested: Label | list[Label]  # for tags, the row's own with one added or removed
     confidence: float  # in the suggestion
     label_probability: float
-    terms: list[str]  # those that speak most for the suggestion
+    terms: list[str]  # the words of the text that speak most for the suggestion
     cells: dict[str, Any]
 
 
@@ -87,7 +87,7 @@ def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
             *_labels_of(case, corpus),
             round(case.confidence, DECIMALS),
             round(case.label_probability, DECIMALS),
-            [part.term for part in case.reasons(predictor) if part.contribution > 0][:_NAMED_TERMS],
+            _words_for(case, predictor),
             case.cells,
         )
         for case in found.worst
@@ -117,6 +117,12 @@ def _hold_out_every_row(
     plan = FoldPlan.in_pairs(corpus, settings.random_state)
     scores, fits = zip(*map_threads(run, plan.trials, settings.n_jobs, "Cross-validating"), strict=True)
     return plan, list(scores), list(fits)
+
+
+def _words_for(case: Case, predictor: HeldOutPredictor) -> list[str]:
+    """What speaks most for the suggestion, as the text has it. A word and its beginnings are then one."""
+    spans = (part.spans[0] for part in case.reasons(predictor) if part.contribution > 0 and part.spans)
+    return list(dict.fromkeys(case.text[start:stop] for start, stop in spans))[:_NAMED_TERMS]
 
 
 def _labels_of(case: Case, corpus: Corpus) -> tuple[Any, Any]:

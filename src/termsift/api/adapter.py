@@ -22,7 +22,7 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
     class_mix
         Each label's share of the target, such as {"good": 0.8, "bad": 0.2}. Shares that are left out are
         estimated, from `y_target` if there is one.
-    n_terms, n_jobs, random_state, split, dictionary, stop_words, ban, keep, whole_words
+    n_terms, n_jobs, random_state, split, dictionary, stop_words, ban, keep, whole_words, beginnings
         As for `TermClassifier`.
     teacher
         A sentence encoder for self-training to learn from, as for `TermClassifier`.
@@ -64,7 +64,7 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
     ) -> Self:
         """Learn from the source's texts and labels, and the target's texts.
 
-        `y_target` has a label, or None, for each target text. A label that `y` lacks becomes a new class.
+        `y_target` has a label, or None, for each text of `X_target`. One that `y` lacks becomes a new class.
         """
         if X_target is None:
             raise TermsiftError(

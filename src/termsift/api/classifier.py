@@ -17,7 +17,7 @@ class TermClassifier(TrainingParameters, ModelEstimator):
     Parameters
     ----------
     n_terms
-        How many terms to keep. "auto" takes the fewest that cross-validate as well as any number does.
+        How many terms to keep. "auto" chooses by cross-validation: with over two classes, how many weights.
     selector
         "auto" for forward selection, the name of another method, or a scikit-learn selector.
     n_jobs
@@ -39,6 +39,8 @@ class TermClassifier(TrainingParameters, ModelEstimator):
         with `encode(texts)`. Only training uses it, and the model is still a plain list of terms.
     whole_words
         Leave out single Chinese characters that are not words.
+    beginnings
+        Let the beginnings of words be terms, such as `refun*`. They cover inflections and many slips.
     lexicon
         A strength for each word of a sentiment lexicon, so that words unseen in training count too.
     recall, precision

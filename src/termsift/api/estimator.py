@@ -55,7 +55,7 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         return score_of(self._model, as_dataset(X, y, sample_weight, model=self._model))
 
     def explain(self, text: Any) -> Explanation:
-        """The terms that decide one text, with the exact part that each plays."""
+        """The terms that decide one `text`, with the exact part that each plays."""
         return self._model.explain(text)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -35,6 +35,7 @@ class ForwardSelector(CountSelector):
         self.k = k
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the terms."""
         k = check_count("k", self.k)
         counts, y, classes, weights = self._check(X, y, sample_weight).distinct()
         weights = weights / weights.mean()

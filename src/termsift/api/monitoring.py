@@ -43,11 +43,11 @@ class MonitorReport(Monitoring, view="monitoring.show_monitoring"):
     files: list[str]
 
     def to_html(self, language: str = "en", title: str | None = None) -> str:
-        """The whole page, in "en" or "zh"."""
+        """The whole page, in the `language` "en" or "zh", under its own `title` if one is given."""
         return monitor_page(self, self.files, language, title)
 
     def save(self, path: str | os.PathLike[str], language: str = "en", title: str | None = None) -> None:
-        """Write the page. An existing file is replaced only once the new one is whole."""
+        """Write the page, as in `MonitorReport.to_html`. An existing file is replaced only by a whole one."""
         page = self.to_html(language, title).encode()
         with atomic_write(path) as stream:
             stream.write(page)

@@ -75,6 +75,7 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the terms."""
         self.fit_transform(X)
         return self
 
@@ -88,15 +89,17 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         return matrix
 
     def transform(self, X: Any) -> Matrix:
+        """The counts of the learnt terms as a CSR matrix, texts by terms."""
         check_is_fitted(self)
         return self.matcher_.count(as_texts(X), self.n_jobs)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The terms, in the order of the columns. `input_features` is ignored."""
         check_is_fitted(self)
         return np.array(self.terms_, dtype=object)
 
     def set_output(self, *, transform: Any = None) -> Self:
-        """Lets a pipeline be configured as a whole. The counts stay sparse whatever is asked for."""
+        """Lets a pipeline be configured as a whole. The counts stay sparse whatever `transform` asks for."""
         return self
 
     def _rules(self) -> TextRules:

@@ -144,7 +144,8 @@ class TermFitter:
 
     def _candidates(self, size: int) -> tuple[Array, Matrix, Array, float]:
         """The fixed columns and the best `size` others; their values; their scales; the norm in those."""
-        best = self._eligible[rank_candidates(self._tally.take(self._eligible), size)]
+        eligible = self._vocabulary.in_order_of_preference(self._eligible)
+        best = eligible[rank_candidates(self._tally.take(eligible), size)]
         pool = np.concatenate([np.arange(self._vocabulary.n_fixed), best])
         values = self._vocabulary.values(pool, self._rows)
         scales, is_term = term_scales(self._tally.take(pool)), pool != self._vocabulary.pooled_column

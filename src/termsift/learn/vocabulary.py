@@ -83,6 +83,11 @@ class Vocabulary:
         usable = self.found.usable(rows, self._support, singles=not self._settings.whole_words)
         return np.flatnonzero(self._allowed & usable) + self.n_fixed
 
+    def in_order_of_preference(self, columns: Array) -> Array:
+        """Of terms that training cannot tell apart, `fast*` serves better than `fas*` or `fast laptop`."""
+        n_whole = np.searchsorted(columns, self.frequencies.shape[1] - self.found.n_beginnings)
+        return np.concatenate([columns[n_whole:][::-1], columns[:n_whole]])
+
     def counts(self, columns: Array, rows: Array) -> Matrix:
         """The raw counts of eligible columns."""
         counts = self.found.counts[:, columns - self.n_fixed]

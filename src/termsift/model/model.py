@@ -162,7 +162,7 @@ class Model:
         return partial(Model, **self._parameters()), ()
 
     def replace(self, **changes: Any) -> "Model":
-        """A new model, with some of the constructor's parameters changed."""
+        """A new model. `changes` are any of the constructor's parameters."""
         return Model(**self._parameters() | changes)
 
     def predict(self, X: Any) -> Any:
@@ -231,7 +231,7 @@ class Model:
         return parts[0] if len(parts) == 1 else Decisions.joined(parts)
 
     def explain(self, text: Any, tag: Label | None = None) -> Explanation:
-        """The terms that decide one text, with the exact part that each plays.
+        """The terms that decide one `text`, with the exact part that each plays.
 
         A model that gives tags explains `tag`, or else the tag that is furthest above its threshold.
         """

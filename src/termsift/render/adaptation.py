@@ -86,7 +86,7 @@ def show_adaptation(result: Adaptation, layout: Layout) -> Iterator[RenderableTy
                 ["term", "before", "after", "source texts", "target texts"],
                 (
                     [
-                        one.term,
+                        one.in_words,
                         _weight(one.before),
                         _weight(one.after),
                         f"{one.source_texts:,}",

@@ -52,6 +52,7 @@ def settle_on_target(
         factor * draft.bias_ + offsets(factor),
         mix,
         term_texts=counts.getnnz(axis=0),
+        forms=draft.forms_,
         rules=draft.rules,
         weighting=draft.weighting,
         training=training,
