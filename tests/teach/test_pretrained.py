@@ -12,15 +12,14 @@ pytestmark = pytest.mark.teacher
 
 
 def test_auto_says_which_teacher_and_beats_the_labels_alone(cli, write_csv, english, examples):
-    texts, labels = np.array(english)
-    few = np.concatenate([np.flatnonzero(labels == label)[:12] for label in ("negative", "positive")])
-    write_csv("few.csv", zip(texts[few], labels[few], strict=True))
+    rows = np.random.default_rng(0).permutation(np.transpose(english)).tolist()
+    write_csv("few.csv", rows[:60])
+    write_csv("rest.csv", rows[60:])
     more = "--unlabelled", examples / "reviews_en.csv", "--teacher", "auto"
     assert ENGLISH in cli("train", "few.csv", *more, "-o", "taught.json").err
     cli("train", "few.csv", "-o", "alone.json")
     alone, taught = (
-        cli("evaluate", name, examples / "headphones_en.csv", "--json").json["macro_f1"]
-        for name in ("alone.json", "taught.json")
+        cli("evaluate", name, "rest.csv", "--json").json["macro_f1"] for name in ("alone.json", "taught.json")
     )
     assert termsift.load("taught.json").training.teaching["teacher"] == ENGLISH
     assert taught > alone

@@ -66,7 +66,8 @@ class Teacher:
             if not is_estimated and spent > _SECONDS_TO_ESTIMATE and 2 * done < len(new):
                 progress.note(f"{stage}: {len(new):,} will take about {_duration(spent * len(new) / done)}.")
                 is_estimated = True
-        return np.array([self._vectors[text] for text in texts], np.float32)
+        width = len(next(iter(self._vectors.values()), ()))
+        return np.array([self._vectors[text] for text in texts], np.float32).reshape(len(texts), width)
 
     @cached_property
     def common_words(self) -> list[str]:

@@ -193,7 +193,8 @@ class _Lesson:
         usual = FoldPlan.usual(self.labelled, self.settings.random_state)
         if not can_be_scored(self.labelled):
             return replace(usual, trials=[])
-        if self.settings.goals:  # Half a fold is too little to set a boundary on.
+        # Half a fold is too little to set a boundary on, or to centre the scores of a fit to few texts.
+        if self.settings.goals or not self.pool:
             return usual
         return FoldPlan.in_pairs(self.labelled, self.settings.random_state, len(usual.trials))
 

@@ -1,7 +1,8 @@
 """Learn from a teacher with no unlabelled text, through its vectors for single words.
 
 A text's vector is the weighted sum of its words' vectors. A linear fit on those therefore folds back into
-weights for each word, also for common words that training never saw.
+weights for each word, also for common words that training never saw. The teacher's own vectors for the texts
+lie in the same space, and are fitted beside the sums as a second, cleaner view of each text.
 """
 
 import unicodedata
@@ -25,9 +26,11 @@ _MAX_WORDS = 10_000
 _MAX_CELLS = 10_000_000
 # The teacher's words are of use if their script has this share of the training texts' letters.
 _SCRIPT_SHARE = 0.2
-_RIDGE = 1.0
+_RIDGE = 3.0
+# The second view helps where texts are few, and encoding them is slow.
+_ENCODED_TEXTS = 3000
 # With this many rows, the vectors and the terms have an equal say. It shifts as the root of the rows.
-_EVEN_ROWS = 1500
+_EVEN_ROWS = 400
 # The vectors give every word a weight for every class. So many for each class are kept, in bounds.
 _WEIGHTS_FOR_A_CLASS = 400
 _WEIGHTS = 3_000, 60_000
@@ -44,11 +47,13 @@ class WordVectors:
         own, common = _own_words(corpus, settings, most), _common_words(corpus, teacher, settings, most)
         self._words = sorted({*own, *common})
         self._is_common = np.isin(self._words, common)
-        self._vectors = teacher.encode(self._words, "Encoding words") if self._words else np.zeros((0, 1))
+        self._vectors = teacher.encode(self._words, "Encoding words")
         self._vectors -= self._vectors.sum(axis=0) / max(len(self._words), 1)
         counts, lengths = Matcher(self._words, settings.rules).count(corpus.sample.texts, settings.n_jobs)
         self._values = settings.weighting.scale_rows(settings.weighting.of_matrix(counts), lengths).tocsr()
         self._texts = np.rint(corpus.repeats @ (self._values != 0))
+        self._encoded = np.sort(np.argsort(rank_in_class(corpus.y), kind="stable")[:_ENCODED_TEXTS])
+        self._text_vectors = teacher.encode([corpus.sample.texts[row] for row in self._encoded.tolist()])
 
     def blend(self, model: Model, seen: Array) -> Model:
         """An uncalibrated model of the rows in the mask `seen`, averaged with a fit to their vectors."""
@@ -90,10 +95,19 @@ class WordVectors:
             targets = y[:, None] == np.arange(len(corpus.classes))
         else:
             targets = corpus.membership[rows]
-        roots, vectors = np.sqrt(weights).astype(np.float32)[:, None], values @ words
-        vectors = roots * (vectors - np.average(vectors, axis=0, weights=weights).astype(np.float32))
+        targets = np.sqrt(weights).astype(np.float32)[:, None] * targets
+        _, encoded, places = np.intersect1d(rows, self._encoded, return_indices=True)
+        vectors = np.vstack(
+            [_centred(values @ words, weights), _centred(self._text_vectors[places], weights[encoded])]
+        )
         axes = whitening(vectors, _RIDGE)
-        return words @ (axes @ (axes.T @ (vectors.T @ (roots * targets))))
+        return words @ (axes @ (axes.T @ (vectors.T @ np.vstack([targets, targets[encoded]]))))
+
+
+def _centred(vectors: Array, weights: Array) -> Array:
+    """Less their weighted mean, and scaled by the roots of the weights to a mean square of 1."""
+    vectors = np.sqrt(weights)[:, None] * (vectors - np.average(vectors, axis=0, weights=weights))
+    return (vectors / (np.sqrt(np.mean(vectors**2)) or 1)).astype(np.float32)
 
 
 def _own_words(corpus: Corpus, settings: Settings, most: int) -> list[str]:
