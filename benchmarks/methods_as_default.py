@@ -32,7 +32,9 @@ def by_importance(counts, y, n_classes, weights, size):
 
 
 def by_three_way(counts, y, n_classes, weights, size):
-    return ThreeWayRegions.make(Tally.count(counts, y, n_classes, weights), Limits(), size).select(None)
+    return ThreeWayRegions.at_sizes(Tally.count(counts, y, n_classes, weights), Limits(), [size])[0].select(
+        None
+    )
 
 
 def fitter_ranking(rank) -> type:

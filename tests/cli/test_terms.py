@@ -346,3 +346,10 @@ def test_an_explanation_says_what_decided():
         "good, urgent",
         "(no tag)",
     ]
+
+
+def test_hundreds_of_classes_get_a_line_each(cli, write_csv):
+    rows = [(f"word{k} filler{n}", f"class{k}") for k in range(201) for n in range(3)]
+    lines = cli("terms", write_csv("many.csv", rows)).out.splitlines()
+    assert next(line for line in lines if line.startswith("class7 ")).split()[:3] == ["class7", "3", "word7"]
+    assert len(lines) < 210

@@ -6,22 +6,23 @@ import numpy as np
 import pytest
 
 import termsift
-from termsift.teach.encoder import ENGLISH
 
 pytestmark = pytest.mark.teacher
 
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
-def test_auto_says_which_teacher_and_beats_the_labels_alone(cli, write_csv, english, examples):
+
+def test_a_teacher_by_name_beats_the_labels_alone(cli, write_csv, english, examples):
     rows = np.random.default_rng(0).permutation(np.transpose(english)).tolist()
     write_csv("few.csv", rows[:60])
     write_csv("rest.csv", rows[60:])
-    more = "--unlabelled", examples / "reviews_en.csv", "--teacher", "auto"
-    assert ENGLISH in cli("train", "few.csv", *more, "-o", "taught.json").err
+    more = "--unlabelled", examples / "reviews_en.csv", "--teacher", MINILM
+    assert cli("train", "few.csv", *more, "-o", "taught.json").status == 0
     cli("train", "few.csv", "-o", "alone.json")
     alone, taught = (
         cli("evaluate", name, "rest.csv", "--json").json["macro_f1"] for name in ("alone.json", "taught.json")
     )
-    assert termsift.load("taught.json").training.teaching["teacher"] == ENGLISH
+    assert termsift.load("taught.json").training.teaching["teacher"] == MINILM
     assert taught > alone
 
 
@@ -29,7 +30,7 @@ def test_word_vectors_bring_words_that_no_text_holds(examples):
     with (examples / "tickets_en.csv").open(encoding="utf-8") as stream:
         rows = [row for row in list(csv.reader(stream))[1:] if row[1] in ("billing", "delivery")][:14]
     assert "shipment" not in " ".join(text for text, _ in rows).lower()
-    model = termsift.train(*zip(*rows, strict=True), teacher=ENGLISH).model
+    model = termsift.train(*zip(*rows, strict=True), teacher=MINILM).model
     assert model.predict(["shipment", "payments"]).tolist() == ["delivery", "billing"]
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import termsift
 from termsift import TagClassifier, TermClassifier, TermsiftError, TermsiftWarning
+from termsift.teach.encoder import ENGLISH, MULTILINGUAL
 
 
 @pytest.fixture(scope="module")
@@ -163,6 +164,16 @@ def test_bad_vectors_are_refused_at_the_first_call(few, many, vectors, message):
     with pytest.raises(TermsiftError, match=message):
         termsift.train(*few, X_unlabelled=many, teacher=Broken())
     assert calls == [2]
+
+
+@pytest.mark.parametrize(("file", "name"), [("reviews_en.csv", ENGLISH), ("reviews_zh.csv", MULTILINGUAL)])
+def test_auto_goes_by_the_language_and_says_so(cli, examples, monkeypatch, file, name):
+    loaded = []
+    monkeypatch.setattr(
+        "termsift.teach.encoder._SentenceEncoder", lambda name, _: loaded.append(name) or Noise()
+    )
+    assert name in cli("suggest", examples / file, "--teacher", "auto", "-o", "sheet.csv").err
+    assert loaded == [name]
 
 
 def test_a_teacher_must_encode(few):

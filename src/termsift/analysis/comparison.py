@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError, check_count
 from termsift.core.results import TableResult, columns_of
+from termsift.core.threads import map_threads
 from termsift.data.dataset import Dataset
 from termsift.learn.corpus import Corpus, read_corpus
-from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan
+from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan, Hidden
 from termsift.learn.nested_score import NestedScore, score_nested
 from termsift.learn.settings import Settings
 from termsift.learn.supervised import note_weak_spots
+from termsift.learn.term_fit import TermFitter
 from termsift.model.training_record import CurvePoint
 from termsift.select.by_name import NAMES, selector_name
 
@@ -118,13 +120,19 @@ def score_methods(
     n_terms = max(1, corpus.vocabulary.n_fixed + len(corpus.vocabulary.eligible(corpus.everything)))
     counts = sorted({min(count, n_terms) for count in counts})
     plan = FoldPlan.in_pairs(corpus, settings.random_state)
-    scored = {}
-    for done, method in enumerate(methods):
-        progress.advance("Comparing methods", done, len(methods))
-        with progress.silenced():
-            trials = CrossValidation(corpus, replace(settings, selector=method), counts, plan)
-            scored[method] = score_nested(trials, choose=False)
-    return scored
+    trials = {
+        method: CrossValidation(corpus, replace(settings, selector=method), counts, plan)
+        for method in methods
+    }
+
+    def run(hidden: Hidden) -> None:
+        fitter = TermFitter(corpus, ~plan.rows_in(hidden), settings)
+        for method, own in trials.items():
+            own.run_with(hidden, fitter := fitter.using(method))
+
+    map_threads(run, plan.trials, settings.n_jobs, "Comparing methods")
+    with progress.silenced():
+        return {method: score_nested(own, choose=False) for method, own in trials.items()}
 
 
 def is_within_noise(fold_scores: Array, best: Array) -> bool:
@@ -136,7 +144,7 @@ def is_within_noise(fold_scores: Array, best: Array) -> bool:
     """
     gaps = best - fold_scores
     error = gaps.std(ddof=1) / np.sqrt(len(gaps))
-    return bool(gaps.mean() <= stats.t.isf(_SIGNIFICANCE, len(gaps) - 1) * error)
+    return bool(gaps.mean() <= stdtrit(len(gaps) - 1, 1 - _SIGNIFICANCE) * error)
 
 
 def _economy(cell: Entry) -> tuple[int, float]:

@@ -91,7 +91,7 @@ class HeldOutPredictor:
         self.models, explainers = list[Model](), np.full(len(plan.folds), -1)
         uncalibrated = Calibration(1, np.zeros(len(corpus.classes)))
         for hidden, fit in zip(plan.trials, fits, strict=True):
-            is_hidden = np.isin(plan.folds, list(hidden))
+            is_hidden = plan.rows_in(hidden)
             explainers[is_hidden] = len(self.models)
             self.models.append(model_of_fit(corpus, settings, fit, uncalibrated, corpus.priors(~is_hidden)))
         self.models += [finished] if finished else []
@@ -118,7 +118,7 @@ def fit_each_trial(corpus: Corpus, settings: Settings, plan: FoldPlan, sizes: Si
     """For each of the plan's trials, a fit of the first of the sizes that has not seen its rows."""
 
     def without(hidden: Hidden) -> TermFit:
-        return TermFitter(corpus, ~np.isin(plan.folds, list(hidden)), settings).fits(sizes)[0]
+        return TermFitter(corpus, ~plan.rows_in(hidden), settings).fits(sizes)[0]
 
     return map_threads(without, plan.trials, settings.n_jobs, "Finding reasons")
 

@@ -70,9 +70,8 @@ def terms(
                 "A model's terms take only `top=`. For the other settings, give labelled texts."
             )
         return ModelTerms.of(as_model(X), top)
-    # These load scikit-learn, which listing a model's terms and `monitor` do without.
+    # These are slow to load, and listing a model's terms and `monitor` do without them.
     from termsift.analysis.term_listing import list_class_terms
-    from termsift.analysis.themes import find_themes
     from termsift.learn.settings import checked_settings
 
     checked = checked_settings(settings, TERM_SETTINGS, whole_words=True, beginnings=False)
@@ -86,6 +85,8 @@ def terms(
         progress.note(
             "Found no labels, so these are the texts' themes. To name a label column, use `label=`."
         )
+    from termsift.analysis.themes import find_themes  # It alone needs scikit-learn.
+
     return find_themes(dataset, checked, top, names)
 
 

@@ -55,6 +55,10 @@ class FoldPlan:
         n_others = max(len(corpus.y) - np.bincount(corpus.y).max(), 1)
         return replace(self, trials=self.trials[: math.ceil(N_FOLDS * n_rows / n_others)])
 
+    def rows_in(self, hidden: Hidden) -> Array:
+        """A mask of the rows in these folds."""
+        return np.isin(self.folds, list(hidden))
+
     def parts(self) -> list[tuple[Hidden, int]]:
         """Every held-out fold, with the trial that scores it."""
         return [(hidden, fold) for hidden in self.trials for fold in sorted(hidden)]
@@ -99,6 +103,10 @@ class CrossValidation:
             zip(todo, map_threads(self._run, todo, self.settings.n_jobs, stage), strict=True)
         )
 
+    def run_with(self, hidden: Hidden, fitter: TermFitter) -> None:
+        """Run one trial with a fitter of the rows that it does not hide."""
+        self._results[hidden] = self._scored(hidden, fitter.fits(self.sizes))
+
     def gather(self, parts: list[tuple[Hidden, int]]) -> HeldOut:
         """The scores of some folds, each from the trial that is named with it."""
         if not parts:
@@ -123,9 +131,12 @@ class CrossValidation:
         )
 
     def _run(self, hidden: Hidden) -> HeldOut:
-        vocabulary = self.corpus.vocabulary
-        is_hidden = np.isin(self.plan.folds, list(hidden))
-        fits = TermFitter(self.corpus, ~is_hidden, self.settings).fits(self.sizes)
+        return self._scored(
+            hidden, TermFitter(self.corpus, ~self.plan.rows_in(hidden), self.settings).fits(self.sizes)
+        )
+
+    def _scored(self, hidden: Hidden, fits: list[TermFit]) -> HeldOut:
+        vocabulary, is_hidden = self.corpus.vocabulary, self.plan.rows_in(hidden)
         if hidden == self.plan.trials[0]:
             self.first_fits = fits
 

@@ -1,6 +1,7 @@
 """Select terms and fit their weights on some rows of a corpus, at several sizes, and make a model."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -71,12 +72,21 @@ class TermFitter:
         self._vocabulary = (
             corpus.vocabulary if settings.selector in FORWARD else corpus.vocabulary.without_beginnings()
         )
-        self._are_tags = corpus.membership is not None
+        self._are_tags, self._norms = corpus.membership is not None, dict[int, float]()
         self._problem = (
             corpus.truth[rows],
             len(corpus.classes),
             corpus.weights[rows] / corpus.weights[rows].mean(),
         )
+
+    def using(self, selector: str) -> "TermFitter":
+        """A fitter of the same rows with another selector, which reuses what this one has counted."""
+        settings = replace(self._settings, selector=selector)
+        if (selector in FORWARD) != (self._settings.selector in FORWARD):
+            return TermFitter(self._corpus, self._rows, settings)
+        other = copy(self)
+        other._settings = settings
+        return other
 
     def fits(self, sizes: Sizes, first: int = 0) -> list[TermFit]:
         """A fit for each of the sizes from the `first` on."""
@@ -110,37 +120,33 @@ class TermFitter:
     def path(self, counts: Sequence[int] | None) -> Iterator[TermFit]:
         """A fit for each of the rising term counts, or with None for the selector's own count."""
         fixed = np.arange(self._vocabulary.n_fixed)
-        pool, values, scales, norm = self._candidates(max([N_CANDIDATES, *(counts or [])]))
+        n_candidates = max([N_CANDIDATES, *(counts or [])])
         if counts and self._settings.selector in FORWARD:
-            svm = Svm(*self._problem)
+            (pool, values, scales, _), svm = self._candidates(n_candidates), Svm(*self._problem)
             for chosen, weights in forward_path(scale_columns(values, scales), svm, counts, len(fixed)):
                 if self._settings.learner == "svm":
-                    yield self._finished(pool[chosen], scales[chosen], values[:, chosen], weights, svm)
+                    yield self._finished(pool[chosen], scales[chosen], values[:, chosen], weights)
                 else:
                     yield self.fit(pool[chosen], scales[chosen])
             return
 
         sizes = [max(count - len(fixed), 1) for count in counts] if counts else [None]
-        table = (
-            self._vocabulary.counts(self._eligible, self._rows),
-            self._problem[0],
-            self._corpus.weights[self._rows],
-        )
+        table = self._counts, self._problem[0], self._corpus.weights[self._rows]
+        if n_candidates not in self._norms:
+            self._norms[n_candidates] = self._candidates(n_candidates)[3]
         for count, chosen in zip(
             counts or sizes, select_columns(self._settings.selector, *table, sizes), strict=True
         ):
             columns = np.concatenate([fixed, self._eligible[chosen]])[:count]
-            scales = term_scales(self._tally.take(columns)) / norm
+            scales = term_scales(self._tally.take(columns)) / self._norms[n_candidates]
             yield self.fit(columns, self._with_pooled_scale(columns, scales))
 
     def fit(self, columns: Array, scales: Array) -> TermFit:
-        """LinearWeights for terms that are already chosen."""
+        """Weights for terms that are already chosen."""
         learner = LEARNERS[self._settings.learner]
         scales = np.ones(len(columns)) if learner.reads_counts else scales
-        values = scale_columns(self._vocabulary.values(columns, self._rows), scales)
-        return self._finished(
-            columns, scales, values, learner.fit(values, *self._problem), Svm(*self._problem)
-        )
+        values = scale_columns(self._vocabulary.values(columns, self._rows), scales).tocsr()
+        return self._finished(columns, scales, values, learner.fit(values, *self._problem))
 
     def _candidates(self, size: int) -> tuple[Array, Matrix, Array, float]:
         """The fixed columns and the best `size` others; their values; their scales; the norm in those."""
@@ -153,17 +159,20 @@ class TermFitter:
         norm = mean_norm(values, scales * is_term, self._problem[2])
         return pool, values, self._with_pooled_scale(pool, scales / norm), norm
 
-    def _finished(
-        self, columns: Array, scales: Array, values: Matrix, weights: LinearWeights, svm: Svm
-    ) -> TermFit:
+    def _finished(self, columns: Array, scales: Array, values: Matrix, weights: LinearWeights) -> TermFit:
         """Every term stays, and loses only the weights that hardly matter."""
         if len(columns) and is_pruned(self._corpus, self._settings):
-            weights = Pruner(values, weights, svm.row_costs, self._are_tags, len(columns)).trim()
+            row_costs = Svm(*self._problem).row_costs
+            weights = Pruner(values, weights, row_costs, self._are_tags, len(columns)).trim()
         return TermFit(columns, scales, weights, self._terms_for_bias(values.getnnz(axis=1)))
 
     @cached_property
     def _eligible(self) -> Array:
         return self._vocabulary.eligible(self._rows)
+
+    @cached_property
+    def _counts(self) -> Matrix:
+        return self._vocabulary.counts(self._eligible, self._rows)
 
     @cached_property
     def _tally(self) -> Tally:

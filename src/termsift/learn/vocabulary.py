@@ -89,8 +89,8 @@ class Vocabulary:
         return np.concatenate([columns[n_whole:][::-1], columns[:n_whole]])
 
     def counts(self, columns: Array, rows: Array) -> Matrix:
-        """The raw counts of eligible columns."""
-        counts = self.found.counts[:, columns - self.n_fixed]
+        """The raw counts of eligible columns, as CSR."""
+        counts = self.found.counts[:, columns - self.n_fixed].tocsr()
         return counts if rows.all() else counts[rows]
 
     def values(self, columns: Array, rows: Array) -> Matrix:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _SHOWN_ROWS = 20
 _MODEL_TERMS = 20
+_CLASSES_WITH_TABLES = 200
 _WIDE = 130
 _FIGURES_WIDTH = 44
 _VARIANTS_WIDTH = 28
@@ -162,6 +163,17 @@ def show_themes(found: Themes, layout: Layout) -> Iterator[RenderableType]:
 
 
 def show_listing(listing: TermListing, layout: Layout) -> Iterator[RenderableType]:
+    if len(listing.classes) > _CLASSES_WITH_TABLES:
+        yield table(
+            ["class", "texts", "terms"],
+            (
+                [one.label, f"{one.texts:,}", " · ".join(row.term for row in one.terms)]
+                for one in listing.classes
+            ),
+            "lrl",
+        )
+        yield plain("With so many classes, the counts and the quotes are only in a saved table or JSON.")
+        return
     head = ["term", listing.score, "texts", "rate", "others", "rate"]
     for entry in listing.classes:
         cut = f", its first {counted(len(entry.terms), 'term')}" if entry.has_more else ""

@@ -84,9 +84,8 @@ def _three_way(labelled: LabelledCounts, sizes: list[int]) -> Iterator[Array]:
 
     tally, is_binary = Tally.count(*labelled.problem), len(labelled.classes) == 2
     ratios = tune_ratios(labelled, Limits(), sizes, seed=0) if is_binary else []
-    for step, size in enumerate(sizes):
-        shares = [1 - ratios[step], ratios[step]] if is_binary else None
-        yield ThreeWayRegions.make(tally, Limits(), size).select(shares)
+    for step, regions in enumerate(ThreeWayRegions.at_sizes(tally, Limits(), sizes)):
+        yield regions.select([1 - ratios[step], ratios[step]] if is_binary else None)
 
 
 def _fit_estimator(selector: Any, labelled: LabelledCounts, size: int | None) -> Array:

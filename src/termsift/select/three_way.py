@@ -46,19 +46,23 @@ class ThreeWayRegions:
     deferred: list[Array]
 
     @staticmethod
-    def make(tally: Tally, limits: Limits, size: int) -> "ThreeWayRegions":
-        usual = math.ceil(_LIST_LENGTH * size / len(tally.class_sizes))
-        accepted, deferred = [], []
+    def at_sizes(tally: Tally, limits: Limits, sizes: Sequence[int]) -> list["ThreeWayRegions"]:
+        usual = [math.ceil(_LIST_LENGTH * size / len(tally.class_sizes)) for size in sizes]
+        found = [ThreeWayRegions(tally, limits, size, [], []) for size in sizes]
         for k in range(len(tally.class_sizes)):
-            by_chi2, by_pmi = (
-                best_first(tally.score(partial(speaking_for, formula), k), tally.documents, length or usual)
+            chi2, pmi = (
+                best_first(
+                    tally.score(partial(speaking_for, formula), k), tally.documents, length or max(usual)
+                )
                 for formula, length in ((formulas.chi2, limits.k1), (formulas.pmi, limits.k2))
             )
-            accepted.append(by_chi2[np.isin(by_chi2, by_pmi)])
-            boundary = np.setxor1d(by_chi2, by_pmi)
-            fisher = tally.score(formulas.fisher, k)[boundary]
-            deferred.append(boundary[best_first(fisher, tally.documents[boundary])])
-        return ThreeWayRegions(tally, limits, size, accepted, deferred)
+            fisher = tally.score(formulas.fisher, k)
+            for regions, length in zip(found, usual, strict=True):
+                by_chi2, by_pmi = chi2[: limits.k1 or length], pmi[: limits.k2 or length]
+                regions.accepted.append(by_chi2[np.isin(by_chi2, by_pmi)])
+                boundary = np.setxor1d(by_chi2, by_pmi)
+                regions.deferred.append(boundary[best_first(fisher[boundary], tally.documents[boundary])])
+        return found
 
     def select(self, shares: Sequence[float] | None) -> Array:
         """`size` columns, shared among the classes. Only a set k3 can make them fewer."""
@@ -105,8 +109,7 @@ def tune_ratios(labelled: LabelledCounts, limits: Limits, sizes: Sequence[int], 
         seen = folds != fold
         tally = Tally.count(counts[seen], y[seen], 2, weights[seen])
         known, hidden, svm = values[seen].tocsc(), values[~seen].tocsc(), Svm(y[seen], 2, weights[seen])
-        for step, size in enumerate(sizes):
-            decisions = ThreeWayRegions.make(tally, limits, size)
+        for step, decisions in enumerate(ThreeWayRegions.at_sizes(tally, limits, sizes)):
             for at, ratio in enumerate(RATIOS):
                 columns = decisions.select([1 - ratio, ratio])
                 coef, bias = svm.fit(known[:, columns])
@@ -186,7 +189,7 @@ class ThreeWaySelector(CountSelector):
         )
         labelled = self._check(X, y, sample_weight)
         shares = self._shares(labelled, limits, k)
-        decisions = ThreeWayRegions.make(Tally.count(*labelled.problem), limits, k)
+        (decisions,) = ThreeWayRegions.at_sizes(Tally.count(*labelled.problem), limits, [k])
 
         labels = labelled.classes.tolist()
         self.shares_, self.ratio_ = dict(zip(labels, shares, strict=True)), shares[-1]

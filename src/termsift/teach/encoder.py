@@ -19,7 +19,8 @@ from termsift.core.threads import thread_count
 from termsift.core.wording import counted
 from termsift.data.dataset import Dataset
 
-ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+# all-MiniLM-L6-v2 is twice as quick, and as good on intents, but it hardly tells praise from blame.
+ENGLISH = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Of one dataset, so many texts are encoded at most. More take long, and teach little more.
 MAX_ENCODED = 30_000

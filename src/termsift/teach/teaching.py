@@ -235,7 +235,7 @@ class _Trials(CrossValidation):
         self._fit = fit
 
     def _run(self, hidden: Hidden) -> HeldOut:
-        is_hidden = np.isin(self.plan.folds, list(hidden))
+        is_hidden = self.plan.rows_in(hidden)
         model, rows = self._fit(~is_hidden), np.flatnonzero(is_hidden)
         scored = model.score_texts([self.corpus.sample.texts[row] for row in rows.tolist()])
         shares = bias_share(scored.n_terms, model.weighting.terms_for_bias)
