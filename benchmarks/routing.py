@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
@@ -30,17 +30,21 @@ class TunedSvm:
             self._vectorizer.fit_transform(texts),
             OneVsRestClassifier(LinearSVC(class_weight="balanced", random_state=0)),
         )
-        scores = cross_val_predict(svm, rows, y, cv=3, method="decision_function")
+        scores = cross_val_predict(
+            svm, rows, y, cv=KFold(3, shuffle=True, random_state=0), method="decision_function"
+        )
         order = np.argsort(-scores, axis=0)
         f1 = np.take_along_axis(y, order, 0).cumsum(axis=0) / (
             y.sum(axis=0) + np.arange(1, len(y) + 1)[:, None]
         )
-        self._thresholds = np.take_along_axis(scores, order, 0)[f1.argmax(axis=0), range(y.shape[1])]
+        best = np.take_along_axis(scores, order, 0)[f1.argmax(axis=0), range(y.shape[1])]
+        # A tag that some fold lacks has no scores to tune on.
+        self._thresholds = np.where(y.sum(axis=0) < 10, 0, best)
         self._svm = svm.fit(rows, y)
         return self
 
     def predict(self, texts: list[str]) -> np.ndarray:
-        return self._svm.decision_function(self._vectorizer.transform(texts)) >= self._thresholds
+        return self._svm.decision_function(self._vectorizer.transform(texts)) > self._thresholds
 
 
 def one_against_all(texts: list[str], y: np.ndarray):

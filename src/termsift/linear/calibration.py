@@ -15,7 +15,9 @@ _USUAL_POWER = 0.25
 _POWER_PENALTY = 0.03
 # With two classes this is the most by which that may move the log-odds, or the rare class's probability
 # would be stated well above how often it comes true.
-_MOST_SHIFT = 0.36
+_MOST_SHIFT = 0.42
+# The move would overstate the rare class most where it is likely. So such a move softens all odds by this.
+_SOFTENING = 0.12
 _SMALLEST_SLOPE = 0.01
 # With no more rows than the first, scores are centred. With fewer than the second, nothing else is fitted.
 _FEW_ROWS, _LEAST_ROWS = 500, 20
@@ -83,10 +85,9 @@ def _fit_slopes(scores: Array, y: Array, weights: Array, priors: Array, usual_sl
         trial_loss, trial_step = objective(trial)
         at, loss, step = (trial, trial_loss, trial_step) if trial_loss < loss else (at, loss, step / 2)
     fitted = Calibration(float(at[0]), at[1] * log_priors)
-    return replace(
-        fitted,
-        offsets=fitted.offsets - _best_prior_power(fitted.apply(scores), y, weights, log_priors) * log_priors,
-    )
+    moves = _best_prior_power(fitted.apply(scores), y, weights, log_priors) * log_priors
+    factor = 1 - _SOFTENING * min(float(np.ptp(moves)) / _MOST_SHIFT, 1) if len(priors) == 2 else 1
+    return Calibration(factor * fitted.slope, factor * (fitted.offsets - moves))
 
 
 def _best_prior_power(log_odds: Array, y: Array, weights: Array, log_priors: Array) -> float:

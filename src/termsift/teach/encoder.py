@@ -38,8 +38,6 @@ _ENGLISH_WORDS = frozenset(
 )
 _ENGLISH_SHARE = 0.06
 _PEEKED_TEXTS = 2000
-# A teacher helps even if it scores below the terms, but it must come this share of the way there from chance.
-_ABLE = 0.7
 
 
 class Teacher:
@@ -137,9 +135,9 @@ def is_english(texts: Iterable[str]) -> bool:
     return sum(word in _ENGLISH_WORDS for word in words) > _ENGLISH_SHARE * len(words) > n_foreign
 
 
-def is_able(by_vectors: float, by_terms: float, n_classes: int) -> bool:
-    """Whether a teacher understands some texts, given the held-out macro-F1 of its vectors and of terms."""
-    return by_vectors - 1 / n_classes >= _ABLE * (by_terms - 1 / n_classes)
+def is_able(by_vectors: float, by_terms: float, n_classes: int, share: float) -> bool:
+    """Whether the held-out macro-F1 of vectors comes this `share` of the way from chance to that of terms."""
+    return by_vectors - 1 / n_classes >= share * (by_terms - 1 / n_classes)
 
 
 def unit_rows(vectors: Array) -> Array:

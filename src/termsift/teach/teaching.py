@@ -39,6 +39,8 @@ from termsift.teach.word_vectors import WordVectors
 # A class with fewer different texts loses too much of itself when one is held out.
 _SCORED_CLASS = 3
 _ROWS_TO_CHOOSE = 2000
+# A teacher helps even if it scores below the terms, but not if it comes under this share of the way there.
+_ABLE = 0.7
 
 
 class _Attempt(NamedTuple):
@@ -86,7 +88,7 @@ def teach(corpus: Corpus, pool: Pool | None, teacher: Teacher | None, settings: 
         # Unlabelled text can hide the harm that a teacher does, so that is looked for by itself too.
         if both < alone or not (
             corpus.membership is not None
-            or is_able(pool.score_of(pool.vectors(teacher)), alone, len(corpus.classes))
+            or is_able(pool.score_of(pool.vectors(teacher)), alone, len(corpus.classes), _ABLE)
         ):
             attempts.append(attempt(pool, None))
         if both < alone:

@@ -33,6 +33,8 @@ METHODS = ("self-training", "adapted-bayes")
 
 # Against 1 for a target text with a guess.
 _SOURCE_WEIGHT = 0.3
+# No target labels would show the harm that a weak teacher does, so it must nearly match the terms.
+_ABLE = 0.9
 
 
 @dataclass(frozen=True)
@@ -158,11 +160,11 @@ def _first_scores(domains: Domains, teacher: Teacher | None) -> tuple[Array, Vec
             len(by_terms) - n_source,
         )
         by_vectors = in_source_mix(vectors(np.pad(y, (0, rest)), np.pad(weights, (0, rest))))
-        if is_able(on_source(by_vectors), on_source(by_terms), len(np.unique(y))):
+        if is_able(on_source(by_vectors), on_source(by_terms), len(np.unique(y)), _ABLE):
             return by_vectors, vectors
         progress.warn(
-            f"The teacher {teacher.name} is not used: on held-out source texts it does far worse than their "
-            "terms. Choose one that knows their language."
+            f"The teacher {teacher.name} is not used: on held-out source texts it does worse than their "
+            "terms. Choose one that knows their language and their subject."
         )
     return by_terms, None
 
@@ -172,8 +174,9 @@ def _self_trained(
 ) -> Model:
     """A model of the source and the last guesses, whose boundaries are not yet set."""
     target, settings, n_source = domains.target, domains.settings, domains.n_source
+    # Across domains the vectors carry over better than the terms do, and get twice their say.
     scorers: list[Scorer] = (
-        [BayesScorer(domains.values, domains.n_classes), vectors]
+        [BayesScorer(domains.values, domains.n_classes), vectors, vectors]
         if vectors
         else [SvmScorer(domains.values, domains.n_classes, n_source, domains.vocabulary.groups, settings)]
     )
