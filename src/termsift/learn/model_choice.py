@@ -133,4 +133,5 @@ def _smallest_as_good(calls: list[Array], y: Array, weights: Array, allowed: Arr
         return curve - _DOUBT * np.array(errors)
 
     best = int(assured(int(np.flatnonzero(allowed)[-1])).argmax())
-    return int(np.argmax(assured(best) >= curve[best] - _TOLERATED_LOSS))
+    # The largest size that is tried for tags is small already.
+    return int(np.argmax(assured(best) >= curve[best] - _TOLERATED_LOSS * (y.ndim == 1)))

@@ -13,7 +13,8 @@ from termsift.model.term_weights import TermWeights
 from termsift.text.matching import Matcher
 
 # A dense row is added several weights at a time, so it is the quicker once this share of them are not zero.
-_DENSE_SHARE = 1 / 8
+# Tags need every score in any case.
+_DENSE_SHARE, _DENSE_SHARE_OF_TAGS = 1 / 8, 1 / 32
 _TABLED_COUNTS = 1024
 _NONE_TURNED_AWAY = np.zeros(0), 0.0
 _NO_TAGS = np.zeros((0, 0), bool)
@@ -82,7 +83,9 @@ class ChunkScorer:
         self._n_own, n_patterns = len(model["terms"]), len(matcher.terms)
         # The phrases of overrides follow the terms, with no weights.
         weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self._n_own), "edge"))
-        self._is_dense = len(weights.values) >= _DENSE_SHARE * self._n_own * weights.n_classes
+        are_tags = model["cutoffs"] is not None
+        share = _DENSE_SHARE_OF_TAGS if are_tags else _DENSE_SHARE
+        self._is_dense = len(weights.values) >= share * self._n_own * weights.n_classes
         dense = weights.rows(np.arange(n_patterns if self._is_dense else 0))
         self._weights = dense, *weights[:3], float(model["lengthOffset"] or 0)
         marks = (np.arange(n_patterns) < self._n_own).astype(np.int64)
@@ -90,7 +93,7 @@ class ChunkScorer:
         intercepts = np.array(model["intercepts"])
         self._intercepts: tuple[Any, ...] = (
             intercepts,
-            np.argsort(-intercepts, kind="stable").astype(np.uint32),
+            np.argsort(-intercepts[: 0 if are_tags else None], kind="stable").astype(np.uint32),
             marks,
         )
         odds = np.exp(intercepts - intercepts.max(axis=1, keepdims=True))
@@ -98,7 +101,7 @@ class ChunkScorer:
         self._values = np.array(
             [0.0, *(value_of(count, model["frequency"]) for count in range(1, _TABLED_COUNTS))]
         )
-        self._cutoffs = None if model["cutoffs"] is None else np.array(model["cutoffs"])
+        self._cutoffs = np.array(model["cutoffs"]) if are_tags else None
 
     def scores(self, texts: Sequence[str]) -> Array:
         """From the terms alone, shape (n_texts, n_classes)."""

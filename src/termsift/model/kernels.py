@@ -63,7 +63,7 @@ def score(
     With sparse weights only the classes that a text touches are visited. The best of the rest come first in
     `by_intercept`, which sorts each row of `intercepts`. Their odds against that best are in `odds_of`, with
     each row's sum at its end. The chance is the largest probability, but for its last digits, and comes only
-    if `odds_of` has rows.
+    if `odds_of` has rows. Tags have no best class: `by_intercept` then has no rows, and none is sought.
     """
     n_texts, n_classes = len(lengths), intercepts.shape[1]
     scores = np.empty((n_texts if keep else 0, n_classes))
@@ -101,6 +101,13 @@ def score(
                 for column in range(n_classes):
                     sums[column] += value * dense[term, column]
         step, scale = _u(min(held & (PHRASE - 1), len(intercepts) - 1)), _scale(lengths[text], offset)
+        marked[text] = held
+        if keep:
+            for column in range(n_classes):
+                scores[text, column] = sums[column] * scale + intercepts[step, column]
+        if not len(by_intercept):
+            sums[:], is_touched[:] = 0, 0
+            continue
 
         place, n_wanted = 0, min(n_touched + _u(2), _u(n_classes))
         while n_touched < n_wanted:
@@ -114,7 +121,7 @@ def score(
             total = sums[k] * scale + intercepts[step, k]
             best = k if (total > top) | ((total == top) & (k < best)) else best
             top, second = max(top, total), max(second, min(top, total))
-        marked[text], predicted[text] = held, best
+        predicted[text] = best
 
         if len(familiar):
             # The other classes' odds add up to between the runner-up's and that times their number.
@@ -136,9 +143,6 @@ def score(
             else:
                 odds = _all_odds(sums, scale, intercepts, step, top)
             chances[text] = 1 / odds
-        if keep:
-            for column in range(n_classes):
-                scores[text, column] = sums[column] * scale + intercepts[step, column]
         for at in range(n_touched):
             sums[touched[at]], is_touched[touched[at]] = 0, 0
     return scores, marked, predicted, chances

@@ -436,11 +436,12 @@ class Model:
         """`Scored.predicted` as labels, or as lists of tags."""
         if predicted.ndim == 1:
             return self.labels_.take(predicted)
+        rows, columns = np.divmod(np.flatnonzero(predicted), predicted.shape[1])
         tags, ends = (
-            self.labels_.take(predicted.nonzero()[1]).tolist(),
-            predicted.sum(axis=1).cumsum().tolist(),
+            self.labels_.take(columns).tolist(),
+            np.bincount(rows, minlength=len(predicted)).cumsum().tolist(),
         )
-        return np.fromiter((tags[start:end] for start, end in pairwise([0, *ends])), object, len(ends))
+        return np.fromiter(map(tags.__getitem__, map(slice, [0, *ends], ends)), object, len(ends))
 
     def _map(self, work: Callable[[bool, Sequence[str]], Any], X: Any, has_scores: bool = True) -> list[Any]:
         """Do the work for chunks of the texts in threads, telling it whether the kernels run."""
