@@ -15,8 +15,9 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.common import Split, best_times, macro_f1, print_table, read, run_parts
-from benchmarks.teaching import ENGLISH, MULTILINGUAL, encoder, linear_head
+from benchmarks.teaching import MINILM, encoder, linear_head
 from termsift import DomainAdapter, TermClassifier, TermVectorizer, suggest
+from termsift.teach.encoder import ENGLISH, MULTILINGUAL
 
 DOMAINS = {
     "zh": ["books", "fruit", "hotel", "laptop", "mengniu", "phone"],
@@ -28,7 +29,7 @@ N_LABELS = 50
 # Of each class, one text in so many stays in the target.
 BALANCED, FIVE_TO_ONE = {}, {"negative": 5}
 MIXES = {"": BALANCED, ", 5:1": FIVE_TO_ONE, ", 20:1": {"negative": 20}, ", 1:20": {"positive": 20}}
-TEACHERS = ("zh", MULTILINGUAL), ("en", "intfloat/e5-small-v2"), ("en", ENGLISH)
+TEACHERS = ("zh", MULTILINGUAL), ("en", ENGLISH), ("en", MINILM)
 
 Performance = dict[str, float]
 

@@ -17,13 +17,12 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from benchmarks.common import Split, best_times, macro_f1, print_table, read, run_parts
 from termsift import TagClassifier, TermClassifier, suggest
 from termsift.data.columns import Columns
-from termsift.teach.encoder import Teacher, open_teacher
+from termsift.teach.encoder import ENGLISH, MULTILINGUAL, Teacher, open_teacher
 
-ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BANKING = "topics/banking77"
 TASKS = {
-    BANKING: ENGLISH,
+    BANKING: MINILM,
     "topics/thucnews": MULTILINGUAL,
     "topics/weibo_emotion": MULTILINGUAL,
     "skew/fruit": MULTILINGUAL,
@@ -68,7 +67,7 @@ def linear_head(teacher: Teacher, few: Split) -> RidgeClassifier:
 def few_labels(corpora: Path) -> None:
     """Mean macro-F1 over the seeds, and beside the taught model's the score that training printed."""
     rows = []
-    for task, name in TASKS.items():
+    for task, name in [*TASKS.items(), (BANKING, ENGLISH)]:
         test, teacher, scores = splits(corpora, task)[1], encoder(name), []
         for seed in SEEDS:
             few, rest = draw(corpora, task, seed)
@@ -83,15 +82,17 @@ def few_labels(corpora: Path) -> None:
                 ]
             )
         rows.append([task, *np.mean(scores, axis=0).tolist()])
+    *rows, (_, *by_default) = rows
+    mean = np.mean([row[1:] for row in rows], axis=0).tolist()
     print_table(
         ["few labels", "alone", "with unlabelled text", "the encoder itself", "taught", "its printed score"],
-        [*rows, ["mean", *np.mean([row[1:] for row in rows], axis=0).tolist()]],
+        [*rows, ["mean", *mean], [f"{BANKING}, with the teacher of `auto`", *by_default]],
     )
 
 
 def words(corpora: Path) -> None:
     """A teacher and no unlabelled text."""
-    (train, test), teacher = splits(corpora, BANKING), encoder(ENGLISH)
+    (train, test), teacher = splits(corpora, BANKING), encoder(MINILM)
     sets = {"five texts a class": [draw(corpora, BANKING, seed)[0] for seed in SEEDS], "all labels": [train]}
     print_table(
         ["banking77", "alone", "with a teacher"],
@@ -112,13 +113,13 @@ def class_names(corpora: Path) -> None:
     train, test = splits(corpora, BANKING)
     labels = sorted(set(train.labels))
     names = Split([label.replace("_", " ") for label in labels], labels, [])
-    taught = fitted(names, train.texts, encoder(ENGLISH))
+    taught = fitted(names, train.texts, encoder(MINILM))
     print_table(["banking77", "taught"], [["class names alone", score(taught, test)]])
 
 
 def tags(corpora: Path) -> None:
     """Micro-F1 and macro-F1 from 200 tagged rows, as means over the seeds."""
-    (train, test), teacher = splits(corpora, "tags/banking"), encoder(ENGLISH)
+    (train, test), teacher = splits(corpora, "tags/banking"), encoder(MINILM)
     tags_of = [[list(filter(None, label.split("|"))) for label in part.labels] for part in (train, test)]
     columns = MultiLabelBinarizer().fit(tags_of[0] + tags_of[1])
 

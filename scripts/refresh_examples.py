@@ -137,7 +137,7 @@ def _run_python(block: str, names: dict[str, Any]) -> str:
 
 
 def _excerpt(shown: list[str], real: list[str]) -> list[str]:
-    """For each run of shown lines, the most similar run of real ones. A line that is still right stays."""
+    """For each run of shown lines, the most similar run of real ones. A line with a gap stays if it fits."""
     runs = [list(run) for _, run in groupby(shown, lambda line: line.strip() == _GAP)]
     lines, done = [], 0
     for number, run in enumerate(runs):
@@ -148,7 +148,10 @@ def _excerpt(shown: list[str], real: list[str]) -> list[str]:
         starts = [0] if number == 0 else [latest] if is_last else range(done, latest + 1)
         start = max(starts, key=lambda start: sum(map(_likeness, run, real[start:])))
         done = len(real) if is_last else start + len(run)
-        lines += [next((old for old in run if is_same_line(old, new)), new) for new in real[start:done]]
+        lines += [
+            next((old for old in run if _GAP in old and is_same_line(old, new)), new)
+            for new in real[start:done]
+        ]
     return lines if runs else real
 
 

@@ -57,7 +57,18 @@ def test_a_reader_that_leaves_early(model_file, many_rows):
     with subprocess.Popen([*TERMSIFT, "predict", model_file, many_rows], **pipes) as process:
         assert process.stdout.readline().startswith(b"text,label,prediction")
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_reader_that_leaves_early_does_not_open_the_gate(model_file, examples, tmp_path):
+    texts, worse = examples / "headphones_en.csv", tmp_path / "worse.json"
+    run(*TERMSIFT, "train", examples / "reviews_en.csv", "--terms", "2", "-o", worse)
+    command = [*TERMSIFT, "diff", model_file, worse, texts, "--fail-if-worse"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}
+    ) as process:
+        process.stdout.close()
+        assert process.wait() == 1
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])

@@ -60,6 +60,12 @@ def test_a_mix_that_is_slightly_off_does_not_harm_unseen_texts(hotels, laptops, 
     assert accuracy(adapter, *make_domain("laptop", {"good": 120, "bad": 80}, seed=2)) > 0.95
 
 
+def test_a_skewed_target_in_the_sources_own_words_is_believed(hotels, make_domain):
+    texts, _ = make_domain("hotel", {"good": 10, "bad": 190}, seed=1)
+    assumed = DomainAdapter().fit(*hotels, X_target=texts).changes_.mix.target["bad"]
+    assert assumed == pytest.approx(0.95, abs=0.03)
+
+
 def test_texts_alone_never_shrink_a_small_class_past_the_sources_model(hotels, make_domain):
     texts, _ = make_domain("laptop", {"good": 190, "bad": 10}, seed=1)
     called = np.mean(TermClassifier().fit(*hotels).predict(texts) == "bad")

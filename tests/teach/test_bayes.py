@@ -67,3 +67,10 @@ def test_a_users_general_terms_are_the_only_ones_shown(hotels, laptops):
     adapter = DomainAdapter("adapted-bayes", n_terms=60, general_terms=["GOOD0", "bad1", "filler3", "absent"])
     general = adapter.fit(*hotels, X_target=laptops[0]).changes_.general
     assert {change.term for change in general} == {"good0", "bad1"}
+
+
+def test_it_keeps_to_whole_terms_and_does_not_pass_that_on(english):
+    texts, labels = english
+    model = DomainAdapter(method="adapted-bayes").fit(texts[::2], labels[::2], X_target=texts[1::2]).model_
+    assert not [term for term in model.terms_ if term.endswith("*")]
+    assert DomainAdapter.like(model, method="self-training").beginnings

@@ -52,7 +52,8 @@ def run(arguments: list[str]) -> int:
         ):
             app(arguments, prog_name="termsift")
     except SystemExit as stop:
-        return int(stop.code or 0)
+        # Typer exits with 1 when the output's reader has gone, as `head` does. That is no failure.
+        return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     except TermsiftError as error:
         complain(str(error))
     except OSError as error:
@@ -99,7 +100,6 @@ def main() -> None:
     try:
         sys.stdout.flush()
     except OSError as error:
-        # A reader that has gone, as `head` does, is no failure.
         if status == 0 and not isinstance(error, BrokenPipeError):
             complain(f"{error.strerror}.")
             status = 2

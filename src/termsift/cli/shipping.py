@@ -1,5 +1,6 @@
 """The commands that ship a model and replace it safely."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -58,7 +59,8 @@ def diff(
     top = top or (_SAVED if output.output or output.as_json else _PRINTED)
     changes = termsift.diff(old, new, reading.open(files, scheduler) if files else None, top=top)
     is_failure = fail_if_worse and changes.is_worse
-    output.deliver(changes, _PRINTED if output.output else top)
+    with suppress(BrokenPipeError):  # The status must stand, even if nobody reads to the end.
+        output.deliver(changes, _PRINTED if output.output else top)
     if (output.output or output.as_json) and changes.answers and changes.answers.changed > top:
         progress.note(f"Listed the first {top:,} of {changes.answers.changed:,} rows. Raise --top for more.")
     if is_failure:

@@ -16,13 +16,14 @@ from termsift.teach.domains import Domains
 from termsift.teach.scorers import N_FOLDS, fit_scaled, spread, standardised
 
 _SHARPNESS = 3.5
-_DAMPING = 0.35
+_DAMPING = 0.5
 # A model's errors hide part of any change in the mix, so the change in its votes is raised to this power.
-_STRETCH = 1.8
-# A text near a boundary says little, so it counts partly for each side. This is the slope, per deviation.
+_STRETCH = 1.5
+# A text near a boundary, such as one with no known term, counts partly for each side. This is the slope.
 _VOTE_SLOPE = 3.0
 # A biased source looks just like a skewed target, and wrongly shrinking a small class costs most. So terms
-# alone take a class under this part of its share of the source only as far as the source's model does.
+# alone take a class under this part of its share of the source only as far as the source's model does, or
+# where the domains share so many of their terms that there is less room for bias.
 _LEAST_KEPT = 0.5
 _CLUSTER_STEPS = 10
 # From standardised scores to log-odds.
@@ -74,7 +75,7 @@ def transferred_scores(domains: Domains) -> Array:
     them, and so all seem good. Here a term is damped by how much rarer it is in the target, so that the fit
     does without.
     """
-    in_source, in_target = ((texts + 0.5) / (texts + 0.5).sum() for texts in domains.texts_holding)
+    in_source, in_target = domains.term_rates
     damping = np.minimum(in_target / in_source, 1) ** _DAMPING
     source, target = domains.values[: domains.n_source], domains.values[domains.n_source :]
     y, weights, settings = domains.source_y, domains.source_weights, domains.settings
@@ -104,7 +105,8 @@ class MixEstimate:
     ) -> None:
         self._target, self._source_mix, self._given = domains.target, domains.source_mix, given
         self._first, self._are_clustered = standardised(first[domains.n_source :]), are_clustered
-        self._least = np.minimum(unadapted, _LEAST_KEPT * domains.source_mix)
+        unshared = abs(np.subtract(*domains.term_rates)).sum()
+        self._least = np.minimum(unadapted, _LEAST_KEPT * domains.source_mix) * min(unshared, 1) ** 2
         votes = softmax(_VOTE_SLOPE * first / spread(first[domains.n_source :]))
         in_source = np.average(votes[: domains.n_source], axis=0, weights=domains.source_weights)
         in_target = np.average(votes[domains.n_source :], axis=0, weights=self._target.rows.counts)

@@ -88,6 +88,11 @@ class Domains:
         """How many distinct texts of the source, and of the target, hold each of `columns`."""
         return self.vocabulary.source_texts[self.columns], self.vocabulary.target_texts[self.columns]
 
+    @property
+    def term_rates(self) -> list[Array]:
+        """The same, smoothed, as shares that add up to 1 in each domain."""
+        return [(texts + 0.5) / (texts + 0.5).sum() for texts in self.texts_holding]
+
     def corpus(self, y: Array, weights: Array, vocabulary: Vocabulary | None = None) -> Corpus:
         """Both domains as one labelled corpus, given a class for each target text and all rows' weights."""
         rows = Rows(self.keys, np.concatenate([self.source_y, y]), weights)

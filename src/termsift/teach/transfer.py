@@ -62,6 +62,8 @@ class Recipe:
             {name: getattr(chosen, name) for name in names_of(group)}
             for group in (ModelParameters, BayesParameters)
         )
+        if chosen.method == "adapted-bayes":  # A published method keeps to whole terms.
+            settings["beginnings"] = False
         declared = [] if chosen.new_classes is None else list(chosen.new_classes)
         return Recipe(chosen.method, chosen.class_mix, declared, Settings(**settings), BayesOptions(**bayes))
 
@@ -199,6 +201,7 @@ def _self_trained(
 def _record(recipe: Recipe, mix: ClassMix, n_target: int, n_labelled: int) -> dict[str, Any]:
     record = recipe.settings.record()
     if recipe.is_bayes:
+        record.pop("beginnings", None)  # That was the method's choice, which `like` must not pass on.
         record |= {"learner": "naive-bayes", "adapted_bayes": recipe.bayes.changed()}
     return record | {
         "class_mix": {str(label): share for label, share in mix.target.items()},
