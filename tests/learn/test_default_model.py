@@ -108,3 +108,26 @@ def test_one_large_template_leaves_no_fold_empty():
 def test_keeping_a_word_that_no_text_holds_names_overrides(english):
     with pytest.warns(TermsiftWarning, match="'zebra'.*`overrides=`"):
         TermClassifier(20, keep=["zebra"]).fit(*english)
+
+
+def test_a_fragment_is_shown_by_a_phrase_of_its_own_class():
+    rng = np.random.default_rng(0)
+    rest = [
+        "".join(rng.choice(["房间", "早餐", "酒店", "位置", "前台", "空调", "价格", "楼层"], 4))
+        for _ in range(400)
+    ]
+    starts = ["出差", "满意", "不错", "干净", "舒服", "推荐", "方便", "安静"] * 40 + [
+        "太差",
+        "太差",
+        "极差",
+        "最差",
+    ] * 20
+    labels = ["好评"] * 320 + ["差评"] * 80
+    model = (
+        TermClassifier(3)
+        .fit([f"{start}，{text}" for start, text in zip(starts, rest, strict=True)], labels)
+        .model_
+    )
+    assert "差" in model.terms_
+    assert "出差" not in model.leading_terms(5)["差评"]
+    assert model.forms_["差"] == ["太差"]

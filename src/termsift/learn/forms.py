@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.learn.vocabulary import Vocabulary
+from termsift.learn.corpus import Corpus
 from termsift.model.model import Model
 from termsift.text.characters import is_punctuation
-from termsift.text.counting import TermCounts
 from termsift.text.matching import Matcher
 from termsift.text.stream import Stream
 
@@ -22,9 +21,9 @@ _PHRASES = 10_000
 _MOSTLY = 0.7
 
 
-def find_forms(model: Model, vocabulary: Vocabulary) -> dict[str, list[str]]:
+def find_forms(model: Model, corpus: Corpus) -> dict[str, list[str]]:
     """For a beginning, its commonest words. For a leading term that is a fragment, the phrase around it."""
-    return _words_of_beginnings(model, vocabulary.found.stream) | _phrases(model, vocabulary.found)
+    return _words_of_beginnings(model, corpus.vocabulary.found.stream) | _phrases(model, corpus)
 
 
 def _words_of_beginnings(model: Model, stream: Stream) -> dict[str, list[str]]:
@@ -39,11 +38,11 @@ def _words_of_beginnings(model: Model, stream: Stream) -> dict[str, list[str]]:
     return forms
 
 
-def _phrases(model: Model, found: TermCounts) -> dict[str, list[str]]:
-    influence = model.influence()
+def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
+    influence, found = model.influence(), corpus.vocabulary.found
     order = influence.order()
     rank = np.arange(len(order)) - np.searchsorted(influence.favoured[order], influence.favoured[order])
-    leading = [model.terms_[term] for term in order[rank < _LEADING][:_PHRASES]]
+    leading = {model.terms_[term]: influence.favoured[term] for term in order[rank < _LEADING][:_PHRASES]}
     texts, n_whole = np.diff(found.counts.indptr), len(found.sizes) - found.n_beginnings
 
     def commonest(columns: Array) -> Array:
@@ -57,12 +56,17 @@ def _phrases(model: Model, found: TermCounts) -> dict[str, list[str]]:
         return {}
     phrases = found.spell(longer)
     inside = Matcher(fragments, model.rules.for_terms()).count(phrases)[0].tocsc()
-    forms = {}
+    tally, forms = corpus.tally(corpus.everything).take(longer + corpus.vocabulary.n_fixed), {}
     for term, (start, stop) in zip(fragments, pairwise(inside.indptr.tolist()), strict=True):
         cells = slice(*found.counts.indptr[column_of[term] :][:2])
         is_word = 2 * found.whole[cells].sum() >= found.counts.data[cells].sum()
-        if stop > start and (
-            not is_word or texts[longer[inside.indices[start]]] >= _MOSTLY * texts[column_of[term]]
-        ):
-            forms[term] = [phrases[inside.indices[start]]]
+        holding, k = inside.indices[start:stop], leading[term]
+        if is_word:
+            holding = holding[texts[longer[holding]] >= _MOSTLY * texts[column_of[term]]]
+        if not len(holding):
+            continue
+        # The phrase must speak for the same class: 差 is a complaint in 很差, though 出差 is commoner.
+        expected = tally.documents[holding] * tally.class_sizes[k] / tally.n_documents
+        if (excess := tally.present[k].toarray()[0, holding] - expected).max() > 0:
+            forms[term] = [phrases[holding[excess.argmax()]]]
     return forms

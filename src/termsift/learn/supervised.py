@@ -93,7 +93,7 @@ def fit_model(corpus: Corpus, settings: Settings) -> Trained:
         sketch=sketch_of(corpus.rows.keys),
     )
     model = model_of_fit(corpus, settings, fit, choice.calibrations[choice.step], choice.priors, record)
-    model = model.replace(forms=find_forms(model, corpus.vocabulary))
+    model = model.replace(forms=find_forms(model, corpus))
     _note_idle_terms(corpus, settings)
 
     scope = None

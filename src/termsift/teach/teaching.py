@@ -173,7 +173,7 @@ class _Lesson:
                 sketch=sketch_of(labelled.rows.keys),
             ),
         ).tidied()
-        model, scope = model.replace(forms=find_forms(model, self._whole.vocabulary)), None
+        model, scope = model.replace(forms=find_forms(model, self._whole)), None
         if settings.other is not None:
             # The model knows the words of the unlabelled texts too.
             folds = np.pad(plan.folds, (0, len(self._whole.y) - len(plan.folds)), constant_values=-1)
