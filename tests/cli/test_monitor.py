@@ -81,3 +81,13 @@ def test_mistakes(cli, write_csv, rows, model_file, arguments, message):
     outcome = cli("monitor", model_file, *arguments)
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_spellings_of_a_group_are_one_group(cli, write_csv, model_file):
+    def result(command, *spellings):
+        rows = [(f"It broke {n}", "negative" if n % 2 else "positive", spellings[n % 3]) for n in range(30)]
+        write_csv("new.csv", rows, ("text", "label", "product"))
+        return cli(*command, "new.csv", "--by", "product", "--json").json
+
+    for command in (["monitor", model_file], ["terms"]):
+        assert result(command, "kettle", "kettle", "ＫＥＴＴＬＥ ") == result(command, *["kettle"] * 3)

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import islice
@@ -17,7 +17,7 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import free_name
 from termsift.data.cells import column_text
 from termsift.data.dataset import Batch, Dataset
-from termsift.data.labels import whole_number
+from termsift.data.labels import label_key, whole_number
 from termsift.text.matching import Matcher
 
 Count = TypeVar("Count")
@@ -125,10 +125,11 @@ def values_of(cells: Sequence[Any]) -> list[str]:
     return list(map({text: _value(text) for text in set(texts)}.__getitem__, texts))
 
 
-def shown_values(column: str, values: Collection[str]) -> dict[str, str]:
+def shown_values(column: str, values: Mapping[str, int]) -> dict[str, str]:
     """Each value in natural order, with 2 before 10 and the empty one last, and what it is counted under.
 
-    That is itself, except that dates which are too many to read one by one become months.
+    `values` says how many rows have each. Spellings merge under the commonest, as those of a label do, and
+    dates that are too many to read one by one become months.
     """
 
     def key(value: str) -> tuple[bool, list[Any], str]:
@@ -138,7 +139,11 @@ def shown_values(column: str, values: Collection[str]) -> dict[str, str]:
     dates = set(values) - {""}
     if by_month := len(dates) > _LONGEST_MONTH and all(map(_DATE.fullmatch, dates)):
         progress.note(f"The dates in {column!r} are grouped by month.")
-    return {value: value[: len("2000-01")] if by_month else value for value in sorted(values, key=key)}
+    usual = {label_key(value): value for value in sorted(values, key=lambda value: (values[value], value))}
+    return {
+        value: value[: len("2000-01")] if by_month else usual[label_key(value)]
+        for value in sorted(values, key=key)
+    }
 
 
 def split_document(split: Split[Any]) -> dict[str, Any]:

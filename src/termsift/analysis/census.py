@@ -32,6 +32,7 @@ from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
 from termsift.data.dataset import Batch, Dataset
+from termsift.data.labels import label_key
 from termsift.data.shortlist import Shortlist
 from termsift.model.model import Model
 from termsift.text.nouns import NounMatcher
@@ -50,18 +51,20 @@ class Grid:
     """Where a row is counted: in the whole and in a group for each column, each time in one slot."""
 
     groups: list[tuple[str, str]]  # each one's column and value, from `WHOLE` on
-    positions: dict[str, dict[str, int]]  # for each column, the group of each value
+    positions: dict[str, dict[str, int]]  # for each column, the group of each value's `label_key`
     date: str | None
     calendar: Calendar | None
     slot: int = UNDATED  # of all rows, where they have no dates
 
     @staticmethod
-    def of(values: dict[str, set[str]], date: str | None, calendar: Calendar | None) -> "Grid":
+    def of(values: dict[str, Counter[str]], date: str | None, calendar: Calendar | None) -> "Grid":
         """`values` has those of each column."""
         place, positions = {("", ""): WHOLE}, {}
         for column, own in values.items():
             shown = shown_values(column, own).items()
-            positions[column] = {value: place.setdefault((column, name), len(place)) for value, name in shown}
+            positions[column] = {
+                label_key(value): place.setdefault((column, name), len(place)) for value, name in shown
+            }
         return Grid(list(place), positions, date, calendar)
 
     @property
@@ -98,7 +101,9 @@ class Grid:
             slots = np.array(self.calendar.number(_cells(batch, self.date, used)), int) + FIRST_PERIOD
         groups = np.full((len(used), 1 + len(self.positions)), WHOLE)
         for at, (column, position) in enumerate(self.positions.items(), 1):
-            groups[:, at] = [position.get(value, -1) for value in values_of(_cells(batch, column, used))]
+            values = values_of(_cells(batch, column, used))
+            group_of = {value: position.get(label_key(value), -1) for value in set(values)}
+            groups[:, at] = [group_of[value] for value in values]
         known = np.nonzero(groups >= 0)
         places = known[0], groups[known] * self.n_slots + slots[known[0]]
         return sparse.csr_matrix((np.ones(len(known[0]), int), places), (len(used), self.n_cells))
@@ -200,10 +205,10 @@ class _Survey:
     n_blank: int
     dates: Counter[Readings]
     sample: Shortlist[Row]
-    values: dict[str, set[str]]
+    values: dict[str, Counter[str]]
 
     def __add__(self, other: "_Survey") -> "_Survey":
-        values = {column: own | other.values[column] for column, own in self.values.items()}
+        values = {column: own + other.values[column] for column, own in self.values.items()}
         for column, own in values.items():
             check_size(column, len(own))
         sizes = self.n_texts + other.n_texts, self.n_blank + other.n_blank
@@ -213,7 +218,7 @@ class _Survey:
 def _survey(model: Model, columns: list[str], date: str | None, batches: Iterable[Batch]) -> _Survey:
     n_texts, n_rows, dates = 0, 0, Counter[Readings]()
     sample = Shortlist[Row](SAMPLE_TEXTS // len(model.labels_) + 1)
-    values: dict[str, set[str]] = {column: set() for column in columns}
+    values = {column: Counter[str]() for column in columns}
     for batch in batches:
         used = np.flatnonzero(batch.has_text)
         n_texts, n_rows = n_texts + len(used), n_rows + len(batch)

@@ -175,7 +175,7 @@ class RowSplitter:
     def __init__(self, columns: Sequence[str], rows: Sequence[Row]) -> None:
         self._numbered = {}
         for at, column in enumerate(columns):
-            shown = shown_values(column, {row.values[at] for row in rows})
+            shown = shown_values(column, Counter(row.values[at] for row in rows))
             place = {value: number for number, value in enumerate(dict.fromkeys(shown.values()))}
             self._numbered[column] = (
                 list(place),
