@@ -1,6 +1,6 @@
 """Would importance weighting or the three-way rule improve the default classifier?
 
-Each is tried as the selector, and as the ranking that gives forward selection its candidates. Performance are
+Each is tried as the selector, and as the ranking that gives forward selection its candidates. Scores are
 macro-F1 over five folds of the training sets, the same for every row.
 
 python -m benchmarks.methods_as_default CORPORA [PART ...]
@@ -13,9 +13,9 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.common import SKEW, TOPICS, print_table, read, run_parts
-from termsift.analysis.comparison import score_methods
+from termsift.analysis import comparison
 from termsift.data.columns import Columns
-from termsift.learn import cross_validation, term_fit
+from termsift.learn import term_fit
 from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.settings import Settings
 from termsift.select.candidates import rank_candidates
@@ -32,15 +32,15 @@ def by_importance(counts, y, n_classes, weights, size):
 
 
 def by_three_way(counts, y, n_classes, weights, size):
-    return ThreeWayRegions.at_sizes(Tally.count(counts, y, n_classes, weights), Limits(), [size])[0].select(
-        None
-    )
+    (regions,) = ThreeWayRegions.at_sizes(Tally.count(counts, y, n_classes, weights), Limits(), [size])
+    return regions.select(None)
 
 
 def fitter_ranking(rank) -> type:
     class TermFitter(term_fit.TermFitter):
         def path(self, counts):
-            table = self._vocabulary.counts(self._eligible, self._rows), *self._problem
+            eligible = self._vocabulary.in_order_of_preference(self._eligible)
+            table = self._vocabulary.counts(eligible, self._rows), *self._problem
             with patch.object(term_fit, "rank_candidates", lambda _, size: rank(*table, size)):
                 return iter(list(super().path(counts)))
 
@@ -49,13 +49,13 @@ def fitter_ranking(rank) -> type:
 
 def curves(corpus: Corpus) -> Iterator[tuple[str, list[float]]]:
     def curve(method: str) -> list[float]:
-        points = score_methods(corpus, SETTINGS, [method], COUNTS)[method].curve
+        points = comparison.score_methods(corpus, SETTINGS, [method], COUNTS)[method].curve
         return [100 * point.macro_f1 for point in points]
 
     for method in SELECTORS:
         yield method, curve(method)
     for name, rank in (("importance", by_importance), ("three-way", by_three_way)):
-        with patch.object(cross_validation, "TermFitter", fitter_ranking(rank)):
+        with patch.object(comparison, "TermFitter", fitter_ranking(rank)):
             yield f"forward, candidates by {name}", curve("forward")
 
 
