@@ -84,10 +84,10 @@ def test_an_adapted_model_shows_its_changes_and_claims_no_score(language):
     bad, good = TermWeight("bad", 1), TermWeight("good", 1)
     changes = Changes(
         ClassMix({"bad": 0.25, "good": 0.75}, {"good": 1.0}, "estimated"),
-        general=[TermChange("great", good, good, 9, 8)],
-        learnt=[TermChange("tinny", None, bad, 0, 7)],
-        dropped=[TermChange("leaks", bad, None, 6, 0)],
-        flipped=[TermChange("loud", bad, good, 5, 4)],
+        general=[TermChange("great", good, good, 9, 8, "great")],
+        learnt=[TermChange("tinny", None, bad, 0, 7, "tinny")],
+        dropped=[TermChange("leaks", bad, None, 6, 0, "leaks")],
+        flipped=[TermChange("loud", bad, good, 5, 4, "loud")],
         new_classes=["bad"],
         source_texts=100,
         target_texts=50,

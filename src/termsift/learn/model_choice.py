@@ -18,6 +18,8 @@ from termsift.model.weighting import intercepts, prior_scores
 # where the folds cannot tell the sizes apart, the largest stays.
 _TOLERATED_LOSS = 0.005
 _DOUBT = 0.3
+# With so few rows a small model often leads by luck, and must be a whole standard error clear.
+_FEW_ROWS = 300
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ def _smallest_as_good(calls: list[Array], y: Array, weights: Array, allowed: Arr
             0 if step == rival else difference_error(y, called, calls[rival])
             for step, called in enumerate(calls)
         ]
-        return curve - _DOUBT * np.array(errors)
+        return curve - (_DOUBT if len(y) > _FEW_ROWS else 1) * np.array(errors)
 
     best = int(assured(int(np.flatnonzero(allowed)[-1])).argmax())
     # The largest size that is tried for tags is small already.
