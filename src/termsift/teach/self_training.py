@@ -29,7 +29,7 @@ class Schedule(NamedTuple):
 # Naive Bayes and ridge regression average over a class, so wrong guesses do them little harm.
 QUICK = Schedule([1.0] * 4, of_first=0.3, of_last=0.0)
 # An SVM bends to its wrong guesses, so it starts from the surest.
-CAUTIOUS = Schedule(np.linspace(0.3, 0.8, 10).tolist(), of_first=0.15, of_last=1.5)
+CAUTIOUS = Schedule(np.linspace(0.3, 0.8, 10).tolist(), of_first=0.0, of_last=1.5)
 
 
 def self_train(
