@@ -194,3 +194,15 @@ def test_the_fit(model_file, english):
     assert "bluetooth" in [entry.word for entry in strange.fit.unknown_words]
     assert "termsift suggest" in repr(strange)
     assert monitor(MODEL, ["好"]).fit.status == "unknown"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_model_fits_its_own_training_texts(english, seed):
+    model = termsift.train(*english, random_state=seed).model
+    assert termsift.monitor(model, english[0]).fit.status == "fits"
+
+
+def test_a_record_of_few_texts_cannot_correct_a_class_away():
+    model = termsift.Model(["bad", "good"], ["差", "好"], [[20, 0], [0, 20]], bias=[0, 0], priors=[0.2, 0.8])
+    noisy = model.recording(confusion=[(0, 0, 12), (0, 1, 2), (1, 0, 14), (1, 1, 52)])
+    assert 0.1 < termsift.monitor(noisy, ["差"] * 200 + ["好"] * 800).shares["bad"] < 0.2

@@ -106,3 +106,17 @@ def test_a_class_that_training_lacks_is_pointed_out(english):
 def test_a_bad_setting_is_named(english, options, message):
     with pytest.raises(TermsiftError, match=message):
         TermClassifier(20, **options).fit(*english)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, list])
+def test_a_table_of_overrides_is_read_by_its_names(english, form):
+    table = form([{"unless": "no lawyer", "class": "negative", "phrase": "lawyer"}])
+    (override,) = TermClassifier(20, overrides=table).fit(*english).model_.overrides
+    assert (override.phrase, override.label, override.exceptions) == ("lawyer", "negative", ("no lawyer",))
+
+
+def test_overrides_may_be_a_table_from_read(english, write_csv):
+    table = termsift.read(write_csv("overrides.csv", [("negative", "lawyer")], ("class", "phrase")))
+    assert TermClassifier(20, overrides=table).fit(*english).predict(["Great lawyer"]).tolist() == [
+        "negative"
+    ]

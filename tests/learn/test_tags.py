@@ -104,3 +104,19 @@ def test_a_sampled_file_of_tags_is_tallied_whole(write_csv, monkeypatch):
 def test_what_does_not_apply_says_so(options, y, message):
     with pytest.raises(TermsiftError, match=message):
         TagClassifier(**options).fit(TRAIN[0], y)
+
+
+@pytest.mark.parametrize("overrides", [{"lawyer": ["legal", "urgent"]}, [("lawyer", "legal|urgent")]])
+def test_an_override_may_give_several_tags_and_no_doubt_drops_them(overrides):
+    with pytest.warns(termsift.TermsiftWarning):
+        fitted = TagClassifier(overrides=overrides).fit(*TRAIN)
+    assert {"legal", "urgent"} <= set(fitted.decide(["my lawyer"], min_confidence=0.999)["prediction"][0])
+
+
+def test_a_frame_of_indicators_scores_as_its_values_do_and_must_have_every_tag():
+    frame = pd.DataFrame({"late": [1, 0, 1, 0] * 10, "rude": [0, 1, 1, 0] * 10})
+    texts = ["late parcel", "rude driver", "late and rude", "all fine"] * 10
+    fitted = TagClassifier().fit(texts, frame)
+    assert fitted.score(texts, frame.to_numpy()) == fitted.score(texts, frame) == 1
+    with pytest.raises(termsift.TermsiftError, match="no column"), pytest.warns(termsift.TermsiftWarning):
+        TagClassifier(overrides={"lawyer": "legal"}).fit(texts, frame)

@@ -65,3 +65,15 @@ def test_mistakes_with_suggest(subjects):
     ]:
         with pytest.raises(TermsiftError, match=message):
             suggest(*arguments)
+
+
+def test_positions_are_not_texts_to_exclude(subjects):
+    with pytest.raises(TermsiftError, match="not their positions"):
+        suggest(None, subjects[0], exclude=suggest(None, subjects[0], n=5))
+
+
+def test_a_sheet_of_tags_can_be_excluded(cli, examples, tmp_path):
+    lines = (examples / "tickets_en.csv").read_text("utf-8").splitlines(keepends=True)
+    (tmp_path / "done.csv").write_text("".join(lines[:80]), "utf-8")
+    outcome = cli("suggest", examples / "tickets_en.csv", "--exclude", "done.csv", "-o", "next.csv")
+    assert outcome.status == 0, outcome.err

@@ -218,3 +218,10 @@ def test_one_file_gives_the_model_of_two(cli, write_csv, few, many, tmp_path):
     assert one["teaching"]["unlabelled_texts"] == len(many)
     assert json.loads((tmp_path / "one.json").read_text()) == json.loads((tmp_path / "two.json").read_text())
     assert "--unlabelled" in cli("train", "few.csv", "--like", "one.json", "-o", "next.json").err
+
+
+def test_one_file_of_tags_is_refused_since_an_empty_cell_is_no_tag(cli, write_csv, few, many):
+    write_csv("all.csv", [*zip(*few, strict=True), *((text, "") for text in many)])
+    outcome = cli("train", "all.csv", "--tags", "--unlabelled", "all.csv", "-o", "model.json")
+    assert outcome.status == 2
+    assert "a file of their own" in outcome.err

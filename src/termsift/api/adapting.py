@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from termsift.learn.settings import Settings
 from termsift.teach.encoder import open_teacher
 from termsift.teach.suggestions import suggest_rows
 from termsift.teach.transfer import Recipe, adapting_settings_like
-from termsift.text.inputs import as_texts
+from termsift.text.inputs import as_list, as_texts
 
 
 def adapt(
@@ -123,7 +124,7 @@ def write_suggestions(
     if not force and output != "-":
         refuse_to_lose_labels(output, dataset)
     rows = _suggested(model, dataset, n, _done(exclude, dataset), teacher)
-    classes = None if model is None else as_model(model).classes_.tolist()
+    classes = None if model is None or as_model(model).gives_tags else as_model(model).classes_.tolist()
     write_sheet([cells for _, cells in rows], dataset, classes, output, guard)
     return len(rows)
 
@@ -131,7 +132,12 @@ def write_suggestions(
 def _done(exclude: Any, dataset: Dataset) -> list[str]:
     if exclude is None:
         return []
-    return labelled_texts(exclude, dataset) if isinstance(exclude, Table) else as_texts(exclude)
+    if isinstance(exclude, Table):
+        return labelled_texts(exclude, dataset)
+    texts = as_list(exclude, "texts")
+    if texts and all(isinstance(text, Integral) for text in texts):
+        raise TermsiftError("`exclude=` takes texts, and not their positions. Pass the texts themselves.")
+    return as_texts(texts)
 
 
 def _suggested(

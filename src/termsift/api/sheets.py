@@ -60,7 +60,7 @@ def write_sheet(
 
 def labelled_texts(table: Table, target: Dataset) -> list[str]:
     """The texts of a sheet that have a label, or all of them if none has."""
-    sheet = _open(table, target, "optional")
+    sheet = _open(table, target, "optional", whole_labels=True)
     answers = [answer.text for answer in read_answers(sheet)]
     return answers or [text for batch in sheet.batches() for text in batch.texts]
 
@@ -93,7 +93,7 @@ def refuse_to_lose_labels(output: str, target: Dataset) -> None:
         return
     try:
         with progress.silenced():
-            n_labels = len(read_answers(_open(Table(Source((output,))), target)))
+            n_labels = len(read_answers(_open(Table(Source((output,))), target, whole_labels=True)))
     except TermsiftError:
         state = "is not an unfilled sheet"
     else:
@@ -103,7 +103,7 @@ def refuse_to_lose_labels(output: str, target: Dataset) -> None:
     raise TermsiftError(f"{output} exists and {state}. Choose another name, or replace it with `force=True`.")
 
 
-def _open(table: Table, target: Dataset, labels: Labels = "required") -> Dataset:
+def _open(table: Table, target: Dataset, labels: Labels = "required", **choices: Any) -> Dataset:
     source = table.source
     shares_text = {name_key(name) for name in target.text_columns} <= set(map(name_key, table.columns))
     # A label column that the target has too was not left for the user to fill.
@@ -113,6 +113,7 @@ def _open(table: Table, target: Dataset, labels: Labels = "required") -> Dataset
         labels,
         text=source.text or (tuple(target.text_columns) if shares_text else ()),
         label=source.label or (ours[max(ours)] if ours else None),
+        **choices,
     )
 
 

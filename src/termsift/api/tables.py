@@ -191,7 +191,8 @@ def write_predictions(model: Any, table: Table, output: PathLike, guard: bool = 
             n_unmatched += decisions.n_unmatched
             n_doubtful += decisions.n_doubtful
     if n_unmatched:
-        progress.note(f"No term matched in {counted(n_unmatched, 'row')}, which got the class priors.")
+        fate = "" if model.other or model.gives_tags else ", which got the class priors"
+        progress.note(f"No term matched in {counted(n_unmatched, 'row')}{fate}.")
     if n_doubtful:
         progress.note(
             f"Left {counted(n_doubtful, 'row')} of {n_rows:,} unlabelled, under the confidence asked for."

@@ -10,7 +10,8 @@ from termsift.api.inputs import as_model
 from termsift.api.training import train
 from termsift.core import cluster
 from termsift.core.arrays import Array, label_array
-from termsift.data.tags import indicator_columns, is_indicator
+from termsift.core.errors import TermsiftError
+from termsift.data.tags import indicator_columns, is_indicator, plain_tags
 from termsift.learn.parameters import TrainingParameters
 from termsift.learn.settings import settings_like
 
@@ -67,8 +68,13 @@ class TagClassifier(TrainingParameters, ModelEstimator):
             for each tag; `predict` then returns one too.
         """
         settings = self.get_params(deep=False)
-        self.model_ = train(X, y, sample_weight, X_unlabelled=X_unlabelled, tags=True, **settings).model
-        self._columns = indicator_columns(y) if is_indicator(y) else None
+        model = train(X, y, sample_weight, X_unlabelled=X_unlabelled, tags=True, **settings).model
+        columns = indicator_columns(y) if is_indicator(y) else None
+        if columns and (lacking := [tag for tag in model.labels_.tolist() if tag not in columns]):
+            raise TermsiftError(
+                f"An override gives the tag {lacking[0]!r}, for which y has no column. Add one of zeros."
+            )
+        self.model_, self._columns = model, columns
         return self
 
     @property
@@ -100,6 +106,12 @@ class TagClassifier(TrainingParameters, ModelEstimator):
         """
         chances = self._model.predict_proba(X)
         return chances if self._columns is None or cluster.is_collection(X) else self._in_columns(chances)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Micro-F1. The columns of a bare indicator matrix are taken to be `classes_`."""
+        if is_indicator(y) and indicator_columns(y) == list(range(len(self.classes_))):
+            y = [self.classes_[np.array(tags, int)].tolist() for tags in plain_tags(y)]
+        return super().score(X, y, sample_weight)
 
     def _in_columns(self, values: Array) -> Array:
         """The model lacks a tag that no training text had, and its column is all zero."""

@@ -6,6 +6,8 @@ from typing import Any
 from termsift.analysis.training_summary import TrainingSummary, train_model
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core import progress
+from termsift.files.table import Table
+from termsift.files.wordlists import read_overrides
 from termsift.learn.parameters import TrainingParameters, names_of
 from termsift.learn.settings import checked_settings, settings_like
 
@@ -48,8 +50,12 @@ def train(
     like = None if like is None else as_model(like)
     if like is not None and "teacher_object" in like.training.settings and "teacher" not in settings:
         progress.warn("That model's teacher was a Python object, which is not carried over. Use `teacher=`.")
+    if isinstance(table := settings.get("overrides"), Table):
+        settings["overrides"] = [row for path in table.source.paths for row in read_overrides(path)]
     given = settings if like is None else settings_like(like, settings)
     checked = checked_settings(given, names_of(TrainingParameters), assess=True)
+    if checked.other is None and checked.other_rate != TrainingParameters().other_rate:
+        progress.warn("`other_rate=` has no effect without `other=`, the label for texts of no class.")
     if X_unlabelled is X and isinstance(X, Iterator):
         X = X_unlabelled = list(X)
     dataset = as_dataset(X, y, sample_weight, model=like, tags=tags)

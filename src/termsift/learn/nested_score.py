@@ -24,7 +24,7 @@ class NestedScore:
     predicted: Array
     confidence: Array  # in the predicted class
     label_probability: Array
-    n_terms: Array
+    n_terms: Array  # (n_rows, n_sizes)
     curve: list[CurvePoint]
     fold_scores: Array  # (n_sizes, n_folds): macro-F1
     tag_probabilities: Array | None = None  # for tags, shape (n_rows, n_tags), which `predicted` has too
@@ -55,7 +55,7 @@ def score_nested(trials: CrossValidation, choose: bool) -> NestedScore:
             scored.predicted,
             scored.confidence,
             of_label,
-            scored.n_terms,
+            own.n_terms.T,
             by_size,
             chances if are_tags else of_label,
         )

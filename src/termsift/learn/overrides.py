@@ -32,6 +32,12 @@ def as_overrides(given: Any, rules: TextRules) -> list[Override]:
 def with_overrides(model: Model, overrides: Sequence[Override]) -> Model:
     """The model with these overrides, whose labels are spelt as its own where it has them."""
     labels = LabelMatcher(model.labels_.tolist())
+    if model.gives_tags:
+        overrides = [
+            replace(override, label=tag)
+            for override in overrides
+            for tag in (override.label.split("|") if isinstance(override.label, str) else [override.label])
+        ]
     numbers = labels.number([override.label for override in overrides]).tolist()
     for label in labels.labels[len(model.labels_) :]:
         if type(label) is not type(labels.labels[0]):
@@ -96,20 +102,30 @@ def _rows(given: Any) -> Iterable[Any]:
     if isinstance(given, str | os.PathLike | Iterator):
         raise TermsiftError(f"Overrides are a mapping from phrases to classes, or a table; got {given!r}.")
     if isinstance(given, Mapping):
-        return [
-            (phrase, *(value if isinstance(value, tuple | list) else [value]))
-            for phrase, value in given.items()
-        ]
+        return [row for phrase, value in given.items() for row in _rows_of(phrase, value)]
     if is_indicator(given) and not isinstance(given, np.ndarray):  # a data frame
-        return zip(*(as_list(given[name], "overrides") for name in indicator_columns(given)), strict=True)
+        names = sorted(indicator_columns(given), key=_place_of)
+        return zip(*(as_list(given[name], "overrides") for name in names), strict=True)
     return as_list(given.tolist() if isinstance(given, np.ndarray) else given, "overrides")
+
+
+def _rows_of(phrase: Any, value: Any) -> list[tuple[Any, ...]]:
+    """A list of strings is several tags. Any other sequence is a label and its exceptions."""
+    if isinstance(value, list) and all(isinstance(tag, str) for tag in value):
+        return [(phrase, tag) for tag in value or [None]]
+    return [(phrase, *(value if isinstance(value, tuple | list) else [value]))]
+
+
+def _place_of(column: Any) -> int:
+    """Columns are taken in their order, except that a phrase comes first and exceptions last."""
+    return {"phrase": 0, "unless": 2, "except": 2, "exceptions": 2}.get(str(column).lower(), 1)
 
 
 def _override(row: Any, rules: TextRules) -> Override:
     cells = list(
         vars(row).values()
         if isinstance(row, Override)
-        else row.values()
+        else [row[name] for name in sorted(row, key=_place_of)]
         if isinstance(row, Mapping)
         else [row]
         if isinstance(row, str)

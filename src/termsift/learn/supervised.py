@@ -102,17 +102,22 @@ def fit_model(corpus: Corpus, settings: Settings) -> Trained:
         model = model.replace(other=scope.rule).recording(tradeoffs=scope.tradeoffs)
     if settings.overrides:
         model = with_overrides(model, settings.overrides)
-    return Trained(model, None) if nested is None else with_scores(model, corpus, plan, nested, scope)
+    if nested is None:
+        return Trained(model, None)
+    return with_scores(model, corpus, plan, nested, scope, choice.step)
 
 
 def with_scores(
-    model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None
+    model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None, step: int = 0
 ) -> Trained:
-    """Record the held-out predictions, once "none of these" and the overrides have had their say."""
+    """Record the held-out predictions, once "none of these" and the overrides have had their say.
+
+    `step` is the model's place among the sizes that were scored. A fold may have chosen another.
+    """
     n_rows, n_classes = len(nested.rows), len(model.classes_)
     texts = [corpus.sample.texts[row] for row in nested.rows.tolist()]
     truth, predicted, weights = corpus.truth[nested.rows], nested.predicted, corpus.score_weights[nested.rows]
-    rates = term_rates(nested.n_terms, corpus.vocabulary.found.lengths[nested.rows])
+    rates = term_rates(nested.n_terms[:, step], corpus.vocabulary.found.lengths[nested.rows])
     quantiles = {
         name: np.quantile(values.astype(float), _QUANTILES, weights=weights, method="inverted_cdf")
         .round(4)

@@ -51,7 +51,8 @@ class Scored:
         """
         chances = self.probabilities
         if self.predicted.ndim == 2:
-            return np.where(self.predicted[:, : chances.shape[1]], chances, 1 - chances).min(axis=1)
+            calls = np.where(self.predicted[:, : chances.shape[1]], chances, 1 - chances)
+            return np.where(self.is_overridden, 1.0, calls.min(axis=1))
         return confidence_of(
             chances.max(axis=1), self.fit, self.predicted == chances.shape[1], self.overrides
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from termsift.core import progress
 from termsift.core.arrays import Array, Label, Matrix
+from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_CLASSES
 from termsift.core.wording import counted
 from termsift.data.dataset import Batch, Dataset, content_keys
@@ -61,6 +62,11 @@ def read_pool(dataset: Dataset, corpus: Corpus, settings: Settings) -> "Pool | N
     texts, known = sample_unlabelled(dataset, len(corpus.classes), most).texts, set(map(text_key, labelled))
     texts = [text for text in texts if text_key(text) not in known]
     if len(texts) < MIN_TARGET_TEXTS:
+        if corpus.membership is not None and (~corpus.membership.any(axis=1)).sum() >= MIN_TARGET_TEXTS:
+            raise TermsiftError(
+                "With tags, an empty cell means that a text has no tag, and not that nobody has read it. "
+                "Put the rows that are not tagged yet in a file of their own, for `X_unlabelled=`."
+            )
         progress.warn(
             f"Without a label, {dataset.name} has only {counted(len(texts), 'different text')}. "
             f"It takes {MIN_TARGET_TEXTS} to learn from, so they are not used."

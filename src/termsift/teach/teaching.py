@@ -39,6 +39,8 @@ from termsift.teach.word_vectors import WordVectors
 # A class with fewer different texts loses too much of itself when one is held out.
 _SCORED_CLASS = 3
 _ROWS_TO_CHOOSE = 2000
+# With fewer labels, half a fold may lack a class.
+_ROWS_FOR_PAIRS = 150
 # A teacher helps even if it scores below the terms, but not if it comes under this share of the way there.
 _ABLE = 0.7
 
@@ -196,7 +198,7 @@ class _Lesson:
         if not can_be_scored(self.labelled):
             return replace(usual, trials=[])
         # Half a fold is too little to set a boundary on, or to centre the scores of a fit to few texts.
-        if self.settings.goals or not self.pool:
+        if self.settings.goals or not self.pool or len(self.labelled.y) < _ROWS_FOR_PAIRS:
             return usual
         return FoldPlan.in_pairs(self.labelled, self.settings.random_state, len(usual.trials))
 
