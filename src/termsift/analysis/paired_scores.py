@@ -24,6 +24,8 @@ from termsift.linear.metrics import ratio
 FALSE_ALARMS = 0.05
 # In log-odds: the standard deviation of how far another seed moves a boundary. See benchmarks/diffing.py.
 SEED_DRIFT = 0.15
+# The same for an overall score, since another seed may choose another size of model.
+_SIZE_DRIFT = 0.002
 
 
 class Outcome(NamedTuple):
@@ -114,8 +116,16 @@ def paired_scores(
     macro = f1.sum(axis=1) / max(np.count_nonzero(texts), 1)
     even = np.array([2 - overall, -overall])[:, None] * np.ones(len(labels))
     macro_f1, micro_f1 = (
-        _changes(scores[:, None], own, np.zeros(len(labels), int), flips, drifts, FALSE_ALARMS / 4)[0]
-        for scores, own in ((macro, stakes), (micro, even))
+        _changes(
+            scores[:, None],
+            own,
+            np.zeros(len(labels), int),
+            flips,
+            drifts,
+            FALSE_ALARMS / 4,
+            _SIZE_DRIFT * unit,
+        )[0]
+        for scores, own, unit in ((macro, stakes, np.count_nonzero(texts)), (micro, even, sizes.sum()))
     )
     level = FALSE_ALARMS / 2 / max(int((texts[np.unique(flips.label)] > 0).sum()), 1)
     by_class = _changes(f1, stakes, np.arange(len(labels)), flips, drifts, level)
@@ -167,12 +177,19 @@ class _Flips(NamedTuple):
 
 
 def _changes(
-    scores: Array, stakes: Array, score_of: Array, flips: _Flips, drifts: _Flips, level: float
+    scores: Array,
+    stakes: Array,
+    score_of: Array,
+    flips: _Flips,
+    drifts: _Flips,
+    level: float,
+    noise: float = 0,
 ) -> list[ScoreChange]:
     """Test scores of shape (2, n_scores), by the normal approximation.
 
     Label k plays a part in score `score_of[k]`. `stakes`, shape (2, n_labels), has what one more true
-    positive of each label adds to its score, and one more false positive.
+    positive of each label adds to its score, and one more false positive. `noise` is a further standard
+    deviation, in the units of the stakes.
     """
     n_scores = scores.shape[1]
     which, effects, firsts = _summed(score_of[flips.label], flips.outcome, flips.effects(stakes))
@@ -180,7 +197,7 @@ def _changes(
     total, variance = (np.bincount(which, texts * effects**power, n_scores) for power in (1, 2))
     np.maximum.at(largest, which, abs(effects))
     which, effects, _ = _summed(score_of[drifts.label], drifts.rising, drifts.effects(stakes) * drifts.texts)
-    variance = variance + np.bincount(which, effects**2, n_scores)
+    variance = variance + np.bincount(which, effects**2, n_scores) + noise**2
     # One text's effect is taken off, so that a handful of texts prove nothing.
     evidence = np.sign(scores[1] - scores[0]) * total - largest
     p_values = np.where(scores[0] == scores[1], 1, ndtr(-ratio(evidence, np.sqrt(variance))))

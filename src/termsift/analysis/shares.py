@@ -18,8 +18,9 @@ Z_95 = 1.96
 _MOST_ROUNDS = 300
 _SETTLED = 1e-6
 _TINY = 1e-12
-# A record of few texts is mostly noise, and could turn a share of a fifth into none. So many get half a say.
-_HALF_TRUSTED = 100
+# A record of few texts is mostly noise, and could turn a share of a fifth into none. With this many texts of
+# the usual class, half of the correction is made.
+_HALF_TRUSTED = 50
 
 
 class Estimates(NamedTuple):
@@ -72,10 +73,10 @@ class ErrorRates:
         spread = with_data(self.rates, self.rates.data * (1 - self.rates.data))
         of_rates = Z_95**2 * (shares**2 / self.sizes) @ spread
         low, high = (np.sqrt((bound - raw) ** 2 + of_rates) / gain for bound in wilson(raw, n))
-        n_held_out = self.sizes[np.isfinite(self.sizes)].sum() / (
-            n_labels if len(self.sizes) > n_labels else 1
+        usual = (
+            np.median(self.sizes[:n_labels][np.isfinite(self.sizes[:n_labels])]) if self.is_measured else 0
         )
-        trusted = raw + (shares - raw) * n_held_out**2 / (n_held_out**2 + _HALF_TRUSTED**2)
+        trusted = raw + (shares - raw) * usual**2 / (usual**2 + _HALF_TRUSTED**2)
         parts = trusted, (shares - low).clip(0, trusted), (shares + high).clip(trusted, 1), raw
         return Estimates(*(part[:, :n_labels] for part in parts))
 
