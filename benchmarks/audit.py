@@ -1,9 +1,5 @@
 """Flip 5% of the labels at random, and count the flipped rows among the 5% that an audit lists first."""
 
-import csv
-import io
-import tempfile
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +7,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import LinearSVC
 
+import termsift
 from benchmarks.common import print_table, read, run_parts
-from termsift.cli.main import run
 from termsift.text.rules import TextRules
 
 TABLES = ("reviews_zh/all", "topics/thucnews/train")
@@ -29,16 +25,7 @@ def flip(y: np.ndarray, seed: int) -> np.ndarray:
 
 
 def listed_by_termsift(texts: list[str], y: np.ndarray, n: int) -> list[int]:
-    with tempfile.TemporaryDirectory() as folder:
-        table, suspects = Path(folder, "table.csv"), Path(folder, "suspects.csv")
-        with table.open("w", encoding="utf-8", newline="") as stream:
-            csv.writer(stream).writerows(
-                [("id", "text", "label"), *zip(range(len(y)), texts, y, strict=True)]
-            )
-        with redirect_stdout(io.StringIO()):
-            assert run(["audit", str(table), "-o", str(suspects), "--top", str(n)]) == 0
-        with suspects.open(encoding="utf-8-sig", newline="") as stream:
-            return [int(row["id"]) for row in csv.DictReader(stream)]
+    return [int(one.where.strip("X[]")) for one in termsift.audit(texts, y, top=n).suspects]
 
 
 def listed_by_svm(vectors: object, y: np.ndarray, n: int) -> np.ndarray:

@@ -25,7 +25,7 @@ from benchmarks.scale import made_up_reviews
 from termsift.cli.main import run
 from termsift.core import progress
 
-SMALL, LARGE = 2_000, 100_000
+SMALL, LARGE = 2_000, 50_000
 FORMATS = ("csv", "parquet", "jsonl", "xlsx")
 COLUMNS: dict[str, Callable[[pl.DataFrame], Any]] = {
     "pandas": lambda frame: pd.DataFrame(frame.to_dict(as_series=False)),
@@ -139,15 +139,13 @@ def many_classes(corpora: Path) -> None:
 
 
 def threads(corpora: Path) -> None:
-    reviews, row = made_up_reviews(corpora), []
+    reviews, rows, training = made_up_reviews(corpora), [], "train {file} -o {model}"
     with tempfile.TemporaryDirectory() as folder:
-        for line, size in (("train {file} -o {model}", LARGE), (FEATURES["predict"].command, 10 * LARGE)):
+        for line, size in ((training, 5_000), (training, LARGE), (FEATURES["predict"].command, 20 * LARGE)):
             paths = saved(frame_of(reviews, size), folder, "csv")
             one, two = best_times([partial(command, line, n, **paths) for n in (1, 2)], repeats=3)
-            row.append(f"{one / two:.2f}")
-    print_table(
-        ["", "`train`, 100,000 rows", "`predict`, 1,000,000 rows"], [["Two threads against one", *row]]
-    )
+            rows.append([f"`{line.split()[0]}`, {size:,} rows of CSV", f"{one / two:.2f}"])
+    print_table(["", "Two threads against one"], rows)
 
 
 if __name__ == "__main__":

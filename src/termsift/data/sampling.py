@@ -60,9 +60,12 @@ class Rows:
         totals = np.bincount(np.cumsum(is_first) - 1, counts[order])
         return Rows(keys[is_first], y[is_first], totals), order[is_first]
 
-    def support(self) -> Array:
-        """A term is a candidate once the support of the rows that hold it adds up to 1."""
-        if len(self.y) <= _FEW_ROWS:
+    def support(self, strict: bool = False) -> Array:
+        """A term is a candidate once the support of the rows that hold it adds up to 1.
+
+        With `strict`, that takes two texts even where the rows are few.
+        """
+        if len(self.y) <= _FEW_ROWS and not strict:
             return np.ones(len(self.y))
         return np.where(np.bincount(self.y)[self.y] < _SMALL_CLASS, 1, np.maximum(self.counts, 1) / 2)
 

@@ -50,9 +50,9 @@ class _JointVocabulary(Vocabulary):
 
 
 class Domains:
-    """Matrices have the source's rows first."""
+    """Matrices have the source's rows first. `strict` is as in `Rows.support`."""
 
-    def __init__(self, source: Corpus, target: Target, settings: Settings) -> None:
+    def __init__(self, source: Corpus, target: Target, settings: Settings, strict: bool) -> None:
         source_texts = source.sample.texts
         self.target, self.classes, self.settings = target, target.classes, settings
         self.n_source, self.n_classes = len(source_texts), len(target.classes)
@@ -66,7 +66,7 @@ class Domains:
         progress.advance("Counting terms", 0)
         # A new class may have a text or two, whose terms must count as a small class's do in training.
         is_new = target.labelled & (self.source_mix[target.rows.y] == 0)
-        support = np.concatenate([source.rows.support(), np.where(is_new, 1, 0.5)])
+        support = np.concatenate([source.rows.support(strict), np.where(is_new, 1, 0.5)])
         counted = count_rows(self.texts, support, settings)
         self.vocabulary = _JointVocabulary(
             counted, support, settings, np.arange(len(support)) < self.n_source

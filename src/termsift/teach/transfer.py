@@ -110,7 +110,8 @@ class Transfer:
 
 def transfer(source: Corpus, target: Target, recipe: Recipe, teacher: Teacher | None) -> Transfer:
     given = read_mix(recipe.class_mix, target.classes)
-    domains = Domains(source, target, recipe.settings)
+    # Terms of one source text would add to naive Bayes's smoothing, and to nothing else.
+    domains = Domains(source, target, recipe.settings, strict=recipe.is_bayes)
     before = fit_model(source, recipe.settings).model
     chances, counts = before.score_texts(target.texts).probabilities, target.rows.counts
     calls = np.array([target.classes.index(label) for label in source.classes])[chances.argmax(axis=1)]
