@@ -1,7 +1,7 @@
 """Shorten the first fit after installing, which has to compile its kernels.
 
 A process compiles one kernel at a time. So while a command compiles those that count terms, a second process
-fits a toy model, too small to need them, which leaves the solver's kernels in the cache.
+fits a toy model, too small to need them, and matches some texts, which leaves the other kernels cached.
 """
 
 import subprocess
@@ -18,7 +18,7 @@ _TOY_FIT = """
 import gc, termsift
 gc.disable()
 texts = [f"{'ab'[row % 2]} c{row % 7} d{row % 11}" for row in range(60)]
-termsift.train(texts, [row % 2 for row in range(60)], n_jobs=1)
+termsift.train(texts, [row % 2 for row in range(60)], n_jobs=1).model.matcher.match_in_kernels(texts)
 """
 
 

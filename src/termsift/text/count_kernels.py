@@ -8,7 +8,7 @@ never visited, and runs that begin with different units can go to different thre
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.core.compiled import inline, kernel
+from termsift.core.compiled import kernel
 
 _u = np.uint64
 
@@ -42,7 +42,7 @@ def sort_positions(units: Array, whole_at: Array, n_units: int, positions: Array
     return bounds
 
 
-@inline
+@kernel
 def _sort_start(values: Array, size: int) -> None:
     if size > 24:
         values[:size].sort()
@@ -55,12 +55,12 @@ def _sort_start(values: Array, size: int) -> None:
         values[_u(i)] = value
 
 
-@inline
+@kernel
 def _text_of(record: np.uint64) -> np.uint64:
     return record >> _u(_TEXT_SHIFT) & _u(_UNIT)
 
 
-@inline
+@kernel
 def _write_cells(run: Array, length: int, cells: Array, n_cells: int) -> int:
     """Add a cell for each text among a term's records. Returns the new number of cells."""
     cell, previous, count, whole = n_cells - 1, np.int64(-1), 0, 0
@@ -74,7 +74,7 @@ def _write_cells(run: Array, length: int, cells: Array, n_cells: int) -> int:
     return cell + 1
 
 
-@inline
+@kernel
 def _support(cells: Array, start: int, stop: int, support: Array, enough: float) -> tuple[bool, bool]:
     """Whether a term's texts give enough support, and whether those where it is whole do."""
     total = whole_total = 0.0
@@ -86,7 +86,7 @@ def _support(cells: Array, start: int, stop: int, support: Array, enough: float)
     return total >= enough, whole_total >= enough
 
 
-@inline
+@kernel
 def _is_whole_past(run: Array, length: int) -> bool:
     """Whether any use is whole at a greater length. If none is, no longer term can be kept."""
     marks = _u(0)
@@ -95,7 +95,7 @@ def _is_whole_past(run: Array, length: int) -> bool:
     return bool(marks >> _u(_WHOLE_SHIFT + length))
 
 
-@inline
+@kernel
 def _group(run: Array, positions: Array, spare: Array, ends: Array, distinct: Array) -> int:
     """Sort records and their positions by unit, keeping text order. Returns how many units there are.
 
@@ -144,14 +144,18 @@ def list_terms(
     for i in range(len(positions)):
         own[i] = records[positions[i]]
 
-    widest = np.diff(bounds).max()
+    widest = 0
+    for run in range(len(bounds) - 1):
+        widest = max(widest, bounds[run + 1] - bounds[run])
     spare, ends = np.empty((2, widest), np.uint64), np.zeros(len(costs), np.uint32)
     distinct = np.empty(min(widest, len(costs)) + 1, np.uint32)
-    # Each row is a term still to visit: the ends of its run, its length and its cost.
+    # Each row is a term still to visit: the ends of its run, its length and its cost. They are set one by
+    # one, since assigning a whole row takes numba seconds longer to compile.
     stack = np.empty((len(bounds) + len(distinct) * longest, 4), np.int64)
     top = n_terms = n_cells = 0
     for run in range(len(bounds) - 2, -1, -1):
-        stack[top] = bounds[run], bounds[run + 1], 1, np.int64(costs[first_unit + run])
+        stack[top, 0], stack[top, 1] = bounds[run], bounds[run + 1]
+        stack[top, 2], stack[top, 3] = 1, costs[first_unit + run]
         top += 1
 
     while top:
@@ -170,7 +174,8 @@ def list_terms(
                 own[i] = own[i] & ~_u(_UNIT) | records[_u(positions[i] + length - 1)] & _u(_UNIT)
         for i in range(_group(own[low:high], positions[low:high], spare, ends, distinct) - 1, -1, -1):
             unit, start = distinct[i], ends[distinct[i - 1]] if i else 0
-            stack[top] = low + start, low + ends[unit], length + 1, cost + costs[unit]
+            stack[top, 0], stack[top, 1] = low + start, low + ends[unit]
+            stack[top, 2], stack[top, 3] = length + 1, cost + costs[unit]
             is_alone = ends[unit] == start + 1 and support[_text_of(own[low + start])] < enough
             top += cost + costs[unit] <= budget and not is_alone
             ends[unit] = 0
