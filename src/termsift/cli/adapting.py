@@ -1,8 +1,6 @@
 """The commands that choose texts to label, and carry a model to a new domain."""
 
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -25,9 +23,6 @@ from termsift.core.errors import TermsiftError
 
 if TYPE_CHECKING:
     from termsift.api.tables import Table
-
-_MODEL_FORMAT = re.compile(rb'"format"\s*:\s*"termsift')
-_MODEL_START = 2**20
 
 
 @dataclass(frozen=True)
@@ -66,8 +61,10 @@ def suggest(
     threads: Threads = -1,
 ) -> None:
     """Write the rows that are most worth labelling."""
+    from termsift.api.tables import is_model_file
+
     check_destination(None if output == "-" else output, *inputs, *(exclude or []))
-    model = load_model(inputs[0], threads) if _is_model(inputs[0]) else None
+    model = load_model(inputs[0], threads) if is_model_file(inputs[0]) else None
     if not (files := inputs[1:] if model else inputs):
         raise TermsiftError(f"{inputs[0]} is a model. Name the file of texts after it.")
     if output == "-":
@@ -76,14 +73,6 @@ def suggest(
     termsift.write_suggestions(
         model, reading.open(files), output, rows, done, teacher, guard=guard, force=force
     )
-
-
-def _is_model(path: str) -> bool:
-    """A table may be JSON too, but only a model names our format, which it does at its start."""
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as stream:
-        return bool(_MODEL_FORMAT.search(stream.read(_MODEL_START)))
 
 
 def adapt(

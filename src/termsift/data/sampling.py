@@ -95,6 +95,7 @@ class Sample:
     is_whole: bool
     # For tags, (n_sets, n_classes): the distinct sets of them. `rows.y` and `class_of` then number those.
     combinations: Array | None = None
+    n_unlabelled: int = 0  # rows of the whole dataset that were left out for want of a label
 
     def without(self, k: int) -> tuple["Sample", list[str]]:
         """The sample less one class, and that class's texts."""
@@ -106,16 +107,17 @@ class Sample:
             list(compress(self.texts, is_kept)),
             self.n_rows - int(np.maximum(rows.counts[~is_kept], 1).sum()),
             self.is_whole,
+            n_unlabelled=self.n_unlabelled,
         )
         check_classes(rest.classes, round(np.maximum(rest.rows.counts, 1).sum()))
         return rest, list(compress(self.texts, ~is_kept))
 
 
-def sample_labelled(dataset: Dataset) -> Sample:
+def sample_labelled(dataset: Dataset, warn_unlabelled: bool) -> Sample:
     """A sample of the rows that have a text, a label and some weight. A rare class is kept whole."""
     class_key = label_key if dataset.merges_labels else _exactly
     survey = dataset.total(partial(_survey, _cap(dataset), partial(_key_of, class_key)), "Reading")
-    for count, lack in ((survey.n_unlabelled, "label"), (survey.n_blank, "text")):
+    for count, lack in ((survey.n_unlabelled if warn_unlabelled else 0, "label"), (survey.n_blank, "text")):
         if count:
             progress.warn(f"Left out {counted(count, 'row')} with no {lack}.")
     combinations = None
@@ -127,9 +129,8 @@ def sample_labelled(dataset: Dataset) -> Sample:
         check_classes(classes, round(survey.n_texts))
         class_of = dict(zip(names, numbers.tolist(), strict=True))
     rows = survey.rows({survey.strata[label]: k for label, k in class_of.items()})
-    return Sample(
-        classes, class_of, rows, _fetch(dataset, rows), survey.labels.total(), survey.is_whole, combinations
-    )
+    texts, n_rows = _fetch(dataset, rows), survey.labels.total()
+    return Sample(classes, class_of, rows, texts, n_rows, survey.is_whole, combinations, survey.n_unlabelled)
 
 
 def sample_texts(dataset: Dataset, most: int) -> Sample:
@@ -142,7 +143,7 @@ def sample_texts(dataset: Dataset, most: int) -> Sample:
     if survey.n_blank:
         progress.warn(f"Left out {counted(survey.n_blank, 'row')} of {dataset.name} with no text.")
     rows = survey.rows({0: 0})
-    is_whole = survey.is_whole and (dataset.is_in_memory or len(rows.y) <= most)
+    is_whole = survey.is_whole and len(rows.y) <= most
     if not is_whole:
         rows = Rows(rows.keys[:most], rows.y[:most], rows.counts[:most])
         note_sample(rows.counts.sum(), n_rows, dataset)

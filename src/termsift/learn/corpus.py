@@ -87,14 +87,15 @@ class Corpus:
         return names.index(str(spelt))
 
 
-def read_corpus(dataset: Dataset, settings: Settings) -> Corpus:
+def read_corpus(dataset: Dataset, settings: Settings, warn_unlabelled: bool = True) -> Corpus:
     """Sample the labelled rows and count their terms, in bounded memory.
 
     A term that the sample lacks could get no weight, so only the sample's terms are tallied in the rest.
+    Without `warn_unlabelled`, it is for the caller to speak of `Sample.n_unlabelled`.
     """
     if dataset.has_tags:
         settings.check_for_tags()
-    sample, outside = sample_labelled(dataset), list[str]()
+    sample, outside = sample_labelled(dataset, warn_unlabelled), list[str]()
     if settings.other is not None and (k := LabelMatcher(sample.classes).number([settings.other])[0]) < len(
         sample.classes
     ):

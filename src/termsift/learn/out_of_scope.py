@@ -75,7 +75,7 @@ def fit_scope(
 
     familiar = np.empty(len(rows))
     for hidden in plan.trials:
-        is_hidden = np.isin(plan.folds, list(hidden))
+        is_hidden = plan.rows_in(hidden)
         texts = [corpus.sample.texts[row] for row in rows[is_hidden[rows]]]
         familiar[is_hidden[rows]] = familiarity(rule_from(~is_hidden), texts)
     rule, weights, examples = rule_from(corpus.everything), corpus.score_weights[rows], corpus.outside_texts

@@ -86,12 +86,7 @@ def fit_model(corpus: Corpus, settings: Settings) -> Trained:
         fit = fitter.fits(sizes, choice.step)[0]
     else:
         (fit,) = fitter.fits(Sizes(sizes.counts[choice.step : choice.step + 1]))
-    record = Training(
-        texts=round(corpus.n_texts),
-        texts_fitted=round(corpus.repeats.sum()),
-        settings=settings.record(),
-        sketch=sketch_of(corpus.rows.keys),
-    )
+    record = record_of(corpus, settings)
     model = model_of_fit(corpus, settings, fit, choice.calibrations[choice.step], choice.priors, record)
     model = model.replace(forms=find_forms(model, corpus))
     _note_idle_terms(corpus, settings)
@@ -105,6 +100,16 @@ def fit_model(corpus: Corpus, settings: Settings) -> Trained:
     if nested is None:
         return Trained(model, None)
     return with_scores(model, corpus, plan, nested, scope, choice.step)
+
+
+def record_of(corpus: Corpus, settings: Settings) -> Training:
+    """What a model records of the rows and the settings that made it, before any scores."""
+    return Training(
+        texts=round(corpus.n_texts),
+        texts_fitted=round(corpus.repeats.sum()),
+        settings=settings.record(),
+        sketch=sketch_of(corpus.rows.keys),
+    )
 
 
 def with_scores(

@@ -36,8 +36,12 @@ def term_scales(tally: Tally) -> Array:
     share = (mass[classes] / tally.documents.sum()).clip(1e-9, 1 - 1e-9)
     contrast = np.zeros(tally.present.shape[1])
     np.maximum.at(contrast, terms, np.log((table.a / share + 1) / (table.b / (1 - share) + 1)))
-    idf = 1 + np.log((1 + tally.n_documents) / (1 + tally.documents))
-    return np.sqrt(idf * (contrast + 0.1))
+    return np.sqrt(idf(tally.documents, tally.n_documents) * (contrast + 0.1))
+
+
+def idf(documents: Array, n_documents: float) -> Array:
+    """The smoothed inverse document frequency of terms that are in so many `documents` each."""
+    return 1 + np.log((1 + n_documents) / (1 + documents))
 
 
 def mean_norm(values: Matrix, scales: Array, weights: Array) -> float:

@@ -102,7 +102,7 @@ class Teacher:
 
 
 def open_teacher(teacher: Any, dataset: Dataset, n_jobs: int | None) -> Teacher | None:
-    """The setting `teacher`, loaded and tried on a few of the dataset's texts, so that it fails early."""
+    """The setting `teacher`, loaded and tried, so that it fails early. The dataset's texts settle `auto`."""
     if teacher is None:
         return None
     batch = next(dataset.batches(), None)

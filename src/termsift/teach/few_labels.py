@@ -1,11 +1,9 @@
 """Read a few labels and many unlabelled texts, and guess a label for each of those."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from termsift.core.arrays import Array, Label, Matrix
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_CLASSES
 from termsift.core.wording import counted
-from termsift.data.dataset import Batch, Dataset, content_keys
+from termsift.data.dataset import Dataset, content_keys
 from termsift.data.labels import label_key, name_classes, number_labels
 from termsift.data.sampling import Rows, Sample
 from termsift.learn.corpus import Corpus, read_corpus
@@ -29,8 +27,6 @@ from termsift.teach.scorers import BayesScorer, Scorer, VectorScorer, fit_scaled
 from termsift.teach.self_training import LABELLED_WEIGHT, QUICK, joint_scores, self_train
 from termsift.teach.target import MIN_TARGET_TEXTS, sample_unlabelled, text_key
 
-Value = TypeVar("Value")
-
 # More unlabelled texts than this teach little more, and the model is fitted on them once for each fold.
 _MAX_UNLABELLED = 50_000
 # The labels' class mix is smoothed by so many rows of each class.
@@ -44,12 +40,11 @@ def read_labels(dataset: Dataset, settings: Settings, has_unlabelled: bool) -> C
     if has_unlabelled and settings.teacher is not None and (names := _class_names(dataset)):
         support = names.rows.support()
         return Corpus(names, Vocabulary(count_rows(names.texts, support, settings), support, settings))
-    labelled = _LabelledRows(dataset)
-    corpus = read_corpus(labelled, settings)
-    if labelled.n_left_out and not has_unlabelled:
-        is_many = labelled.n_left_out >= max(MIN_TARGET_TEXTS, corpus.n_texts / 2)
+    corpus = read_corpus(dataset, settings, warn_unlabelled=False)
+    if (n_left_out := corpus.sample.n_unlabelled) and not has_unlabelled:
+        is_many = n_left_out >= max(MIN_TARGET_TEXTS, corpus.n_texts / 2)
         progress.warn(
-            f"Left out {counted(labelled.n_left_out, 'row')} with no label."
+            f"Left out {counted(n_left_out, 'row')} with no label."
             + " To learn from those too, give the same texts as `X_unlabelled=`." * is_many
         )
     return corpus
@@ -171,52 +166,11 @@ class Pool:
         return tf_idf(self._values)
 
 
-class _LabelledRows(Dataset):
-    """A dataset less its rows that have no label. After a pass, `n_left_out` says how many those are."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self.name, self.n_left_out = dataset, dataset.name, 0
-        self.merges_labels, self.is_in_memory = dataset.merges_labels, dataset.is_in_memory
-        self.has_tags = dataset.has_tags
-
-    def batches(self) -> Iterator[Batch]:
-        return map(_labelled_only, self._dataset.batches())
-
-    def map_parts(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Iterator[Value]:
-        self.n_left_out = 0
-        for result, n_left_out in self._dataset.map_parts(partial(_work_on_labelled, work), stage):
-            self.n_left_out += n_left_out
-            yield result
-
-
-def _work_on_labelled(
-    work: Callable[[Iterable[Batch]], Value], batches: Iterable[Batch]
-) -> tuple[Value, int]:
-    n_left_out = 0
-
-    def labelled() -> Iterator[Batch]:
-        nonlocal n_left_out
-        for batch in batches:
-            n_left_out += batch.labels.count(None)
-            yield _labelled_only(batch)
-
-    return work(labelled()), n_left_out
-
-
-def _labelled_only(batch: Batch) -> Batch:
-    if None not in batch.labels:
-        return batch
-    kept = [label is not None for label in batch.labels]
-    texts, labels = list(compress(batch.texts, kept)), list(compress(batch.labels, kept))
-    weights = None if batch.weights is None else batch.weights[kept]
-    return Batch(texts, labels, {}, batch.source, batch.unit, list(compress(batch.numbers, kept)), weights)
-
-
 def _class_names(dataset: Dataset) -> Sample | None:
     """The rows, if there is about one for each class. Without a teacher that suggests a wrong column."""
     texts, labels = list[str](), list[Label]()
-    for batch in [] if dataset.has_tags else _LabelledRows(dataset).batches():
-        used = batch.has_text & (batch.row_weights > 0)
+    for batch in [] if dataset.has_tags else dataset.batches():
+        used = batch.has_text & (batch.row_weights > 0) & [label is not None for label in batch.labels]
         texts += compress(batch.texts, used)
         labels += compress(batch.labels, used)
         if len(texts) > MAX_CLASSES:

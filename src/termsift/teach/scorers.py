@@ -6,6 +6,7 @@ row's own class has contributed. A row that has no class yet has a weight of 0.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import TypeAlias
 
@@ -18,7 +19,7 @@ from termsift.learn.settings import Settings
 from termsift.linear.folds import deal_folds
 from termsift.linear.metrics import ratio
 from termsift.linear.svm import LinearWeights, Svm
-from termsift.select.candidates import term_scales
+from termsift.select.candidates import idf, term_scales
 from termsift.select.tally import Tally
 from termsift.teach.encoder import MAX_ENCODED, Teacher
 
@@ -101,7 +102,7 @@ class VectorScorer:
     def of(teacher: Teacher, texts: list[str], known: Array, n_classes: int) -> "VectorScorer":
         """The first of the `texts` have the classes `known`. If those are many, the classes take turns."""
         is_encoded = np.ones(len(texts), bool)
-        is_encoded[np.argsort(rank_in_class(known), kind="stable")[MAX_ENCODED:]] = False
+        is_encoded[in_turns(known)[MAX_ENCODED:]] = False
         vectors = teacher.encode([texts[row] for row in np.flatnonzero(is_encoded).tolist()])
         vectors -= vectors.mean(axis=0)
         whitened = np.zeros((len(texts), vectors.shape[1]), np.float32)
@@ -113,8 +114,11 @@ class VectorScorer:
         weights = (weights * self.is_encoded).astype(np.float32)
         members = y * weights[:, None] if y.ndim == 2 else _members(y, weights, self.n_classes).toarray()
         targets = members / np.maximum(members.sum(axis=0), 1e-30)
-        leverage = np.einsum("ij,ij->i", self.whitened, self.whitened)
-        return self.whitened @ (self.whitened.T @ targets) - leverage[:, None] * targets
+        return self.whitened @ (self.whitened.T @ targets) - self._leverage[:, None] * targets
+
+    @cached_property
+    def _leverage(self) -> Array:
+        return np.einsum("ij,ij->i", self.whitened, self.whitened)
 
 
 def whitening(rows: Array, ridge: float) -> Array:
@@ -125,8 +129,9 @@ def whitening(rows: Array, ridge: float) -> Array:
 
 def tf_idf(values: Matrix) -> Matrix:
     """CSR rows, weighted by idf and of length 1."""
-    idf = 1 + np.log((1 + values.shape[0]) / (1 + values.getnnz(axis=0)))
-    weighted = values.data * idf.astype(np.float32).take(values.indices)
+    weighted = values.data * idf(values.getnnz(axis=0), values.shape[0]).astype(np.float32).take(
+        values.indices
+    )
     norms = np.sqrt(with_data(values, weighted**2) @ np.ones(values.shape[1], np.float32))
     return with_data(values, weighted / np.repeat(norms, np.diff(values.indptr)))
 
@@ -159,6 +164,11 @@ def rank_in_class(y: Array, by: Array | None = None) -> Array:
     rank = np.empty(len(y), int)
     rank[order] = np.arange(len(y)) - np.searchsorted(y[order], y[order])
     return rank
+
+
+def in_turns(y: Array) -> Array:
+    """The rows, with the classes taking turns, so that any start of them has every class that it can."""
+    return np.argsort(rank_in_class(y), kind="stable")
 
 
 def spread(scores: Array) -> float:

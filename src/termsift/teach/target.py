@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
 from termsift.data.dataset import Dataset, Place, content_keys
 from termsift.data.labels import UNLABELLED, label_key, name_classes
-from termsift.data.sampling import Rows, Sample, note_sample, sample_texts
+from termsift.data.sampling import Rows, Sample, sample_texts
 from termsift.teach.encoder import MAX_ENCODED
 from termsift.teach.new_labels import find_new_classes
 
@@ -47,14 +47,7 @@ class Target:
 
 def sample_unlabelled(dataset: Dataset, n_classes: int, most: int = _MAX_SCORES) -> Sample:
     """As many of a dataset's distinct texts as self-training has room for, and `most` at the most."""
-    most = min(most, _MAX_SCORES // n_classes)
-    sample = sample_texts(dataset, most)
-    if len(sample.texts) <= most:
-        return sample
-    # Texts that are in memory already come whole, but their vectors and scores would not fit.
-    rows = Rows(sample.rows.keys[:most], sample.rows.y[:most], sample.rows.counts[:most])
-    note_sample(rows.counts.sum(), sample.n_rows, dataset)
-    return replace(sample, rows=rows, texts=sample.texts[:most], is_whole=False)
+    return sample_texts(dataset, min(most, _MAX_SCORES // n_classes))
 
 
 def read_target(

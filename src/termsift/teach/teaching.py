@@ -23,13 +23,11 @@ from termsift.learn.nested_score import score_nested
 from termsift.learn.out_of_scope import fit_scope
 from termsift.learn.overrides import with_overrides
 from termsift.learn.settings import Settings
-from termsift.learn.supervised import Trained, fit_model, sizes_to_try, with_scores
+from termsift.learn.supervised import Trained, fit_model, record_of, sizes_to_try, with_scores
 from termsift.learn.term_fit import Sizes, TermFitter, model_of_fit
 from termsift.linear.calibration import Calibration
 from termsift.linear.metrics import macro_f1, ratio
 from termsift.model.model import Model
-from termsift.model.overlap import sketch_of
-from termsift.model.training_record import Training
 from termsift.model.weighting import bias_share, intercepts, prior_scores
 from termsift.teach.encoder import Teacher, is_able
 from termsift.teach.few_labels import Pool
@@ -168,12 +166,7 @@ class _Lesson:
             bias=calibration.apply(draft.bias_),
             priors=choice.priors,
             thresholds=calibration.thresholds,
-            training=Training(
-                texts=round(labelled.n_texts),
-                texts_fitted=round(labelled.repeats.sum()),
-                settings=settings.record(),
-                sketch=sketch_of(labelled.rows.keys),
-            ),
+            training=record_of(labelled, settings),
         ).tidied()
         model, scope = model.replace(forms=find_forms(model, self._whole)), None
         if settings.other is not None:

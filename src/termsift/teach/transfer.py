@@ -116,21 +116,21 @@ def transfer(source: Corpus, target: Target, recipe: Recipe, teacher: Teacher | 
     chances, counts = before.score_texts(target.texts).probabilities, target.rows.counts
     calls = np.array([target.classes.index(label) for label in source.classes])[chances.argmax(axis=1)]
     unadapted = class_shares(calls, counts, domains.n_classes)
-    first, vectors = _first_scores(domains, teacher)
-    estimate = MixEstimate(domains, given, unadapted, first, are_clustered=vectors is not None)
-    if recipe.is_bayes:
-        bayes = AdaptedBayes(domains, estimate if recipe.bayes.hold_mix else None, recipe.bayes)
-        general, (draft, mix) = bayes.general_terms, bayes.fit()
-    else:
+    estimate = vectors = None
+    if recipe.bayes.hold_mix:
+        first, vectors = _first_scores(domains, teacher)
+        estimate = MixEstimate(domains, given, unadapted, first, are_clustered=vectors is not None)
+    if estimate and not recipe.is_bayes:
         general, draft = None, _self_trained(domains, estimate, first[domains.n_source :], vectors)
         mix = estimate.mix
+    else:
+        bayes = AdaptedBayes(domains, estimate, recipe.bayes)
+        general, (draft, mix) = bayes.general_terms, bayes.fit()
 
     def by_class(mix: Array) -> dict[Label, float]:
         return dict(zip(target.classes, mix.round(6).tolist(), strict=True))
 
-    assumed = ClassMix(
-        by_class(mix), by_class(domains.source_mix), estimate.origin if recipe.bayes.hold_mix else "free"
-    )
+    assumed = ClassMix(by_class(mix), by_class(domains.source_mix), estimate.origin if estimate else "free")
     n_labelled = round(counts[target.labelled].sum())
     training = Training(
         method=recipe.method,

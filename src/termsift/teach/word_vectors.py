@@ -16,8 +16,9 @@ from termsift.core.arrays import Array, Matrix
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
 from termsift.model.model import Model
+from termsift.select.candidates import idf
 from termsift.teach.encoder import MAX_ENCODED, Teacher
-from termsift.teach.scorers import rank_in_class, spread, whitening
+from termsift.teach.scorers import in_turns, spread, whitening
 from termsift.text.characters import is_punctuation
 from termsift.text.matching import Matcher, holds_any
 
@@ -52,13 +53,13 @@ class WordVectors:
         counts, lengths = Matcher(self._words, settings.rules).count(corpus.sample.texts, settings.n_jobs)
         self._values = settings.weighting.scale_rows(settings.weighting.of_matrix(counts), lengths).tocsr()
         self._texts = np.rint(corpus.repeats @ (self._values != 0))
-        self._encoded = np.sort(np.argsort(rank_in_class(corpus.y), kind="stable")[:_ENCODED_TEXTS])
+        self._encoded = np.sort(in_turns(corpus.y)[:_ENCODED_TEXTS])
         self._text_vectors = teacher.encode([corpus.sample.texts[row] for row in self._encoded.tolist()])
 
     def blend(self, model: Model, seen: Array) -> Model:
         """An uncalibrated model of the rows in the mask `seen`, averaged with a fit to their vectors."""
         corpus, rows = self._corpus, np.flatnonzero(seen)
-        rows = np.sort(rows[np.argsort(rank_in_class(corpus.y[rows]), kind="stable")[:MAX_ENCODED]])
+        rows = np.sort(rows[in_turns(corpus.y[rows])[:MAX_ENCODED]])
         texts, values = [corpus.sample.texts[row] for row in rows.tolist()], self._values[rows]
         by_terms, coef = model.score_texts(texts).scores, self._fit(values, rows)
         by_terms = by_terms if model.gives_tags else by_terms - by_terms.mean(axis=1, keepdims=True)
@@ -86,8 +87,8 @@ class WordVectors:
     def _fit(self, values: Matrix, rows: Array) -> Array:
         """Ridge regression on the rows' vectors, as weights for the words, shape (n_words, n_classes)."""
         corpus, texts = self._corpus, values.getnnz(axis=0)
-        idf = (1 + np.log((1 + len(rows)) / (1 + texts))) * (self._is_common | (texts > 0))
-        words = self._vectors * idf.astype(np.float32)[:, None]
+        scales = idf(texts, len(rows)) * (self._is_common | (texts > 0))
+        words = self._vectors * scales.astype(np.float32)[:, None]
         weights = corpus.weights[rows]
         if corpus.membership is None:
             y = corpus.y[rows]
