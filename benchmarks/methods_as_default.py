@@ -13,8 +13,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.common import SKEW, TOPICS, print_table, read, run_parts
-from termsift.analysis import comparison
 from termsift.data.columns import Columns
+from termsift.evaluate import comparison
 from termsift.learn import term_fit
 from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.settings import Settings

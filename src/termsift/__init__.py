@@ -1,7 +1,9 @@
 """Find the terms that matter in labelled text, and classify with them alone."""
 
+import sys
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from termsift.core.errors import ModelFileError, TermsiftError, TermsiftWarning
@@ -69,6 +71,17 @@ __all__ = ["ModelFileError", "TermsiftError", "TermsiftWarning", "__version__", 
 __all__ += _HOMES
 
 Result.renderer = partial(import_module, "termsift.render.results")
+
+
+class _Root(ModuleType):
+    """Python binds each imported package to its name here, which would hide `evaluate` and `monitor`."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Root
 
 
 def __getattr__(name: str) -> Any:

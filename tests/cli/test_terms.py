@@ -9,8 +9,8 @@ from rich.cells import cell_len
 
 import termsift
 from termsift import TermVectorizer, scores
-from termsift.analysis import breakdown
 from termsift.data import sampling
+from termsift.explore import breakdown
 from termsift.files import dataset
 from termsift.model.overrides import Override
 from termsift.render import results

@@ -6,7 +6,7 @@ from numba.core.caching import IndexDataCacheFile
 
 from termsift.core import progress
 from termsift.core.compiled import kernel
-from termsift.core.first_run import COMPILING
+from termsift.core.progress import COMPILING
 from termsift.core.threads import map_threads
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import termsift
 from termsift import TermClassifier
-from termsift.analysis.performance import Performance
+from termsift.evaluate.performance import Performance
 from termsift.learn.lexicon import lexicon_terms
 from termsift.text.matching import Matcher
 from termsift.text.rules import TextRules

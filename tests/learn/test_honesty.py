@@ -7,8 +7,8 @@ import polars
 import pytest
 
 from termsift import TermClassifier
-from termsift.analysis.performance import Performance
 from termsift.data.columns import Columns
+from termsift.evaluate.performance import Performance
 from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.cross_validation import CrossValidation, FoldPlan
 from termsift.learn.nested_score import score_nested

@@ -9,7 +9,7 @@ import pytest
 
 import termsift
 from termsift import ModelFileError, TermClassifier
-from termsift.analysis.performance import Performance
+from termsift.evaluate.performance import Performance
 from termsift.model import file
 
 VERSION_1 = Path(__file__).with_name("version_1.json")

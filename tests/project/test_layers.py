@@ -2,6 +2,8 @@
 
 import ast
 from graphlib import TopologicalSorter
+from importlib import import_module
+from inspect import isfunction
 from pathlib import Path
 
 import pytest
@@ -19,9 +21,11 @@ MAY_IMPORT = {
     "select": "core linear",
     "learn": "core text linear data model select",
     "teach": "core text linear data model select learn",
-    "analysis": "core text linear data model select learn teach",
-    "render": "core model analysis",
-    "api": "core text linear data files model select learn teach analysis render",
+    "explore": "core text linear data model select learn teach",
+    "evaluate": "core text linear data model select learn teach explore",
+    "monitor": "core text linear data model select learn teach explore evaluate",
+    "render": "core model explore evaluate monitor",
+    "api": "core text linear data files model select learn teach explore evaluate monitor render",
     "cli": "core api render",
 }
 MODULES = {
@@ -58,3 +62,9 @@ def test_there_is_no_import_circle():
 
 def test_every_public_name_loads():
     assert [name for name in termsift.__all__ if not hasattr(termsift, name)] == []
+
+
+@pytest.mark.parametrize("name", ["evaluate", "monitor"])
+def test_a_package_does_not_hide_the_function_of_its_name(name):
+    import_module(f"termsift.{name}")
+    assert isfunction(getattr(termsift, name))

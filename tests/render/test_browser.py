@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import termsift
-from termsift.analysis.performance import Performance
+from termsift.evaluate.performance import Performance
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
 

@@ -5,11 +5,11 @@ from string import Formatter
 import pytest
 
 import termsift
-from termsift.analysis import performance
-from termsift.analysis.adaptation import Changes, TermChange, TermWeight
-from termsift.analysis.comparison import Comparison, Entry
-from termsift.analysis.performance import Performance
-from termsift.analysis.review import Review
+from termsift.evaluate import performance
+from termsift.evaluate.adaptation import Changes, TermChange, TermWeight
+from termsift.evaluate.comparison import Comparison, Entry
+from termsift.evaluate.performance import Performance
+from termsift.evaluate.review import Review
 from termsift.model.training_record import CurvePoint
 from termsift.render.html.chart import Chart
 from termsift.render.html.wording import LANGUAGES, Wording

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from termsift.analysis.adaptation import Adaptation, adapt_model
 from termsift.api.inputs import as_dataset, as_model
 from termsift.api.sheets import labelled_texts, open_filled_sheet, refuse_to_lose_labels, write_sheet
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError, check_count
 from termsift.data.dataset import Dataset
+from termsift.evaluate.adaptation import Adaptation, adapt_model
 from termsift.files.table import Table
 from termsift.files.writing import check_output
 from termsift.learn.settings import Settings

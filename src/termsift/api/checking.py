@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from termsift.analysis.audit import Audit, audit_labels
-from termsift.analysis.comparison import USUAL_COUNTS, USUAL_METHODS, Comparison, compare_methods
 from termsift.api.inputs import as_dataset
 from termsift.core.errors import TermsiftError, check_count
+from termsift.evaluate.audit import Audit, audit_labels
+from termsift.evaluate.comparison import USUAL_COUNTS, USUAL_METHODS, Comparison, compare_methods
 from termsift.learn.parameters import TERM_SETTINGS
 from termsift.learn.settings import checked_settings
 

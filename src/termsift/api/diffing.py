@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from termsift.analysis.model_diff import Diff, diff_models
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core.errors import TermsiftError, check_count
+from termsift.evaluate.model_diff import Diff, diff_models
 
 
 def diff(old: Any, new: Any, X: Any = None, y: Any = None, *, top: int = 10_000) -> Diff:

@@ -7,9 +7,9 @@ from typing import Any
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from termsift.analysis.evaluation import score_of
 from termsift.api.inputs import as_dataset
 from termsift.core.arrays import Array
+from termsift.evaluate.evaluation import score_of
 from termsift.model.answers import Decisions, Explanation
 from termsift.model.model import Model
 

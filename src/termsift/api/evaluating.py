@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from termsift.analysis.evaluation import Evaluation, evaluate_model
 from termsift.api.inputs import as_dataset, as_model
+from termsift.evaluate.evaluation import Evaluation, evaluate_model
 
 
 def evaluate(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:

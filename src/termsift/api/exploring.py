@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from termsift.analysis.model_terms import ModelTerms
-from termsift.analysis.subjects import Subjects, find_subjects
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core import progress
 from termsift.core.errors import TermsiftError, check_count
 from termsift.core.wording import free_name
 from termsift.data.dataset import Dataset
+from termsift.explore.model_terms import ModelTerms
+from termsift.explore.subjects import Subjects, find_subjects
 from termsift.files.table import Table
 from termsift.learn.parameters import TERM_SETTINGS
 from termsift.model.model import Model
 
 if TYPE_CHECKING:
-    from termsift.analysis.term_listing import TermListing
-    from termsift.analysis.themes import Themes
+    from termsift.explore.term_listing import TermListing
+    from termsift.explore.themes import Themes
 
 _TOP = 20
 _PREDICTION = "prediction"
@@ -71,7 +71,7 @@ def terms(
             )
         return ModelTerms.of(as_model(X), top)
     # These are slow to load, and listing a model's terms and `monitor` do without them.
-    from termsift.analysis.term_listing import list_class_terms
+    from termsift.explore.term_listing import list_class_terms
     from termsift.learn.settings import checked_settings
 
     checked = checked_settings(settings, TERM_SETTINGS, whole_words=True, beginnings=False)
@@ -85,7 +85,7 @@ def terms(
         progress.note(
             "Found no labels, so these are the texts' themes. To name a label column, use `label=`."
         )
-    from termsift.analysis.themes import find_themes  # It alone needs scikit-learn.
+    from termsift.explore.themes import find_themes  # It alone needs scikit-learn.
 
     return find_themes(dataset, checked, top, names)
 
@@ -126,7 +126,7 @@ def subjects(
         model = as_model(model)
         texts = as_dataset(X, y, labels="optional", others=columns, model=model, tags=model.gives_tags)
         return find_subjects(model, texts, top, names)
-    from termsift.analysis.training_summary import train_model
+    from termsift.evaluate.training_summary import train_model
     from termsift.learn.settings import checked_settings
 
     checked = checked_settings(settings, TERM_SETTINGS)

@@ -4,15 +4,15 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from termsift.analysis.census import take_census
-from termsift.analysis.monitoring import Monitoring, summarise
-from termsift.analysis.periods import PERIODS
 from termsift.api.exploring import splitting
 from termsift.api.inputs import as_dataset, as_model, column_name
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError, check_choice, check_count
 from termsift.core.wording import free_name
+from termsift.explore.periods import PERIODS
 from termsift.files.table import Table
+from termsift.monitor.census import take_census
+from termsift.monitor.monitoring import Monitoring, summarise
 from termsift.render.monitoring import monitor_page
 
 

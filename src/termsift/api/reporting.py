@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from termsift.analysis.adaptation import Adaptation
-from termsift.analysis.comparison import Comparison
-from termsift.analysis.review import Review, review_model, review_training
-from termsift.analysis.training_summary import TrainingSummary
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core.errors import check_choice
+from termsift.evaluate.adaptation import Adaptation
+from termsift.evaluate.comparison import Comparison
+from termsift.evaluate.review import Review, review_model, review_training
+from termsift.evaluate.training_summary import TrainingSummary
 from termsift.render.html.wording import LANGUAGES
 from termsift.render.report import Report
 

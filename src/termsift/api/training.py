@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from termsift.analysis.training_summary import TrainingSummary, train_model
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core import progress
+from termsift.evaluate.training_summary import TrainingSummary, train_model
 from termsift.files.table import Table
 from termsift.files.wordlists import read_overrides
 from termsift.learn.parameters import TrainingParameters, names_of

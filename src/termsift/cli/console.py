@@ -3,11 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
-from termsift.core.first_run import COMPILING
-from termsift.core.progress import Listener
+from termsift.core.progress import COMPILING, Listener
 from termsift.core.results import Result
 from termsift.core.wording import as_options, inert
 
@@ -22,14 +20,14 @@ _LOG_SECONDS = 30
 class Reporter(Listener):
     """One progress bar on a terminal, for the present stage.
 
-    A command that may compile for long passes `on_compiling`, and then says so in a log too.
+    A command that may compile for long sets `logs_compiling`, and then says so once in a log too.
     """
 
     active: "Reporter | None" = None
 
-    def __init__(self, on_compiling: Callable[[], None] | None = None) -> None:
+    def __init__(self, logs_compiling: bool = False) -> None:
         self.draws = True
-        self._on_compiling = on_compiling
+        self._logs_compiling = logs_compiling
         self._lock = threading.RLock()
         self._bar: Progress | None = None
         self._stage: str | None = None
@@ -45,11 +43,9 @@ class Reporter(Listener):
 
     def advance(self, stage: str, done: int, total: int | None) -> None:
         with self._lock:
-            if stage == COMPILING and self._on_compiling:
-                self._on_compiling()
-                self._on_compiling = None
-                if not sys.stderr.isatty():
-                    print(f"{stage} ...", file=sys.stderr)
+            if stage == COMPILING and self._logs_compiling and not sys.stderr.isatty():
+                self._logs_compiling = False
+                print(f"{stage} ...", file=sys.stderr)
             if self.draws:
                 self._draw(stage, done, total)
 

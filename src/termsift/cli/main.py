@@ -15,7 +15,6 @@ from termsift.cli.console import Reporter, complain
 from termsift.cli.option_groups import with_groups
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.core.first_run import compiling_ahead
 from termsift.core.version import __version__
 
 _COMMANDS_THAT_FIT = ("train", "adapt", "audit", "compare")
@@ -45,11 +44,7 @@ def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
     fits = any(name in _COMMANDS_THAT_FIT for name in arguments[:1])
     try:
-        with (
-            compiling_ahead() as start_compiling,
-            Reporter(start_compiling if fits else None) as reporter,
-            progress.listening(reporter),
-        ):
+        with Reporter(logs_compiling=fits) as reporter, progress.listening(reporter):
             app(arguments, prog_name="termsift")
     except SystemExit as stop:
         # Typer exits with 1 when the output's reader has gone, as `head` does. That is no failure.

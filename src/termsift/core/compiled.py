@@ -8,7 +8,6 @@ import numba
 from numba.core.caching import FunctionCache
 
 from termsift.core import progress
-from termsift.core.first_run import COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +25,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         # Processes that save at the same moment can leave one signature's code under another's name.
         if compiled is not None and compiled.signature.args == tuple(signature):
             return compiled
-        progress.advance(COMPILING, 0)
+        progress.advance(progress.COMPILING, 0)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -16,6 +16,9 @@ from pathlib import Path
 from termsift.core.errors import TermsiftWarning
 from termsift.core.wording import inert
 
+# The stage that a kernel reports when the cache lacks it.
+COMPILING = "Compiling for the first run"
+
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 

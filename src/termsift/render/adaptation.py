@@ -5,9 +5,9 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from termsift.analysis.adaptation import Adaptation, Changes, TermWeight, leading_changes
-from termsift.analysis.training_summary import TeachingSummary
 from termsift.core.wording import counted
+from termsift.evaluate.adaptation import Adaptation, Changes, TermWeight, leading_changes
+from termsift.evaluate.training_summary import TeachingSummary
 from termsift.render.blocks import Layout, percent, plain, table
 from termsift.render.scores import show_training
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from termsift.analysis.model_changes import ClassFigures, Leaning, SettingChange
-from termsift.analysis.model_diff import AnswerChanges, Diff
-from termsift.analysis.paired_scores import PairedScores, ScoreChange
 from termsift.core.wording import counted, first_few
+from termsift.evaluate.model_changes import ClassFigures, Leaning, SettingChange
+from termsift.evaluate.model_diff import AnswerChanges, Diff
+from termsift.evaluate.paired_scores import PairedScores, ScoreChange
 from termsift.render.blocks import Layout, percent, plain, table
 
 _TOP = 10

@@ -16,8 +16,8 @@ from termsift.render.html.wording import Wording
 from termsift.render.terms import marked
 
 if TYPE_CHECKING:
-    from termsift.analysis.monitoring import Finding, Group, Mix, Monitoring, WatchedSubject
-    from termsift.analysis.quotes import Excerpt
+    from termsift.explore.quotes import Excerpt
+    from termsift.monitor.monitoring import Finding, Group, Mix, Monitoring, WatchedSubject
 
 _HEADLINES = 3
 # How many of a long list are shown.

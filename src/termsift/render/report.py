@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from termsift.analysis import performance
-from termsift.analysis.comparison import Comparison
-from termsift.analysis.review import Review
 from termsift.core.atomic import atomic_write
 from termsift.core.results import Result
 from termsift.core.wording import inert
+from termsift.evaluate import performance
+from termsift.evaluate.comparison import Comparison
+from termsift.evaluate.review import Review
 from termsift.render.html import content
 from termsift.render.html.chart import Chart
 from termsift.render.html.rendering import render

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from rich.console import RenderableType
 from rich.text import Text
 
-from termsift.analysis.intervals import Interval
-from termsift.analysis.performance import MIN_SCORED, ClassScore, Estimate, Performance, Scope, mistakes
-from termsift.analysis.quotes import excerpt
 from termsift.core.arrays import Label
 from termsift.core.wording import counted
+from termsift.evaluate.intervals import Interval
+from termsift.evaluate.performance import MIN_SCORED, ClassScore, Estimate, Performance, Scope, mistakes
+from termsift.explore.quotes import excerpt
 from termsift.model.training_record import CurvePoint, OverrideEffect
 from termsift.render.blocks import Layout, amount, bracket, percent, plain, table
 
 if TYPE_CHECKING:
-    from termsift.analysis.audit import Audit, Suspect
-    from termsift.analysis.comparison import Comparison, Entry
-    from termsift.analysis.evaluation import Evaluation
-    from termsift.analysis.training_summary import TrainingSummary
+    from termsift.evaluate.audit import Audit, Suspect
+    from termsift.evaluate.comparison import Comparison, Entry
+    from termsift.evaluate.evaluation import Evaluation
+    from termsift.evaluate.training_summary import TrainingSummary
 
 
 _NAMES = {"macro_f1": "macro-F1", "micro_f1": "micro-F1", "accuracy": "accuracy"}

@@ -18,12 +18,12 @@ from termsift.model.term_list import ListedTerm
 from termsift.render.blocks import Layout, percent, plain, table
 
 if TYPE_CHECKING:
-    from termsift.analysis.breakdown import Split
-    from termsift.analysis.model_terms import ModelTerms
-    from termsift.analysis.quotes import Excerpt
-    from termsift.analysis.subjects import Subjects
-    from termsift.analysis.term_listing import TermListing, TermRow
-    from termsift.analysis.themes import Themes
+    from termsift.explore.breakdown import Split
+    from termsift.explore.model_terms import ModelTerms
+    from termsift.explore.quotes import Excerpt
+    from termsift.explore.subjects import Subjects
+    from termsift.explore.term_listing import TermListing, TermRow
+    from termsift.explore.themes import Themes
 
 
 _SHOWN_ROWS = 20

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from termsift.analysis.performance import NO_TAG, Cell, Performance
-from termsift.analysis.quotes import Excerpt
-from termsift.analysis.review import Evidence, QuotedCase, Review
-from termsift.analysis.subjects import Subject
 from termsift.core.arrays import Label
 from termsift.core.wording import inert
+from termsift.evaluate.performance import NO_TAG, Cell, Performance
+from termsift.evaluate.review import Evidence, QuotedCase, Review
+from termsift.explore.quotes import Excerpt
+from termsift.explore.subjects import Subject
 from termsift.model.model import Model
 from termsift.model.term_list import ListedTerm, leading_entries
 from termsift.model.training_record import OverrideEffect

@@ -6,7 +6,7 @@ from markupsafe import Markup, escape
 from rich.table import Table
 from rich.text import Text
 
-from termsift.analysis.performance import Performance
+from termsift.evaluate.performance import Performance
 from termsift.model.model import Model
 from termsift.render.html.rendering import render
 

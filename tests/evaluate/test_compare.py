@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from termsift.analysis.comparison import Comparison, Entry, score_methods
 from termsift.data.columns import Columns
+from termsift.evaluate.comparison import Comparison, Entry, score_methods
 from termsift.learn.corpus import read_corpus
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings

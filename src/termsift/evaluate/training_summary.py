@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from termsift.analysis.performance import Performance
 from termsift.core.arrays import Label
 from termsift.core.results import Result
 from termsift.data.dataset import Dataset
+from termsift.evaluate.performance import Performance
 from termsift.learn.corpus import Corpus
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings

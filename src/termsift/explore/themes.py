@@ -11,15 +11,15 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from termsift.analysis.breakdown import Split, split_columns, split_document, split_rows, splitting_columns
-from termsift.analysis.families import Candidate, group_families
-from termsift.analysis.quotes import Excerpt, excerpt
-from termsift.analysis.subjects import SAMPLE_TEXTS, RowSplitter, sample_rows
 from termsift.core import progress
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult
 from termsift.data.dataset import Batch, Dataset
+from termsift.explore.breakdown import Split, split_columns, split_document, split_rows, splitting_columns
+from termsift.explore.families import Candidate, group_families
+from termsift.explore.quotes import Excerpt, excerpt
+from termsift.explore.subjects import SAMPLE_TEXTS, RowSplitter, sample_rows
 from termsift.learn.settings import Settings
 from termsift.select.formulas import find_score
 from termsift.select.ranking import EXCLUDED, best_first

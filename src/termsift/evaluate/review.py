@@ -10,17 +10,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from termsift.analysis.adaptation import Changes
-from termsift.analysis.cases import Case, find_examples, find_suspects
-from termsift.analysis.evaluation import Fairness, Source, evaluate_model
-from termsift.analysis.performance import NO_TAG, Performance
-from termsift.analysis.predictions import HeldOutPredictor, ModelPredictor, Predictor, fit_each_trial
-from termsift.analysis.quotes import Excerpt, excerpt, explained, find_uses, quote_uses
-from termsift.analysis.subjects import ClassSubjects, find_subjects
-from termsift.analysis.training_summary import TrainingSummary
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
 from termsift.data.dataset import Batch, Dataset
+from termsift.evaluate.adaptation import Changes
+from termsift.evaluate.cases import Case, find_examples, find_suspects
+from termsift.evaluate.evaluation import Fairness, Source, evaluate_model
+from termsift.evaluate.performance import NO_TAG, Performance
+from termsift.evaluate.predictions import HeldOutPredictor, ModelPredictor, Predictor, fit_each_trial
+from termsift.evaluate.training_summary import TrainingSummary
+from termsift.explore.quotes import Excerpt, excerpt, explained, find_uses, quote_uses
+from termsift.explore.subjects import ClassSubjects, find_subjects
 from termsift.learn.cross_validation import FoldPlan
 from termsift.learn.supervised import sizes_to_try
 from termsift.learn.term_fit import Sizes

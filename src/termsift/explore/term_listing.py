@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from termsift.analysis.breakdown import (
+from termsift.core.arrays import Array, Label, Matrix
+from termsift.core.results import TableResult
+from termsift.data.dataset import Batch, Dataset
+from termsift.data.labels import UNLABELLED
+from termsift.data.sampling import classes_of
+from termsift.explore.breakdown import (
     Breakdown,
     Split,
     break_down,
@@ -19,13 +24,8 @@ from termsift.analysis.breakdown import (
     split_rows,
     splitting_columns,
 )
-from termsift.analysis.families import Candidate, Family, adjectives_in, group_families
-from termsift.analysis.quotes import Excerpt, find_uses, quote_uses
-from termsift.core.arrays import Array, Label, Matrix
-from termsift.core.results import TableResult
-from termsift.data.dataset import Batch, Dataset
-from termsift.data.labels import UNLABELLED
-from termsift.data.sampling import classes_of
+from termsift.explore.families import Candidate, Family, adjectives_in, group_families
+from termsift.explore.quotes import Excerpt, find_uses, quote_uses
 from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.settings import Settings
 from termsift.select.formulas import TermScore, find_score

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from termsift.analysis.performance import NO_TAG, Performance
-from termsift.analysis.predictions import Predictions, Predictor
-from termsift.analysis.quotes import deciding_terms
 from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.shortlist import Shortlist
+from termsift.evaluate.performance import NO_TAG, Performance
+from termsift.evaluate.predictions import Predictions, Predictor
+from termsift.explore.quotes import deciding_terms
 from termsift.model.answers import Contribution
 
 # The cells of a confusion matrix share this many cases equally, and the fullest cells come first.

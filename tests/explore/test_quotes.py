@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import termsift
-from termsift.analysis.quotes import deciding_terms, excerpt, explained
 from termsift.data.shortlist import Shortlist
+from termsift.explore.quotes import deciding_terms, excerpt, explained
 
 ITEMS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), max_size=12)
 

@@ -9,8 +9,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from termsift.analysis.intervals import Interval, Z, as_interval, count_by, rate_bounds
-from termsift.analysis.performance import NO_TAG, Performance, Scope
 from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
@@ -18,6 +16,8 @@ from termsift.core.results import TableResult, columns_of
 from termsift.core.wording import counted, first_few
 from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import UNLABELLED, LabelMatcher
+from termsift.evaluate.intervals import Interval, Z, as_interval, count_by, rate_bounds
+from termsift.evaluate.performance import NO_TAG, Performance, Scope
 from termsift.model.answers import Scored
 from termsift.model.model import Model
 from termsift.model.overlap import overlap, sketch_of

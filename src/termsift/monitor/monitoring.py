@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from termsift.analysis.census import EARLIER, FIRST_PERIOD, NO_NOUN, UNDATED, WHOLE, Census
-from termsift.analysis.changes import USUAL_SHARE, Change, Kind, find_changes, one_for_each_label
-from termsift.analysis.drift import Fit, judge_fit
-from termsift.analysis.quotes import Excerpt, deciding_terms, explained
-from termsift.analysis.shares import ErrorRates, wilson
-from termsift.analysis.subjects import find_mentions, marked_clauses, most_telling
 from termsift.core.arrays import Label, Matrix
 from termsift.core.results import TableResult, columns_of, plain_data
+from termsift.explore.quotes import Excerpt, deciding_terms, explained
+from termsift.explore.subjects import find_mentions, marked_clauses, most_telling
 from termsift.model.model import Model
+from termsift.monitor.census import EARLIER, FIRST_PERIOD, NO_NOUN, UNDATED, WHOLE, Census
+from termsift.monitor.changes import USUAL_SHARE, Change, Kind, find_changes, one_for_each_label
+from termsift.monitor.drift import Fit, judge_fit
+from termsift.monitor.shares import ErrorRates, wilson
 
 MOST_FINDINGS = 30
 _GROUP_SUBJECTS = 3

@@ -1,8 +1,8 @@
 import pytest
 
 from termsift import TermClassifier
-from termsift.analysis.review import review_model, review_training
-from termsift.analysis.training_summary import train_model
+from termsift.evaluate.review import review_model, review_training
+from termsift.evaluate.training_summary import train_model
 from termsift.files.part import Source
 from termsift.files.table import Table
 from termsift.learn.settings import Settings

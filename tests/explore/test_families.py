@@ -1,6 +1,6 @@
 import pytest
 
-from termsift.analysis.families import Candidate, group_families
+from termsift.explore.families import Candidate, group_families
 
 
 def folded(*terms, top=9):

@@ -11,8 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from termsift.analysis.evaluation import Fairness
-from termsift.analysis.model_changes import (
+from termsift.core import progress
+from termsift.core.arrays import Array, Label
+from termsift.core.errors import TermsiftError
+from termsift.core.results import TableResult, columns_of
+from termsift.core.wording import counted, first_few
+from termsift.data.dataset import Batch, Dataset, Place, content_keys
+from termsift.data.labels import LabelMatcher
+from termsift.evaluate.evaluation import Fairness
+from termsift.evaluate.model_changes import (
     ChangedTerm,
     ClassChange,
     SettingChange,
@@ -21,14 +28,7 @@ from termsift.analysis.model_changes import (
     setting_changes,
     term_changes,
 )
-from termsift.analysis.paired_scores import SEED_DRIFT, Outcome, PairedScores, paired_scores
-from termsift.core import progress
-from termsift.core.arrays import Array, Label
-from termsift.core.errors import TermsiftError
-from termsift.core.results import TableResult, columns_of
-from termsift.core.wording import counted, first_few
-from termsift.data.dataset import Batch, Dataset, Place, content_keys
-from termsift.data.labels import LabelMatcher
+from termsift.evaluate.paired_scores import SEED_DRIFT, Outcome, PairedScores, paired_scores
 from termsift.model.answers import Scored
 from termsift.model.chunk_scorer import ranked
 from termsift.model.model import Model

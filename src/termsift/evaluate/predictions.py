@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from termsift.analysis.evaluation import Answers, tag_cells
-from termsift.analysis.performance import NO_TAG
 from termsift.core.arrays import Array, Label
 from termsift.core.threads import map_threads
 from termsift.data.dataset import Batch
 from termsift.data.labels import UNLABELLED, LabelMatcher
 from termsift.data.sampling import classes_of
+from termsift.evaluate.evaluation import Answers, tag_cells
+from termsift.evaluate.performance import NO_TAG
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import FoldPlan, Hidden
 from termsift.learn.nested_score import NestedScore

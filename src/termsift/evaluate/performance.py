@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from termsift.analysis.intervals import (
+from termsift.core.arrays import Array, Label
+from termsift.evaluate.intervals import (
     Interval,
     as_interval,
     count_by,
@@ -17,7 +18,6 @@ from termsift.analysis.intervals import (
     mean_f1_bounds,
     rate_bounds,
 )
-from termsift.core.arrays import Array, Label
 from termsift.linear.metrics import ratio
 from termsift.model.model import Model
 from termsift.model.training_record import Tradeoff

@@ -10,7 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from termsift.analysis.breakdown import (
+from termsift.core import progress
+from termsift.core.arrays import Array, Label, Matrix
+from termsift.core.results import TableResult
+from termsift.data.dataset import Batch, Dataset, content_keys
+from termsift.data.labels import LabelMatcher
+from termsift.data.shortlist import Shortlist
+from termsift.explore.breakdown import (
     Split,
     shown_values,
     split_columns,
@@ -19,13 +25,7 @@ from termsift.analysis.breakdown import (
     splitting_columns,
     values_of,
 )
-from termsift.analysis.quotes import Excerpt, excerpt, label_pairs
-from termsift.core import progress
-from termsift.core.arrays import Array, Label, Matrix
-from termsift.core.results import TableResult
-from termsift.data.dataset import Batch, Dataset, content_keys
-from termsift.data.labels import LabelMatcher
-from termsift.data.shortlist import Shortlist
+from termsift.explore.quotes import Excerpt, excerpt, label_pairs
 from termsift.model.answers import Scored
 from termsift.model.model import Model
 from termsift.text.matching import Matcher

@@ -11,7 +11,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import termsift
 from termsift import Model, TermsiftError, TermsiftWarning, diff
-from termsift.analysis.paired_scores import FALSE_ALARMS, Outcome, paired_scores
+from termsift.evaluate.paired_scores import FALSE_ALARMS, Outcome, paired_scores
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
 from termsift.model.weighting import Weighting

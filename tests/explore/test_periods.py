@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from termsift import TermsiftError, TermsiftWarning
-from termsift.analysis.periods import Calendar, read_dates
+from termsift.explore.periods import Calendar, read_dates
 
 
 def calendar(cells, period=None, day_first=None):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import termsift
-from termsift.analysis.subjects import find_subjects
-from termsift.analysis.training_summary import train_model
+from termsift.evaluate.training_summary import train_model
+from termsift.explore.subjects import find_subjects
 from termsift.files.part import Source
 from termsift.files.table import Table
 from termsift.learn.settings import Settings
@@ -55,7 +55,7 @@ def test_texts_without_labels_go_by_their_prediction(write_csv):
 
 
 def test_a_large_class_is_sampled_and_a_rare_one_is_read_whole(write_csv, monkeypatch):
-    monkeypatch.setattr("termsift.analysis.subjects.SAMPLE_TEXTS", 19)
+    monkeypatch.setattr("termsift.explore.subjects.SAMPLE_TEXTS", 19)
     table = write_csv("t.csv", [*REVIEWS[:3], *((f"早餐好 {n}", "good") for n in range(99))])
     assert [entry.texts for entry in find_subjects(MODEL, dataset(table)).classes] == [3, 10]
 

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from termsift.analysis.census import EARLIER, FIRST_PERIOD, NO_NOUN, UNDATED, WHOLE, Census
 from termsift.core.arrays import Array
+from termsift.monitor.census import EARLIER, FIRST_PERIOD, NO_NOUN, UNDATED, WHOLE, Census
 
 # A class that had over this share of the training texts is the usual one.
 USUAL_SHARE = 0.6

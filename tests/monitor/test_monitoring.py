@@ -8,9 +8,9 @@ import termsift
 from benchmarks.common import Split, read
 from benchmarks.monitoring import planted, scattered
 from termsift import monitor
-from termsift.analysis.changes import Table
-from termsift.analysis.shares import ErrorRates
 from termsift.model.overrides import Override
+from termsift.monitor.changes import Table
+from termsift.monitor.shares import ErrorRates
 
 MODEL = termsift.Model(["negative", "positive"], ["差", "好"], [[30, 0], [0, 30]], [0, 0], [0.2, 0.8])
 # It finds 70% of the complaints, and takes 5% of the praise for them.

@@ -14,10 +14,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from termsift.analysis.breakdown import MAX_CELLS, check_size, shown_values, splitting_columns, values_of
-from termsift.analysis.drift import poorly_fitted
-from termsift.analysis.periods import Calendar, Readings, read_dates
-from termsift.analysis.subjects import (
+from termsift.core import progress
+from termsift.core.arrays import Array, Matrix
+from termsift.core.errors import TermsiftError
+from termsift.core.wording import counted
+from termsift.data.dataset import Batch, Dataset
+from termsift.data.labels import label_key
+from termsift.data.shortlist import Shortlist
+from termsift.explore.breakdown import MAX_CELLS, check_size, shown_values, splitting_columns, values_of
+from termsift.explore.periods import Calendar, Readings, read_dates
+from termsift.explore.subjects import (
     SAMPLE_TEXTS,
     TEXT_CHARACTERS,
     Row,
@@ -27,14 +33,8 @@ from termsift.analysis.subjects import (
     offer_rows,
     scored_in_steps,
 )
-from termsift.core import progress
-from termsift.core.arrays import Array, Matrix
-from termsift.core.errors import TermsiftError
-from termsift.core.wording import counted
-from termsift.data.dataset import Batch, Dataset
-from termsift.data.labels import label_key
-from termsift.data.shortlist import Shortlist
 from termsift.model.model import Model
+from termsift.monitor.drift import poorly_fitted
 from termsift.text.nouns import NounMatcher
 
 WHOLE = 0  # the group of all texts

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from termsift.analysis.performance import Performance
+from termsift.evaluate.performance import Performance
 
 
 def population(shares, recalls):

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from termsift.analysis.cases import Case, find_suspects
-from termsift.analysis.predictions import HeldOutPredictor, fit_each_trial
 from termsift.core import progress
 from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError
@@ -15,6 +13,8 @@ from termsift.core.results import TableResult, columns_of
 from termsift.core.threads import map_threads
 from termsift.core.wording import free_name
 from termsift.data.dataset import Dataset
+from termsift.evaluate.cases import Case, find_suspects
+from termsift.evaluate.predictions import HeldOutPredictor, fit_each_trial
 from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan, Hidden
 from termsift.learn.nested_score import NestedScore, score_nested

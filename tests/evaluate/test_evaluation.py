@@ -9,11 +9,12 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 import termsift
 from termsift import Model
-from termsift.analysis.evaluation import Fairness, score_of
-from termsift.analysis.performance import Performance
-from termsift.analysis.training_summary import TrainingSummary
 from termsift.api.inputs import as_dataset
 from termsift.data.dataset import content_keys
+from termsift.evaluate import evaluation
+from termsift.evaluate.evaluation import Fairness, score_of
+from termsift.evaluate.performance import Performance
+from termsift.evaluate.training_summary import TrainingSummary
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overlap import sketch_of
 from termsift.model.overrides import Override
@@ -106,7 +107,7 @@ def test_what_cannot_be_told_is_said():
 
 @pytest.mark.filterwarnings("ignore:The model was trained")
 def test_a_bounded_number_of_hashes_serves_for_a_long_file(monkeypatch):
-    monkeypatch.setattr("termsift.analysis.evaluation._MOST_KEYS", 1000)
+    monkeypatch.setattr(evaluation, "_MOST_KEYS", 1000)
     monkeypatch.setattr("termsift.data.columns.BATCH_ROWS", 500)
     texts = list(map(str, range(6000)))
     low, high = termsift.evaluate(trained_on(texts[:3000]), texts, ["good"] * 6000).fairness.trained_on

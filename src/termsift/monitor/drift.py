@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from termsift.analysis.quotes import excerpt
-from termsift.analysis.shares import wilson
-from termsift.analysis.subjects import SubjectReader, scored_in_steps
 from termsift.core.arrays import Array
+from termsift.explore.quotes import excerpt
+from termsift.explore.subjects import SubjectReader, scored_in_steps
 from termsift.model.answers import DECIMALS, Scored
 from termsift.model.model import Model
+from termsift.monitor.shares import wilson
 
 # A text is doubtful or unfamiliar if it is like the worst tenth of training's held-out texts.
 _WORST = 0.1

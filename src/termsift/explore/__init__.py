@@ -1,0 +1,1 @@
+"""What texts are about: their terms, subjects, themes and quotes."""
