@@ -114,7 +114,14 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
                 "Set no `beginnings=`."
             )
         lengths = BEGINNINGS if self.beginnings else ()
-        shape = TermShape(self.max_characters, self.max_words, self.readable, self.join_punctuation, lengths)
+        shape = TermShape(
+            self.max_characters,
+            self.max_words,
+            self.readable,
+            self.join_punctuation,
+            lengths,
+            with_identifiers=True,
+        )
         found = count_terms(texts, rules, shape, np.full(len(texts), 1 / self.min_texts), self.n_jobs)
 
         everything = np.ones(len(texts))

@@ -1,6 +1,7 @@
 """The columns that a model may use: first the user's own, which every model has, then the texts' terms."""
 
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -72,6 +73,17 @@ class Vocabulary:
             raise TermsiftError(
                 "No usable term occurs in two texts, so there is nothing to learn. Check the texts."
             )
+
+    @property
+    def banned(self) -> list[str]:
+        return self._settings.ban
+
+    @cached_property
+    def may_be_named(self) -> Array:
+        """Whether a model may list each of the stream's spellings, as a known word or as a form."""
+        stream = self.found.stream
+        is_spelt = np.arange(len(stream.spellings)) >= stream.first_spelt
+        return is_spelt & ~holds_any(stream.spellings, self.banned, self._settings.rules)
 
     def without_beginnings(self) -> Self:
         whole = copy(self)

@@ -17,6 +17,7 @@ from termsift.core.threads import map_threads
 from termsift.text.beginnings import count_beginnings
 from termsift.text.characters import CHARACTER_KINDS, HAN, PUNCTUATION_KINDS, UNSPACED, from_code_points
 from termsift.text.chunks import worth_compiling
+from termsift.text.identifiers import cut_without_identifiers
 from termsift.text.rules import STAR, TextRules
 from termsift.text.segment import word_lengths
 from termsift.text.stream import Stream
@@ -38,7 +39,8 @@ class TermShape:
     A term is up to `max_characters` characters of a script without spaces, or up to `max_words` other
     units, or a mix in proportion. A punctuation mark stands alone, unless `join_punctuation`. With
     `segment`, the counts also say which uses are whole Chinese words. The first so many letters of a word
-    are a term too, such as `refun*`, for each length in `beginnings`.
+    are a term too, such as `refun*`, for each length in `beginnings`. Unless `with_identifiers`, no term
+    holds any word of a phone number, a mail address or the like.
     """
 
     max_characters: int = 4
@@ -46,6 +48,7 @@ class TermShape:
     segment: bool = True
     join_punctuation: bool = False
     beginnings: tuple[int, ...] = ()
+    with_identifiers: bool = False
 
     def __post_init__(self) -> None:
         for name, value in (("max_characters", self.max_characters), ("max_words", self.max_words)):
@@ -98,10 +101,11 @@ def count_terms(
     texts: list[str], rules: TextRules, shape: TermShape, support: Array, n_jobs: int | None = None
 ) -> TermCounts:
     """Count the terms whose texts' `support` adds up to 1: all halves, say, for terms in two texts."""
-    if worth_compiling(texts):
-        found = count_in_kernels(Stream.cut_in_kernels(texts, rules, n_jobs), rules, shape, support, n_jobs)
+    stream = (Stream.cut if shape.with_identifiers else cut_without_identifiers)(texts, rules, n_jobs)
+    if worth_compiling(texts, effort=0):  # Cutting has counted their size.
+        found = count_in_kernels(stream, rules, shape, support, n_jobs)
     else:
-        found = count_plainly(Stream.cut_plainly(texts, rules), rules, shape, support)
+        found = count_plainly(stream, rules, shape, support)
     return _with_beginnings(found, shape.beginnings, support) if shape.beginnings else found
 
 
@@ -191,7 +195,9 @@ def count_in_kernels(
         )
         return [*terms[:, :n_terms].copy(), *cells[:, :n_cells].copy()]
 
-    cuts = sorted({1, *(np.flatnonzero(np.diff(bounds[1:] // _SHARD_POSITIONS)) + 1).tolist(), len(costs)})
+    first = stream.first_spelt
+    inner = np.flatnonzero(np.diff(bounds[first:] // _SHARD_POSITIONS)) + first
+    cuts = sorted({first, *inner.tolist(), len(costs)})
     shards = [[np.empty(0, np.int32)] * 6, *map_threads(list_shard, list(pairwise(cuts)), n_jobs)]
     starts, sizes, n_cells, *cells = map_threads(np.concatenate, list(zip(*shards, strict=True)), n_jobs)
 
@@ -220,7 +226,7 @@ def _costs(stream: Stream, rules: TextRules, shape: TermShape) -> Array:
     costs = np.where(is_character, shape.max_words, shape.max_characters).astype(np.int8)
     if not shape.join_punctuation:
         costs[stream.is_of(PUNCTUATION_KINDS)] = shape.budget
-    costs[0] = shape.budget + 1
+    costs[: stream.first_spelt] = shape.budget + 1
     return costs
 
 

@@ -134,6 +134,7 @@ def _read(stream: Stream) -> tuple[_Shingles, Array]:
     codes = np.fromiter(map(zlib.crc32, map(str.encode, spellings)), np.uint64, len(spellings)) * _MIX
     is_number = np.fromiter(map(bool, map(_HAS_DIGIT, spellings)), bool, len(spellings))
     is_word = ~(is_number | _is_among(stream, _RELAY_MARKS) | stream.is_of(PUNCTUATION_KINDS))
+    is_word[: stream.first_spelt] = False
     is_word[0] = True  # the end of a text
 
     kept = is_word.take(units)

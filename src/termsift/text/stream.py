@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,8 @@ from termsift.text.characters import characters, code_points
 from termsift.text.chunks import chunks, worth_compiling
 from termsift.text.rules import TextRules
 
+# It takes the place of a unit that is hidden. No text has it as a unit, and it sorts before all that do.
+GAP = " "
 _CHUNK_CHARACTERS = 2_000_000
 
 
@@ -61,6 +63,29 @@ class Stream:
         pieces = list(zip(renumbering, parts, np.split(units, stops[:-1]), strict=True))
         map_threads(lambda piece: piece[0].take(piece[1].units, out=piece[2], mode="wrap"), pieces, n_jobs)
         return Stream(units, np.concatenate([np.diff(part.ends, prepend=0) - 1 for part in parts]), spellings)
+
+    def with_gaps(self, is_hidden: Array) -> "Stream":
+        """The stream with `GAP`, as number 1, in place of each spelling in the mask `is_hidden`."""
+        if not is_hidden.any():
+            return self
+        numbers = np.where(is_hidden, 1, np.cumsum(~is_hidden)).astype(np.int32)
+        numbers[0] = 0
+        spellings = ["", GAP, *compress(self.spellings[1:], (~is_hidden[1:]).tolist())]
+        return Stream(numbers.take(self.units), self.lengths, spellings)
+
+    @property
+    def first_spelt(self) -> int:
+        """The number of the first unit that is neither the end of a text nor a gap."""
+        return 1 + (self.spellings[1:2] == [GAP])
+
+    def texts_holding(self, units: Array) -> Array:
+        """How many texts hold each of these unit numbers."""
+        is_wanted = np.zeros(len(self.spellings), bool)
+        is_wanted[units] = True
+        positions = np.flatnonzero(is_wanted.take(self.units))
+        texts = np.searchsorted(np.cumsum(self.lengths + 1), positions, "right")
+        pairs = np.unique(texts * len(is_wanted) + self.units[positions])
+        return np.bincount(pairs % len(is_wanted), minlength=len(is_wanted))[units]
 
     @cached_property
     def letters(self) -> tuple[Array, Array]:
