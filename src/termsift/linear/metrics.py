@@ -1,41 +1,222 @@
-"""Scores of predictions. Classes are numbered from 0, and each row may have a weight."""
+"""Predictions against labels, for classes and tags alike.
+
+Classes are numbers from 0, shape (n_rows,). Tags are boolean, shape (n_rows, n_tags), dense or sparse. A
+count is an array of shape (2, ...): the sum of some rows' weights, and the sum of their squares. The squares
+say how many evenly weighted rows would tell as much, so the weights' scale plays no part in an interval.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from termsift.core.arrays import Array
+from termsift.linear.statistics import PairedGap
+from termsift.linear.statistics import ratio as ratio
+
+# The true label, the predicted one, and the weight of the rows.
+Cell = tuple[int, int, float]
+# For tags, the side of a cell that lacks the tag: k is missed in (k, NO_TAG), and wrong in (NO_TAG, k).
+NO_TAG = -1
 
 
-def confusion_cells(y: Array, predicted: Array, weights: Array) -> list[tuple[int, int, float]]:
-    """The confusion matrix without its zeros, as (true class, predicted class, weight of rows)."""
-    pairs, cell_of_row = np.unique(np.column_stack([y, predicted]), axis=0, return_inverse=True)
-    totals = np.bincount(cell_of_row.ravel(), weights, len(pairs))
-    return [
-        (true, guess, total)
-        for (true, guess), total in zip(pairs.tolist(), totals.tolist(), strict=True)
-        if total
-    ]
+@dataclass(frozen=True)
+class Confusion:
+    """A sparse confusion matrix, in which a cell may have several entries.
 
-
-def ratio(part: Array, whole: Array) -> Array:
-    """`part / whole`, and 0 where the whole is 0."""
-    return np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole != 0)
-
-
-def macro_f1(y: Array, predicted: Array, weights: Array) -> float:
-    """The mean F1 of the classes that occur in `y`. Tags have shape (n_rows, n_tags), in `predicted` too.
-
-    >>> round(macro_f1(np.array([0, 0, 1]), np.array([0, 1, 1]), np.ones(3)), 3)
-    0.667
+    >>> table = Confusion.of(np.array([0, 0, 1]), np.array([0, 1, 1]))
+    >>> table.cells(), table.recall.tolist(), round(table.macro_f1, 3)
+    ([(0, 0, 1.0), (0, 1, 1.0), (1, 1, 1.0)], [0.5, 1.0], 0.667)
     """
-    if y.ndim == 2:
-        right, actual, guessed = (
-            np.einsum("i,ik->k", weights, part) for part in (y & predicted, y, predicted)
-        )
-    else:
-        size = max(y.max(), predicted.max()) + 1
-        actual, guessed = np.bincount(y, weights, size), np.bincount(predicted, weights, size)
-        right = np.bincount(y, weights * (y == predicted), size)
-    return float(ratio(2 * right, actual + guessed).sum() / max(np.count_nonzero(actual), 1))
+
+    true: Array  # (n_entries,)
+    predicted: Array  # (n_entries,)
+    count: Array  # (2, n_entries)
+    judged: Array  # (n_labels,): the weight of the rows that are known to have each label or to lack it
+    of_tags: bool
+
+    @staticmethod
+    def of(
+        y: Any, predicted: Any, weights: Array | None = None, known: Array | None = None, n_labels: int = 0
+    ) -> "Confusion":
+        """The table of some rows, with at least `n_labels` classes.
+
+        A tag of a row is not counted where `known`, of the shape of `y`, is false.
+        """
+        weights = np.ones(y.shape[0]) if weights is None else weights
+        count = np.array([weights, weights**2], float)
+        if y.ndim == 1:
+            n_labels = max(n_labels, y.max(initial=-1) + 1, predicted.max(initial=-1) + 1)
+            return Confusion(y, predicted, count, np.full(n_labels, count[0].sum()), False)
+        judged = np.full(y.shape[1], count[0].sum())
+        if known is not None:
+            y, predicted, judged = y * known, predicted * known, np.einsum("i,ik->k", count[0], known)
+        rows, has, gets = tag_entries(y, predicted)
+        return Confusion(has, gets, count[:, rows], judged, True)
+
+    @staticmethod
+    def recorded(cells: Sequence[Cell], tag_counts: Sequence[Any] = (), n_labels: int = 0) -> "Confusion":
+        """The table whose `cells()` or `tag_counts()` a model has recorded. Every row weighs 1."""
+        for_tags = [
+            (*cell, weight)
+            for k, counts in enumerate(tag_counts)
+            for cell, weight in zip([(k, k), (NO_TAG, k), (k, NO_TAG)], counts, strict=False)
+        ]
+        true, predicted, weights = np.array(for_tags or cells, float).reshape(-1, 3).T
+        table = Confusion.of(true.astype(int), predicted.astype(int), weights, n_labels=n_labels)
+        judged = np.sum(tag_counts, axis=1) if for_tags else table.judged
+        return replace(table, count=np.array([weights, weights]), judged=judged, of_tags=bool(for_tags))
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        """The table of both sets of rows. Their labels are numbered alike, though one may have more."""
+        judged = np.zeros(max(len(self.judged), len(other.judged)))
+        for part in (self, other):
+            # Rows lack any label that their table has never met.
+            judged += np.append(part.judged, [part.texts] * (len(judged) - len(part.judged)))
+        true, predicted = np.append(self.true, other.true), np.append(self.predicted, other.predicted)
+        return Confusion(true, predicted, np.hstack([self.count, other.count]), judged, self.of_tags).merged()
+
+    def merged(self) -> "Confusion":
+        """The same table with one entry for each cell, in order."""
+        side = len(self.judged) - NO_TAG
+        cells = (self.true.astype(int) - NO_TAG) * side + self.predicted - NO_TAG
+        cells, cell_of_entry = np.unique(cells, return_inverse=True)
+        count = count_by(cell_of_entry, self.count, len(cells))
+        return replace(self, true=cells // side + NO_TAG, predicted=cells % side + NO_TAG, count=count)
+
+    def at_mix(self, shares: Array) -> "Confusion":
+        """The table with each class's rows reweighted to its share of the same total. Not for tags."""
+        shares = shares * (self.actual[0] > 0)
+        factors = ratio(self.texts * shares / shares.sum(), self.actual[0])[self.true]
+        return replace(self, count=self.count * [factors, factors**2])
+
+    def cells(self) -> list[Cell]:
+        """The cells that are not empty, in order."""
+        table = self.merged()
+        cells = zip(table.true.tolist(), table.predicted.tolist(), table.count[0].tolist(), strict=True)
+        return [cell for cell in cells if cell[2]]
+
+    def tag_counts(self) -> Array:
+        """Each label's true positives, false positives, false negatives and true negatives, (n_labels, 4)."""
+        counts = self.right[0], self.stray[0], self.missed[0]
+        return np.column_stack([*counts, np.maximum(self.judged - sum(counts), 0)])
+
+    @property
+    def texts(self) -> float:
+        """The weight of the rows. Where tags may be unknown, of the rows behind the best known."""
+        return float(self.judged.max(initial=0))
+
+    @cached_property
+    def right(self) -> Array:
+        """The count of the rows that have each label and get it, shape (2, n_labels)."""
+        return self._by_label(np.where(self.true == self.predicted, self.true, NO_TAG))
+
+    @cached_property
+    def actual(self) -> Array:
+        """The count of those that have it."""
+        return self._by_label(self.true)
+
+    @cached_property
+    def called(self) -> Array:
+        """The count of those that get it."""
+        return self._by_label(self.predicted)
+
+    @property
+    def missed(self) -> Array:
+        return self.actual - self.right
+
+    @property
+    def stray(self) -> Array:
+        return self.called - self.right
+
+    @property
+    def precision(self) -> Array:
+        return ratio(self.right[0], self.called[0])
+
+    @property
+    def recall(self) -> Array:
+        return ratio(self.right[0], self.actual[0])
+
+    @property
+    def f1(self) -> Array:
+        return ratio(2 * self.right[0], self.actual[0] + self.called[0])
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean F1 of the labels that some row has."""
+        return float(self.f1.sum() / max(np.count_nonzero(self.actual[0]), 1))
+
+    @property
+    def micro_f1(self) -> float:
+        """The F1 of all the labels together. For classes, that is the accuracy."""
+        return float(ratio(2 * self.right[0].sum(), self.actual[0].sum() + self.called[0].sum()))
+
+    def _by_label(self, labels: Array) -> Array:
+        return count_by(labels - NO_TAG, self.count, len(self.judged) - NO_TAG)[:, 1:]
+
+
+def count_by(groups: Array, count: Array, n_groups: int) -> Array:
+    """A count of shape (2, n) added up by group, shape (2, n_groups)."""
+    return np.array([np.bincount(groups, part, n_groups) for part in count], float)
+
+
+def tag_entries(y: Any, predicted: Any) -> tuple[Array, Array, Array]:
+    """For each tag that a row has or gets: the row, and the two sides of its `Cell`."""
+    kinds = sparse.coo_array(y.astype(np.int8) + 2 * predicted.astype(np.int8))
+    return kinds.row, np.where(kinds.data & 1, kinds.col, NO_TAG), np.where(kinds.data & 2, kinds.col, NO_TAG)
+
+
+def macro_f1(y: Array, predicted: Array, weights: Array, known: Array | None = None) -> float:
+    """The `Confusion.macro_f1` of some rows."""
+    return Confusion.of(y, predicted, weights, known).macro_f1
+
+
+def f1_gaps(
+    y: Any, first: Any, second: Any, weights: Array, squares: Array | None = None
+) -> tuple[PairedGap, PairedGap, PairedGap]:
+    """How far the second predictions lead the first in macro-F1, in micro-F1 and in each label's F1.
+
+    Where one row stands for several, `weights` and `squares` are the sums over those.
+    """
+    squares = weights**2 if squares is None else squares
+    if y.ndim == 1:
+        labels = sparse.eye_array(max(y.max(), first.max(), second.max()) + 1, dtype=bool, format="csr")
+        y, first, second = labels[y], labels[first], labels[second]
+    y, first, second = (sparse.csr_array(part, dtype=np.int8) for part in (y, first, second))
+    one, other = Confusion.of(y, first, weights), Confusion.of(y, second, weights)
+    right, sizes = one.right[0] + other.right[0], one.actual[0] + (one.called[0] + other.called[0]) / 2
+    calls, is_scored = second - first, one.actual[0] > 0
+    n_scored, usual_weight = max(is_scored.sum(), 1), ratio(squares.sum(), weights.sum())
+
+    def effects(f1: Array, scale: Array) -> Any:
+        """What each row adds for each label. Near a score F, a right call adds 2 - F, and a wrong one -F."""
+        return calls * y * (2 * scale) - calls * (f1 * scale)
+
+    def gap(size: Any, of_rows: Any, scale: Array) -> PairedGap:
+        largest = sparse.csr_array(abs(of_rows) * ratio(squares, weights)[:, None]).max(axis=0).toarray()
+        parts = size, np.sqrt(squares @ of_rows**2), largest, 2 * scale * usual_weight
+        return PairedGap(*(np.reshape(part, np.shape(size)) for part in parts))
+
+    scales, micro_scales = ratio(is_scored, sizes), ratio(np.ones(len(sizes)), sizes.sum())
+    by_label = effects(ratio(right, sizes), scales)
+    macro = by_label.sum(axis=1)[:, None] / n_scored
+    micro = effects(right.sum() * micro_scales, micro_scales).sum(axis=1)[:, None]
+    return (
+        gap(other.macro_f1 - one.macro_f1, macro, scales.sum() / n_scored**2),
+        gap(other.micro_f1 - one.micro_f1, micro, micro_scales[0]),
+        gap(other.f1 - one.f1, by_label, scales),
+    )
+
+
+def confusion_cells(y: Array, predicted: Array, weights: Array) -> list[Cell]:
+    return Confusion.of(y, predicted, weights).cells()
+
+
+def tag_confusion(y: Array, predicted: Array, weights: Array) -> Array:
+    return Confusion.of(y, predicted, weights).tag_counts()
 
 
 def difference_error(y: Array, first: Array, second: Array) -> float:
@@ -53,9 +234,3 @@ def difference_error(y: Array, first: Array, second: Array) -> float:
     return float(
         np.sqrt(((stakes[y[differs]] + stakes[wrong]) ** 2).sum() + (2 * stakes[sizes > 0].mean()) ** 2)
     )
-
-
-def tag_confusion(y: Array, predicted: Array, weights: Array) -> Array:
-    """Each tag's true positives, false positives, false negatives and true negatives, shape (n_tags, 4)."""
-    kinds = y & predicted, ~y & predicted, y & ~predicted, ~y & ~predicted
-    return np.column_stack([np.einsum("i,ik->k", weights, kind) for kind in kinds])
