@@ -9,7 +9,7 @@ from termsift.core import cluster
 from termsift.core.errors import TermsiftError
 from termsift.data.columns import Columns, Partitions
 from termsift.data.dataset import Dataset
-from termsift.files.part import Labels
+from termsift.files.part import LabelNeed
 from termsift.files.table import Table
 from termsift.model.model import Model
 
@@ -19,7 +19,7 @@ def as_dataset(
     y: Any = None,
     sample_weight: Any = None,
     *,
-    labels: Labels = "required",
+    labels: LabelNeed = "required",
     others: Mapping[str, Any] | None = None,
     name: str = "X",
     model: Model | None = None,

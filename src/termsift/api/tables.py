@@ -18,7 +18,7 @@ from termsift.core.threads import thread_count
 from termsift.core.wording import counted, free_name
 from termsift.data.cells import cell_text
 from termsift.data.dataset import BATCH_ROWS, Batch
-from termsift.files.dataset import FileDataset, Piece
+from termsift.files.dataset import FileDataset, TableRows
 from termsift.files.label_cells import parse_label_map
 from termsift.files.part import Source
 from termsift.files.table import Table
@@ -175,7 +175,7 @@ def write_predictions(model: Any, table: Table, output: PathLike, guard: bool = 
     n_rows = n_unmatched = n_doubtful = 0
     with write_table(output, dataset.columns + added, guarded, dataset.types) as writer:
 
-        def label(job: tuple[Piece, Decisions | None]) -> tuple[Any, Decisions]:
+        def label(job: tuple[TableRows, Decisions | None]) -> tuple[Any, Decisions]:
             piece, known = job
             decisions = decide(dataset.texts(piece)) if known is None else known
             cells = dict(zip(added, decisions.values(), strict=True))
@@ -218,7 +218,7 @@ def _replaces_input(table: Table, dataset: FileDataset, output: str) -> bool:
 
 def _jobs(
     decide: Callable[[list[str]], Decisions], dataset: FileDataset, size: int
-) -> Iterator[tuple[Piece, Decisions | None]]:
+) -> Iterator[tuple[TableRows, Decisions | None]]:
     """Each piece of the table, with its decisions if a cluster has made them."""
     if dataset.scheduler is None:
         return zip(dataset.pieces(size), repeat(None))

@@ -25,7 +25,7 @@ def text_option(metavar: str, help: str, *names: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingOptions:
     """How to read a table of texts. The fields are keywords of `termsift.read`."""
 
     text: Annotated[
@@ -48,8 +48,11 @@ class Reading:
         return termsift.read(paths, **vars(self), scheduler=scheduler)
 
 
+Reading = ReadingOptions
+
+
 @dataclass(frozen=True)
-class LabelledReading(Reading):
+class LabelledReading(ReadingOptions):
     """How to read a table of texts and labels."""
 
     label: Annotated[str | None, text_option("COL", "The label column, or a path.")] = None

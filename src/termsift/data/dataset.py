@@ -14,6 +14,7 @@ import numpy as np
 from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.errors import check_choice
+from termsift.data.provenance import Provenance
 
 Value = TypeVar("Value")
 
@@ -48,6 +49,7 @@ class Batch:
     unit: str
     numbers: Sequence[int | str]
     weights: Array | None = None
+    provenance: Sequence[Provenance] | None = None  # beside the texts, where the source knows it
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -10,7 +10,7 @@ from termsift.files.grid import kind_of
 from termsift.files.label_cells import TICKS, split_tags
 from termsift.files.names import LABEL, TEXT, RoleNames, is_bookkeeping, name_key
 from termsift.files.nesting import NESTED
-from termsift.files.part import Labels, Source
+from termsift.files.part import LabelNeed, Source
 
 FirstCells = Mapping[str, Sequence[str]]
 """For each column, its first cells that are not empty."""
@@ -37,7 +37,7 @@ def listed(columns: Sequence[str]) -> str:
 
 
 def choose_columns(
-    table: str, sample: FirstCells, source: Source, labels: Labels, has_header: bool, inner: Sequence[str]
+    table: str, sample: FirstCells, source: Source, labels: LabelNeed, has_header: bool, inner: Sequence[str]
 ) -> tuple[list[str], str | None]:
     """The text columns and the label column. `inner` are the paths of the strings in nested columns."""
     columns = list(sample)

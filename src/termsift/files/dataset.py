@@ -24,7 +24,7 @@ from termsift.files.stored import strings_of
 Value = TypeVar("Value")
 
 
-class Piece(NamedTuple):
+class TableRows(NamedTuple):
     """A chunk of one file, with the columns of the whole table. Its labels are not yet read."""
 
     part: Part
@@ -108,7 +108,7 @@ class FileDataset(Dataset):
         if len(seen) <= MAX_CLASSES:
             refuse_combinations(self.name, seen - {None, *self.labels.by_key.values()})
 
-    def pieces(self, size: int | None = None) -> Iterator[Piece]:
+    def pieces(self, size: int | None = None) -> Iterator[TableRows]:
         """All the rows, with no more work than reading them takes."""
         for part in self.parts:
             for chunk in part.chunks(size or BATCH_ROWS):
@@ -116,9 +116,9 @@ class FileDataset(Dataset):
                 damaged = _mend(cells) if self.finds_damage else []
                 cells |= {name: path.follow(cells[path.column]) for name, path in self.paths.items()}
                 numbers = cells["file"] if part.unit == "file" else chunk.numbers
-                yield Piece(part, cells, numbers, None if damaged else chunk.records, damaged)
+                yield TableRows(part, cells, numbers, None if damaged else chunk.records, damaged)
 
-    def texts(self, piece: Piece) -> Any:
+    def texts(self, piece: TableRows) -> Any:
         """A list of strings, or a Polars column where they have not left Polars."""
         columns = [piece.cells[name] for name in self.text_columns]
         if len(columns) == 1 and (series := strings_of(columns[0])) is not None:
@@ -141,7 +141,7 @@ class FileDataset(Dataset):
             for piece in self.pieces():
                 yield self.labels.spellings(piece.cells[self.label_column], piece.place)
 
-    def _labels(self, piece: Piece) -> list[Any]:
+    def _labels(self, piece: TableRows) -> list[Any]:
         if self.label_column is None:
             return [None] * len(piece.numbers)
         labels: list[Any]
@@ -172,7 +172,7 @@ def _work_on(work: Callable[[Iterable[Batch]], Value], file: FileDataset) -> Val
     return work(file.batches())
 
 
-def _strings(piece: Piece, name: str) -> list[str]:
+def _strings(piece: TableRows, name: str) -> list[str]:
     cells = piece.cells[name]
     if not {list, dict}.isdisjoint(map(type, cells)):
         cells = [_sentences(cell, piece, name, at) for at, cell in enumerate(cells)]
@@ -182,7 +182,7 @@ def _strings(piece: Piece, name: str) -> list[str]:
     return texts
 
 
-def _sentences(cell: Any, piece: Piece, name: str, position: int) -> Any:
+def _sentences(cell: Any, piece: TableRows, name: str, position: int) -> Any:
     """A list of strings is one text. The keys and brackets of anything deeper are not."""
     items = cell if isinstance(cell, list) else [cell]
     if not {list, dict}.isdisjoint(map(type, items)):

@@ -1,6 +1,6 @@
 """Split CSV and TSV into rows, without letting a stray quote swallow its neighbours.
 
-`Splitter` defines the rows. In a large file, Polars reads each block that needs none of its special rules.
+`RowSplitter` defines the rows. In a large file, Polars reads each block that needs none of its special rules.
 """
 
 import csv
@@ -48,7 +48,7 @@ class Dialect:
     """The column that keeps any further separators, in a file with one row to a line."""
 
 
-class Splitter:
+class RowSplitter:
     """Splits lines into the rows that are not blank, numbered as a spreadsheet would.
 
     `more` gives further runs of lines, for a quoted cell that runs past those given to `rows`.
@@ -85,7 +85,7 @@ class Splitter:
                 if "".join(cells).strip() or (cells == [""] and dialect.width == 1 and not self._by_line):
                     yield self.number, cells
 
-    def __iter__(self) -> "Splitter":
+    def __iter__(self) -> "RowSplitter":
         return self
 
     def __next__(self) -> str:
@@ -224,7 +224,7 @@ def _follows(first: str, second: str) -> bool:
 
 def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
     runs = map(text.lines_in, text.blocks())
-    splitter = Splitter(text.file.name, dialect, runs)
+    splitter = RowSplitter(text.file.name, dialect, runs)
     for lines in runs:
         yield from splitter.rows(lines)
 
@@ -238,7 +238,7 @@ def read_chunks(text: Text, dialect: Dialect, layout: Layout, size: int) -> Iter
         yield from chunks_of(layout.body(read_rows(text, dialect)), size)
         return
     blocks = _between_rows(text.blocks(LARGE_BLOCK_BYTES))
-    splitter = Splitter(text.file.name, dialect, map(text.lines_in, blocks))
+    splitter = RowSplitter(text.file.name, dialect, map(text.lines_in, blocks))
     for block in blocks:
         is_body = splitter.number >= max(layout.skipped, default=0)
         if is_body and (frame := _regular_rows(block, dialect, layout)) is not None:

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 INPUT_FORMATS = ("csv", "tsv", "xlsx", "xls", "jsonl", "json", "parquet", "fasttext", "lines")
-Labels = Literal["required", "optional", "ignored"]
+LabelNeed = Literal["required", "optional", "ignored"]
+Labels = LabelNeed
 Row = tuple[int, Sequence[Any]]
 """A row's number, as the user's spreadsheet or editor counts it, and its cells."""
 HEAD_ROWS = 1_000

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from termsift.files.decoding import Text
-from termsift.files.delimited import ONE_COLUMN, Dialect, Splitter, read_chunks, read_rows
+from termsift.files.delimited import ONE_COLUMN, Dialect, RowSplitter, read_chunks, read_rows
 from termsift.files.grid import Grid, find_layout, grid_of, named_header, usual_width
 from termsift.files.part import Part, Source, head
 
@@ -21,7 +21,7 @@ _SAMPLE_LINES = 2_000
 _SAMPLE_CHARACTERS = 200_000
 
 
-class _Reading(NamedTuple):
+class _Trial(NamedTuple):
     """The start of a file as one separator would split it."""
 
     separator: str
@@ -45,10 +45,10 @@ def open_delimited(
     """Open a table whose name suggests `separator`. With no hint, give None for what looks like prose."""
     named = replace(source, header=None)
 
-    def reading(separator: str) -> _Reading:
-        rows = Splitter(text.file.name, Dialect(separator, quotes=source.quotes)).rows(lines)
+    def reading(separator: str) -> _Trial:
+        rows = RowSplitter(text.file.name, Dialect(separator, quotes=source.quotes)).rows(lines)
         grid = grid_of(list(islice(rows, _SAMPLE_ROWS)))
-        return _Reading(separator, grid, named_header(grid, named))
+        return _Trial(separator, grid, named_header(grid, named))
 
     whole = reading(ONE_COLUMN)
     if given := _SPELT_SEPARATORS.get(source.separator or "", source.separator):
@@ -94,14 +94,14 @@ def first_lines(text: Text) -> list[str]:
     return lines
 
 
-def _regularity_needed(best: _Reading, whole: _Reading, expects_table: bool) -> float:
+def _regularity_needed(best: _Trial, whole: _Trial, expects_table: bool) -> float:
     """Prose has commas too, so a few regular lines make a table only where one is expected."""
     if expects_table and whole.header is None:
         return 0.5
     return 0.9 if best.separator == "\t" or len(best.grid) >= 10 else 2.0
 
 
-def _dialect(reading: _Reading, lines: list[str], source: Source) -> Dialect:
+def _dialect(reading: _Trial, lines: list[str], source: Source) -> Dialect:
     rows = [row for row in reading.grid[reading.header :] if len(row) == reading.width]
     starts = [cell[0] for row in rows for cell in row[1:] if cell]
     is_spaced = len(rows) > 1 and starts[:1] == [" "] and starts.count(" ") > 0.9 * len(starts)

@@ -16,7 +16,7 @@ from termsift.files.formats import open_parts
 from termsift.files.label_cells import LabelReader, check_map, joiner_of
 from termsift.files.names import name_key
 from termsift.files.nesting import parse_path, paths_in
-from termsift.files.part import HEAD_ROWS, Labels, Part, Source
+from termsift.files.part import HEAD_ROWS, LabelNeed, Part, Source
 
 _SAMPLED_PARTS = 8
 
@@ -54,7 +54,7 @@ class Table:
 
     def dataset(
         self,
-        labels: Labels = "required",
+        labels: LabelNeed = "required",
         weight: str | None = None,
         remembered: Mapping[str, Any] | None = None,
         **choices: Any,
@@ -84,7 +84,9 @@ class Table:
             _note_damage(dataset)
         return dataset
 
-    def _settled(self, parts: list[Part], source: Source, labels: Labels, weight: str | None) -> FileDataset:
+    def _settled(
+        self, parts: list[Part], source: Source, labels: LabelNeed, weight: str | None
+    ) -> FileDataset:
         columns, root = _all_columns(parts), parts[0].root + "."
         if source.label_from_name and not source.label:
             source = replace(source, label=next(iter(parts[0].constants)))
