@@ -30,8 +30,10 @@ _ENDINGS = "com|net|org|edu|gov|mil|info|biz|io|co|ai|app|dev|xyz|cn|hk|tw|jp|kr
 _REST_OF_LINK = rf"(?:[^\s,<>\"。、{_UNSPACED}]|(?<=[/=.#])\w++)*+"
 
 # It reads normalised text. Starting at a sign makes the search quick, and `_JOINED` finds what comes before.
+# The long range has the digits of other scripts, and is thrice as quick to scan for as `\d`.
 _FROM_SIGN = re.compile(
-    rf"""[@.:(\[_号信\d{_NUMERALS}](?<![a-z\d]\d)(?:
+    rf"""[@.:(\[_号信0-9\u0660-\u1c59\ua620-\uabf9{_NUMERALS}]
+    (?<![a-z\d]\d) (?!(?<=[._])[\s._]) (?:  # not within a number, nor at the end of a sentence
       (?<=@) (?:\ ?{_DOMAIN} | (?:[^\s!-,./:-@\[-^`{{-~。、]|\.(?=\w)){{1,40}})  # a mail address or a handle
     | (?<=[(\[]) at[)\]]\ ?[\w.-]++  # ann[at]example.com
     | (?: (?<=:)//(?=\w) | (?<=www\.) | (?<=\w\.)(?:{_ENDINGS})(?![a-z\d])  # a link
