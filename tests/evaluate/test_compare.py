@@ -34,7 +34,7 @@ def test_noise_is_judged_fold_by_fold():
         return NestedScore(*[None] * 5, curve, np.array(by_count))
 
     best = np.array([0.9, 0.6, 0.8, 0.7, 0.75])
-    erratic = best - [0.08, -0.04, 0.05, -0.03, 0.04]
-    comparison = Comparison.of({"a": assessed(best - 0.01, best), "b": assessed(erratic, best - 0.2)}, 99)
+    close, poor = best - [0.03, -0.01, 0.02, 0, 0.01], best - [0.05, 0.04, 0.06, 0.05, 0.04]
+    comparison = Comparison.of({"a": assessed(poor, best), "b": assessed(close, best - 0.2)}, 99)
     assert comparison.best == Entry("a", 20, best.mean())
-    assert comparison.within_noise == [comparison.smallest] == [Entry("b", 10, erratic.mean())]
+    assert comparison.within_noise == [comparison.smallest] == [Entry("b", 10, close.mean())]

@@ -1,20 +1,18 @@
 import csv
-import itertools
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import termsift
 from termsift import Model, TermsiftError, TermsiftWarning, diff
-from termsift.evaluate.paired_scores import FALSE_ALARMS, Outcome, paired_scores
+from termsift.evaluate.paired_scores import paired_scores
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
-from termsift.model.weighting import Weighting
 
 
 def model_of(weights, classes=("bad", "good"), **more):
@@ -31,12 +29,8 @@ def numbered(text, n):
 
 
 def scores_of(true, old, new, n_classes):
-    outcomes = Counter(
-        Outcome(*(frozenset([int(k)]) for k in row)) for row in zip(true, old, new, strict=True)
-    )
-    return paired_scores(
-        outcomes, {one: n for one, n in outcomes.items() if one.old != one.new}, {}, range(n_classes)
-    )
+    labels, ones = sparse.eye_array(n_classes, dtype=bool, format="csr"), np.ones(len(true))
+    return paired_scores(labels[true], labels[old], labels[new], ones, ones, range(n_classes), 0)
 
 
 def test_terms_come_largest_first_and_what_all_classes_share_is_no_change():
@@ -155,43 +149,96 @@ def test_a_version_1_model(tmp_path):
     assert sorted((one.term, one.kind) for one in changes.terms) == [("goo*", "added"), ("goo*", "removed")]
 
 
-@pytest.mark.parametrize("tags", [False, True])
-def test_a_boundary_that_moves_as_little_as_a_seed_moves_it_is_no_loss(tags):
-    words = numbered("w", 4000)
-    weights = np.column_stack([np.zeros(4000), np.linspace(-12, 12, 4000)])
-    old = model_of(dict(zip(words, weights, strict=True)), weighting=Weighting(terms_for_bias=1))
-    old = old.replace(thresholds=[0.99, 0.5]) if tags else old
-    labels = [["good"] if tags else "good"] * 4000
-    slight, large = (diff(old, old.replace(bias=[0, -shift]), words, labels, top=0) for shift in (0.15, 0.8))
-    assert (slight.scores.fixed, slight.scores.broken > 50, slight.is_worse) == (0, True, False)
-    assert large.is_worse
+def test_a_loss_must_be_both_significant_and_larger_than_the_tolerance():
+    def losing(n_broken, n_texts, **more):
+        texts = [*numbered("不好", n_broken), *numbered("差", n_texts - n_broken), *numbered("好", n_texts)]
+        return diff(NEW, OLD, texts, ["bad"] * n_texts + ["good"] * n_texts, top=0, **more)
+
+    slight = losing(15, 1000)
+    assert (slight.scores.macro_f1.is_loss, slight.is_worse) == (True, False)
+    assert losing(15, 1000, tolerance=0.5).is_worse
+    assert losing(30, 1000).is_worse
+    assert not losing(30, 1000, tolerance=2).is_worse
+    assert not losing(3, 10).is_worse
 
 
-def test_copies_of_one_text_are_no_evidence():
-    assert diff(NEW, OLD, numbered("不好", 30), ["bad"] * 30).is_worse
-    copies = diff(NEW, OLD, ["不好"] * 30, ["bad"] * 30)
-    assert (copies.scores.broken, copies.is_worse) == (30, False)
+@pytest.mark.parametrize("tolerance", [-1, 101, float("nan"), "1"])
+def test_a_tolerance_is_a_number_of_points(tolerance):
+    with pytest.raises(TermsiftError, match="points from 0 to 100"):
+        diff(OLD, NEW, tolerance=tolerance)
+
+
+def test_a_small_file_could_hide_a_large_loss():
+    for n_texts in (20, 2000):
+        scores = diff(OLD, NEW, numbered("好", n_texts), ["good"] * n_texts).scores
+        assert scores.micro_f1.possible_loss == pytest.approx(1.96**2 / n_texts, rel=0.001)
+        assert scores.untested == ["bad"]
+
+
+def test_copies_count_once():
+    texts, labels = [*numbered("不好", 30), *numbered("好", 30), "贵"], ["bad"] * 30 + ["good"] * 30 + ["bad"]
+    once = diff(NEW, OLD, texts, labels).scores
+    # The old model gets the flood wrong, which must not outweigh what the new one breaks.
+    flooded = diff(NEW, OLD, texts * 3 + ["贵"] * 500, labels * 3 + ["bad"] * 500).scores
+    assert (flooded.macro_f1, flooded.classes, flooded.is_worse) == (once.macro_f1, once.classes, True)
+    assert (flooded.texts, flooded.copies, flooded.broken) == (61, 622, 90)
+    assert not diff(NEW, OLD, ["不好"] * 30, ["bad"] * 30).is_worse
+
+
+def test_a_map_applies_to_the_answers_of_a_model_that_has_the_old_names(write_csv):
+    three = model_of({"a": [9, 0, 0], "b": [0, 9, 0], "c": [0, 0, 9]}, ("1", "2", "3"))
+    merged = model_of({"a": [9, 0], "b": [0, 9], "c": [0, 9]}, ("0", "1"))
+    rows = [(text, label) for word, label in zip("abc", "123", strict=True) for text in numbered(word, 20)]
+    table = termsift.read(write_csv("test.csv", rows), map="1=0,2=1,3=1")
+    for pair in ((three, merged), (merged, three), (merged, merged)):
+        changes = diff(*pair, table)
+        assert (changes.answers.changed, changes.scores.macro_f1.old, changes.scores.macro_f1.new) == (
+            0,
+            1,
+            1,
+        )
+    worse = diff(three, merged.replace(weights=[[9, 0], [0, 9], [9, 0]]), table)
+    assert worse.is_worse
+    assert {(row.old, row.new, row.shifts[0].term) for row in worse.answers.rows} == {("1", "0", "c")}
+
+
+def test_a_new_tag_is_judged_only_if_the_rows_had_the_choice():
+    old = model_of({"a": [9, 0], "b": [0, 9]}, ("x", "y"), thresholds=[0.6, 0.6])
+    new = old.replace(overrides=[Override("lawyer", "legal")])
+    texts, tags = numbered("a lawyer", 40), [["x"]] * 40
+    unasked = diff(old, new, texts, tags)
+    assert (unasked.answers.changed, unasked.scores.broken, unasked.is_worse) == (40, 0, False)
+    assert (unasked.answers.rows[0].effect, unasked.scores.untested) == ("still right", ["y", "legal"])
+    assert diff(new, old, texts, tags).scores.fixed == 0
+    asked = diff(old, new, texts, [["x", "legal"], *tags[1:]])
+    assert (asked.scores.fixed, asked.scores.broken, asked.is_worse) == (1, 39, True)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_scores_and_tests_agree_with_their_definitions(seed):
-    random = np.random.default_rng(seed)
-    true, old = random.integers(3, size=(2, 40))
-    new = np.where(np.arange(40) < 11, random.integers(3, size=40), old)
+def test_scores_agree_with_scikit_learn(seed):
+    true, old, new = np.random.default_rng(seed).integers(3, size=(3, 40))
     scores = scores_of(true, old, new, 3)
     assert scores.macro_f1.new == pytest.approx(f1_score(true, new, average="macro"))
     assert scores.micro_f1.old == pytest.approx(accuracy_score(true, old))
+    for one in scores.classes:
+        assert one.f1.new == pytest.approx(f1_score(true, new, average=None)[one.label])
+        assert one.lost == ((true == one.label) & (old == true) & (new != true)).sum()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_p_values_are_those_of_swapping_the_answers_at_random(seed):
+    random = np.random.default_rng(seed)
+    true = random.choice(3, 900, p=[0.6, 0.25, 0.15])
+    old, new = (np.where(random.random(900) < 0.7, true, random.integers(3, size=900)) for _ in range(2))
+    swaps = random.random((4000, 900)) < 0.5
 
     def f1(given, k):
         return 2 * ((given == k) & (true == k)).sum(axis=-1) / ((given == k).sum(axis=-1) + (true == k).sum())
 
-    swaps = np.pad(list(itertools.product([False, True], repeat=11)), [(0, 0), (0, 29)])
-    for one in scores.classes:
+    for one in scores_of(true, old, new, 3).classes:
         gaps = f1(np.where(swaps, old, new), one.label) - f1(np.where(swaps, new, old), one.label)
-        assert gaps[0] == pytest.approx(one.f1.new - one.f1.old)
-        exact = np.mean(gaps * np.sign(gaps[0]) >= abs(gaps[0]) - 1e-12)
-        # With so few texts the approximation may be cautious, but never rash.
-        assert one.f1.p_value >= 0.8 * exact
+        by_chance = np.mean(gaps >= abs(one.f1.new - one.f1.old))
+        assert one.f1.p_value == pytest.approx(by_chance, rel=0.2, abs=0.005)
 
 
 def test_texts_with_equal_effects_get_the_sign_test():
@@ -209,7 +256,7 @@ def test_equally_good_models_seldom_raise_an_alarm(n_classes, n_texts):
             random.random((2, n_texts)) < 0.85, true, random.integers(n_classes, size=(2, n_texts))
         )
         alarms.append(scores_of(true, *answers, n_classes).is_worse)
-    assert np.mean(alarms) <= FALSE_ALARMS
+    assert np.mean(alarms) <= 0.05
 
 
 def test_a_model_that_was_trained_on_the_texts_is_named(model_file, english):

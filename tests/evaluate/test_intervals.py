@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from termsift.evaluate.performance import Performance
+from termsift.linear.metrics import Confusion
 
 
 def population(shares, recalls):
@@ -44,9 +45,9 @@ def test_coverage(cells, n_texts, class_weights, spread):
     for _ in range(300):
         drawn = rng.choice(cells.size, n_texts, p=drawing / drawing.sum())
         weights = class_weights[drawn // n_classes] * rng.lognormal(0, spread, n_texts)
-        filled, at = np.unique(drawn, return_inverse=True)
-        confusion = list(zip(*divmod(filled, n_classes), np.bincount(at, weights), strict=True))
-        scores = Performance.of(range(n_classes), confusion, squares=np.bincount(at, weights**2))
+        scores = Performance.of(
+            range(n_classes), Confusion.of(*divmod(drawn, n_classes), weights, None, n_classes)
+        )
         last = scores.classes[-1]
         truths = [
             (f1[[entry.texts > 0 for entry in scores.classes]].mean(), scores.macro_f1_interval),
@@ -63,7 +64,7 @@ def test_coverage(cells, n_texts, class_weights, spread):
 
 
 def test_a_perfect_score_on_two_texts_is_marked_and_has_a_wide_interval():
-    scores = Performance.of(["a", "b"], [(0, 0, 98), (1, 1, 2)])
+    scores = Performance.of(["a", "b"], Confusion.recorded([(0, 0, 98), (1, 1, 2)]))
     assert scores.small_classes == ["b"]
     assert scores.classes[1].recall_interval == pytest.approx((0.342, 1), abs=0.001)
     assert scores.macro_f1_interval[0] < 0.8

@@ -1,5 +1,6 @@
 """Compare two models, to replace one safely. This loads no scikit-learn."""
 
+from numbers import Real
 from typing import Any
 
 from termsift.api.inputs import as_dataset, as_model
@@ -7,7 +8,9 @@ from termsift.core.errors import TermsiftError, check_count
 from termsift.evaluate.model_diff import Diff, diff_models
 
 
-def diff(old: Any, new: Any, X: Any = None, y: Any = None, *, top: int = 10_000) -> Diff:
+def diff(
+    old: Any, new: Any, X: Any = None, y: Any = None, *, top: int = 10_000, tolerance: float = 1.0
+) -> Diff:
     """What changed from one model to another, and with labels whether the new one is worse.
 
     Parameters
@@ -20,6 +23,8 @@ def diff(old: Any, new: Any, X: Any = None, y: Any = None, *, top: int = 10_000)
         The texts' labels or tags. Neither model should have been trained on them.
     top
         The most changed rows to list with their reasons. The counts and the scores cover all rows.
+    tolerance
+        In points, from 0 to 100. `is_worse` takes a loss that is both significant and larger than this.
 
     Examples
     --------
@@ -31,8 +36,11 @@ def diff(old: Any, new: Any, X: Any = None, y: Any = None, *, top: int = 10_000)
     ([('不好', 'fixed', '不好 (+3.40)')], False)
     """
     old, new, top = as_model(old), as_model(new), check_count("`top=`", top, least=0)
-    if X is None:
-        if y is not None:
-            raise TermsiftError("There are labels but no texts. Pass those as X.")
-        return diff_models(old, new, None, top)
-    return diff_models(old, new, as_dataset(X, y, labels="optional", model=new, tags=old.gives_tags), top)
+    if not (isinstance(tolerance, Real) and 0 <= float(tolerance) <= 100):
+        raise TermsiftError(
+            f"`tolerance=` is a number of points from 0 to 100, such as 1.5, not {tolerance!r}."
+        )
+    if X is None and y is not None:
+        raise TermsiftError("There are labels but no texts. Pass those as X.")
+    dataset = None if X is None else as_dataset(X, y, labels="optional", model=new, tags=old.gives_tags)
+    return diff_models(old, new, dataset, top, float(tolerance))

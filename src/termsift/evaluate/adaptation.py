@@ -1,6 +1,6 @@
 """Adapt a model to a new domain, and say what changed: the class mix, and the terms kept, gained and lost."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from statistics import median
@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from termsift.core.arrays import Label
+from termsift.core.arrays import Array, Label
 from termsift.core.results import Result
 from termsift.data.dataset import Dataset
 from termsift.data.sampling import note_sample
+from termsift.evaluate.model_changes import Leaning, paired_terms
 from termsift.learn.corpus import read_corpus
+from termsift.linear.statistics import ratio
 from termsift.model.model import Model
 from termsift.teach.domains import Domains
 from termsift.teach.encoder import open_teacher
@@ -25,12 +27,7 @@ from termsift.text.matching import Matcher
 _SLIGHT = 0.5
 
 
-@dataclass(frozen=True)
-class TermWeight:
-    """The class that a term speaks for in one model, and its lead over the other classes' mean weight."""
-
-    label: Label
-    weight: float
+TermWeight = Leaning
 
 
 @dataclass(frozen=True)
@@ -38,8 +35,8 @@ class TermChange:
     """A term in the source's model and in the adapted one. None is a model that lacks it."""
 
     term: str
-    before: TermWeight | None
-    after: TermWeight | None
+    before: Leaning | None
+    after: Leaning | None
     source_texts: int
     target_texts: int
     in_words: str  # a beginning or a fragment as the word or the phrase that it mostly stands for
@@ -93,7 +90,7 @@ class Adaptation(Result, view="adaptation.show_adaptation"):
 
 
 def adapt_model(source: Dataset, target: Dataset, labelled: Dataset | None, recipe: Recipe) -> Adaptation:
-    """`labelled` has labels for some target texts. The target's own labels are never read."""
+    """The adapted model. `labelled` has labels for some target texts; the target's own are never read."""
     teacher = open_teacher(recipe.settings.teacher, target, recipe.settings.n_jobs)
     corpus = read_corpus(source, recipe.settings)
     if corpus.unsampled:
@@ -116,7 +113,7 @@ def adapt_model(source: Dataset, target: Dataset, labelled: Dataset | None, reci
 
 
 def leading_changes(terms: list[TermChange], top: int) -> list[TermChange]:
-    """Each class in turn gives its next term that is more than punctuation, and one for a family of words."""
+    """The first `top` terms, from each class in turn, with no punctuation and one for a family of words."""
     by_class: dict[object, dict[str, TermChange]] = {}
     for change in terms:
         if (weight := change.after or change.before) and not is_punctuation(change.term):
@@ -129,54 +126,37 @@ def _compare_terms(
     before: Model, after: Model, domains: Domains, general: Collection[str] | None
 ) -> tuple[list[TermChange], list[TermChange], list[TermChange], list[TermChange]]:
     """The general, learnt, dropped and flipped terms. A method may name its own `general` terms."""
-    old, new = _term_weights(before), _term_weights(after)
-    terms = sorted(old.keys() | new.keys())
-    counts = Matcher(terms, after.rules).count(domains.texts, after.n_jobs)[0]
+    paired = sorted(paired_terms(before, after), key=lambda one: one.term)
+    counts = Matcher([one.term for one in paired], after.rules).count(domains.texts, after.n_jobs)[0]
     parts = counts[: domains.n_source], counts[domains.n_source :]
-    in_source, in_target = (part.getnnz(axis=0).tolist() for part in parts)
+    holding = np.array([part.getnnz(axis=0) for part in parts])
     forms = before.forms_ | after.forms_
     changes = [
-        TermChange(term, old.get(term), new.get(term), n_source, n_target, (forms.get(term) or [term])[0])
-        for term, n_source, n_target in zip(terms, in_source, in_target, strict=True)
+        TermChange(one.term, one.old, one.new, n_source, n_target, (forms.get(one.term) or [one.term])[0])
+        for one, n_source, n_target in zip(paired, *holding.tolist(), strict=True)
     ]
-    old_weight, new_weight = _relative_weight(old), _relative_weight(new)
 
-    def rates(change: TermChange) -> tuple[float, float]:
-        return change.source_texts / parts[0].shape[0], change.target_texts / parts[1].shape[0]
+    def ranked(chosen: Array, influence: Array) -> list[TermChange]:
+        return [changes[at] for at in np.argsort(-influence, kind="stable") if chosen[at]]
 
-    def shared_influence(change: TermChange) -> float:
-        weights = [new_weight(change.term), *([old_weight(change.term)] if change.before else [])]
-        return min(weights) * np.sqrt(min(rates(change))) * (min(weights) >= _SLIGHT)
-
-    def own_influence(change: TermChange) -> float:
-        """Large for a strong term that is common in its own domain and rare in the other."""
-        own, other = rates(change)[:: 1 if change.before else -1]
-        weight = (old_weight if change.before else new_weight)(change.term)
-        return weight * np.sqrt(own) * (own / (own + other)) ** 2 if own else 0
-
-    def ranked(chosen: list[TermChange], influence: Callable[[TermChange], float]) -> list[TermChange]:
-        return sorted(chosen, key=influence, reverse=True)
-
-    firm = [change for change in changes if change.after and shared_influence(change)]
-    flipped = [c for c in firm if c.before and c.after and c.before.label != c.after.label]
-    steady = {change.term for change in firm} - {change.term for change in flipped}
-    bridging = steady & (old.keys() if general is None else set(general))
+    # Arrays of shape (2, n_terms) are for the source and for the target.
+    kinds = np.array([one.kind for one in paired])
+    rates = holding / [[part.shape[0]] for part in parts]
+    weights = np.array([_relative([one.old for one in paired]), _relative([one.new for one in paired])])
+    # A term is typical of a domain if it is strong and common there, and rare in the other.
+    typical = weights * np.sqrt(rates) * ratio(rates, rates.sum(axis=0)) ** 2
+    least = np.where(kinds == "added", weights[1], weights.min(axis=0))
+    shared = least * np.sqrt(rates.min(axis=0)) * (least >= _SLIGHT)
+    is_general = kinds != "added" if general is None else np.isin([one.term for one in paired], list(general))
     return (
-        ranked([change for change in firm if change.term in bridging], shared_influence),
-        ranked([change for change in changes if not change.before and change.target_texts], own_influence),
-        ranked([change for change in changes if not change.after], own_influence),
-        ranked(flipped, shared_influence),
+        ranked((shared > 0) & is_general & (kinds != "flipped"), shared),
+        ranked((kinds == "added") & (holding[1] > 0), typical[1]),
+        ranked(kinds == "removed", typical[0]),
+        ranked((shared > 0) & (kinds == "flipped"), shared),
     )
 
 
-def _term_weights(model: Model) -> dict[str, TermWeight]:
-    return {
-        entry.term: TermWeight(label, round(entry.weight, 3))
-        for label, listed in model.terms_by_class().items()
-        for entry in listed
-    }
-
-
-def _relative_weight(weights: dict[str, TermWeight]) -> Callable[[str], float]:
-    usual = median([weight.weight for weight in weights.values()] or [1]) or 1
-    return lambda term: weights[term].weight / usual
+def _relative(leanings: list[Leaning | None]) -> Array:
+    """Each term's weight in one model as a multiple of the median, or 0 if the model lacks the term."""
+    usual = median([one.weight for one in leanings if one] or [1]) or 1
+    return np.array([one.weight / usual if one else 0 for one in leanings])

@@ -11,9 +11,10 @@ import numpy as np
 
 from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.shortlist import Shortlist
-from termsift.evaluate.performance import NO_TAG, Performance
+from termsift.evaluate.performance import Performance
 from termsift.evaluate.predictions import Predictions, Predictor
 from termsift.explore.quotes import deciding_terms
+from termsift.linear.metrics import NO_TAG
 from termsift.model.answers import Contribution
 
 # The cells of a confusion matrix share this many cases equally, and the fullest cells come first.
@@ -61,7 +62,7 @@ class Suspects(NamedTuple):
 
 
 def find_suspects(dataset: Dataset, predictor: Predictor, top: int, copies: bool = True) -> Suspects:
-    """Without `copies`, a text that is repeated under one label is listed once."""
+    """The `top` most doubtful rows. Without `copies`, a text that is repeated under one label comes once."""
     parts = dataset.map_parts(partial(_search, predictor, top, copies), "Checking labels")
     texts, disputed, worst = reduce(partial(_join, top, copies), parts)
     return Suspects(texts, disputed, [case for _, case in worst])

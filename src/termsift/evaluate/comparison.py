@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.special import stdtrit
 
 from termsift.core import progress
-from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError, check_count
 from termsift.core.results import TableResult, columns_of
 from termsift.core.threads import map_threads
@@ -19,13 +18,13 @@ from termsift.learn.nested_score import NestedScore, score_nested
 from termsift.learn.settings import Settings
 from termsift.learn.supervised import note_weak_spots
 from termsift.learn.term_fit import TermFitter
+from termsift.linear.statistics import could_be_best
 from termsift.model.training_record import CurvePoint
 from termsift.select.by_name import NAMES, selector_name
 
 USUAL_METHODS = ("forward", "chi2", "chi2:max", "information_gain", "bns", "three-way", "reduct")
 USUAL_COUNTS = (50, 100, 300, 1000, 3000)
 _ALL = [name for name in NAMES if name != "auto"]
-_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -86,11 +85,12 @@ class Comparison(TableResult, view="scores.show_comparison"):
         }
         cells = sorted(folds, key=_economy)
         best = max(cells, key=lambda cell: cell.macro_f1)
+        is_close = could_be_best(np.array([folds[cell] for cell in cells]))
         return cls(
             {method: nested.curve for method, nested in scored.items()},
             {method: nested.fold_scores.round(4).tolist() for method, nested in scored.items()},
             best,
-            [cell for cell in cells if cell != best and is_within_noise(folds[cell], folds[best])],
+            [cell for cell in compress(cells, is_close) if cell != best],
             texts,
         )
 
@@ -98,7 +98,7 @@ class Comparison(TableResult, view="scores.show_comparison"):
 def compare_methods(
     dataset: Dataset, settings: Settings, methods: Sequence[str], counts: Sequence[int]
 ) -> Comparison:
-    """Count the texts once, and select inside each fold."""
+    """Each method's score at each count. The texts are counted once, and terms selected inside each fold."""
     names = [name for method in methods for name in (_ALL if method == "all" else [method])]
     methods = list(dict.fromkeys(map(selector_name, names)))
     counts = [check_count("A term count", count) for count in counts]
@@ -133,18 +133,6 @@ def score_methods(
     map_threads(run, plan.trials, settings.n_jobs, "Comparing methods")
     with progress.silenced():
         return {method: score_nested(own, choose=False) for method, own in trials.items()}
-
-
-def is_within_noise(fold_scores: Array, best: Array) -> bool:
-    """Whether a one-sided paired t-test over the folds fails to put these scores below the best.
-
-    >>> best = np.array([0.9, 0.8, 0.7])
-    >>> is_within_noise(best - [0.05, -0.03, 0.01], best), is_within_noise(best - [0.02, 0.01, 0.02], best)
-    (True, False)
-    """
-    gaps = best - fold_scores
-    error = gaps.std(ddof=1) / np.sqrt(len(gaps))
-    return bool(gaps.mean() <= stdtrit(len(gaps) - 1, 1 - _SIGNIFICANCE) * error)
 
 
 def _economy(cell: Entry) -> tuple[int, float]:

@@ -1,10 +1,9 @@
 """Score a model on labelled rows, and say whether they are a fair test of it."""
 
-import operator
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
 from typing import Any, Literal
 
 import numpy as np
@@ -16,14 +15,16 @@ from termsift.core.results import TableResult, columns_of
 from termsift.core.wording import counted, first_few
 from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import UNLABELLED, LabelMatcher
-from termsift.evaluate.intervals import Interval, Z, as_interval, count_by, rate_bounds
-from termsift.evaluate.performance import NO_TAG, Performance, Scope
+from termsift.evaluate.intervals import rate_bounds
+from termsift.evaluate.performance import Performance, Scope
+from termsift.linear.metrics import Confusion, count_by
+from termsift.linear.statistics import Interval, Z, as_interval
 from termsift.model.answers import Scored
 from termsift.model.model import Model
 from termsift.model.overlap import overlap, sketch_of
 from termsift.model.training_record import Tradeoff
 
-Source = Literal[
+Exposure = Literal[
     "applied",  # there is no sign that the model was trained on the texts
     "seen",  # it was trained on some or all of them
     "too_few",  # they are too few to tell
@@ -57,20 +58,20 @@ class Coverage:
 class Fairness:
     """Whether a model was trained on some texts, and an interval for the share that it was trained on."""
 
-    source: Source
+    source: Exposure
     trained_on: Interval | None = None
 
     @staticmethod
     def of(model: Model, keys: Array) -> "Fairness":
-        """`keys` are the texts' hashes. This is the one rule, for `evaluate` and for the report."""
-        sketch = model.training.sketch
+        """The verdict on the texts with these hashes."""
+        sketch, keys = model.training.sketch, np.unique(keys)[:_MOST_KEYS]
         if (found := overlap(sketch, keys)) is None:
             return Fairness("unknown")
         if len(sketch) >= _TELLING_SKETCH and sketch_of(keys) == sketch:
             return Fairness("seen", (1.0, 1.0))
 
         def error_at(share: float) -> float:
-            """Texts that were trained on also meet each other in the counters."""
+            """The standard error. Texts that were trained on also meet each other in the counters."""
             return float(np.hypot(found.error, share / np.sqrt(len(sketch))))
 
         share = min(max(found.share, 0), 1)
@@ -130,6 +131,10 @@ class Evaluation(TableResult, view="scores.show_evaluation"):
     edited: bool | None
 
     @property
+    def gives_tags(self) -> bool:
+        return self.scores.of_tags
+
+    @property
     def macro_f1(self) -> float:
         return self.scores.macro_f1
 
@@ -139,7 +144,7 @@ class Evaluation(TableResult, view="scores.show_evaluation"):
 
     @property
     def micro_f1(self) -> float:
-        """With one class to a text, this is the accuracy."""
+        """The F1 of all the tags together. With one class to a text, it is the accuracy."""
         return self.accuracy if self.scores.micro_f1 is None else self.scores.micro_f1
 
     def to_columns(self) -> Mapping[str, Any]:
@@ -157,10 +162,11 @@ class Evaluation(TableResult, view="scores.show_evaluation"):
 
 
 def evaluate_model(model: Model, dataset: Dataset) -> Evaluation:
+    """The model's scores on the dataset's labelled rows, from one pass."""
     counts = _count_all(model, dataset)
     if counts.n_rows > counts.n_texts:
         progress.warn(f"Left out {counted(counts.n_rows - counts.n_texts, 'row')} with no label.")
-    _check_labels(model, counts.labels)
+    _check_labels(model, counts)
 
     right, wrong = counts.bands[..., ::-1].cumsum(axis=-1)[..., ::-1]
     called, bounds = right[0] + wrong[0], rate_bounds(right, wrong)
@@ -195,11 +201,10 @@ def evaluate_model(model: Model, dataset: Dataset) -> Evaluation:
 
 def score_of(model: Model, dataset: Dataset) -> float:
     """Accuracy, or micro-F1 for tags, with no note and no check of the labels, for scikit-learn's `score`."""
-    scores = _performance(model, _count_all(model, dataset))
-    return scores.figures["micro_f1" if model.gives_tags else "accuracy"].value
+    return _count_all(model, dataset).table.micro_f1
 
 
-class Answers:
+class LabelledAnswers:
     """A model's answers for the labelled rows of a batch, and those rows' labels.
 
     Labels are positions in `matcher.labels`, which start as the model's `labels_`. For tags, `y` and
@@ -209,7 +214,7 @@ class Answers:
     def __init__(self, model: Model, matcher: LabelMatcher, batch: Batch) -> None:
         if model.gives_tags:
             self.positions = np.flatnonzero([tags is not None for tags in batch.labels])
-            self.y = tag_matrix(matcher, [batch.labels[at] for at in self.positions.tolist()])
+            self.y = _tag_matrix(matcher, [batch.labels[at] for at in self.positions.tolist()])
         else:
             y = matcher.number(batch.labels)
             self.positions = np.flatnonzero(y != UNLABELLED)
@@ -222,7 +227,7 @@ class Answers:
             self.predicted = np.pad(self.predicted, [(0, 0), (0, self.y.shape[1] - len(model.labels_))])
 
 
-def tag_matrix(matcher: LabelMatcher, tags: list[tuple[Any, ...]]) -> Array:
+def _tag_matrix(matcher: LabelMatcher, tags: list[tuple[Any, ...]]) -> Array:
     """Whether each row has each of `matcher.labels`, which gain any new tags."""
     columns = matcher.number([tag for row in tags for tag in row])
     matrix = np.zeros((len(tags), len(matcher.labels)), bool)
@@ -230,41 +235,34 @@ def tag_matrix(matcher: LabelMatcher, tags: list[tuple[Any, ...]]) -> Array:
     return matrix
 
 
-def tag_cells(y: Array, predicted: Array) -> tuple[Array, Array, Array]:
-    """For each tag that a row has or gets: the row, and then twice the tag or `NO_TAG`, as in a `Cell`."""
-    rows, tags = (y | predicted).nonzero()
-    return rows, np.where(y[rows, tags], tags, NO_TAG), np.where(predicted[rows, tags], tags, NO_TAG)
+@dataclass(frozen=True)
+class _Totals:
+    """What one pass counts. The totals of a dataset's parts add up to those of the whole."""
 
+    labels: list[Label]  # the model's, and then any others that the rows have
+    table: Confusion
+    bands: Array  # (2, 2, n_thresholds): counts of the right answers and of the wrong ones, by confidence
+    fits: Array  # (2, n_bands): the weight of the texts in scope and of those out of it, by fit
+    n_rows: int
+    n_texts: int
+    n_unmatched: int
+    n_overridden: int
+    keys: Array
 
-@dataclass
-class _Counts:
-    """What one pass counts. The counts of a dataset's parts add up to those of the whole."""
-
-    # By label and answer, where None is a tag's absence: the texts' weights, and their squares.
-    weights: Counter[tuple[Label | None, Label | None]] = field(default_factory=Counter)
-    squares: Counter[tuple[Label | None, Label | None]] = field(default_factory=Counter)
-    # (2, 2, n_thresholds): counts of the right answers and of the wrong ones, in each band of confidence.
-    bands: Array = field(default_factory=lambda: np.zeros((2, 2, len(_THRESHOLDS))))
-    # (2, n_bands): the weight of the texts in scope and of those out of it, in each band of fit.
-    fits: Array = field(default_factory=lambda: np.zeros((2, _FIT_BANDS + 1)))
-    n_rows: int = 0
-    n_texts: int = 0
-    n_unmatched: int = 0
-    n_overridden: int = 0
-    labels: frozenset[Label] = frozenset()  # as the rows have them
-    keys: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
-
-    def __add__(self, other: "_Counts") -> "_Counts":
-        joins: dict[str, Any] = {"labels": operator.or_, "keys": lambda *keys: np.union1d(*keys)[:_MOST_KEYS]}
-        return _Counts(
-            **{
-                name: joins.get(name, operator.add)(own, getattr(other, name))
-                for name, own in vars(self).items()
-            }
+    def __add__(self, other: "_Totals") -> "_Totals":
+        # Each part has numbered the labels that the model lacks as it met them.
+        matcher = LabelMatcher(self.labels)
+        table = self.table + other.table.renumbered(matcher.number(other.labels))
+        sums = "bands", "fits", "n_rows", "n_texts", "n_unmatched", "n_overridden"
+        return _Totals(
+            matcher.labels,
+            table,
+            **{name: getattr(self, name) + getattr(other, name) for name in sums},
+            keys=np.union1d(self.keys, other.keys)[:_MOST_KEYS],
         )
 
 
-def _count_all(model: Model, dataset: Dataset) -> _Counts:
+def _count_all(model: Model, dataset: Dataset) -> _Totals:
     counts = dataset.total(partial(_count, model), "Evaluating")
     if not counts.bands.any():
         raise TermsiftError(
@@ -273,43 +271,33 @@ def _count_all(model: Model, dataset: Dataset) -> _Counts:
     return counts
 
 
-def _count(model: Model, batches: Iterable[Batch]) -> _Counts:
-    counts, matcher = _Counts(), LabelMatcher(model.labels_.tolist())
-    for batch in batches:
-        answers = Answers(model, matcher, batch)
-        y, predicted, scored = answers.y, answers.predicted, answers.scored
-        weights = batch.row_weights[answers.positions]
-        count, is_right = np.array([weights, weights**2]), y == predicted
-        rows = np.arange(len(y))
-        if model.gives_tags:
-            (rows, y, predicted), is_right = tag_cells(y, predicted), is_right.all(axis=1)
+def _count(model: Model, batches: Iterable[Batch]) -> _Totals:
+    nothing = _count_batch(model, Batch([], [], {}, "", "row", []))
+    return reduce(add, (_count_batch(model, batch) for batch in batches), nothing)
 
-        names = [*matcher.labels, None]
-        cells, cell_of_row = np.unique(
-            y % len(names) * len(names) + predicted % len(names), return_inverse=True
-        )
-        pairs = [(names[cell // len(names)], names[cell % len(names)]) for cell in cells.tolist()]
-        totals, squares = count_by(cell_of_row, count[:, rows], len(cells)).tolist()
-        band = np.searchsorted(_THRESHOLDS, scored.confidence, "right") - 1
-        distinct = [label for label in dict.fromkeys(batch.labels) if label is not None]
-        given = matcher.number([tag for tags in distinct for tag in tags] if model.gives_tags else distinct)
-        counts += _Counts(
-            Counter(dict(zip(pairs, totals, strict=True))),
-            Counter(dict(zip(pairs, squares, strict=True))),
-            np.array([count_by(band, count * side, len(_THRESHOLDS)) for side in (is_right, ~is_right)]),
-            _fit_bands(scored, y, weights),
-            len(batch),
-            len(weights),
-            int((scored.n_terms == 0).sum()),
-            int(scored.is_overridden.sum()),
-            frozenset(names[k] for k in given.tolist()),
-            batch.keys[answers.positions[weights > 0]] if model.training.sketch else counts.keys,
-        )
-    return counts
+
+def _count_batch(model: Model, batch: Batch) -> _Totals:
+    matcher = LabelMatcher(model.labels_.tolist())
+    answers = LabelledAnswers(model, matcher, batch)
+    y, scored, weights = answers.y, answers.scored, batch.row_weights[answers.positions]
+    is_right = (y == answers.predicted).all(axis=tuple(range(1, y.ndim)))
+    band = np.searchsorted(_THRESHOLDS, scored.confidence, "right") - 1
+    count = np.array([weights, weights**2])
+    return _Totals(
+        matcher.labels,
+        Confusion.of(y, answers.predicted, weights, n_labels=len(matcher.labels)),
+        np.array([count_by(band, count * side, len(_THRESHOLDS)) for side in (is_right, ~is_right)]),
+        _fit_bands(scored, y, weights),
+        len(batch),
+        len(weights),
+        int((scored.n_terms == 0).sum()),
+        int(scored.is_overridden.sum()),
+        batch.keys[answers.positions[weights > 0]] if model.training.sketch else np.zeros(0, np.uint64),
+    )
 
 
 def _fit_bands(scored: Scored, y: Array, weights: Array) -> Array:
-    """An override stands at any threshold, so its texts lie at one end or the other."""
+    """`_Totals.fits`. An override stands at any threshold, so its texts lie at one end or the other."""
     bands, other = np.zeros((2, _FIT_BANDS + 1)), scored.scores.shape[1]
     if scored.fit is not None:
         fit = np.where(scored.is_overridden, scored.predicted != other, scored.fit)
@@ -317,20 +305,16 @@ def _fit_bands(scored: Scored, y: Array, weights: Array) -> Array:
     return bands
 
 
-def _performance(model: Model, counts: _Counts) -> Performance:
-    matcher = LabelMatcher(model.labels_.tolist())
-    totals: dict[tuple[int, int], Array] = {}
-    pairs = sorted(counts.weights, key=str)
-    # `NO_TAG` is what the matcher gives for None. Parts may spell one unknown label differently.
-    cells = zip(*(matcher.number([pair[side] for pair in pairs]).tolist() for side in (0, 1)), strict=True)
-    for pair, cell in zip(pairs, cells, strict=True):
-        totals[cell] = totals.get(cell, 0) + np.array([counts.weights[pair], counts.squares[pair]])
-    confusion = [(*cell, float(total[0])) for cell, total in totals.items()]
-    squares = [total[1] for total in totals.values()]
-    if model.gives_tags:
-        return Performance.of_tagging(matcher.labels, confusion, float(counts.bands[:, 0].sum()), squares)
-    scores = Performance.of(matcher.labels, confusion, squares=squares)
-    return replace(scores, scope=Scope.of(model, confusion, squares, _tradeoffs(counts.fits)))
+def _performance(model: Model, counts: _Totals) -> Performance:
+    """The scores, with the labels that the model lacks in order after its own."""
+    known = model.labels_.tolist()
+    labels = known + sorted(counts.labels[len(known) :], key=str)
+    scores = Performance.of(labels, counts.table.renumbered(LabelMatcher(labels).number(counts.labels)))
+    if model.other is None:
+        return scores
+    # The rows of those labels were counted as "none of these".
+    scope = Scope.of(model, counts.table, _tradeoffs(counts.fits))
+    return replace(scores, classes=scores.classes[: len(known)], scope=scope)
 
 
 def _tradeoffs(fits: Array) -> list[Tradeoff]:
@@ -342,9 +326,9 @@ def _tradeoffs(fits: Array) -> list[Tradeoff]:
     return list(map(Tradeoff, given_up[bands].tolist(), caught[bands].tolist()))
 
 
-def _check_labels(model: Model, labels: frozenset[Label]) -> None:
+def _check_labels(model: Model, counts: _Totals) -> None:
     known = model.labels_.tolist()
-    if not (unknown := sorted(labels.difference(known), key=str)):
+    if not (unknown := sorted(counts.labels[len(known) :], key=str)):
         return
     strangers = first_few(list(map(repr, unknown)), _NAMED_LABELS)
     if model.other:
@@ -352,7 +336,7 @@ def _check_labels(model: Model, labels: frozenset[Label]) -> None:
             f"These labels are not classes of the model, so the right answer for their rows is "
             f"{model.other.label!r}: {strangers}."
         )
-    elif len(unknown) == len(labels):
+    elif not counts.table.actual[0, : len(known)].any():
         raise TermsiftError(
             f"None of the labels ({strangers}) is a class of the model "
             f"({first_few(list(map(repr, known)), _NAMED_LABELS)}). "

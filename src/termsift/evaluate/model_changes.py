@@ -1,6 +1,7 @@
 """What differs between two models themselves: their classes, terms and settings."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,12 +9,12 @@ import numpy as np
 
 from termsift.core.arrays import Array, Label
 from termsift.core.results import plain_data
-from termsift.data.labels import LabelMatcher
+from termsift.data.labels import LabelMatcher, label_key
 from termsift.model.model import Model
 from termsift.text.rules import STAR
 
-# Weights are saved to three decimals, so less than this is only the error of subtracting them.
-_NO_CHANGE = 1e-9
+TermKind = Literal["added", "removed", "flipped", "reweighted"]
+
 _BLOCK_CELLS = 2**21
 
 
@@ -26,12 +27,26 @@ class SharedLabels:
         The new model's labels, and then those that only the old one has.
     positions
         For the old model and for the new one, the position in `labels` of each of its `labels_`.
+        Several may share one, where `label_map`, the user's map by `label_key`, merges them.
     """
 
-    def __init__(self, old: Model, new: Model) -> None:
-        matcher = LabelMatcher(new.labels_.tolist())
-        self.positions = matcher.number(old.labels_.tolist()), np.arange(len(new.labels_))
+    def __init__(self, old: Model, new: Model, label_map: Mapping[str, str | None] | None = None) -> None:
+        before, after = (_mapped(model.labels_.tolist(), label_map or {}) for model in (old, new))
+        matcher = LabelMatcher(list(dict.fromkeys(after)))
+        self.positions = matcher.number(before), matcher.number(after)
         self.labels = matcher.labels
+
+
+def _mapped(labels: list[Label], label_map: Mapping[str, str | None]) -> list[Label]:
+    """A model's labels under the map, if it has one that the map does away with.
+
+    Otherwise it has the new names already, and a map such as 1=0,2=1 must not move them again.
+    """
+    names = {key: name for key, name in label_map.items() if name is not None}
+    keys = [label_key(str(label)) for label in labels]
+    if (names.keys() - set(map(label_key, names.values()))).isdisjoint(keys):
+        return labels
+    return list(map(names.get, keys, labels))
 
 
 @dataclass(frozen=True)
@@ -65,7 +80,7 @@ class ChangedTerm:
     """A term whose weights differ. None is a model that lacks it."""
 
     term: str
-    kind: Literal["added", "removed", "flipped", "reweighted"]
+    kind: TermKind
     old: Leaning | None
     new: Leaning | None
     size: float  # the most that it changed the log-odds between any two classes, or those of any tag
@@ -83,8 +98,9 @@ class SettingChange:
     removed: list[Any]
 
 
-def class_changes(old: Model, new: Model, shared: SharedLabels) -> list[ClassChange]:
-    """Classes that came or went are first, and then those whose numbers moved most."""
+def class_changes(old: Model, new: Model) -> list[ClassChange]:
+    """The classes that came or went, and then those whose numbers moved, by how much."""
+    shared = SharedLabels(old, new)
     before, after = map(_class_figures, (old, new), shared.positions)
 
     def size(change: ClassChange) -> float:
@@ -103,8 +119,15 @@ def _class_figures(model: Model, positions: Array) -> dict[int, ClassFigures]:
     return dict(zip(positions.tolist(), figures, strict=False))
 
 
-def term_changes(old: Model, new: Model, shared: SharedLabels) -> list[ChangedTerm]:
-    """The largest first. As in a model file, a term counts for more the more texts hold it."""
+def term_changes(old: Model, new: Model) -> list[ChangedTerm]:
+    """The terms that differ, the largest change first. A term counts for more the more texts hold it."""
+    changes = [one for one in paired_terms(old, new) if one.size or not (one.old and one.new)]
+    return sorted(changes, key=lambda one: -one.size * math.sqrt(one.texts + 0.25))
+
+
+def paired_terms(old: Model, new: Model) -> list[ChangedTerm]:
+    """Every term of either model. One that has not changed has a size of 0."""
+    shared = SharedLabels(old, new)
     # In a model of version 1 a star is just a star, so that is another term.
     found = [
         {(term, term.endswith(STAR) and model.rules.beginnings): at for at, term in enumerate(model.terms_)}
@@ -119,24 +142,17 @@ def term_changes(old: Model, new: Model, shared: SharedLabels) -> list[ChangedTe
         [*_leanings(model, own, shared), None]
         for model, own in zip((old, new), shared.positions, strict=True)
     )
+    sides = zip(map(before.__getitem__, rows[0]), map(after.__getitem__, rows[1]), strict=True)
+    return [
+        ChangedTerm(term, _kind(was, now), was, now, round(size, 3), n)
+        for (term, _), (was, now), size, n in zip(terms, sides, sizes.tolist(), texts.tolist(), strict=True)
+    ]
 
-    changes = []
-    for at in np.argsort(-sizes * np.sqrt(texts + 0.25), kind="stable").tolist():
-        was, now = before[rows[0, at]], after[rows[1, at]]
-        kind: Any = (
-            "added"
-            if not was
-            else "removed"
-            if not now
-            else "flipped"
-            if was.label != now.label
-            else "reweighted"
-        )
-        if sizes[at] > _NO_CHANGE or not (was and now):
-            changes.append(
-                ChangedTerm(terms[at][0], kind, was, now, round(float(sizes[at]), 3), int(texts[at]))
-            )
-    return changes
+
+def _kind(old: Leaning | None, new: Leaning | None) -> TermKind:
+    if old and new:
+        return "reweighted" if old.label == new.label else "flipped"
+    return "added" if new else "removed"
 
 
 def _leanings(model: Model, positions: Array, shared: SharedLabels) -> list[Leaning]:
@@ -163,7 +179,7 @@ def _sizes(old: Model, new: Model, shared: SharedLabels, rows: Array) -> Array:
 
 
 def setting_changes(old: Model, new: Model) -> list[SettingChange]:
-    """First those that take part in every answer, and then those of training."""
+    """The settings that differ: those that take part in every answer, and then those of training."""
     before, after = _settings(old), _settings(new)
     changes = []
     for name in after | before:

@@ -1,22 +1,23 @@
 """Compare two models: what they hold, how they answer some texts, and how well."""
 
 import heapq
-import math
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
+from scipy import sparse
 
 from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult, columns_of
 from termsift.core.wording import counted, first_few
-from termsift.data.dataset import Batch, Dataset, Place, content_keys
+from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.labels import LabelMatcher
 from termsift.evaluate.evaluation import Fairness
 from termsift.evaluate.model_changes import (
@@ -24,26 +25,29 @@ from termsift.evaluate.model_changes import (
     ClassChange,
     SettingChange,
     SharedLabels,
+    TermKind,
     class_changes,
     setting_changes,
     term_changes,
 )
-from termsift.evaluate.paired_scores import SEED_DRIFT, Outcome, PairedScores, paired_scores
+from termsift.evaluate.paired_scores import PairedScores, paired_scores
 from termsift.model.answers import Scored
-from termsift.model.chunk_scorer import ranked
 from termsift.model.model import Model
-from termsift.model.weighting import cutoffs
 
 _SHIFTS = 5
 _NAMED_LABELS = 10
-# Of more texts than this, those with the lowest hashes tell whether a model was trained on them.
-_MOST_KEYS = 2**18
-# Texts within this many log-odds of a boundary show how many a small move of it would flip.
-_CLOSE = 0.5
 BIAS = "(bias)"
+_CAUSES = {
+    "terms": "terms",
+    "threshold": "a threshold",
+    "override": "the {side} model's override {phrase}",
+    "none of these": '"none of these" in the {side} model',
+}
 
 # An answer, as positions in `SharedLabels.labels`: one, or any number of tags.
 Given = tuple[int, ...]
+Decider = Literal["terms", "threshold", "override", "none of these"]
+Side = Literal["old", "new"]
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,12 @@ class ChangedAnswer:
     label: Any  # None if it has none
     old: Any
     new: Any
-    effect: str | None  # with a label: "fixed", "broken" or "still wrong"
+    effect: str | None  # with a label: "fixed", "broken", "still wrong" or "still right"
     cause: str  # "terms", or what had the last word in one of the models
     shifts: list[Shift]  # the terms that moved it most, largest first
+    decided_by: Decider  # the kind of cause
+    decided_in: Side | None  # the model in which an override or "none of these" had the last word
+    phrase: str | None  # the override's
 
     @property
     def reasons(self) -> str:
@@ -108,7 +115,8 @@ class Diff(TableResult, view="model_diff.show_diff"):
     scores
         With labels: both models' scores, overall and for each class, and which changes are beyond noise.
     is_worse
-        Whether there is a significant loss, overall or in a class. Asking without labels is an error.
+        Whether some loss, overall or in a class, is significant and larger than the tolerance. Asking
+        without labels is an error.
     """
 
     classes: list[ClassChange]
@@ -131,7 +139,7 @@ class Diff(TableResult, view="model_diff.show_diff"):
     def term_kinds(self) -> dict[str, int]:
         """How many terms were added, removed, flipped and reweighted."""
         counts = Counter[str](term.kind for term in self.terms)
-        return {kind: counts[kind] for kind in ("added", "removed", "flipped", "reweighted")}
+        return {kind: counts[kind] for kind in get_args(TermKind)}
 
     def to_columns(self) -> Mapping[str, Any]:
         if self.answers:
@@ -151,23 +159,23 @@ class Diff(TableResult, view="model_diff.show_diff"):
         return {"is_worse": self.scores and self.is_worse, **super()._document()}
 
 
-def diff_models(old: Model, new: Model, dataset: Dataset | None, top: int) -> Diff:
-    """`top` is the most changed rows to keep."""
-    pair = _Pair(old, new)
-    own = class_changes(old, new, pair.shared), term_changes(old, new, pair.shared), setting_changes(old, new)
+def diff_models(old: Model, new: Model, dataset: Dataset | None, top: int, tolerance: float) -> Diff:
+    """What changed, with at most `top` changed rows. `tolerance` is in points."""
+    own = class_changes(old, new), term_changes(old, new), setting_changes(old, new)
     if dataset is None:
-        return Diff(*own, pair.gives_tags)
-    tally = dataset.total(partial(pair.tally, top), "Comparing")
-    if not tally.cells:
+        return Diff(*own, old.gives_tags or new.gives_tags)
+    pair = _ModelPair(old, new, dataset)
+    found = dataset.total(partial(pair.gather, top), "Comparing")
+    if not found.cases:
         raise TermsiftError(f"{dataset.name} has no rows to compare the models on.")
-    scores = pair.scores(tally)
-    moves = pair.moves(tally)
-    changed = sum(n for (_, before, after), n in tally.cells.items() if before != after)
-    rows = [pair.explained(row, is_scored=scores is not None) for row in tally.rows]
-    return Diff(*own, pair.gives_tags, AnswerChanges(tally.cells.total(), changed, moves, rows), scores)
+    scores = pair.scores(found, tolerance)
+    changed = sum(n for (_, before, after), n in found.cases.items() if before != after)
+    rows = [pair.explained(row, is_scored=scores is not None) for row in found.rows]
+    answers = AnswerChanges(found.cases.total(), changed, pair.moves(found), rows)
+    return Diff(*own, pair.gives_tags, answers, scores)
 
 
-class _Row(NamedTuple):
+class _ChangedRow(NamedTuple):
     """A changed answer, before its reasons are looked for."""
 
     rank: tuple[bool, float]  # whether it was broken, and the sum of the models' confidences
@@ -178,83 +186,80 @@ class _Row(NamedTuple):
     new: Given
 
 
+# A row's label, as it has it, and the two models' answers.
+_Case = tuple[Any, Given, Given]
+# The same as they are scored.
+_Outcome = tuple[frozenset[int], ...]
+
+
 @dataclass
-class _Tally:
-    """What one pass gathers. The tallies of a dataset's parts add up to that of the whole."""
+class _Gathered:
+    """What one pass gathers. That of a dataset's parts adds up to that of the whole."""
 
     top: int
-    cells: Counter[tuple[Any, Given, Given]] = field(default_factory=Counter)  # by label and both answers
-    disputed: set[tuple[int, Any, Given, Given]] = field(default_factory=set)  # those with each text's hash
-    close: Counter[tuple[Any, Given, Given]] = field(default_factory=Counter)  # see `_close_calls`
-    rows: list[_Row] = field(default_factory=list)
-    keys: Array = field(default_factory=partial(np.zeros, 0, np.uint64))  # of the labelled texts
+    cases: Counter[_Case] = field(default_factory=Counter)
+    # The hashes of each labelled case's texts.
+    keys: defaultdict[_Case, "array[int]"] = field(default_factory=partial(defaultdict, partial(array, "Q")))
+    rows: list[_ChangedRow] = field(default_factory=list)
 
-    def __add__(self, other: "_Tally") -> "_Tally":
-        self.cells.update(other.cells)
-        self.close.update(other.close)
-        self.disputed |= other.disputed
+    def __add__(self, other: "_Gathered") -> "_Gathered":
+        self.cases.update(other.cases)
+        for case, keys in other.keys.items():
+            self.keys[case] += keys
         self.rows = heapq.nlargest(self.top, self.rows + other.rows, key=lambda row: row.rank)
-        self.keys = np.union1d(self.keys, other.keys)[:_MOST_KEYS]
         return self
 
 
-class _Pair:
-    """Two models, with their labels numbered alike."""
+class _ModelPair:
+    """Two models, with their labels numbered alike and under the dataset's map."""
 
-    def __init__(self, old: Model, new: Model) -> None:
-        self.models, self.shared = (old, new), SharedLabels(old, new)
+    def __init__(self, old: Model, new: Model, dataset: Dataset) -> None:
+        self.models, self.shared = (old, new), SharedLabels(old, new, dataset.reading.get("map"))
         self.gives_tags = old.gives_tags or new.gives_tags
+        self._matcher = LabelMatcher(self.shared.labels)
+        before, after = (set(own.tolist()) for own in self.shared.positions)
         # Either model's name for "none of these" is scored as one answer, which fits any unknown label.
         others = [int(own[len(model.classes_)]) for model, own in self._sides() if model.other]
         self._other = others[-1] if others else None
-        self._renamed = {k: others[-1] for k in others if k >= len(new.labels_)}
+        self._renamed = {k: others[-1] for k in others if k not in after}
+        # If only one model has a tag, and no row has it, then the rows were labelled without that choice.
+        self._unknown_tags = before ^ after if self.gives_tags else set()
+        if self._unknown_tags:
+            tags = set().union(*dataset.map_parts(_tags_in, "Reading labels"))
+            self._unknown_tags -= set(self._matcher.number(sorted(tags, key=str)).tolist())
 
-    def tally(self, top: int, batches: Iterable[Batch]) -> _Tally:
-        total, matcher = _Tally(top), LabelMatcher(self.shared.labels)
+    def gather(self, top: int, batches: Iterable[Batch]) -> _Gathered:
+        total, matcher = _Gathered(top), LabelMatcher(self.shared.labels)
         for batch in batches:
             scored = [model.score_texts(batch.texts) for model in self.models]
             before, after = map(_given, scored, self.shared.positions)
             sureness = (scored[0].confidence + scored[1].confidence).tolist()
-            cells = list(zip(batch.labels, before, after, strict=True))
-            counts = Counter(cells)
+            cases = list(zip(batch.labels, before, after, strict=True))
+            found = _Gathered(top, Counter(cases))
             is_broken = {
-                cell: cell[0] is not None and _effect(self._outcome(matcher, *cell)) == "broken"
-                for cell in counts
-                if cell[1] != cell[2]
+                case: case[0] is not None and _effect(self._outcome(matcher, *case)) == "broken"
+                for case in found.cases
+                if case[1] != case[2]
             }
-            changed = [at for at, cell in enumerate(cells) if cell in is_broken]
-            labelled = [at for at, label in enumerate(batch.labels) if label is not None]
-            keys = dict(
-                zip(labelled, content_keys([batch.texts[at] for at in labelled]).tolist(), strict=True)
-            )
-            total += _Tally(
-                top,
-                counts,
-                {(keys[at], *cells[at]) for at in changed if at in keys},
-                Counter(
-                    (batch.labels[at], lower, higher)
-                    for (model, positions), own in zip(self._sides(), scored, strict=True)
-                    for at, lower, higher in (_close_calls(model, own, positions) if keys else ())
-                    if at in keys
-                ),
-                [
-                    _Row((is_broken[cells[at]], sureness[at]), batch.place(at), batch.texts[at], *cells[at])
-                    for at in changed
-                ],
-                np.fromiter(keys.values(), np.uint64),
-            )
+            found.rows = [
+                _ChangedRow((is_broken[case], sureness[at]), batch.place(at), batch.texts[at], *case)
+                for at, case in enumerate(cases)
+                if case in is_broken
+            ]
+            if any(label is not None for label in batch.labels):
+                for case, key in zip(cases, batch.keys.tolist(), strict=True):
+                    if case[0] is not None:
+                        found.keys[case].append(key)
+            total += found
         return total
 
-    def scores(self, tally: _Tally) -> PairedScores | None:
-        """None if the rows have no label that either model knows."""
-        matcher, labelled = (
-            LabelMatcher(self.shared.labels),
-            [cell for cell in tally.cells if cell[0] is not None],
-        )
+    def scores(self, found: _Gathered, tolerance: float) -> PairedScores | None:
+        """Both models' scores. None if the rows have no label that either model knows."""
+        matcher, n_known = self._matcher, len(self.shared.labels)
         # Sorting makes the spelling of an unknown label the same however the rows were split.
-        given = matcher.number(sorted({one for label, *_ in labelled for one in _as_tuple(label)}, key=str))
-        strangers = first_few(list(map(repr, matcher.labels[len(self.shared.labels) :])), _NAMED_LABELS)
-        if not (given < len(self.shared.labels)).any():
+        given = matcher.number(sorted({one for label, *_ in found.keys for one in _as_tuple(label)}, key=str))
+        strangers = first_few(list(map(repr, matcher.labels[n_known:])), _NAMED_LABELS)
+        if not (given < n_known).any():
             if strangers:
                 progress.warn(
                     f"None of the labels ({strangers}) is a class of either model, so nothing is scored. "
@@ -264,31 +269,28 @@ class _Pair:
         if strangers:
             fate = 'are taken as "none of these"' if self._other is not None else "count as errors"
             progress.warn(f"These labels are classes of neither model, so their rows {fate}: {strangers}.")
-        if n_unlabelled := tally.cells.total() - sum(map(tally.cells.__getitem__, labelled)):
+        if n_unlabelled := found.cases.total() - sum(map(len, found.keys.values())):
             progress.warn(f"Left {counted(n_unlabelled, 'row')} with no label out of the scores.")
+        all_keys = np.concatenate(list(found.keys.values()))
         for name, model in zip(("old", "new"), self.models, strict=True):
-            if (fairness := Fairness.of(model, tally.keys)).source == "seen":
+            if (fairness := Fairness.of(model, all_keys)).source == "seen":
                 progress.warn(
                     f"The {name} model was trained on {fairness.in_words} of these texts, which flatters it. "
                     "Compare the models on texts that neither was trained on."
                 )
 
-        outcomes = Counter[Outcome]()
-        for cell in labelled:
-            outcomes[self._outcome(matcher, *cell)] += tally.cells[cell]
-        distinct = Counter(
-            self._outcome(matcher, *cell[1:]) for cell in sorted(tally.disputed, key=lambda cell: cell[0])
-        )
-        drift: defaultdict[Outcome, float] = defaultdict(float)
-        for cell, n in sorted(tally.close.items(), key=str):
-            # Two models were counted, on both sides. A boundary between two classes moves with either.
-            share = SEED_DRIFT / (4 * _CLOSE) / math.sqrt(len(cell[1]) + len(cell[2]))
-            drift[self._outcome(matcher, *cell)] += n * share
-        return paired_scores(outcomes, distinct, drift, matcher.labels)
+        outcomes: defaultdict[_Outcome, array[int]] = defaultdict(partial(array, "Q"))
+        for case in sorted(found.keys, key=str):
+            outcomes[self._outcome(matcher, *case)] += found.keys[case]
+        texts, rows = np.transpose([(len(np.unique(keys)), len(keys)) for keys in outcomes.values()])
+        # Labels that stand for "none of these" have no scores of their own.
+        labels = matcher.labels if self._other is None else self.shared.labels
+        y, old, new = (_indicators(side, len(labels)) for side in zip(*outcomes, strict=True))
+        return paired_scores(y, old, new, texts, rows, labels, tolerance)
 
-    def moves(self, tally: _Tally) -> list[Move]:
+    def moves(self, found: _Gathered) -> list[Move]:
         labels, counts = self.shared.labels, Counter[tuple[Any, Any]]()
-        for (_, before, after), n in tally.cells.items():
+        for (_, before, after), n in found.cases.items():
             gone, come = (
                 [labels[k] for k in one if k not in other]
                 for one, other in ((before, after), (after, before))
@@ -303,7 +305,7 @@ class _Pair:
             Move(*move, n) for move, n in sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
         ]
 
-    def explained(self, row: _Row, is_scored: bool) -> ChangedAnswer:
+    def explained(self, row: _ChangedRow, is_scored: bool) -> ChangedAnswer:
         effect = label = None
         if is_scored and row.label is not None:
             label = list(row.label) if isinstance(row.label, tuple) else row.label
@@ -318,54 +320,67 @@ class _Pair:
             [labels[k] for k in given] if self.gives_tags else labels[given[0]]
             for given in (row.old, row.new)
         )
-        cause = self._cause(row.text, come, gone) or ("terms" if shifts else "a threshold")
-        return ChangedAnswer(
-            row.place.source, row.place.number, row.text, label, old, new, effect, cause, shifts[:_SHIFTS]
+        by, side, phrase = self._last_word(row.text, come, gone) or (
+            "terms" if shifts else "threshold",
+            None,
+            None,
         )
-
-    @cached_property
-    def _matcher(self) -> LabelMatcher:
-        return LabelMatcher(self.shared.labels)
+        cause = _CAUSES[by].format(side=side, phrase=phrase)
+        where = row.place.source, row.place.number
+        return ChangedAnswer(
+            *where, row.text, label, old, new, effect, cause, shifts[:_SHIFTS], by, side, phrase
+        )
 
     def _sides(self) -> Iterable[tuple[Model, Array]]:
         return zip(self.models, self.shared.positions, strict=True)
 
-    def _outcome(self, matcher: LabelMatcher, label: Any, old: Given, new: Given) -> Outcome:
+    def _outcome(self, matcher: LabelMatcher, label: Any, old: Given, new: Given) -> _Outcome:
         true = matcher.number(_as_tuple(label)).tolist()
         if self._other is not None:
             true = [k if k < len(self.shared.labels) else self._other for k in true]
-        return Outcome(*(frozenset(self._renamed.get(k, k) for k in given) for given in (true, old, new)))
+        return tuple(
+            frozenset(self._renamed.get(k, k) for k in given if k not in self._unknown_tags)
+            for given in (true, old, new)
+        )
 
-    def _cause(self, text: str, come: set[int], gone: set[int]) -> str | None:
-        """What had the last word on a label that came or went, if it was not the terms."""
-        for name, (model, own), changed in reversed(
-            list(zip(("old", "new"), self._sides(), (gone, come), strict=True))
-        ):
+    def _last_word(
+        self, text: str, come: set[int], gone: set[int]
+    ) -> tuple[Decider, Side, str | None] | None:
+        """What decided a label that came or went, in which model and by what phrase. None for the terms."""
+        sides: list[tuple[Side, int, set[int]]] = [("new", 1, come), ("old", 0, gone)]
+        for side, at, changed in sides:
+            model, own = self.models[at], self.shared.positions[at]
             if not (model.overrides or model.other):
                 continue
             why = model.explain(text)
             if why.override:
                 labels = [one.label for one in model.overrides if one.phrase == why.override.phrase]
                 if changed.intersection(own[np.isin(model.labels_, labels)].tolist()):
-                    return f"the {name} model's override {why.override.phrase}"
+                    return "override", side, why.override.phrase
             elif why.decided_by == "none of these":
-                return f'"none of these" in the {name} model'
+                return "none of these", side, None
         return None
+
+
+def _tags_in(batches: Iterable[Batch]) -> set[Label]:
+    return {tag for batch in batches for tags in batch.labels for tag in tags or ()}
+
+
+def _indicators(members: tuple[frozenset[int], ...], n_labels: int) -> Any:
+    """Whether each set holds each label, as a sparse array of shape (n_sets, n_labels)."""
+    columns, ends = np.fromiter(chain(*members), int), np.cumsum([0, *map(len, members)])
+    return sparse.csr_array((np.ones(len(columns), bool), columns, ends), (len(members), n_labels))
 
 
 def _as_tuple(label: Any) -> tuple[Any, ...]:
     return label if isinstance(label, tuple) else (label,)
 
 
-def _effect(outcome: Outcome) -> str:
+def _effect(outcome: _Outcome) -> str:
     true, old, new = outcome
-    return (
-        ("still right" if old == true else "fixed")
-        if new == true
-        else "broken"
-        if old == true
-        else "still wrong"
-    )
+    if old == true:
+        return "still right" if new == true else "broken"
+    return "fixed" if new == true else "still wrong"
 
 
 def _given(scored: Scored, positions: Array) -> list[Given]:
@@ -375,39 +390,19 @@ def _given(scored: Scored, positions: Array) -> list[Given]:
         positions[scored.predicted.nonzero()[1]].tolist(),
         scored.predicted.sum(axis=1).cumsum().tolist(),
     )
-    return [tuple(sorted(tags[start:end])) for start, end in pairwise([0, *ends])]
-
-
-def _close_calls(model: Model, scored: Scored, positions: Array) -> Iterator[tuple[int, Given, Given]]:
-    """Each text near a boundary, with its answers if a label's score were a little lower and higher."""
-    is_free = ~scored.is_overridden
-    if model.thresholds_ is not None:
-        texts, tags = (abs(scored.scores - cutoffs(model.thresholds_)) < _CLOSE).nonzero()
-        for at, tag in zip(texts.tolist(), positions[tags].tolist(), strict=True):
-            yield at, (), (tag,)
-        return
-    (best, second), rows = ranked(scored.scores, 2), np.arange(len(is_free))
-    is_close = (scored.scores[rows, best] - scored.scores[rows, second] < _CLOSE) & (scored.predicted == best)
-    if model.other and scored.fit is not None:
-        is_edge = (scored.fit * math.exp(-_CLOSE) < model.other.threshold) & (
-            model.other.threshold < scored.fit * math.exp(_CLOSE)
-        )
-        is_close, second = is_close | is_edge, np.where(is_edge, len(model.classes_), second)
-    texts = np.flatnonzero(is_close & is_free)
-    for at, one, other in zip(
-        texts.tolist(), positions[best[texts]].tolist(), positions[second[texts]].tolist(), strict=True
-    ):
-        yield from ((at, (one,), (other,)), (at, (other,), (one,)))
+    return [tuple(sorted(set(tags[start:end]))) for start, end in pairwise([0, *ends])]
 
 
 def _pulls(model: Model, positions: list[int], text: str, come: set[int], gone: set[int]) -> dict[str, float]:
     """What each term, and the bias, adds for the labels that came and against those that went.
 
-    A label that is no class of this model counts as the mean of its classes.
+    A label that is no class of this model counts as the mean of its classes, and a merged one as the
+    mean of its parts.
     """
     classes, signs = positions[: len(model.classes_)], np.zeros(len(model.classes_))
     for labels, sign in ((come, 1), (gone, -1)):
-        signs[[classes.index(k) for k in labels if k in classes]] = sign
+        for k in labels.intersection(classes):
+            signs[np.equal(classes, k)] = sign / classes.count(k)
     if not model.gives_tags:
         signs -= signs.mean()
     (found,) = model.matcher.map(lambda matches, *_: matches, [text], n_jobs=None)

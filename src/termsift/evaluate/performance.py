@@ -5,36 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
-
 from termsift.core.arrays import Array, Label
-from termsift.evaluate.intervals import (
-    Interval,
-    as_interval,
-    count_by,
-    effective_size,
-    f1_bounds,
-    f1_variances,
-    mean_f1_bounds,
-    rate_bounds,
-)
-from termsift.linear.metrics import ratio
+from termsift.evaluate.intervals import f1_bounds, mean_f1_bounds, rate_bounds
+from termsift.linear.metrics import NO_TAG as NO_TAG
+from termsift.linear.metrics import Cell as Cell
+from termsift.linear.metrics import Confusion, count_by
+from termsift.linear.statistics import Interval, as_interval, effective_size, ratio
 from termsift.model.model import Model
 from termsift.model.training_record import Tradeoff
 
-Cell = tuple[int, int, float]
 Grade = Literal["far", "clearly", "little", "no", "mixed", "unsure", "one_class"]
 
-# In a cell of a model that gives tags, this stands for the tag's absence.
-NO_TAG = -1
 # A class with fewer texts is too small to score: even with no error, its recall could be under 70%.
 MIN_SCORED = 10
 WEAK_F1 = 0.6
 WEAK_GAP = 0.1  # below macro-F1
 # The share of the way from guessing to a perfect macro-F1 that earns each grade.
 _GRADES: list[tuple[float, Grade]] = [(0.6, "far"), (0.25, "clearly"), (0.04, "little")]
-# One text's tags tend to be wrong together. This is how much that adds to the variance of a score over tags.
-_TAG_LINKAGE = 1.5
 # Folds share their training texts, which adds this much to the variance. With 1, an interval holds the score
 # on new texts only four times in five.
 _FOLD_LINKAGE = 2.0
@@ -62,7 +49,7 @@ class Estimate:
 
     @staticmethod
     def of(hits: Array, misses: Array) -> "Estimate | None":
-        """From two counts, as `intervals` has them. None if there are no texts."""
+        """The share of hits, from two counts as `Confusion` has them. None if there are no texts."""
         total = hits[0] + misses[0]
         return Estimate(float(hits[0] / total), as_interval(rate_bounds(hits, misses))) if total else None
 
@@ -86,16 +73,13 @@ class Scope:
     tradeoffs: list[Tradeoff]
 
     @staticmethod
-    def of(
-        model: Model, confusion: Sequence[Cell], squares: Any, tradeoffs: list[Tradeoff]
-    ) -> "Scope | None":
-        """None if the model turns nothing away. The cells have positions in its `labels_`."""
+    def of(model: Model, table: Confusion, tradeoffs: Sequence[Tradeoff]) -> "Scope | None":
+        """The errors in a table of the model's `labels_`. None if the model turns nothing away."""
         if model.other is None:
             return None
-        true, predicted, weights = map(np.array, zip(*confusion, strict=True))
         k = len(model.classes_)
         kept, away, through, caught = count_by(
-            2 * (true == k) + (predicted == k), np.array([weights, squares]), 4
+            2 * (table.true == k) + (table.predicted == k), table.count, 4
         ).T
         return Scope(
             model.other.label, Estimate.of(away, kept), Estimate.of(through, caught), list(tradeoffs)
@@ -138,70 +122,54 @@ class Performance:
         return {name: Estimate(getattr(self, name), getattr(self, f"{name}_interval")) for name in names}
 
     @staticmethod
-    def of(
-        labels: Sequence[Label],
-        confusion: Sequence[Cell],
-        *,
-        squares: Any = None,
-        linkage: float = 1.0,
-    ) -> "Performance":
-        """Without `squares`, every text weighs 1.
-
-        `squares` has each cell's sum of squared weights. `linkage` multiplies every variance, for texts whose
-        errors are not independent.
-        """
-        cells = _Cells(len(labels), confusion, squares, linkage)
-        actual, right, wrong = cells.actual[0], cells.right.sum(axis=1), cells.missed.sum(axis=1)
-        majority = int(actual.argmax())
-        share = float(actual[majority] / actual.sum())
-        return replace(
-            cells.performance(labels, float(actual.sum())),
-            accuracy=float(right[0] / (right[0] + wrong[0])),
-            accuracy_interval=as_interval(rate_bounds(right, wrong)),
-            baseline=Baseline(labels[majority], 2 * share / (1 + share) / int((actual > 0).sum()), share),
+    def of(labels: Sequence[Label], table: Any, linkage: float = 1.0) -> "Performance":
+        """The scores of a table. `linkage` multiplies every variance, for errors that are not independent."""
+        table = table if isinstance(table, Confusion) else Confusion.recorded(table, n_labels=len(labels))
+        is_scored = table.actual[0] > 0
+        is_small = is_scored & (effective_size(*table.actual) < MIN_SCORED - 0.5)
+        is_large = is_scored & ~is_small
+        table = table.with_variance(linkage)
+        figures = table.precision, table.recall, table.f1, table.actual[0]
+        bounds = (
+            rate_bounds(table.right, table.stray, table.usual_weight),
+            rate_bounds(table.right, table.missed),
+            f1_bounds(table.right, table.wrong, table.usual_weight),
         )
-
-    @staticmethod
-    def of_tagging(
-        labels: Sequence[Label],
-        confusion: Sequence[Cell],
-        texts: float,
-        squares: Any = None,
-        linkage: float = 1.0,
-    ) -> "Performance":
-        """For tags. Tag k is found in the cell (k, k), missed in (k, NO_TAG), and wrong in (NO_TAG, k)."""
-        cells = _Cells(len(labels), confusion, squares, linkage)
-        right, wrong = (part.sum(axis=1) * [1, _TAG_LINKAGE] for part in (cells.right, cells.wrong))
+        columns = [*(part.tolist() for part in figures), *(map(as_interval, part.T) for part in bounds)]
+        macro_f1 = _mean_f1(table, is_scored)
+        scores = Performance(
+            macro_f1.value,
+            macro_f1.interval,
+            list(map(ClassScore, labels, *columns, is_small.tolist())),
+            table.cells(),
+            table.texts,
+            _mean_f1(table, is_large) if is_large.any() and is_small.any() else None,
+        )
+        right, missed, wrong = (count.sum(axis=1) for count in (table.right, table.missed, table.wrong))
+        if table.of_tags:
+            interval = as_interval(f1_bounds(right, wrong))
+            return replace(scores, micro_f1=table.micro_f1, micro_f1_interval=interval)
+        majority = int(table.actual[0].argmax())
+        share = float(table.actual[0, majority] / table.texts)
         return replace(
-            cells.performance(labels, texts, _TAG_LINKAGE),
-            micro_f1=float(ratio(2 * right, 2 * right + wrong)[0]),
-            micro_f1_interval=as_interval(f1_bounds(right, wrong)),
+            scores,
+            accuracy=table.micro_f1,
+            accuracy_interval=as_interval(rate_bounds(right, missed)),
+            baseline=Baseline(labels[majority], 2 * share / (1 + share) / int(is_scored.sum()), share),
         )
 
     @staticmethod
     def held_out(model: Model) -> "Performance | None":
         """The scores that training measured. None if it did not, or if the model has been edited since."""
         training, labels = model.training, model.labels_.tolist()
-        cells = list(training.confusion) or [
-            (*cell, texts)
-            for k, counts in enumerate(training.tag_confusion)
-            for cell, texts in zip([(k, k), (NO_TAG, k), (k, NO_TAG)], counts, strict=False)
-            if texts
-        ]
-        if not cells or model.is_edited:
+        table = Confusion.recorded(training.confusion, training.tag_confusion, len(labels))
+        if not table.count.any() or model.is_edited:
             return None
         # Where training took a sample, each text that it scored stands for several.
-        stands_for = max(training.texts / (training.texts_fitted or training.texts or 1), 1)
-        squares = [texts * stands_for for *_, texts in cells]
+        table = table.with_variance(max(training.texts / (training.texts_fitted or training.texts or 1), 1))
         linkage = _FOLD_LINKAGE if training.folds > 1 else 1.0
-        if training.confusion:
-            scores = Performance.of(labels, cells, squares=squares, linkage=linkage)
-            scope = Scope.of(model, cells, linkage * np.array(squares), training.tradeoffs)
-            scores = replace(scores, scope=scope)
-        else:
-            n_texts = round(sum(training.tag_confusion[0]))
-            scores = Performance.of_tagging(labels, cells, n_texts, squares, linkage)
-        return scores._in_whole_texts()
+        scope = Scope.of(model, table.with_variance(linkage), training.tradeoffs)
+        return replace(Performance.of(labels, table, linkage), scope=scope)._in_whole_texts()
 
     def to_dict(self) -> dict[str, Any]:
         """Its part of a result's `to_dict`, in which the confusion matrix names its classes."""
@@ -217,7 +185,7 @@ class Performance:
         return members | {"confusion": cells}
 
     def _in_whole_texts(self) -> "Performance":
-        """With counts that are whole and add up. Copies under different labels count as parts of one text."""
+        """The same with whole counts that add up. Copies under different labels are parts of one text."""
         confusion = [(true, guess, max(round(texts), 1)) for true, guess, texts in self.confusion]
         sizes = Counter[int]()
         for true, _, texts in confusion:
@@ -226,62 +194,14 @@ class Performance:
             self,
             confusion=list(confusion),
             classes=[replace(entry, texts=sizes[k]) for k, entry in enumerate(self.classes)],
-            texts=self.texts if self.of_tags else sizes.total(),
+            texts=round(self.texts) if self.of_tags else sizes.total(),
         )
 
 
-class _Cells:
-    """A confusion matrix as counts for `intervals`: of each cell, and then of each class."""
-
-    def __init__(self, n_classes: int, confusion: Sequence[Cell], squares: Any, linkage: float) -> None:
-        self.confusion = sorted(confusion)
-        true, predicted, weights = np.array(confusion, float).reshape(-1, 3).T
-        # `NO_TAG` becomes one more class, which is then cut off.
-        self.true, self.predicted = (side.astype(int) % (n_classes + 1) for side in (true, predicted))
-        self.count = np.array([weights, linkage * np.asarray(weights if squares is None else squares)])
-        is_right = self.true == self.predicted
-        self.right, self.missed, self.stray = (
-            count_by(side[chosen], self.count[:, chosen], n_classes + 1)[:, :-1]
-            for side, chosen in ((self.true, is_right), (self.true, ~is_right), (self.predicted, ~is_right))
-        )
-        self.actual, self.wrong = self.right + self.missed, self.missed + self.stray
-        self.usual_weight = float(ratio(*self.count.sum(axis=1)[::-1]))
-        self.f1 = ratio(2 * self.right[0], 2 * self.right[0] + self.wrong[0])
-        self.is_small = (self.actual[0] > 0) & (linkage * effective_size(self.actual) < MIN_SCORED - 0.5)
-
-    def performance(self, labels: Sequence[Label], texts: float, linkage: float | None = None) -> Performance:
-        right, actual = self.right[0], self.actual[0]
-        figures = ratio(right, right + self.stray[0]), ratio(right, actual), self.f1, actual
-        bounds = (
-            rate_bounds(self.right, self.stray, self.usual_weight),
-            rate_bounds(self.right, self.missed),
-            f1_bounds(self.right, self.wrong, self.usual_weight),
-        )
-        columns = [*(part.tolist() for part in figures), *(map(as_interval, part.T) for part in bounds)]
-        macro_f1, large = self._mean_f1(actual > 0, linkage), (actual > 0) & ~self.is_small
-        return Performance(
-            macro_f1.value,
-            macro_f1.interval,
-            list(map(ClassScore, labels, *columns, self.is_small.tolist())),
-            self.confusion,
-            texts,
-            self._mean_f1(large, linkage) if large.any() and self.is_small.any() else None,
-        )
-
-    def _mean_f1(self, chosen: Array, linkage: float | None) -> Estimate:
-        if not chosen.any():
-            return Estimate(0.0, (0.0, 1.0))
-        bounds = mean_f1_bounds(
-            self.right[:, chosen], self.wrong[:, chosen], self.usual_weight, linkage or self._linkage(chosen)
-        )
-        return Estimate(float(self.f1[chosen].mean()), as_interval(bounds))
-
-    def _linkage(self, chosen: Array) -> float:
-        """Each error lowers the F1 of two classes at once, which can double the variance of their sum."""
-        cost = ratio(self.f1, 2 * self.right[0] + self.wrong[0]) * chosen
-        shared = (self.count[1] * cost[self.true] * cost[self.predicted])[self.true != self.predicted].sum()
-        apart = f1_variances(self.right, self.wrong)[chosen].sum()
-        return float(1 + 2 * shared / apart) if apart else min(float(chosen.sum()), 2.0)
+def _mean_f1(table: Confusion, chosen: Array) -> Estimate:
+    if not chosen.any():
+        return Estimate(0.0, (0.0, 1.0))
+    return Estimate(float(table.f1[chosen].mean()), as_interval(mean_f1_bounds(table, chosen)))
 
 
 @dataclass(frozen=True)
@@ -295,11 +215,8 @@ def grade(scores: Performance) -> Grade:
 
     It is "unsure" if the interval takes in guessing, and "mixed" if accuracy is under the baseline's.
     """
-    actual, called = np.zeros((2, len(scores.classes) + 1))
-    for true, guess, texts in scores.confusion:
-        actual[true] += texts
-        called[guess] += texts
-    actual, called = actual[:-1], called[:-1]
+    table = Confusion.recorded(scores.confusion, n_labels=len(scores.classes))
+    actual, called = table.actual[0], table.called[0]
     if (actual > 0).sum() < (1 if scores.of_tags else 2):
         return "no" if scores.of_tags else "one_class"
     shuffled = ratio(2 * actual * called, (actual + called) * scores.texts)[actual > 0].mean()

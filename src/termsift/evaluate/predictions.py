@@ -11,14 +11,14 @@ from termsift.core.threads import map_threads
 from termsift.data.dataset import Batch
 from termsift.data.labels import UNLABELLED, LabelMatcher
 from termsift.data.sampling import classes_of
-from termsift.evaluate.evaluation import Answers, tag_cells
-from termsift.evaluate.performance import NO_TAG
+from termsift.evaluate.evaluation import LabelledAnswers
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import FoldPlan, Hidden
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
 from termsift.learn.term_fit import Sizes, TermFit, TermFitter, model_of_fit
 from termsift.linear.calibration import Calibration
+from termsift.linear.metrics import NO_TAG, tag_entries
 from termsift.model.model import Model
 
 
@@ -63,7 +63,7 @@ class ModelPredictor:
         return [self.model]
 
     def __call__(self, batch: Batch) -> Predictions:
-        found = _of_model(Answers(self.model, LabelMatcher(self.labels), batch))
+        found = _of_model(LabelledAnswers(self.model, LabelMatcher(self.labels), batch))
         return found.take(batch.has_text[found.positions])
 
 
@@ -132,8 +132,8 @@ def _of_nested(nested: NestedScore, truth: Array, explainers: Array) -> Predicti
     )
 
 
-def _of_model(answers: Answers) -> Predictions:
-    """The model must be the last of its predictor's `models`."""
+def _of_model(answers: LabelledAnswers) -> Predictions:
+    """The predictions of a model, which must be the last of its predictor's `models`."""
     positions, y, predicted = answers.positions, answers.y, answers.predicted
     chances, explainer = answers.scored.probabilities, np.full(len(y), -1)
     if y.ndim == 2:
@@ -145,7 +145,7 @@ def _of_model(answers: Answers) -> Predictions:
 def _of_tags(positions: Array, y: Array, predicted: Array, chances: Array, explainer: Array) -> Predictions:
     bare = np.flatnonzero(~(y | predicted).any(axis=1))
     no_tag = np.full(len(bare), NO_TAG)
-    rows, has, gets = map(np.append, tag_cells(y, predicted), (bare, no_tag, no_tag))
+    rows, has, gets = map(np.append, tag_entries(y, predicted), (bare, no_tag, no_tag))
     chance = _pick(chances, rows, np.maximum(has, gets))
     confidence = np.nan_to_num(np.where(gets == NO_TAG, 1 - chance, chance), nan=1)
     of_label = np.where(has == NO_TAG, 1 - chance, chance)

@@ -15,8 +15,8 @@ from termsift.core.errors import TermsiftError
 from termsift.data.dataset import Batch, Dataset
 from termsift.evaluate.adaptation import Changes
 from termsift.evaluate.cases import Case, find_examples, find_suspects
-from termsift.evaluate.evaluation import Fairness, Source, evaluate_model
-from termsift.evaluate.performance import NO_TAG, Performance
+from termsift.evaluate.evaluation import Exposure, Fairness, evaluate_model
+from termsift.evaluate.performance import Performance
 from termsift.evaluate.predictions import HeldOutPredictor, ModelPredictor, Predictor, fit_each_trial
 from termsift.evaluate.training_summary import TrainingSummary
 from termsift.explore.quotes import Excerpt, excerpt, explained, find_uses, quote_uses
@@ -24,11 +24,12 @@ from termsift.explore.subjects import ClassSubjects, find_subjects
 from termsift.learn.cross_validation import FoldPlan
 from termsift.learn.supervised import sizes_to_try
 from termsift.learn.term_fit import Sizes
+from termsift.linear.metrics import NO_TAG
 from termsift.model.model import Model
 from termsift.text.characters import characters, normalise
 
 # "training" is for scores on texts that were held out while the model was trained.
-ScoreSource = Source | Literal["training"]
+ScoreSource = Exposure | Literal["training"]
 ShareSource = Literal["training", "labelled", "predicted"]
 
 # The terms share this many quotes and bytes equally, which keeps a page small.
@@ -164,7 +165,7 @@ class Review:
 
 
 def review_training(summary: TrainingSummary) -> Review:
-    """Of a model that has just been trained, with the held-out prediction of each row."""
+    """The review of a model that has just been trained, with the held-out prediction of each row."""
     model, dataset, settings = summary.model, summary.dataset, summary.settings
     evidence, _ = _gather(model, dataset)
     if summary.nested is None or summary.scores is None:
@@ -181,7 +182,7 @@ def review_training(summary: TrainingSummary) -> Review:
 
 
 def review_model(model: Model, dataset: Dataset) -> Review:
-    """Of a saved model and any texts, labelled or not."""
+    """The review of a saved model and any texts, labelled or not."""
     evidence, has_labels = _gather(model, dataset)
     counts, n_labels = (
         dataset.total(partial(_count_answers, model), "Predicting").tolist(),
@@ -197,7 +198,10 @@ def review_model(model: Model, dataset: Dataset) -> Review:
 
 
 def _sizes_like(model: Model, tried: Sizes) -> Sizes:
-    """Sizes whose first is about the model's. Weights are pruned through the larger sizes, as in training."""
+    """The sizes to fit so that the first fit is about as large as the model.
+
+    Weights are pruned through the larger sizes, as in training.
+    """
     if tried.count_weights:
         return replace(
             tried, counts=[n for n in tried.counts if n >= min(model.n_weights_, tried.counts[-1])]

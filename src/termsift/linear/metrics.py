@@ -72,12 +72,17 @@ class Confusion:
 
     def __add__(self, other: "Confusion") -> "Confusion":
         """The table of both sets of rows. Their labels are numbered alike, though one may have more."""
-        judged = np.zeros(max(len(self.judged), len(other.judged)))
-        for part in (self, other):
-            # Rows lack any label that their table has never met.
-            judged += np.append(part.judged, [part.texts] * (len(judged) - len(part.judged)))
+        labels = np.arange(max(len(self.judged), len(other.judged)))
+        judged = self.renumbered(labels).judged + other.renumbered(labels).judged
         true, predicted = np.append(self.true, other.true), np.append(self.predicted, other.predicted)
         return Confusion(true, predicted, np.hstack([self.count, other.count]), judged, self.of_tags).merged()
+
+    def renumbered(self, positions: Array) -> "Confusion":
+        """The table with label k at `positions[k]`. Its rows are taken to lack any further labels."""
+        judged = np.full(positions.max(initial=-1) + 1, self.texts)
+        judged[positions[: len(self.judged)]] = self.judged
+        moved = np.append(positions, NO_TAG)
+        return replace(self, true=moved[self.true], predicted=moved[self.predicted], judged=judged)
 
     def merged(self) -> "Confusion":
         """The same table with one entry for each cell, in order."""
@@ -92,6 +97,10 @@ class Confusion:
         shares = shares * (self.actual[0] > 0)
         factors = ratio(self.texts * shares / shares.sum(), self.actual[0])[self.true]
         return replace(self, count=self.count * [factors, factors**2])
+
+    def with_variance(self, factor: float) -> "Confusion":
+        """The same table, as if it rested on `factor` times fewer rows."""
+        return replace(self, count=self.count * [[1], [factor]])
 
     def cells(self) -> list[Cell]:
         """The cells that are not empty, in order."""
@@ -108,6 +117,11 @@ class Confusion:
     def texts(self) -> float:
         """The weight of the rows. Where tags may be unknown, of the rows behind the best known."""
         return float(self.judged.max(initial=0))
+
+    @property
+    def usual_weight(self) -> float:
+        """The mean weight of a row, in which each row counts by its weight."""
+        return float(ratio(self.count[1].sum(), self.count[0].sum()))
 
     @cached_property
     def right(self) -> Array:
@@ -131,6 +145,10 @@ class Confusion:
     @property
     def stray(self) -> Array:
         return self.called - self.right
+
+    @property
+    def wrong(self) -> Array:
+        return self.missed + self.stray
 
     @property
     def precision(self) -> Array:
