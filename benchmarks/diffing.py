@@ -1,8 +1,6 @@
-"""How often `diff --fail-if-worse` fails between seeds, and how often it catches a model that is worse.
+"""How often `diff --fail-if-worse` fails between seeds, and how often it catches a model that is worse."""
 
-The allowance for a seed's noise was chosen on `skew/clothes`, `skew/mengniu` and `skew/tablet`.
-"""
-
+from collections.abc import Iterator
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -11,23 +9,35 @@ import numpy as np
 
 from benchmarks.common import SKEW, print_table, read, run_parts
 from termsift import TagClassifier, TermClassifier, diff
+from termsift.evaluate.paired_scores import PairedScores
 
 TASKS = [*SKEW, "topics/banking77", "topics/weibo_emotion", "tags/banking", "scope/clinc150"]
 SEEDS = range(4)
+# Worse models are trained on these shares of the rows.
+SHARES = np.linspace(0.2, 0.8, 13)
 
 
 def seeds(corpora: Path) -> None:
-    head = [
-        "Task",
-        "Answers that a seed changes",
-        "Fails between seeds",
-        "Macro-F1 with a quarter of the rows",
-        "Fails then",
-    ]
-    print_table(head, (measure(corpora, task) for task in TASKS))
+    """Between models that differ only in their seed."""
+    rows = []
+    for task in TASKS:
+        pairs = list(between_seeds(corpora, task))
+        failed = sorted(loss(pair) for pair in pairs if pair.is_worse)
+        hidden = 100 * float(np.mean([pair.macro_f1.possible_loss for pair in pairs]))
+        rows.append([task, fails(pairs), ", ".join(f"{points:.1f}" for points in failed), hidden])
+    print_table(["Task", "Fails between seeds", "Points lost in those", "Loss that could be hidden"], rows)
 
 
-def measure(corpora: Path, task: str) -> list[object]:
+def losses(corpora: Path) -> None:
+    """Against models of fewer rows, by the points of macro-F1 that they lose on the test file."""
+    rows = []
+    for task in SKEW:
+        pairs = list(against_fewer_rows(corpora, task))
+        rows.append([task, *(fails([pair for pair in pairs if round(loss(pair)) == n]) for n in range(5))])
+    print_table(["Fails at a loss of about", *range(5)], rows)
+
+
+def between_seeds(corpora: Path, task: str) -> Iterator[PairedScores]:
     train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
     labels, truth, make = train.labels, test.labels, TermClassifier
     if task.startswith("tags/"):
@@ -35,21 +45,29 @@ def measure(corpora: Path, task: str) -> list[object]:
         make = TagClassifier
     elif task.startswith("scope/"):
         make = partial(TermClassifier, other="oos")
-    compared = partial(diff, X=test.texts, y=truth, top=0)
-
     models = [make(random_state=seed).fit(train.texts, labels) for seed in SEEDS]
-    pairs = [compared(old, new) for old, new in permutations(models, 2)]
-    kept = np.random.default_rng(0).permutation(len(labels))[: len(labels) // 4]
-    starved = make().fit([train.texts[at] for at in kept], [labels[at] for at in kept])
-    losses = [compared(model, starved) for model in models]
-    return [
-        task,
-        float(np.mean([pair.answers.changed for pair in pairs])),
-        f"{sum(pair.is_worse for pair in pairs)} of {len(pairs)}",
-        100 * float(np.mean([one.scores.macro_f1.new - one.scores.macro_f1.old for one in losses])),
-        f"{sum(one.is_worse for one in losses)} of {len(losses)}",
-    ]
+    for old, new in permutations(models, 2):
+        yield diff(old, new, test.texts, truth, top=0).scores
+
+
+def against_fewer_rows(corpora: Path, task: str) -> Iterator[PairedScores]:
+    train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+    models = [TermClassifier(random_state=seed).fit(train.texts, train.labels) for seed in SEEDS[:2]]
+    random, n_rows = np.random.default_rng(0), len(train.texts)
+    for share in SHARES:
+        kept = train.take(random.permutation(n_rows)[: int(share * n_rows)])
+        starved = TermClassifier().fit(kept.texts, kept.labels)
+        for model in models:
+            yield diff(model, starved, test.texts, test.labels, top=0).scores
+
+
+def loss(scores: PairedScores) -> float:
+    return 100 * (scores.macro_f1.old - scores.macro_f1.new)
+
+
+def fails(pairs: list[PairedScores]) -> str:
+    return f"{sum(pair.is_worse for pair in pairs)} of {len(pairs)}"
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, seeds)
+    run_parts(__doc__, seeds, losses)
