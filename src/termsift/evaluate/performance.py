@@ -10,7 +10,8 @@ from termsift.evaluate.intervals import f1_bounds, mean_f1_bounds, rate_bounds
 from termsift.linear.metrics import NO_TAG as NO_TAG
 from termsift.linear.metrics import Cell as Cell
 from termsift.linear.metrics import Confusion, count_by
-from termsift.linear.statistics import Interval, as_interval, effective_size, ratio
+from termsift.linear.statistics import Interval as Interval
+from termsift.linear.statistics import as_interval, effective_size, ratio
 from termsift.model.model import Model
 from termsift.model.training_record import Tradeoff
 
