@@ -11,7 +11,7 @@ from termsift.files.streams import BLOCK_BYTES
     [
         *[("𠮷野家不错", "好评", one) for one in ("utf-8", "utf-8-sig", "gb18030", "utf-16")],
         ("服務很好，質量也不錯", "好評", "cp950"),
-        ("Cheap at £5", "good", "cp1252"),
+        ("It’s a very good kettle and it was cheap at £5", "good", "cp1252"),
         ("Untidy â€™ Ã¼ but UTF-8", "good", "utf-8"),
     ],
 )
@@ -64,7 +64,6 @@ def test_a_late_line_in_another_encoding_is_named(save, pairs):
     ("content", "options", "message"),
     [
         (bytes(range(0x80, 0x100)) * 9, {}, "`encoding=`"),
-        ("text,label\ngood,a\n".encode("utf-16-le"), {}, "utf-16-le"),
         (b"text,label\ngood,a\n", {"encoding": "utf-16"}, "not valid utf-16"),
         (b"text,label\n", {"encoding": "klingon"}, "Unknown encoding"),
         (b"text,label\n", {"encoding": "zlib"}, "Unknown encoding"),
@@ -85,9 +84,13 @@ def test_unreadable_bytes_are_refused(save, pairs, content, options, message):
         ("Głośnik działa świetnie i dźwięk jest czysty", "cp1250"),
         ("очень плохо и очень медленно", "cp1251"),
         ("Ürün çok güzel ve kargo hızlıydı teşekkürler", "cp1254"),
-        ("房間很乾淨～服務也很好‧下次還會再來", "cp950"),
+        ("房間很乾淨，服務也很好，下次還會再來", "cp950"),
         ("呢間酒店嘅房間好乾淨，服務都幾好", "big5hkscs"),
         ("很好", "utf-32"),
+        ("Příliš hlučný a špatně těsní už po týdnu používání", "iso8859-2"),
+        ("очень плохо и очень медленно", "cp866"),
+        ("音がとても良くて、毎日使っています", "iso2022_jp"),
+        *[(text, f"utf-16-{end}") for text in ("Works well", "质量很好") for end in ("le", "be")],
     ],
 )
 def test_other_encodings_are_told_apart(save, pairs, text, encoding):
@@ -96,7 +99,7 @@ def test_other_encodings_are_told_apart(save, pairs, text, encoding):
 
 def test_the_euro_of_code_page_936(save, pairs):
     content = "text,label\n这个杯子质量很好，只要5$,a\n物流太慢了，等了一个星期,b\n".encode("gbk")
-    assert pairs(save(content.replace(b"$", b"\x80")))[0] == ("这个杯子质量很好，只要5€", "a")
+    assert pairs(save(content.replace(b"$", b"\x80")), encoding="gbk")[0] == ("这个杯子质量很好，只要5€", "a")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "cp950"])
@@ -104,7 +107,16 @@ def test_a_cut_character_is_named_or_passed_over(save, pairs, notes, encoding):
     text = "房間很乾淨，服務也很好" if encoding == "cp950" else "房间很干净，服务也很好"
     whole = text.encode(encoding)
     path = save(b"text,label\n" + b"".join(one + b",a\n" for one in (whole, whole[:-1], whole, whole)))
-    with pytest.raises(TermsiftError, match=rf"Line 3 .* not valid {encoding} .*`skip_damaged=True`"):
+    named = {} if encoding == "utf-8" else {"encoding": encoding}
+    with pytest.raises(TermsiftError, match=r"damaged.*`encoding=`"):
         pairs(path)
-    assert [label for _, label in pairs(path, skip_damaged=True)] == ["a", None, "a", "a"]
+    with pytest.raises(TermsiftError, match=rf"Line 3 .* not valid {encoding} .*`skip_damaged=True`"):
+        pairs(path, **named)
+    assert [label for _, label in pairs(path, skip_damaged=True, **named)] == ["a", None, "a", "a"]
     assert "1 damaged text: row 3" in notes[-1]
+
+
+@pytest.mark.parametrize("text", ["<meta charset=gbk> très bien", "a \0 b", "\x1b[1mbold\x1b(B", "1 +AGE- 2"])
+def test_valid_utf_8_is_never_guessed_at(save, pairs, notes, text):
+    assert pairs(save(f"text,label\n{text},a\n")) == [(text, "a")]
+    assert not [note for note in notes if "encoding" in note]

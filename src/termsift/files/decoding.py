@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, filterfalse, pairwise
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
@@ -18,16 +18,19 @@ _SMALL_BLOCK_BYTES = 2**14
 EVIDENCE_BYTES = 2**16
 _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", codecs.BOM_UTF8: "utf-8"}
 _MARKS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_MULTIBYTE = ("utf-8", "gb18030", "big5hkscs", "cp932", "cp949", "euc_jis_2004")
-# A few accents in English fit many code pages about equally, and this one is by far the commonest.
-_PRIORS = {"cp1252": 1.5}
-_DOUBTFUL = 0.1
-_ASCII = bytes(range(0x80))
+# UTF-16 without its mark has a zero in its first line, and ISO-2022 has escapes. Both can pass for ASCII.
+_NOT_REALLY_ASCII = re.compile(rb"\A[^\n\0]*+(?:\0|\n\0[^\n]*+\n\0)|\x1b\$[@B()]")
+# A little ASCII shows chardet the language, and much would drown a few lines in another.
+_CONTEXT_BYTES = 100
+# In other encodings, under half of the characters happen to be valid UTF-8.
+_SOUND_FOR_EACH_DAMAGED = 4
+# Some code pages accept any bytes, so chardet names one even for noise, with next to no confidence.
+_LEAST_CONFIDENCE = 0.02
 _WAY_OUT = "Save it as UTF-8, or name its encoding with `encoding=`"
 
 
 def _euro_or_fail(error: UnicodeError) -> tuple[str, int]:
-    """Windows writes € in code page 936 as a byte that GBK and GB18030 lack."""
+    """€ for the byte that Windows writes it as in code page 936, which Python's GBK and GB18030 lack."""
     if (
         isinstance(error, UnicodeDecodeError)
         and error.encoding[:2] == "gb"
@@ -146,6 +149,7 @@ def _whole_lines(name: str, pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def open_text(file: File, encoding: str | None, marks_damage: bool = False) -> Text:
+    """The file with the encoding that was named, or else the one that its bytes show."""
     if encoding:
         return Text(file, known_encoding(encoding), marks_damage)
     evidence = evidence_of(file)
@@ -153,6 +157,7 @@ def open_text(file: File, encoding: str | None, marks_damage: bool = False) -> T
 
 
 def known_encoding(encoding: str) -> str:
+    """Python's name for an encoding that a user named."""
     try:
         "a".encode(encoding)
     except (LookupError, ValueError):
@@ -164,60 +169,49 @@ def known_encoding(encoding: str) -> str:
 
 def evidence_of(file: File) -> bytes:
     """The file's byte-order mark, or else its first lines that are not ASCII, however far in."""
-    if mark := next(filter(file.start(4).startswith, _MARKS), None):
+    start = file.start(EVIDENCE_BYTES)
+    if mark := next(filter(start.startswith, _MARKS), None):
         return mark
+    if _NOT_REALLY_ASCII.search(start):
+        return start
     found = bytearray()
-    for block in _whole_lines(file.name, _pieces(file)):
-        for line in [] if block.isascii() else block.splitlines():
-            if rest := line.lstrip(_ASCII):
-                found += line[-len(rest) - 200 :] + b"\n"
+    for block in filterfalse(bytes.isascii, _whole_lines(file.name, _pieces(file))):
+        for before, line in pairwise([b"", *block.splitlines(keepends=True)]):
+            if not line.isascii():
+                found += (before[-_CONTEXT_BYTES:] if before.isascii() else b"") + line
         if len(found) >= EVIDENCE_BYTES:
             break
     return bytes(found)
 
 
 def unicode_form(evidence: bytes) -> str | None:
-    """The form of Unicode that needs no guess, since it is marked or is valid UTF-8."""
-    with suppress(UnicodeError):
-        evidence.decode()
-        return "utf-8"
-    return _MARKS.get(evidence)
+    """The encoding if it needs no guess: the one that is marked, or UTF-8, with at most a little damage."""
+    if evidence in _MARKS:
+        return _MARKS[evidence]
+    if evidence.isascii():
+        return None if _NOT_REALLY_ASCII.search(evidence) else "utf-8"
+    sound = evidence.decode(errors="ignore")
+    n_damaged = len(evidence.decode(errors="replace")) - len(sound)
+    n_sound = len(sound) - len(sound.encode("ascii", "ignore"))
+    return "utf-8" if n_sound >= _SOUND_FOR_EACH_DAMAGED * n_damaged else None
 
 
 def guess_encoding(name: str, evidence: bytes) -> str:
     """chardet's choice. It is only the likeliest, so a note shows a piece of the text."""
-    confidence, encoding = _detect(evidence)
-    if confidence < _DOUBTFUL and encoding not in _MULTIBYTE:
-        # One damaged character rules out the true encoding, and leaves only those that accept any byte.
-        for candidate in _MULTIBYTE:
-            sound = evidence.decode(candidate, "ignore").encode(candidate, "ignore")
-            if 2 * len(sound.translate(None, _ASCII)) > len(evidence.translate(None, _ASCII)):
-                found = _detect(sound)
-                if found[1] == candidate and found[0] > max(confidence, _DOUBTFUL):
-                    confidence, encoding = found
-    if not encoding or confidence < _DOUBTFUL / 20:
-        raise TermsiftError(f"{name} is not text in any one encoding that can be told. {_WAY_OUT}.")
-    if encoding == "big5hkscs":
-        # Windows' Big5 has other signs at some codes, such as ～, but lacks Hong Kong's characters.
-        lost = {one: evidence.decode(one, "replace").count("\ufffd") for one in ("cp950", encoding)}
-        encoding = min(lost, key=lost.__getitem__)
-    if encoding != "utf-8":
-        excerpt = _excerpt(evidence[:1000].decode(encoding, "replace"))
-        progress.note(f"Reading {name} as {encoding}: {excerpt!r}. If it looks wrong, use `encoding=`.")
+    import chardet
+
+    guess = chardet.detect(evidence, prefer_superset=True, compat_names=False)
+    encoding = guess["encoding"]
+    if not encoding or guess["confidence"] < _LEAST_CONFIDENCE:
+        raise TermsiftError(
+            f"{name} is not text in any one encoding that can be told, or has a damaged character. {_WAY_OUT}."
+        )
+    excerpt = _excerpt(evidence.decode(encoding, "replace"))
+    progress.note(f"Reading {name} as {encoding}: {excerpt!r}. If it looks wrong, use `encoding=`.")
     return encoding
 
 
-def _detect(evidence: bytes) -> tuple[float, str]:
-    import chardet
-
-    era = chardet.EncodingEra.MODERN_WEB
-    guesses = chardet.detect_all(evidence, ignore_threshold=True, encoding_era=era, compat_names=False)
-    odds = {guess["encoding"] or "": guess["confidence"] for guess in guesses}
-    best = max(odds, key=lambda encoding: odds[encoding] * _PRIORS.get(encoding, 1))
-    return odds[best], best
-
-
 def _excerpt(text: str) -> str:
-    line = text.partition("\n")[0]
-    first = next((at for at, character in enumerate(line) if not character.isascii()), 0)
-    return line[max(0, first - 15) :][:40]
+    """The piece of a line around the first character that is not ASCII."""
+    found = re.search(r".{0,15}[^\0-\x7f].{0,24}", text)
+    return (found[0] if found else text[:40]).splitlines()[0]
