@@ -13,7 +13,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache on disk, which here only saves time: no fault in it may stop the work."""
+    """numba's cache on disk, which here only saves time: no fault in it may stop the work.
+
+    With plain `cache=True` a damaged file or a full disk is a crash, and a race can load the wrong code.
+    numba has no public way to mend that, so pyproject.toml bounds its version.
+    """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -34,14 +38,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # No cache folder is writable.
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, cache on disk, and run without the GIL.
+    """The function as a kernel: compiled on first use, cached on disk, and run without the GIL.
 
     numba checks only a kernel's own file for changes, so what a kernel calls must be in that file.
     """

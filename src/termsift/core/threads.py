@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """Read `n_jobs` as scikit-learn does: None is one thread, -1 every core, -2 all but one."""
+    """The number of threads for `n_jobs`. As in scikit-learn, None is one and -1 is one for each core."""
     if n_jobs is None:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
@@ -31,7 +31,7 @@ def thread_count(n_jobs: int | None) -> int:
 def map_threads(
     work: Callable[[Item], Value], items: Sequence[Item], n_jobs: int | None, stage: str | None = None
 ) -> list[Value]:
-    """Apply `work` to each item, in order, and report progress under the name `stage` if there is one."""
+    """The result of `work` for each item, in order. Progress is reported under `stage`, if there is one."""
     threads = min(thread_count(n_jobs), len(items))
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
     # A new thread would not know who listens to its progress and notes.
