@@ -85,3 +85,13 @@ def test_a_merged_label_covers_its_rows(tmp_path, pairs):
         sheet.write("B3", "label")
         sheet.merge_range("B4:B7", "good")
     assert pairs(path) == [("one", "good"), ("two", "good"), ("three", "good"), ("four", None)]
+
+
+@pytest.mark.parametrize("huge", [10**9, -3 * 10**12, 1.5e30])
+def test_a_number_too_large_for_the_duration_that_it_is_shown_as(tmp_path, cells, huge):
+    with xlsxwriter.Workbook(path := tmp_path / "hours.xlsx") as book:
+        sheet, hours = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss"})
+        sheet.write_column("A1", ["text", "one", "two", "three"])
+        sheet.write_column("B1", ["took", huge, 1.25], hours)
+        sheet.write_formula("B4", "=B2", hours, huge)
+    assert cells(path)["took"] == [huge, timedelta(hours=30), huge]

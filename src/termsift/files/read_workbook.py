@@ -1,12 +1,14 @@
 """Read the data sheet of an Excel or WPS workbook."""
 
+import io
 import re
 import zipfile
 import zlib
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from python_calamine import (
     CalamineError,
@@ -26,22 +28,29 @@ from termsift.files.part import Part, Row, Source, head, in_chunks
 from termsift.files.streams import File
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?r="([A-Z]+)(\d+)"[^<>]*(?<!/)>')
+_STYLED_NUMBER = re.compile(
+    rb'<(?:\w+:)?c\b[^<>]*?(?P<style> s="\d+")[^<>]*(?<!/)>(?:<(?:\w+:)?f\b[^<>]*>(?:[^<>]*</[\w:]+>)?)?'
+    rb"<(?:\w+:)?v>(?P<number>-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)<"
+)
+_MOST_DAYS = timedelta.max.days
 _FAILURES = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 def open_workbook(file: File, source: Source) -> Part:
+    """The table on the sheet that `source` names, or else on the one that holds the data."""
     path = file.plain_path()
     try:
         if zipfile.is_zipfile(path):
             _check_size(file.name, path)
-        # Given a path, the library would trust its extension.
-        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            if source.sheet:
-                sheet = _named_sheet(file.name, book.sheet_names, source.sheet)
-                rows = _rows(book, sheet)
-            else:
-                sheet, rows = _data_sheet(file.name, book, source)
-            name = f"{file.name} (sheet {sheet})" if len(book.sheet_names) > 1 else file.name
+        try:
+            # Given a path, the library would trust its extension.
+            with path.open("rb") as stream:
+                name, rows = _read_sheet(file.name, stream, source)
+        except BaseException as error:
+            # A panic in Rust arrives as a class that no module exports.
+            if type(error).__name__ not in ("OverflowError", "PanicException"):
+                raise
+            name, rows = _read_sheet(file.name, _with_huge_numbers_unformatted(file.name, path), source)
     except _FAILURES:
         raise TermsiftError(
             f"{file.name} cannot be read as a workbook: it is damaged, has a password, or is another kind of "
@@ -53,8 +62,44 @@ def open_workbook(file: File, source: Source) -> Part:
     )
 
 
+def _read_sheet(name: str, stream: BinaryIO, source: Source) -> tuple[str, list[Row]]:
+    """What messages call the data sheet, and its rows."""
+    with CalamineWorkbook.from_filelike(stream) as book:
+        if source.sheet:
+            sheet = _named_sheet(name, book.sheet_names, source.sheet)
+            rows = _rows(book, sheet)
+        else:
+            sheet, rows = _data_sheet(name, book, source)
+        return f"{name} (sheet {sheet})" if len(book.sheet_names) > 1 else name, rows
+
+
+def _with_huge_numbers_unformatted(name: str, path: Path) -> BinaryIO:
+    """A copy of the workbook in which no number too large for a `timedelta` is shown as a duration.
+
+    The library fails on such a cell, and has no way to give its number.
+    """
+
+    def unformatted(cell: re.Match[bytes]) -> bytes:
+        return cell[0].replace(cell["style"], b"", 1) if abs(float(cell["number"])) >= _MOST_DAYS else cell[0]
+
+    copy, is_mended = io.BytesIO(), False
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as old, zipfile.ZipFile(copy, "w") as new:
+            for member in old.namelist():
+                mended = _STYLED_NUMBER.sub(unformatted, content := old.read(member))
+                new.writestr(member, mended)
+                is_mended |= mended != content
+    if not is_mended:
+        raise TermsiftError(
+            f"A cell of {name} cannot be read, as when a huge number is shown as a duration. "
+            "Save the file as CSV."
+        )
+    copy.seek(0)
+    return copy
+
+
 def _check_size(name: str, path: Path) -> None:
-    """The library unpacks a sheet whole, and sets aside memory for every cell up to the farthest one."""
+    """Refuse a sheet that spans too many cells: the library sets aside memory for all up to the farthest."""
     with zipfile.ZipFile(path) as archive:
         check_expansion(name, path.stat().st_size, sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
@@ -138,5 +183,5 @@ def _rows(book: CalamineWorkbook, name: str) -> list[Row]:
 
 
 def _whole(cell: Any) -> Any:
-    """A workbook stores every number as a float."""
+    """The cell, as an int if it is a whole number. A workbook stores every number as a float."""
     return int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 2**63 else cell

@@ -4,7 +4,6 @@ import io
 import json
 import math
 import re
-import secrets
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +49,7 @@ def _quoted(text: str) -> str:
 
 
 def _lines_in_polars(columns: Sequence[Any], separator: str, guards: Sequence[bool]) -> tuple[bytes, int]:
-    """The same bytes, without making Python strings of the columns that are stored."""
+    """The same bytes and count, without making Python strings of the columns that are stored."""
     import polars as pl
 
     texts, n_guarded = {}, 0
@@ -95,24 +94,16 @@ def _as_strings(column: Any) -> "pl.Series":
 
 
 def json_lines(records: Iterable[dict[str, Any]]) -> bytes:
-    # One call for all the records is twice as quick. A mark that no record can hold shows where each ends.
-    mark = secrets.token_hex(16)
-    marked = [item for record in records for item in (record, mark)]
-    encode = json.JSONEncoder(
-        ensure_ascii=False, check_circular=False, allow_nan=False, default=cell_text
-    ).encode
-    try:
-        text = encode(marked)
-    except ValueError:
-        text = encode(_finite(marked))
-    text = f"{text[1:-1]}, ".replace(f', "{mark}", ', "\n") if marked else ""
+    """A line of strict JSON for each record, as UTF-8."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=cell_text).encode
+    text = "".join(f"{encode(_finite(record))}\n" for record in records)
     # Many readers would end a line at these.
     text = text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
     return text.encode(errors="backslashreplace")
 
 
 def _finite(cell: Any) -> Any:
-    """JSON has no NaN and no infinity."""
+    """The cell with NaN as None and an infinity as text, at any depth. JSON has neither."""
     if isinstance(cell, float) and not math.isfinite(cell):
         return cell_text(cell) or None
     if isinstance(cell, dict):
