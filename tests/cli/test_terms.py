@@ -10,7 +10,7 @@ from rich.cells import cell_len
 import termsift
 from termsift import TermVectorizer, scores
 from termsift.data import sampling
-from termsift.explore import breakdown
+from termsift.explore import grouping
 from termsift.files import dataset
 from termsift.model.overrides import Override
 from termsift.render import results
@@ -196,7 +196,7 @@ def test_a_model_is_told_from_a_table_by_its_content(cli, model_file, english):
     ],
 )
 def test_mistakes(cli, write_csv, rows, model_file, monkeypatch, arguments, message):
-    monkeypatch.setattr(breakdown, "MAX_VALUES", 50)
+    monkeypatch.setattr(grouping, "MAX_VALUES", 50)
     write_csv("a.csv", rows, HEADER)
     Path("model.json").write_bytes(model_file.read_bytes())
     Path("cut.json").write_bytes(model_file.read_bytes()[:500])

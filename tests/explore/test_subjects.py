@@ -55,7 +55,7 @@ def test_texts_without_labels_go_by_their_prediction(write_csv):
 
 
 def test_a_large_class_is_sampled_and_a_rare_one_is_read_whole(write_csv, monkeypatch):
-    monkeypatch.setattr("termsift.explore.subjects.SAMPLE_TEXTS", 19)
+    monkeypatch.setattr("termsift.explore.text_sample.SAMPLE_TEXTS", 19)
     table = write_csv("t.csv", [*REVIEWS[:3], *((f"早餐好 {n}", "good") for n in range(99))])
     assert [entry.texts for entry in find_subjects(MODEL, dataset(table)).classes] == [3, 10]
 

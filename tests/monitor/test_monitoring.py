@@ -9,7 +9,7 @@ from benchmarks.common import Split, read
 from benchmarks.monitoring import planted, scattered
 from termsift import monitor
 from termsift.model.overrides import Override
-from termsift.monitor.changes import Table
+from termsift.monitor.changes import FourfoldTable
 from termsift.monitor.shares import ErrorRates
 
 MODEL = termsift.Model(["negative", "positive"], ["差", "好"], [[30, 0], [0, 30]], [0, 0], [0.2, 0.8])
@@ -72,7 +72,7 @@ def test_the_test_is_fishers_and_never_bolder():
     random = np.random.default_rng(0)
     n, m = random.integers(1, 500, (2, 500))
     a, b = random.binomial(n, random.random(500) / 2), random.binomial(m, 0.1)
-    exact, ours = hypergeom.sf(a - 1, n + m, a + b, n), np.exp(Table(a, n, b, m).log_p())
+    exact, ours = hypergeom.sf(a - 1, n + m, a + b, n), np.exp(FourfoldTable(a, n, b, m).log_p())
     assert (ours >= exact * (1 - 1e-6)).all()
     assert ours[exact < 1e-3] == pytest.approx(exact[exact < 1e-3], rel=0.1)
 

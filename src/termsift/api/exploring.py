@@ -32,6 +32,7 @@ def terms(
     score: str | None = None,
     themes: bool = False,
     tags: bool = False,
+    day_first: bool | None = None,
     **settings: Any,
 ) -> "TermListing | Themes | ModelTerms":
     """List the terms that set each class apart, with counts and a quote. No model is fitted.
@@ -53,6 +54,8 @@ def terms(
         List themes even if there seem to be labels.
     tags
         Each text has any number of tags, and each tag is listed as a class.
+    day_first
+        Whether 7/3/2024 is in March, if `by` holds dates and none of them settles that.
     settings
         `split`, `dictionary`, `stop_words`, `ban`, `whole_words`, `random_state` and `n_jobs`, as in
         `TermClassifier`. Here `whole_words` is True unless it is given.
@@ -65,7 +68,7 @@ def terms(
     """
     top = None if top is None else check_count("`top=`", top)
     if isinstance(X, Model) or hasattr(X, "model_"):
-        if y is not None or by is not None or score or themes or tags or settings:
+        if y is not None or by is not None or score or themes or tags or day_first is not None or settings:
             raise TermsiftError(
                 "A model's terms take only `top=`. For the other settings, give labelled texts."
             )
@@ -77,7 +80,7 @@ def terms(
     checked = checked_settings(settings, TERM_SETTINGS, whole_words=True, beginnings=False)
     names, columns = splitting(X, by)
     if not themes and (dataset := _labelled(X, y, names, columns, tags)):
-        return list_class_terms(dataset, checked, score or "chi2", top or _TOP, names)
+        return list_class_terms(dataset, checked, score or "chi2", top or _TOP, names, day_first)
     if score or tags:
         raise TermsiftError("`score=` and `tags=True` need labels. Name their column with `label=`.")
     dataset = as_dataset(X, labels="ignored", others=columns)
@@ -87,7 +90,7 @@ def terms(
         )
     from termsift.explore.themes import find_themes  # It alone needs scikit-learn.
 
-    return find_themes(dataset, checked, top, names)
+    return find_themes(dataset, checked, top, names, day_first)
 
 
 def subjects(
@@ -98,6 +101,7 @@ def subjects(
     *,
     top: int = _TOP,
     tags: bool = False,
+    day_first: bool | None = None,
     **settings: Any,
 ) -> Subjects:
     """List what each class is about: the nouns that set it apart, what is said of each, and quotes.
@@ -106,7 +110,7 @@ def subjects(
     ----------
     X, y
         As in `train`. With a `model` the labels may be missing.
-    by, tags
+    by, tags, day_first
         As in `terms`.
     model
         The model that judges the clauses. Without one, a model is trained on the texts.
@@ -125,7 +129,7 @@ def subjects(
             )
         model = as_model(model)
         texts = as_dataset(X, y, labels="optional", others=columns, model=model, tags=model.gives_tags)
-        return find_subjects(model, texts, top, names)
+        return find_subjects(model, texts, top, names, day_first)
     from termsift.evaluate.training_summary import train_model
     from termsift.learn.settings import checked_settings
 
@@ -134,7 +138,7 @@ def subjects(
         raise TermsiftError(
             "Subjects need labels or a model. Name the label column with `label=`, or give a model too."
         )
-    return find_subjects(train_model(dataset, checked).model, dataset, top, names)
+    return find_subjects(train_model(dataset, checked).model, dataset, top, names, day_first)
 
 
 def splitting(X: Any, by: Any) -> tuple[list[str], dict[str, Any]]:

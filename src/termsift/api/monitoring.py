@@ -9,7 +9,7 @@ from termsift.api.inputs import as_dataset, as_model, column_name
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError, check_choice, check_count
 from termsift.core.wording import free_name
-from termsift.explore.periods import PERIODS
+from termsift.explore.grouping import PERIODS
 from termsift.files.table import Table
 from termsift.monitor.census import take_census
 from termsift.monitor.monitoring import Monitoring, summarise
@@ -97,7 +97,7 @@ def monitor(
     model, top = as_model(model), check_count("`top=`", top)
     if period is not None:
         check_choice("period", period, PERIODS)
-    if date is None and (period is not None or day_first is not None):
+    if date is None and (period is not None or (day_first is not None and by is None)):
         raise TermsiftError("`period=` and `day_first=` are about dates. Name their column with `date=`.")
     names, columns = splitting(X, by)
     date_name = free_name("date", names)

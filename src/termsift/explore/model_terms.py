@@ -25,15 +25,18 @@ class ModelTerms(TableResult, view="terms.show_model_terms"):
         The phrases that decide a text whatever its terms say.
     top
         How many of them each class shows in a table or a dictionary; None is all.
+    gives_tags
+        Whether the classes are tags.
     """
 
     classes: dict[Label, list[ListedTerm]]
     overrides: list[Override]
     top: int | None
+    gives_tags: bool
 
     @staticmethod
     def of(model: Model, top: int | None) -> "ModelTerms":
-        return ModelTerms(model.terms_by_class(), list(model.overrides), top)
+        return ModelTerms(model.terms_by_class(), list(model.overrides), top, model.gives_tags)
 
     def families(self, label: Label, n: int) -> list[list[ListedTerm]]:
         """A class's first `n` families of words, such as `refun*` with `ref*` and `refund`, by their best."""

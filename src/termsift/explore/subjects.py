@@ -1,7 +1,7 @@
 """What each class is about: the nouns in the clauses that speak for it, and what is said of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -13,27 +13,17 @@ from scipy import sparse
 from termsift.core import progress
 from termsift.core.arrays import Array, Label, Matrix
 from termsift.core.results import TableResult
-from termsift.data.dataset import Batch, Dataset, content_keys
+from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import LabelMatcher
-from termsift.data.shortlist import Shortlist
-from termsift.explore.breakdown import (
-    Split,
-    shown_values,
-    split_columns,
-    split_document,
-    split_rows,
-    splitting_columns,
-    values_of,
-)
+from termsift.explore.breakdown import Split, split_columns, split_document, split_rows
+from termsift.explore.grouping import group_rows
 from termsift.explore.quotes import Excerpt, excerpt, label_pairs
+from termsift.explore.text_sample import TEXT_CHARACTERS, TextSample, sample_texts
 from termsift.model.answers import Scored
 from termsift.model.model import Model
 from termsift.text.matching import Matcher
 from termsift.text.nouns import NounMatcher, clauses_of, words_in
 
-# The classes share this many texts equally, and each text is read this far.
-SAMPLE_TEXTS = 20_000
-TEXT_CHARACTERS = 2_000
 _SCORES_AT_ONCE = 2_000_000
 _MIN_TEXTS = 2
 _MOST_NOUNS = 5_000
@@ -77,10 +67,13 @@ class Subjects(TableResult, view="terms.show_subjects"):
         is `said` of them, and `quotes`.
     by
         The columns that split the counts.
+    gives_tags
+        Whether the classes are tags.
     """
 
     classes: list[ClassSubjects]
     by: list[str]
+    gives_tags: bool
 
     def to_columns(self) -> Mapping[str, Any]:
         rows = [
@@ -106,13 +99,6 @@ class Subjects(TableResult, view="terms.show_subjects"):
         return {"classes": classes}
 
 
-class Row(NamedTuple):
-    """A sampled text, with its values in the splitting columns."""
-
-    text: str
-    values: tuple[str, ...]
-
-
 class Mentions(NamedTuple):
     """Uses of nouns in clauses that speak for a label of their text. The arrays have shape (n_mentions,)."""
 
@@ -129,77 +115,31 @@ class Mentions(NamedTuple):
         return sparse.csr_matrix((np.ones(len(self.text), bool), cells), (n_texts, n_labels * n_nouns))
 
 
-def find_subjects(model: Model, dataset: Dataset, top: int = 20, by: Sequence[str] = ()) -> Subjects:
-    """A text belongs to the class of its label or, if the model has no such class, to the predicted one."""
-    columns = splitting_columns(dataset, by)
-    size = SAMPLE_TEXTS // len(model.labels_) + 1
-    sample = sample_rows(dataset, partial(_labelled_or_predicted, model), size, columns)
-    reader = SubjectReader(model, {k: [row.text for row in rows] for k, rows in sample.items()})
-    split = RowSplitter(columns, list(chain.from_iterable(sample.values())))
-
-    classes = []
+def find_subjects(
+    model: Model, dataset: Dataset, top: int = 20, by: Sequence[str] = (), day_first: bool | None = None
+) -> Subjects:
+    """Each class's first `top` subjects. A text with no label that the model knows goes by its prediction."""
+    groupings = group_rows(dataset, by, day_first=day_first)
+    sample = sample_texts(dataset, partial(_labelled_or_predicted, model), len(model.labels_), groupings)
+    reader, classes = SubjectReader(model, sample), []
     for k, label in enumerate(model.labels_.tolist()):
-        if k < len(model.classes_) or k in sample:
-            ranked, own = reader.ranked(k), np.flatnonzero(reader.labels == k)
-            subjects = reader.describe(k, ranked[:top], split)
-            classes.append(ClassSubjects(label, len(own), subjects, len(ranked), split.count(own)))
-    return Subjects(classes, columns)
-
-
-def sample_rows(
-    dataset: Dataset, classify: Callable[[Batch], tuple[Array, Array]], size: int, columns: Sequence[str] = ()
-) -> dict[int, list[Row]]:
-    """Up to `size` different rows for each class. `classify` gives pairs of a row and a class of it."""
-    return dataset.total(partial(_sample, classify, size, columns), "Sampling").groups()
-
-
-def offer_rows(
-    sample: Shortlist[Row], batch: Batch, rows: Array, classes: Array, columns: Sequence[str] = ()
-) -> None:
-    """Offer the rows that have a text, each under the class beside it."""
-    rows, classes = rows[batch.has_text[rows]], classes[batch.has_text[rows]]
-    values = [values_of(batch.cells[column]) for column in columns]
-    keys = batch.keys
-    for column in values:
-        keys = keys * np.uint64(3) + content_keys(column)
-
-    def row(at: int) -> Row:
-        return Row(batch.texts[rows[at]][:TEXT_CHARACTERS], tuple(column[rows[at]] for column in values))
-
-    sample.offer(classes, np.zeros(len(rows)), keys[rows], row)
-
-
-class RowSplitter:
-    """Counts some of a sample's rows by their values."""
-
-    def __init__(self, columns: Sequence[str], rows: Sequence[Row]) -> None:
-        self._numbered = {}
-        for at, column in enumerate(columns):
-            shown = shown_values(column, Counter(row.values[at] for row in rows))
-            place = {value: number for number, value in enumerate(dict.fromkeys(shown.values()))}
-            self._numbered[column] = (
-                list(place),
-                np.array([place[shown[row.values[at]]] for row in rows], int),
-            )
-
-    def count(self, rows: Array) -> Split[int]:
-        return {
-            column: dict(zip(values, np.bincount(numbers[rows], minlength=len(values)).tolist(), strict=True))
-            for column, (values, numbers) in self._numbered.items()
-        }
+        own = np.flatnonzero(sample.labels == k)
+        if k < len(model.classes_) or len(own):
+            ranked = reader.ranked(k)
+            subjects = reader.describe(k, ranked[:top])
+            classes.append(ClassSubjects(label, len(own), subjects, len(ranked), sample.split(own)))
+    return Subjects(classes, [grouping.column for grouping in groupings], model.gives_tags)
 
 
 class SubjectReader:
     """Learns the nouns of a sample, and tells which of them set each label apart, and what is said of them.
 
-    The sample has texts for each position in `Model.labels_`.
+    The sample's classes are positions in `Model.labels_`.
     """
 
-    def __init__(self, model: Model, sample: Mapping[int, list[str]]) -> None:
+    def __init__(self, model: Model, sample: TextSample) -> None:
         progress.advance("Finding subjects", 0)
-        self.model = model
-        self.texts = list(chain.from_iterable(sample.values()))
-        self.labels = np.repeat(np.array(list(sample), int), list(map(len, sample.values())))
+        self.model, self.texts, self.labels, self._split = model, sample.texts, sample.labels, sample.split
         clauses, self.sources = _cut(self.texts)
         self.words = words_in(clauses, model.rules.dictionary)
         uses = Counter(chain.from_iterable(self.words.nouns))
@@ -251,7 +191,7 @@ class SubjectReader:
         order = np.lexsort((nouns, -(inside**0.7) * (own / (own + other)) ** 2 * self._weights[nouns]))
         return nouns[order][texts[order] >= _MIN_TEXTS].tolist()
 
-    def describe(self, k: int, nouns: Sequence[int], split: RowSplitter | None = None) -> list[Subject]:
+    def describe(self, k: int, nouns: Sequence[int]) -> list[Subject]:
         """These nouns as subjects of one label. No two lead with the same quote, if that can be helped."""
         mentions, subjects, quoted = self._mentions, [], set[str]()
         for noun in nouns:
@@ -262,7 +202,7 @@ class SubjectReader:
             quoted.update(best[:1])
             rows = np.unique(mentions.text[own])
             quotes = marked_clauses(word, best)
-            subjects.append(Subject(word, len(rows), said, quotes, split.count(rows) if split else {}))
+            subjects.append(Subject(word, len(rows), said, quotes, self._split(rows)))
         return subjects
 
 
@@ -333,18 +273,6 @@ def membership_of(model: Model, predicted: Array) -> Matrix:
     if model.gives_tags:
         return sparse.csr_matrix(predicted)
     return sparse.identity(len(model.labels_), bool, "csr")[predicted]
-
-
-def _sample(
-    classify: Callable[[Batch], tuple[Array, Array]],
-    size: int,
-    columns: Sequence[str],
-    batches: Iterable[Batch],
-) -> Shortlist[Row]:
-    sample = Shortlist[Row](size)
-    for batch in batches:
-        offer_rows(sample, batch, *classify(batch), columns)
-    return sample
 
 
 def _labelled_or_predicted(model: Model, batch: Batch) -> tuple[Array, Array]:

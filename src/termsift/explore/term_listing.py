@@ -11,20 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from termsift.core.arrays import Array, Label, Matrix
+from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult
 from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import UNLABELLED
 from termsift.data.sampling import classes_of
-from termsift.explore.breakdown import (
-    Breakdown,
-    Split,
-    break_down,
-    split_columns,
-    split_document,
-    split_rows,
-    splitting_columns,
-)
+from termsift.explore.breakdown import Split, split_columns, split_document, split_rows
 from termsift.explore.families import Candidate, Family, adjectives_in, group_families
+from termsift.explore.grouping import MAX_CELLS, Grouping, group_rows
 from termsift.explore.quotes import Excerpt, find_uses, quote_uses
 from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.settings import Settings
@@ -43,7 +37,7 @@ _COLUMNS = ("class", "term", "score", "texts", "rate", "other_texts", "other_rat
 
 
 @dataclass(frozen=True)
-class Counts:
+class TermRates:
     """The texts that hold a term, inside its class and outside, and their shares of all texts there."""
 
     texts: int
@@ -52,8 +46,8 @@ class Counts:
     other_rate: float | None
 
     @staticmethod
-    def of(inside: float, outside: float, size: float, total: float) -> "Counts":
-        return Counts(
+    def of(inside: float, outside: float, size: float, total: float) -> "TermRates":
+        return TermRates(
             round(inside),
             float(inside / size) if size else None,
             round(outside),
@@ -66,9 +60,9 @@ class TermRow:
     term: str
     variants: list[str]  # the near-duplicates that were folded into this row
     score: float
-    counts: Counts
+    counts: TermRates
     quote: Excerpt
-    by: Split[Counts]
+    by: Split[TermRates]
 
 
 @dataclass(frozen=True)
@@ -90,11 +84,14 @@ class TermListing(TableResult, view="terms.show_listing"):
         What ranks the terms, and the columns that split their counts.
     classes
         Each class's `label`, number of `texts`, and `terms`.
+    gives_tags
+        Whether the classes are tags.
     """
 
     score: str
     by: list[str]
     classes: list[ClassTerms]
+    gives_tags: bool
 
     def to_columns(self) -> Mapping[str, Any]:
         rows = [
@@ -118,10 +115,15 @@ class TermListing(TableResult, view="terms.show_listing"):
 
 
 def list_class_terms(
-    dataset: Dataset, settings: Settings, score: str, top: int, by: Sequence[str] = ()
+    dataset: Dataset,
+    settings: Settings,
+    score: str,
+    top: int,
+    by: Sequence[str] = (),
+    day_first: bool | None = None,
 ) -> TermListing:
-    """Counts are exact over all rows, also where the terms were found in a sample."""
-    scorer, splitting = find_score(score), splitting_columns(dataset, by)
+    """Each class's first `top` terms. Counts cover all rows, also where the terms were found in a sample."""
+    scorer, groupings = find_score(score), group_rows(dataset, by, day_first=day_first)
     corpus = read_corpus(dataset, replace(settings, whole_words=False))
     class_of = corpus.sample.class_of
     vocabulary, everything = corpus.vocabulary, corpus.everything
@@ -144,24 +146,17 @@ def list_class_terms(
             (k, family) for family in _families(corpus, columns[held], is_word[held], table, scores, top)
         ]
 
-    # A term may head a family in several classes, and is matched once.
-    heads, position = np.unique(
-        np.array([family.head.term for _, family in listed], object), return_inverse=True
-    )
-    matcher, owners = Matcher(heads.tolist(), settings.rules), np.array([k for k, _ in listed], int)
-    tags = corpus.sample.combinations
-    members = sparse.identity(len(corpus.classes), bool, "csr") if tags is None else sparse.csr_matrix(tags)
-    classify = partial(_classify, class_of, members)
-    splits = [
-        break_down(dataset, column, classify, matcher, position, owners, settings.n_jobs)
-        for column in splitting
+    sizes, n_rows = tally.class_sizes, Counter(k for k, _ in listed)
+    classes = [
+        ClassTerms(label, round(sizes[k]), [], {}, n_rows[k] == top) for k, label in enumerate(corpus.classes)
     ]
-    quotes = _quotes(dataset, corpus.classes, listed, settings)
-    return TermListing(
-        score,
-        splitting,
-        _classes(corpus.classes, tally.class_sizes, tally.n_documents, listed, splits, quotes, top),
-    )
+    for (k, family), quote in zip(listed, _quotes(dataset, corpus.classes, listed, settings), strict=True):
+        head, variants = family.head, [member.term for member in family.members]
+        counts = TermRates.of(head.inside, head.outside, sizes[k], tally.n_documents)
+        classes[k].terms.append(TermRow(head.term, variants, head.score, counts, quote, {}))
+    for grouping in groupings:
+        _add_split(classes, grouping, dataset, corpus, settings)
+    return TermListing(score, [grouping.column for grouping in groupings], classes, dataset.has_tags)
 
 
 def _quotes(
@@ -191,39 +186,58 @@ def _quotes(
     return quote_uses(matcher, best, _QUOTE_BYTES)
 
 
-def _classes(
-    labels: list[Label],
-    sizes: Array,
-    n_texts: float,
-    listed: list[tuple[int, Family]],
-    splits: list[Breakdown],
-    quotes: list[Excerpt],
-    top: int,
-) -> list[ClassTerms]:
-    def class_texts(k: int) -> Split[int]:
-        return {
-            split.column: {value: int(of_value[k]) for value, of_value in split.class_sizes.items()}
-            for split in splits
+def _add_split(
+    classes: list[ClassTerms], grouping: Grouping, dataset: Dataset, corpus: Corpus, settings: Settings
+) -> None:
+    """Fill in `by` of the classes and their terms, for each group that has labelled texts."""
+    rows = [(k, row) for k, entry in enumerate(classes) for row in entry.terms]
+    if len(grouping.names) * (len(rows) + len(classes)) > MAX_CELLS:
+        raise TermsiftError(
+            f"Splitting these terms by {grouping.column!r} takes over {MAX_CELLS:,} counts. "
+            "List fewer with `top=`."
+        )
+    tags = corpus.sample.combinations
+    members = sparse.identity(len(classes), bool, "csr") if tags is None else sparse.csr_matrix(tags)
+    listed = [(k, row.term) for k, row in rows]
+    count = partial(_count_groups, grouping, corpus.sample.class_of, members, listed, settings)
+    edges = np.cumsum([1, len(classes), len(rows)])
+    texts, sizes, inside, holding = np.hsplit(dataset.total(count, "Splitting"), edges)
+    groups = [(at, name) for at, name in enumerate(grouping.names) if texts[at, 0]]
+    for k, entry in enumerate(classes):
+        entry.by[grouping.column] = {name: int(sizes[at, k]) for at, name in groups}
+    for term, (k, row) in enumerate(rows):
+        outside = holding[:, term] - inside[:, term]
+        row.by[grouping.column] = {
+            name: TermRates.of(inside[at, term], outside[at], sizes[at, k], texts[at, 0])
+            for at, name in groups
         }
 
-    def term_counts(split: Breakdown, value: str, row: int, k: int) -> Counts:
-        inside, everywhere = split.term_texts[value][:, row]
-        return Counts.of(inside, everywhere - inside, split.class_sizes[value][k], split.texts[value])
 
-    lengths = Counter(k for k, _ in listed)
-    classes = [
-        ClassTerms(label, round(sizes[k]), [], class_texts(k), lengths[k] == top)
-        for k, label in enumerate(labels)
-    ]
-    for row, (k, family) in enumerate(listed):
-        head, variants = family.head, [member.term for member in family.members]
-        counts = Counts.of(head.inside, head.outside, sizes[k], n_texts)
-        by = {
-            split.column: {value: term_counts(split, value, row, k) for value in split.texts}
-            for split in splits
-        }
-        classes[k].terms.append(TermRow(head.term, variants, head.score, counts, quotes[row], by))
-    return classes
+def _count_groups(
+    grouping: Grouping,
+    class_of: Mapping[Any, int],
+    members: Matrix,
+    listed: list[tuple[int, str]],
+    settings: Settings,
+    batches: Iterable[Batch],
+) -> Array:
+    """For each group, a row of counts of labelled texts, shape (n_groups, 1 + n_classes + 2 * n_listed).
+
+    They are of all, of each class, of those with each listed term in its class, and with it in any class.
+    """
+    # A term may be listed in several classes, and is matched once.
+    terms, position = np.unique(np.array([term for _, term in listed], object), return_inverse=True)
+    matcher, owners = Matcher(terms.tolist(), settings.rules), [k for k, _ in listed]
+    total = np.zeros((len(grouping.names), 1 + members.shape[1] + 2 * len(listed)), int)
+    for batch in batches:
+        y = classes_of(batch, class_of)
+        used = np.flatnonzero((y != UNLABELLED) & batch.has_text)
+        membership = members[y[used]]
+        held = matcher.count(batch.texts_at(used), settings.n_jobs)[0][:, position].astype(bool)
+        parts = np.ones((len(used), 1), bool), membership, held.multiply(membership[:, owners]), held
+        groups = sparse.identity(len(total), int, "csr")[grouping.number(batch.cells[grouping.column])[used]]
+        total += (groups.T @ sparse.hstack(list(map(sparse.csr_matrix, parts)))).toarray()
+    return total
 
 
 def _families(
@@ -245,13 +259,6 @@ def _families(
         if is_whole or term in adjectives
     )
     return group_families(candidates, top)
-
-
-def _classify(class_of: Mapping[Any, int], members: Matrix, batch: Batch) -> tuple[Array, Matrix]:
-    """The rows that count, and a CSR matrix of those by the classes that they are in."""
-    y = classes_of(batch, class_of)
-    used = np.flatnonzero(y != UNLABELLED)
-    return used, members[y[used]]
 
 
 def _tally(

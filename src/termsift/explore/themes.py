@@ -16,10 +16,11 @@ from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult
 from termsift.data.dataset import Batch, Dataset
-from termsift.explore.breakdown import Split, split_columns, split_document, split_rows, splitting_columns
+from termsift.explore.breakdown import Split, split_columns, split_document, split_rows
 from termsift.explore.families import Candidate, group_families
+from termsift.explore.grouping import group_rows
 from termsift.explore.quotes import Excerpt, excerpt
-from termsift.explore.subjects import SAMPLE_TEXTS, RowSplitter, sample_rows
+from termsift.explore.text_sample import sample_texts
 from termsift.learn.settings import Settings
 from termsift.select.formulas import find_score
 from termsift.select.ranking import EXCLUDED, best_first
@@ -81,11 +82,16 @@ class Themes(TableResult, view="terms.show_themes"):
         return {"texts": self.texts, "themes": themes} | split_document(self.by)
 
 
-def find_themes(dataset: Dataset, settings: Settings, n_themes: int | None, by: Sequence[str] = ()) -> Themes:
-    """With `n_themes` None, there are more of them the more texts there are."""
-    columns = splitting_columns(dataset, by)
-    rows = sample_rows(dataset, _as_one_class, SAMPLE_TEXTS, columns).get(0, [])
-    texts = [row.text for row in rows] or [""]
+def find_themes(
+    dataset: Dataset,
+    settings: Settings,
+    n_themes: int | None,
+    by: Sequence[str] = (),
+    day_first: bool | None = None,
+) -> Themes:
+    """The themes of a sample. With `n_themes` None, there are more of them the more texts there are."""
+    sample = sample_texts(dataset, _as_one_class, 1, group_rows(dataset, by, day_first=day_first))
+    texts = sample.texts or [""]
     progress.advance("Finding themes", 0)
     counts, terms = _telling_terms(texts, settings)
     placed = np.flatnonzero(counts.getnnz(axis=1))
@@ -97,14 +103,14 @@ def find_themes(dataset: Dataset, settings: Settings, n_themes: int | None, by: 
     n_themes = n_themes or min(round(np.sqrt(len(placed)) / 2.5), _MOST_THEMES)
     clusters, typicality = _clusters(counts, max(n_themes, 1), settings.random_state)
     tally = Tally.count(counts, clusters, clusters.max() + 1, np.ones(len(placed)))
-    split, themes = RowSplitter(columns, rows), []
+    themes = []
     for k in np.argsort(-tally.class_sizes, kind="stable").tolist():
         own, leading = np.flatnonzero(clusters == k), _leading_terms(tally, k, terms)
         if leading:
             typical = placed[own[np.argsort(-typicality[own], kind="stable")]]
             quotes = _quotes(Matcher(leading, settings.rules), [texts[at] for at in typical[:_CANDIDATES]])
-            themes.append(Theme(leading, len(own), len(own) / len(texts), quotes, split.count(placed[own])))
-    return Themes(len(texts), themes, split.count(np.arange(len(texts))))
+            themes.append(Theme(leading, len(own), len(own) / len(texts), quotes, sample.split(placed[own])))
+    return Themes(len(texts), themes, sample.split(np.arange(len(texts))))
 
 
 def _as_one_class(batch: Batch) -> tuple[Array, Array]:

@@ -1,15 +1,13 @@
 """Count every text by group, period, label and subject, a batch at a time.
 
-One pass finds the groups, the periods and a sample to learn the subjects from. A second counts, and a third
-can fetch the texts behind some counts. Nothing that is kept grows with the number of rows.
+One pass finds the groups and the periods, and a second a sample to learn the subjects from. A third counts,
+and a fourth can fetch the texts behind some counts. Nothing that is kept grows with the number of rows.
 """
 
 import operator
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -19,20 +17,10 @@ from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
 from termsift.data.dataset import Batch, Dataset
-from termsift.data.labels import label_key
 from termsift.data.shortlist import Shortlist
-from termsift.explore.breakdown import MAX_CELLS, check_size, shown_values, splitting_columns, values_of
-from termsift.explore.periods import Calendar, Readings, read_dates
-from termsift.explore.subjects import (
-    SAMPLE_TEXTS,
-    TEXT_CHARACTERS,
-    Row,
-    SubjectReader,
-    find_mentions,
-    membership_of,
-    offer_rows,
-    scored_in_steps,
-)
+from termsift.explore.grouping import MAX_CELLS, NO_GROUP, Grouping, group_rows
+from termsift.explore.subjects import SubjectReader, find_mentions, membership_of, scored_in_steps
+from termsift.explore.text_sample import TEXT_CHARACTERS, sample_texts
 from termsift.model.model import Model
 from termsift.monitor.drift import poorly_fitted
 from termsift.text.nouns import NounMatcher
@@ -47,25 +35,18 @@ _FETCHED_TEXTS = 40
 
 
 @dataclass(frozen=True)
-class Grid:
+class CountingGrid:
     """Where a row is counted: in the whole and in a group for each column, each time in one slot."""
 
-    groups: list[tuple[str, str]]  # each one's column and value, from `WHOLE` on
-    positions: dict[str, dict[str, int]]  # for each column, the group of each value's `label_key`
-    date: str | None
-    calendar: Calendar | None
+    groupings: list[Grouping]
+    calendar: Grouping | None
+    columns: dict[str, str]  # of the groupings that this dataset has, as it spells them
     slot: int = UNDATED  # of all rows, where they have no dates
 
-    @staticmethod
-    def of(values: dict[str, Counter[str]], date: str | None, calendar: Calendar | None) -> "Grid":
-        """`values` has those of each column."""
-        place, positions = {("", ""): WHOLE}, {}
-        for column, own in values.items():
-            shown = shown_values(column, own).items()
-            positions[column] = {
-                label_key(value): place.setdefault((column, name), len(place)) for value, name in shown
-            }
-        return Grid(list(place), positions, date, calendar)
+    @cached_property
+    def groups(self) -> list[tuple[str, str]]:
+        """Each group's column and value, from `WHOLE` on."""
+        return [("", ""), *((one.column, name) for one in self.groupings for name in one.names)]
 
     @property
     def periods(self) -> list[str]:
@@ -85,27 +66,31 @@ class Grid:
         slots = np.arange(self.n_slots)
         return slots >= onset, (slots < onset) & (slots != UNDATED)
 
-    def for_earlier(self, dataset: Dataset) -> "Grid":
-        spelt, positions = {column.casefold(): column for column in dataset.columns}, {}
-        for column, groups in self.positions.items():
+    def for_earlier(self, dataset: Dataset) -> "CountingGrid":
+        """The grid that counts earlier texts in the same groups."""
+        spelt, columns = {column.casefold(): column for column in dataset.columns}, {}
+        for column in self.columns:
             if column.casefold() in spelt:
-                positions[spelt[column.casefold()]] = groups
+                columns[column] = spelt[column.casefold()]
             else:
                 progress.warn(f"{dataset.name} has no column {column!r}, so it is compared only as a whole.")
-        return replace(self, positions=positions, date=None, slot=EARLIER)
+        return replace(self, columns=columns, slot=EARLIER)
 
     def cells(self, batch: Batch, used: Array) -> Matrix:
         """A CSR matrix of these rows by the cells that they are in."""
         slots = np.full(len(used), self.slot)
-        if self.date and self.calendar:
-            slots = np.array(self.calendar.number(_cells(batch, self.date, used)), int) + FIRST_PERIOD
-        groups = np.full((len(used), 1 + len(self.positions)), WHOLE)
-        for at, (column, position) in enumerate(self.positions.items(), 1):
-            values = values_of(_cells(batch, column, used))
-            group_of = {value: position.get(label_key(value), -1) for value in set(values)}
-            groups[:, at] = [group_of[value] for value in values]
-        known = np.nonzero(groups >= 0)
-        places = known[0], groups[known] * self.n_slots + slots[known[0]]
+        if self.calendar and self.slot != EARLIER:
+            periods = self.calendar.number(batch.cells[self.calendar.column])[used]
+            slots = np.where(periods == NO_GROUP, UNDATED, periods + FIRST_PERIOD)
+        groups, first = [np.full(len(used), WHOLE)], WHOLE + 1
+        for grouping in self.groupings:
+            if grouping.column in self.columns:
+                numbers = grouping.number(batch.cells[self.columns[grouping.column]])[used]
+                groups.append(np.where(numbers == NO_GROUP, NO_GROUP, numbers + first))
+            first += len(grouping.names)
+        table = np.column_stack(groups)
+        known = np.nonzero(table != NO_GROUP)
+        places = known[0], table[known] * self.n_slots + slots[known[0]]
         return sparse.csr_matrix((np.ones(len(known[0]), int), places), (len(used), self.n_cells))
 
 
@@ -117,10 +102,10 @@ class Census:
     texts: Array  # (n_groups, n_slots)
     n_poor: Array  # the sum of `poorly_fitted` over the new texts
     reader: SubjectReader
-    sources: list[tuple[Dataset, Grid]]  # the new texts, and any earlier ones
+    sources: list[tuple[Dataset, CountingGrid]]  # the new texts, and any earlier ones
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> CountingGrid:
         return self.sources[0][1]
 
     @property
@@ -174,19 +159,19 @@ def take_census(
     period: str | None,
     day_first: bool | None,
 ) -> Census:
-    """`against` is split by those of the columns `by` that it has. See `Calendar.of` for the last two."""
-    columns, date = splitting_columns(dataset, by), date and dataset.column(date)
-    survey = dataset.total(partial(_survey, model, columns, date), "Reading")
-    _check_texts(dataset, survey.n_texts)
-    if survey.n_blank:
-        progress.warn(f"Left out {counted(survey.n_blank, 'row')} of {dataset.name} with no text.")
-    grid = Grid.of(survey.values, date, Calendar.of(date, survey.dates, period, day_first) if date else None)
+    """The census of both datasets. `against` is split by those of the columns `by` that it has."""
+    groupings = group_rows(dataset, by, date, period, day_first)
+    calendar = groupings.pop() if groupings and groupings[-1].period else None
+    grid = CountingGrid(groupings, calendar, {grouping.column: grouping.column for grouping in groupings})
     _check_grid(grid, len(model.labels_))
-    sample = {k: [row.text for row in rows] for k, rows in survey.sample.groups().items()}
+    sample = sample_texts(dataset, partial(_predicted, model), len(model.labels_))
+    _check_texts(dataset, len(sample.texts))
     reader = SubjectReader(model, sample)
 
     sources = [(dataset, grid)]
     tally = new = dataset.total(partial(_count, model, reader.matcher, grid), "Counting")
+    if new.n_blank:
+        progress.warn(f"Left out {counted(new.n_blank, 'row')} of {dataset.name} with no text.")
     if against is not None:
         sources.append((against, grid.for_earlier(against)))
         earlier = against.total(
@@ -197,61 +182,34 @@ def take_census(
     return Census(tally.hits, tally.texts.reshape(-1, grid.n_slots), new.n_poor, reader, sources)
 
 
-@dataclass(frozen=True)
-class _Survey:
-    """What the first pass finds. Those of a dataset's parts add up to that of the whole."""
-
-    n_texts: int
-    n_blank: int
-    dates: Counter[Readings]
-    sample: Shortlist[Row]
-    values: dict[str, Counter[str]]
-
-    def __add__(self, other: "_Survey") -> "_Survey":
-        values = {column: own + other.values[column] for column, own in self.values.items()}
-        for column, own in values.items():
-            check_size(column, len(own))
-        sizes = self.n_texts + other.n_texts, self.n_blank + other.n_blank
-        return _Survey(*sizes, self.dates + other.dates, self.sample + other.sample, values)
-
-
-def _survey(model: Model, columns: list[str], date: str | None, batches: Iterable[Batch]) -> _Survey:
-    n_texts, n_rows, dates = 0, 0, Counter[Readings]()
-    sample = Shortlist[Row](SAMPLE_TEXTS // len(model.labels_) + 1)
-    values = {column: Counter[str]() for column in columns}
-    for batch in batches:
-        used = np.flatnonzero(batch.has_text)
-        n_texts, n_rows = n_texts + len(used), n_rows + len(batch)
-        for column in columns:
-            values[column].update(values_of(_cells(batch, column, used)))
-            check_size(column, len(values[column]))
-        if date:
-            dates.update(read_dates(_cells(batch, date, used)))
-        predicted = [scored.predicted for scored in scored_in_steps(model, batch.texts_at(used))]
-        rows, labels = membership_of(model, np.concatenate(predicted)).nonzero()
-        offer_rows(sample, batch, used[rows], labels)
-    return _Survey(n_texts, n_rows - n_texts, dates, sample, values)
+def _predicted(model: Model, batch: Batch) -> tuple[Array, Array]:
+    """Pairs of a row and a position in `Model.labels_` that the model gives it."""
+    predicted = [scored.predicted for scored in scored_in_steps(model, batch.texts)]
+    return membership_of(model, np.concatenate(predicted)).nonzero()
 
 
 @dataclass(frozen=True)
-class _Tally:
-    """What the second pass counts: see `Census`."""
+class _CellCounts:
+    """The counts of some rows, which add up: see `Census`."""
 
     hits: Matrix
     texts: Array  # (n_cells,)
     n_poor: Array
+    n_blank: int
 
-    def __add__(self, other: "_Tally") -> "_Tally":
-        return _Tally(*map(operator.add, vars(self).values(), vars(other).values()))
+    def __add__(self, other: "_CellCounts") -> "_CellCounts":
+        return _CellCounts(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
-def _count(model: Model, matcher: NounMatcher, grid: Grid, batches: Iterable[Batch]) -> _Tally:
+def _count(model: Model, matcher: NounMatcher, grid: CountingGrid, batches: Iterable[Batch]) -> _CellCounts:
     shape = grid.n_cells, len(model.labels_) * (1 + len(matcher.nouns))
-    total = _Tally(sparse.csr_matrix(shape, dtype=int), np.zeros(grid.n_cells, int), np.zeros(2, int))
+    total = _CellCounts(sparse.csr_matrix(shape, dtype=int), np.zeros(grid.n_cells, int), np.zeros(2, int), 0)
     for batch in batches:
         used = np.flatnonzero(batch.has_text)
         cells, (features, is_poor) = grid.cells(batch, used), _features(model, matcher, batch.texts_at(used))
-        total += _Tally(cells.T.tocsr() @ features, cells.getnnz(axis=0), is_poor.sum(axis=0))
+        total += _CellCounts(
+            cells.T.tocsr() @ features, cells.getnnz(axis=0), is_poor.sum(axis=0), len(batch) - len(used)
+        )
     return total
 
 
@@ -260,10 +218,10 @@ def _fetch(
     matcher: NounMatcher,
     wanted: Matrix,
     columns: list[int],
-    grid: Grid,
+    grid: CountingGrid,
     batches: Iterable[Batch],
 ) -> Shortlist[str]:
-    """`wanted` is cells by counts, and `columns` has the feature of each count. Clear texts come first."""
+    """Texts for each count, clear ones first. `wanted` is cells by counts; `columns` has their features."""
     found = Shortlist[str](_FETCHED_TEXTS)
     for batch in batches:
         used = np.flatnonzero(batch.has_text)
@@ -287,11 +245,6 @@ def _features(model: Model, matcher: NounMatcher, texts: list[str]) -> tuple[Mat
     return sparse.hstack([membership, by_text], "csr"), is_poor
 
 
-def _cells(batch: Batch, column: str, used: Array) -> list[Any]:
-    cells = batch.cells[column]
-    return cells if len(used) == len(cells) else [cells[at] for at in used.tolist()]
-
-
 def _check_texts(dataset: Dataset, n_texts: int) -> None:
     if not n_texts:
         raise TermsiftError(
@@ -299,7 +252,7 @@ def _check_texts(dataset: Dataset, n_texts: int) -> None:
         )
 
 
-def _check_grid(grid: Grid, n_labels: int) -> None:
+def _check_grid(grid: CountingGrid, n_labels: int) -> None:
     if len(grid.periods) > _MOST_PERIODS:
         raise TermsiftError(f"The dates fall in over {_MOST_PERIODS:,} periods. Choose a longer `period=`.")
     if max(grid.n_cells, (len(grid.groups) + grid.n_slots) * n_labels) > MAX_CELLS:

@@ -36,7 +36,7 @@ _LOG_PLAIN_LEVEL = np.log(0.01)
 Kind = Literal["rise", "fall", "high"]
 
 
-class Table(NamedTuple):
+class FourfoldTable(NamedTuple):
     """`hits` of `texts` on the side that is asked about, and the same on the side that it is set against."""
 
     hits: Array
@@ -58,12 +58,12 @@ class Table(NamedTuple):
         a, n, b, m = self
         return (a + 0.5) * (m - b + 0.5) / ((n - a + 0.5) * (b + 0.5))
 
-    def towards(self, kind: Kind) -> "Table":
+    def towards(self, kind: Kind) -> "FourfoldTable":
         """With the sides such that a difference of this kind makes the first one higher."""
-        return Table(*self[2:], *self[:2]) if kind == "fall" else self
+        return FourfoldTable(*self[2:], *self[:2]) if kind == "fall" else self
 
-    def less(self, part: "Table") -> "Table":
-        return Table(*(whole - own for whole, own in zip(self, part, strict=True)))
+    def less(self, part: "FourfoldTable") -> "FourfoldTable":
+        return FourfoldTable(*(whole - own for whole, own in zip(self, part, strict=True)))
 
     @property
     def excess(self) -> Array:
@@ -80,7 +80,7 @@ class Change:
     label: int
     noun: int
     onset: int  # the first slot that counts as recent
-    table: Table
+    table: FourfoldTable
     log_p: float  # allowing for all the tests
     also: list[int] = field(default_factory=list)  # the label's other subjects that differ in the same way
 
@@ -133,9 +133,9 @@ def _significant(census: Census, priors: Array | None) -> list[Change]:
         "high": ~is_usual[labels] & (groups != WHOLE),
     }
 
-    tests: list[tuple[Kind, int, Table, float]] = []
+    tests: list[tuple[Kind, int, FourfoldTable, float]] = []
     for place, onset in enumerate(_onsets(census)):
-        table = Table(
+        table = FourfoldTable(
             *(n for side in census.grid.sides(onset) for n in (by_slot @ side, (census.texts @ side)[groups]))
         )
         tests += [
@@ -143,8 +143,8 @@ def _significant(census: Census, priors: Array | None) -> list[Change]:
         ]
     new = census.grid.sides(UNDATED)[0]
     hits, texts = by_slot @ new, census.texts @ new
-    whole = Table(hits[np.searchsorted(keys, features)], texts[WHOLE], hits, texts[groups])
-    tests.append(("high", UNDATED, Table(*whole[2:], whole[0] - whole[2], whole[1] - whole[3]), 1))
+    whole = FourfoldTable(hits[np.searchsorted(keys, features)], texts[WHOLE], hits, texts[groups])
+    tests.append(("high", UNDATED, FourfoldTable(*whole[2:], whole[0] - whole[2], whole[1] - whole[3]), 1))
 
     # The weights depend only on totals, which say nothing of how the hits are divided.
     weights, importance = [], np.where(is_label, _LABEL_WEIGHT, np.where(is_usual[labels], _USUAL_WEIGHT, 1))
@@ -156,13 +156,13 @@ def _significant(census: Census, priors: Array | None) -> list[Change]:
     all_weights, found = sum(part.sum() for part in weights), []
     for (kind, onset, table, _), weight in zip(tests, weights, strict=True):
         tested = np.flatnonzero((weight > 0) & (table.towards(kind).odds_ratio() >= _LEAST_ODDS_RATIO))
-        log_p = Table(*(part[tested] for part in table)).towards(kind).log_p() - np.log(
+        log_p = FourfoldTable(*(part[tested] for part in table)).towards(kind).log_p() - np.log(
             weight[tested] / all_weights
         )
         passing = log_p < np.log(_FALSE_ALARMS)
         for at, own in zip(tested[passing].tolist(), log_p[passing].tolist(), strict=True):
             where = int(groups[at]), int(labels[at]), int(nouns[at])
-            found.append(Change(kind, *where, onset, Table(*(part[at] for part in table)), own))
+            found.append(Change(kind, *where, onset, FourfoldTable(*(part[at] for part in table)), own))
     return found
 
 
@@ -172,15 +172,15 @@ def _onsets(census: Census) -> list[int]:
     return [UNDATED] * bool(census.texts[WHOLE, EARLIER]) + list(latest)
 
 
-def _table(census: Census, change: Change, group: int, noun: int) -> Table:
+def _table(census: Census, change: Change, group: int, noun: int) -> FourfoldTable:
     """The same comparison, in another group or for another noun."""
     hits, texts = census.series(group, change.label, noun), census.texts[group]
     recent, before = census.grid.sides(change.onset)
     own = hits @ recent, texts @ recent
     if change.kind != "high":
-        return Table(*own, hits @ before, texts @ before)
+        return FourfoldTable(*own, hits @ before, texts @ before)
     everywhere = census.series(WHOLE, change.label, noun) @ recent, census.texts[WHOLE] @ recent
-    return Table(*own, everywhere[0] - own[0], everywhere[1] - own[1])
+    return FourfoldTable(*own, everywhere[0] - own[0], everywhere[1] - own[1])
 
 
 def _follows_its_label(census: Census, change: Change) -> bool:
@@ -188,7 +188,7 @@ def _follows_its_label(census: Census, change: Change) -> bool:
     if change.noun == NO_NOUN:
         return False
     label = _table(census, change, change.group, NO_NOUN)
-    within = Table(change.table.hits, label.hits, change.table.other_hits, label.other_hits)
+    within = FourfoldTable(change.table.hits, label.hits, change.table.other_hits, label.other_hits)
     return bool(within.towards(change.kind).log_p() > _LOG_PLAIN_LEVEL)
 
 
@@ -220,7 +220,7 @@ def _where_they_are(census: Census, changes: list[Change]) -> list[Change]:
     return [*everywhere.values(), *filter(is_news, chain.from_iterable(local.values()))]
 
 
-def _elsewhere(census: Census, change: Change, group: int) -> Table:
+def _elsewhere(census: Census, change: Change, group: int) -> FourfoldTable:
     """The same comparison in all the texts but one group's."""
     whole, own = (_table(census, change, at, change.noun) for at in (WHOLE, group))
     return whole.less(own).towards(change.kind)

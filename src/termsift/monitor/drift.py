@@ -10,9 +10,9 @@ import numpy as np
 from termsift.core.arrays import Array
 from termsift.explore.quotes import excerpt
 from termsift.explore.subjects import SubjectReader, scored_in_steps
+from termsift.linear.statistics import wilson
 from termsift.model.answers import DECIMALS, Scored
 from termsift.model.model import Model
-from termsift.monitor.shares import wilson
 
 # A text is doubtful or unfamiliar if it is like the worst tenth of training's held-out texts.
 _WORST = 0.1

@@ -11,11 +11,12 @@ from termsift.core.arrays import Label, Matrix
 from termsift.core.results import TableResult, columns_of, plain_data
 from termsift.explore.quotes import Excerpt, deciding_terms, explained
 from termsift.explore.subjects import find_mentions, marked_clauses, most_telling
+from termsift.linear.statistics import wilson
 from termsift.model.model import Model
 from termsift.monitor.census import EARLIER, FIRST_PERIOD, NO_NOUN, UNDATED, WHOLE, Census
 from termsift.monitor.changes import USUAL_SHARE, Change, Kind, find_changes, one_for_each_label
 from termsift.monitor.drift import Fit, judge_fit
-from termsift.monitor.shares import ErrorRates, wilson
+from termsift.monitor.shares import ErrorRates
 
 MOST_FINDINGS = 30
 _GROUP_SUBJECTS = 3
@@ -106,6 +107,7 @@ class Monitoring(TableResult, view="monitoring.show_monitoring"):
     fit: Fit
     # The labels in the order in which a reader wants them: those that changed first, and the usual one last.
     labels: list[Label]
+    gives_tags: bool
 
     def to_columns(self) -> Mapping[str, Any]:
         whole = Group("", self.texts, self.shares, self.intervals, self.raw_shares, "", self.periods, {})
@@ -133,7 +135,8 @@ class Monitoring(TableResult, view="monitoring.show_monitoring"):
         def quoted(record: Finding | WatchedSubject) -> dict[str, Any]:
             return vars(record) | {"quotes": list(map(str, record.quotes))}
 
-        members = {name: getattr(self, name) for name in Monitoring.__annotations__ if name != "labels"}
+        names = [name for name in Monitoring.__annotations__ if name not in ("labels", "gives_tags")]
+        members = {name: getattr(self, name) for name in names}
         members["findings"] = list(map(quoted, self.findings))
         members["subjects"] = {label: list(map(quoted, own)) for label, own in self.subjects.items()}
         return _with_text_keys(plain_data(members))
@@ -165,6 +168,7 @@ def summarise(model: Model, census: Census, top: int) -> Monitoring:
         subjects=subjects,
         fit=judge_fit(model, census.n_poor, whole.texts, census.reader),
         labels=_in_reading_order(model, whole.shares, shown),
+        gives_tags=model.gives_tags,
     )
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix, with_data
+from termsift.linear.statistics import Z, wilson
 from termsift.model.model import Model
 
-Z_95 = 1.96
 _MOST_ROUNDS = 300
 _SETTLED = 1e-6
 _TINY = 1e-12
@@ -71,7 +71,7 @@ class ErrorRates:
         false_rate = (smoothed @ self.rates - smoothed * recall) / (1 - smoothed)
         gain = np.maximum(recall - false_rate, _TINY)
         spread = with_data(self.rates, self.rates.data * (1 - self.rates.data))
-        of_rates = Z_95**2 * (shares**2 / self.sizes) @ spread
+        of_rates = Z**2 * (shares**2 / self.sizes) @ spread
         low, high = (np.sqrt((bound - raw) ** 2 + of_rates) / gain for bound in wilson(raw, n))
         usual = (
             np.median(self.sizes[:n_labels][np.isfinite(self.sizes[:n_labels])]) if self.is_measured else 0
@@ -90,14 +90,3 @@ class ErrorRates:
             if abs(shares - before).max(initial=0) < _SETTLED:
                 break
         return shares.T
-
-
-def wilson(share: Array, n: Array) -> tuple[Array, Array]:
-    """The 95% score interval of a share of `n` texts, which is sound also near 0 and 1.
-
-    >>> np.round(wilson(0.0, 10), 3).tolist()
-    [0.0, 0.278]
-    """
-    middle = share + Z_95**2 / (2 * n)
-    half = Z_95 * np.sqrt(share * (1 - share) / n + Z_95**2 / (4 * n**2))
-    return (middle - half).clip(0) / (1 + Z_95**2 / n), (middle + half) / (1 + Z_95**2 / n)
