@@ -13,6 +13,7 @@ from termsift.evaluate.paired_scores import PairedScores
 
 TASKS = [*SKEW, "topics/banking77", "topics/weibo_emotion", "tags/banking", "scope/clinc150"]
 SEEDS = range(4)
+TOLERANCES = 1, 1.5, 2
 # Worse models are trained on these shares of the rows.
 SHARES = np.linspace(0.2, 0.8, 13)
 
@@ -21,11 +22,10 @@ def seeds(corpora: Path) -> None:
     """Between models that differ only in their seed."""
     rows = []
     for task in TASKS:
-        pairs = list(between_seeds(corpora, task))
-        failed = sorted(loss(pair) for pair in pairs if pair.is_worse)
-        hidden = 100 * float(np.mean([pair.macro_f1.possible_loss for pair in pairs]))
-        rows.append([task, fails(pairs), ", ".join(f"{points:.1f}" for points in failed), hidden])
-    print_table(["Task", "Fails between seeds", "Points lost in those", "Loss that could be hidden"], rows)
+        pairs = between_seeds(corpora, task)
+        hidden = 100 * float(np.mean([pair.macro_f1.possible_loss for pair in pairs[TOLERANCES[0]]]))
+        rows.append([task, *map(fails, pairs.values()), hidden])
+    print_table(["Fails at a tolerance of", *TOLERANCES, "Loss that could be hidden"], rows)
 
 
 def losses(corpora: Path) -> None:
@@ -37,7 +37,8 @@ def losses(corpora: Path) -> None:
     print_table(["Fails at a loss of about", *range(5)], rows)
 
 
-def between_seeds(corpora: Path, task: str) -> Iterator[PairedScores]:
+def between_seeds(corpora: Path, task: str) -> dict[float, list[PairedScores]]:
+    """The scores of every ordered pair, at each tolerance."""
     train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
     labels, truth, make = train.labels, test.labels, TermClassifier
     if task.startswith("tags/"):
@@ -46,8 +47,11 @@ def between_seeds(corpora: Path, task: str) -> Iterator[PairedScores]:
     elif task.startswith("scope/"):
         make = partial(TermClassifier, other="oos")
     models = [make(random_state=seed).fit(train.texts, labels) for seed in SEEDS]
-    for old, new in permutations(models, 2):
-        yield diff(old, new, test.texts, truth, top=0).scores
+    compared = partial(diff, X=test.texts, y=truth, top=0)
+    return {
+        tolerance: [compared(old, new, tolerance=tolerance).scores for old, new in permutations(models, 2)]
+        for tolerance in TOLERANCES
+    }
 
 
 def against_fewer_rows(corpora: Path, task: str) -> Iterator[PairedScores]:
