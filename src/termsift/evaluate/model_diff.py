@@ -37,12 +37,6 @@ from termsift.model.model import Model
 _SHIFTS = 5
 _NAMED_LABELS = 10
 BIAS = "(bias)"
-_CAUSES = {
-    "terms": "terms",
-    "threshold": "a threshold",
-    "override": "the {side} model's override {phrase}",
-    "none of these": '"none of these" in the {side} model',
-}
 
 # An answer, as positions in `SharedLabels.labels`: one, or any number of tags.
 Given = tuple[int, ...]
@@ -186,6 +180,20 @@ class _ChangedRow(NamedTuple):
     new: Given
 
 
+class _Cause(NamedTuple):
+    decided_by: Decider
+    side: Side | None = None
+    phrase: str | None = None
+
+    def __str__(self) -> str:
+        return {
+            "terms": "terms",
+            "threshold": "a threshold",
+            "override": f"the {self.side} model's override {self.phrase}",
+            "none of these": f'"none of these" in the {self.side} model',
+        }[self.decided_by]
+
+
 # A row's label, as it has it, and the two models' answers.
 _Case = tuple[Any, Given, Given]
 # The same as they are scored.
@@ -320,15 +328,10 @@ class _ModelPair:
             [labels[k] for k in given] if self.gives_tags else labels[given[0]]
             for given in (row.old, row.new)
         )
-        by, side, phrase = self._last_word(row.text, come, gone) or (
-            "terms" if shifts else "threshold",
-            None,
-            None,
-        )
-        cause = _CAUSES[by].format(side=side, phrase=phrase)
-        where = row.place.source, row.place.number
+        cause = self._last_word(row.text, come, gone) or _Cause("terms" if shifts else "threshold")
+        source, _, number = row.place
         return ChangedAnswer(
-            *where, row.text, label, old, new, effect, cause, shifts[:_SHIFTS], by, side, phrase
+            source, number, row.text, label, old, new, effect, str(cause), shifts[:_SHIFTS], *cause
         )
 
     def _sides(self) -> Iterable[tuple[Model, Array]]:
@@ -343,10 +346,8 @@ class _ModelPair:
             for given in (true, old, new)
         )
 
-    def _last_word(
-        self, text: str, come: set[int], gone: set[int]
-    ) -> tuple[Decider, Side, str | None] | None:
-        """What decided a label that came or went, in which model and by what phrase. None for the terms."""
+    def _last_word(self, text: str, come: set[int], gone: set[int]) -> _Cause | None:
+        """What decided a label that came or went, if it was not the terms."""
         sides: list[tuple[Side, int, set[int]]] = [("new", 1, come), ("old", 0, gone)]
         for side, at, changed in sides:
             model, own = self.models[at], self.shared.positions[at]
@@ -356,9 +357,9 @@ class _ModelPair:
             if why.override:
                 labels = [one.label for one in model.overrides if one.phrase == why.override.phrase]
                 if changed.intersection(own[np.isin(model.labels_, labels)].tolist()):
-                    return "override", side, why.override.phrase
+                    return _Cause("override", side, why.override.phrase)
             elif why.decided_by == "none of these":
-                return "none of these", side, None
+                return _Cause("none of these", side)
         return None
 
 
