@@ -112,3 +112,40 @@ def test_a_new_column_never_takes_a_users_name():
 def test_the_examples_read_the_same_without_their_header(save, pairs, name):
     path = Path(__file__).parents[2] / "examples" / name
     assert pairs(save(path.read_bytes().partition(b"\n")[2])) == pairs(path)
+
+
+def test_a_mostly_empty_column_is_not_taken_for_its_name(save, pairs):
+    rows = [
+        f"{text.replace(',', '')} ({at}),{'ab'[at % 2]},{'vip' * (at < 3)}\n"
+        for at, text in enumerate(TEXTS * 3)
+    ]
+    with pytest.raises(TermsiftError, match="any of 'Tags', 'team'"):
+        pairs(save("text,team,Tags\n" + "".join(rows)))
+    assert pairs(save("text,team,label\n" + "".join(rows)))[0][1] == "vip"
+
+
+@pytest.mark.parametrize("products", [["kettle", "toaster"], ["the big steel kettle", "the old red toaster"]])
+def test_a_column_to_group_by_is_not_the_text(save, products):
+    path = save("day,product\n" + "".join(f"2024-01-02,{product}\n" for product in products * 5))
+    with pytest.raises(TermsiftError, match="no text column"):
+        Table(Source((path,))).dataset("ignored").column("product")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "string,discrete\nmeta,class\n",
+        "s,good bad\n,c\n",
+        "VARCHAR(200),TEXT\n",
+        "字符串,类别\n",
+        "---,:---:\n",
+    ],
+)
+def test_rows_that_give_each_columns_type_are_no_data(save, pairs, rows):
+    body = "".join(f"{text},{label}\n" for text, label in zip(CONTENT["text"], CONTENT["class"], strict=True))
+    assert pairs(save("text,label\n" + rows + body)) == list(zip(TEXTS, CONTENT["class"], strict=True))
+
+
+def test_a_short_first_row_is_data(save, pairs):
+    rows = [("Date", "good"), ("Fine", "good"), ("Awful", "bad")]
+    assert pairs(save("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))) == rows

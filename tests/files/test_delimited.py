@@ -156,3 +156,20 @@ def test_a_backslash_before_a_quote_as_spark_writes_it(save, pairs):
     escaped = [text.replace("\\", "\\\\").replace('"', '\\"') for text in texts]
     path = save(CLEAN + "".join(f'"{text}",good\n' for text in escaped) + '"ends in \\",bad\n')
     assert [text for text, _ in pairs(path)[4:]] == [*texts, "ends in \\"]
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_two_stray_quotes_in_a_single_column_are_asked_about(save, cells, gap):
+    texts = ["Fine", '"It snapped', "so so", "meh", 'about 5"']
+    path = save(gap.join(["text", *texts]))
+    with pytest.raises(TermsiftError, match="`quotes=False`"):
+        cells(path)
+    assert cells(path, quotes=False)["text"] == texts
+
+
+def test_a_single_column_that_a_program_quoted_keeps_its_line_breaks(save, cells):
+    assert cells(save('text\nFine\n"cheap, fast"\n"two\nlines"\n'))["text"] == [
+        "Fine",
+        "cheap, fast",
+        "two\nlines",
+    ]

@@ -266,3 +266,10 @@ def test_json_lines_may_have_a_fence_and_comments(save, pairs):
 def test_a_file_for_each_class_is_not_split_at_its_commas(save, pairs):
     paths = [save(f"{label}, all told\n" * 12, f"{label}.txt") for label in ("good", "bad")]
     assert set(pairs(*paths, label_from_name=True)) == {("good, all told", "good"), ("bad, all told", "bad")}
+
+
+@pytest.mark.parametrize("script", ["window.data.part0 = {}", "const rows = {};\n", "export default {}"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_that_is_saved_as_a_script(save, pairs, script, indent):
+    records = [{"text": text, "label": label} for text, label in ROWS]
+    assert pairs(save(script.format(json.dumps(records, indent=indent)), "a.js")) == ROWS

@@ -25,7 +25,7 @@ def as_dataset(
     model: Model | None = None,
     tags: bool = False,
 ) -> Dataset:
-    """Columns in memory or on Dask, or a table from `read`, whose columns `y` and `sample_weight` may name.
+    """The dataset of columns in memory or on Dask, or of a table, whose columns `y` and `sample_weight` name.
 
     `labels` says whether there must be any. `others` are further columns by name, which a table has already.
     A table is read as the `model`'s training file was, where the user has not said otherwise.
@@ -39,6 +39,8 @@ def as_dataset(
                     f"With a table from termsift.read, {keyword} is the name of one of its columns."
                 )
         choices: dict[str, Any] = {"tags": tags} | ({} if y is None else {"label": y})
+        if model is not None and model.gives_tags:
+            choices["known_tags"] = tuple(map(str, model.classes_))
         return X.dataset(labels, sample_weight, model.training.reading if model else {}, **choices)
     if isinstance(X, os.PathLike) or (isinstance(X, str) and Path(X[:255].replace("\0", "")).suffix):
         raise TermsiftError(

@@ -64,6 +64,8 @@ def read(
     quotes: bool | None = None,
     label_from_name: bool = False,
     whole_labels: bool = False,
+    tag_separator: str | None = None,
+    finished: bool | None = None,
     skip_damaged: bool = False,
     scheduler: str | None = None,
 ) -> Table:
@@ -78,7 +80,7 @@ def read(
     text
         The text column, by name, by position from 1, or by a path such as "data.text". Several are joined.
     label
-        The label column, likewise. Tags may be several columns of 0 and 1, as in "urgent,billing".
+        The label column, likewise. Several, of names or of 0 and 1, are given as in "urgent,billing".
     map
         New names for labels, as a dictionary or as in "1=bad,3=,5=good". None or nothing drops those rows.
     encoding
@@ -97,6 +99,10 @@ def read(
         Take each file's name as the label of its rows, as for pos.txt and neg.txt.
     whole_labels
         Keep a label such as "joy,anger" as one class.
+    tag_separator
+        What joins the tags in a cell, such as "/". With "", each cell is one tag.
+    finished
+        Whether the rows below a file's last tag were judged to have none. With False they are unlabelled.
     skip_damaged
         Give no label to a row with bad bytes, bad JSON or too many cells, where it would be an error.
     scheduler
@@ -122,6 +128,8 @@ def read(
         quotes=quotes,
         label_from_name=label_from_name,
         skip_damaged=skip_damaged,
+        tag_separator=tag_separator,
+        finished=finished,
     )
     return Table(source, scheduler)
 

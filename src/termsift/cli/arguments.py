@@ -55,7 +55,7 @@ Reading = ReadingOptions
 class LabelledReading(ReadingOptions):
     """How to read a table of texts and labels."""
 
-    label: Annotated[str | None, text_option("COL", "The label column, or a path.")] = None
+    label: Annotated[str | None, text_option("COL", "The label column, a path, or several as in A,B.")] = None
     map: Annotated[str | None, text_option("OLD=NEW,...", "Rename labels; OLD= drops the rows.")] = None
     label_from_name: Annotated[bool, Option("--label-from-name", help="Each file's name is its label.")] = (
         False
@@ -63,6 +63,8 @@ class LabelledReading(ReadingOptions):
     whole_labels: Annotated[bool, Option("--whole-labels", help="Keep a label such as a,b as one class.")] = (
         False
     )
+    tag_separator: Annotated[str | None, text_option("TEXT", "What joins the tags in a cell.")] = None
+    finished: Annotated[bool | None, Option(help="Whether the rows below the last tag were judged.")] = None
 
 
 def load_model(path: str, threads: int = -1) -> "termsift.Model":

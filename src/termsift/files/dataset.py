@@ -16,10 +16,11 @@ from termsift.core.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS, too_long
 from termsift.data.cells import column_text, unguarded
 from termsift.data.dataset import BATCH_ROWS, Batch, Dataset, Place
 from termsift.files.columns import resolve
-from termsift.files.label_cells import LabelReader, refuse_combinations
+from termsift.files.label_cells import NO_ANSWER, LabelReader, refuse_combinations
 from termsift.files.nesting import ValuePath, parse_path
 from termsift.files.part import DAMAGE, Chunk, Part
 from termsift.files.stored import strings_of
+from termsift.files.tag_rows import TagRows
 
 Value = TypeVar("Value")
 
@@ -47,7 +48,9 @@ class FileDataset(Dataset):
     label_column: str | None
     parts: list[Part]
     labels: LabelReader = field(default_factory=LabelReader)
-    tag_columns: list[str] = field(default_factory=list)  # those of 0 and 1, which `label_column` lists
+    label_columns: list[str] = field(default_factory=list)  # one or several, which `label_column` lists
+    tag_rows: TagRows | None = None
+    has_tags: bool = False
     verdict_column: str | None = None  # where an annotator accepted or rejected each row's label
     weight_column: str | None = None
     paths: dict[str, ValuePath] = field(default_factory=dict)  # nested values that serve as columns
@@ -57,15 +60,17 @@ class FileDataset(Dataset):
 
     merges_labels = True
 
-    def __post_init__(self) -> None:
-        self.has_tags = self.labels.tags
-
     def column(self, name: str) -> str:
         """The column that the user means by a name in any letter case, a position from 1, or a path."""
         if path := parse_path(name, self.columns):
             self.paths[name] = path
             return name
-        return resolve(self.name, self.columns, name)
+        column = resolve(self.name, self.columns, name)
+        if [column] == self.text_columns and "text" not in self.reading:
+            raise TermsiftError(
+                f"Found no text column in {self.name} other than {column!r}. Name one with `text=`."
+            )
+        return column
 
     @property
     def file_names(self) -> list[str]:
@@ -73,7 +78,7 @@ class FileDataset(Dataset):
 
     @property
     def types(self) -> dict[str, Any]:
-        """Those that Parquet input declares, for `write_table` to keep."""
+        """The column types that Parquet input declares, for `write_table` to keep."""
         return {
             column: kind
             for column, kind in self.parts[0].types.items()
@@ -81,7 +86,7 @@ class FileDataset(Dataset):
         }
 
     def map_parts(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Iterator[Value]:
-        """Locally the whole table is one part. On a cluster each file is, and its worker reads it."""
+        """The result of `work` on each part: locally the whole table, and on a cluster each file."""
         if self.scheduler is None:
             yield from super().map_parts(work, stage)
             return
@@ -103,7 +108,11 @@ class FileDataset(Dataset):
             )
             if len(seen) <= MAX_CLASSES and not (self.labels.tags or self.labels.whole):
                 seen.update(batch.labels)
-            yield replace(batch, weights=_weights(batch, self.weight_column)) if self.weight_column else batch
+            batch = self.tag_rows.correct(batch) if self.tag_rows else batch
+            if self.weight_column:
+                batch = replace(batch, weights=_weights(batch, self.weight_column))
+            if len(batch):
+                yield batch
         # So many labels are some other column, and whatever reads them says so.
         if len(seen) <= MAX_CLASSES:
             refuse_combinations(self.name, seen - {None, *self.labels.by_key.values()})
@@ -124,6 +133,8 @@ class FileDataset(Dataset):
         if len(columns) == 1 and (series := strings_of(columns[0])) is not None:
             if piece.part.may_be_guarded and len(marked := series.str.starts_with("'").arg_true()):
                 series = series.clone().scatter(marked, list(map(unguarded, series[marked])))
+            if series.is_in(NO_ANSWER).any():
+                series = series.replace(NO_ANSWER, "")
             if not (series.str.len_bytes() > MAX_TEXT_CHARACTERS).any():
                 return series
         strings = [_strings(piece, name) for name in self.text_columns]
@@ -133,31 +144,29 @@ class FileDataset(Dataset):
             raise too_long(str(piece.place(texts.index(longest))))
         return texts
 
+    def label_cells(self, piece: TableRows) -> Sequence[Any]:
+        """Each row's cell of the label column, or the tuple of its texts in several."""
+        if len(self.label_columns) > 1:
+            return list(zip(*(column_text(piece.cells[name]) for name in self.label_columns), strict=True))
+        cells: Sequence[Any] = piece.cells[self.label_columns[0]]
+        if self.label_columns[0] in piece.part.class_names:
+            return [None if cell == -1 else cell for cell in cells]
+        return cells
+
     def label_spellings(self) -> Iterator[set[str]]:
         """The labels of each piece, before the map."""
-        if self.tag_columns:
-            yield set(self.tag_columns)
-        elif self.label_column:
-            for piece in self.pieces():
-                yield self.labels.spellings(piece.cells[self.label_column], piece.place)
+        return (self.labels.spellings(self.label_cells(piece), piece.place) for piece in self.pieces())
 
     def _labels(self, piece: TableRows) -> list[Any]:
         if self.label_column is None:
             return [None] * len(piece.numbers)
-        labels: list[Any]
-        if self.tag_columns:
-            labels = self.labels.read_ticks(
-                {name: piece.cells[name] for name in self.tag_columns}, piece.place
-            )
-        else:
-            cells = piece.cells[self.label_column]
-            if (absent := piece.part.no_label.get(self.label_column)) is not None:
-                cells = [None if cell == absent else cell for cell in cells]
-            labels = self.labels.read(cells, piece.place)
+        labels = self.labels.read(self.label_cells(piece), piece.place)
         if self.verdict_column:
-            unsound = ("ignore",) if self.verdict_column == self.label_column else ("ignore", "reject")
-            verdicts = zip(labels, piece.cells[self.verdict_column], strict=True)
-            labels = [None if verdict in unsound else label for label, verdict in verdicts]
+            overruled: dict[str, Any] = {"ignore": None}
+            if self.verdict_column != self.label_column:
+                # To reject one tag is to judge the text. To reject a whole answer says nothing of it.
+                overruled["reject"] = () if self.has_tags and self.label_column != "accept" else None
+            labels = list(map(overruled.get, column_text(piece.cells[self.verdict_column]), labels))
         damaged = set(piece.damaged)
         return [None if at in damaged else one for at, one in enumerate(labels)] if damaged else labels
 
@@ -176,14 +185,14 @@ def _strings(piece: TableRows, name: str) -> list[str]:
     cells = piece.cells[name]
     if not {list, dict}.isdisjoint(map(type, cells)):
         cells = [_sentences(cell, piece, name, at) for at, cell in enumerate(cells)]
-    texts = column_text(cells)
+    texts = ["" if text in NO_ANSWER else text for text in column_text(cells)]
     if piece.part.may_be_guarded:
         return [unguarded(text) if text[:1] == "'" else text for text in texts]
     return texts
 
 
 def _sentences(cell: Any, piece: TableRows, name: str, position: int) -> Any:
-    """A list of strings is one text. The keys and brackets of anything deeper are not."""
+    """A list of strings as one text. Anything deeper is an error, since keys and brackets are no text."""
     items = cell if isinstance(cell, list) else [cell]
     if not {list, dict}.isdisjoint(map(type, items)):
         raise TermsiftError(
@@ -208,7 +217,7 @@ def _mend(cells: dict[str, Any]) -> list[int]:
 
 
 def _weights(batch: Batch, column: str) -> Array:
-    """A row with no label needs no weight."""
+    """Each row's weight, which is 0 where it has no label."""
     weights = np.zeros(len(batch))
     for at, (label, cell) in enumerate(zip(batch.labels, batch.cells[column], strict=True)):
         try:

@@ -28,7 +28,6 @@ _FENCE = re.compile(r"```(csv|tsv)?\s*")
 LARGE_FILE_BYTES = 2**23
 LARGE_BLOCK_BYTES = 2**22
 _MOST_REGULAR_COLUMNS = 200
-_LONG_CELL_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,6 @@ class Dialect:
     """For each column, its values in the first rows if they repeat as labels do."""
     quotes: bool | None = None
     """Whether a quoted cell may hold line breaks. None is to judge each one."""
-    typed: bool = False
-    """Whether the first rows hold quotes or commas that a program would have quoted."""
     wide: int | None = None
     """The column that keeps any further separators, in a file with one row to a line."""
 
@@ -178,8 +175,7 @@ def merged_rows(lines: list[str], cells: list[str], dialect: Dialect) -> list[li
     if dialect.quotes or not dialect.width or quotes > 2:
         return []
     if dialect.width == 1:
-        is_written = any('"' in cell for cell in cells) or not all(map(str.strip, lines))
-        return [] if is_written or not (dialect.typed or len(lines) >= _LONG_CELL_LINES) else None
+        return [] if any('"' in cell for cell in cells) else None
 
     rows = [split_line(line, dialect) for line in lines]
     full = [row for row in rows if len(row) == dialect.width]

@@ -12,7 +12,7 @@ from termsift.core.wording import free_name
 from termsift.data.cells import cell_text
 from termsift.files.decoding import Text, open_text
 from termsift.files.folders import files_in, open_texts, partition_values
-from termsift.files.json_rows import is_json, open_json
+from termsift.files.json_rows import ASSIGNMENT, is_json, open_json
 from termsift.files.part import INPUT_FORMATS, Part, Row, Source, in_chunks
 from termsift.files.separators import first_lines, open_delimited
 from termsift.files.streams import File, open_file
@@ -55,7 +55,7 @@ def open_parts(source: Source) -> list[Part]:
 
 
 def _labelled_by_name(parts: list[Part], paths: list[Path]) -> list[Part]:
-    """Add a column with each file's name. Where all share that, it has their extension or their folder."""
+    """The files with a column of their names, or where all share one, of their extensions or folders."""
     names = [path.with_name(path.name.removesuffix(".gz")) for path in paths]
     choices = [[name.stem, name.suffix[1:], name.absolute().parent.name] for name in names]
     labels = next(
@@ -140,7 +140,7 @@ def _open_text(text: Text, kind: str | None, source: Source) -> Part:
                 f'{text.file.name} is {advice}, or use `format="lines"` if each line is one text.'
             )
 
-    if kind in ("json", "jsonl") or (kind is None and _looks_like_json(first)):
+    if kind in ("json", "jsonl") or (kind is None and _looks_like_json(ASSIGNMENT.sub("", first))):
         return open_json(text, lines, source, named_lines=kind == "jsonl")
     if source.separator and kind != "fasttext":
         kind = "csv"
@@ -183,7 +183,7 @@ def _plain_rows(text: Text, has_header: bool = False) -> Iterator[Row]:
 
 
 def _fasttext_rows(text: Text, label: re.Pattern[str]) -> Iterator[Row]:
-    """Several labels become a list in JSON, as they would stand in a cell of CSV."""
+    """Each line's text and label. Several labels become a list in JSON, as in a cell of CSV."""
     for number, (line,) in _plain_rows(text):
         pieces = label.split(line)
         labels = list(dict.fromkeys(pieces[1::2]))

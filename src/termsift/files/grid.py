@@ -33,6 +33,14 @@ _DATE = re.compile(
 _CODE = re.compile(r"https?://\S+|[\w.+-]+@[\w.-]+|(?=\D*\d)[\w.:/#-]+", re.ASCII)
 # What Qualtrics and SurveyMonkey write below the names of the columns.
 _SURVEY_HEADING = re.compile(r'\{"ImportId":|Open-Ended Response$')
+_COLUMN_KIND = re.compile(
+    r"(?:str(?:ing)?|text|(?:n?var)?char|object|(?:big|u)?int(?:eger)?|float|double|real|num(?:ber|eric)?"
+    r"|decimal|bool(?:ean)?|date(?:time)?|time(?:stamp)?|categor(?:y|ical)|factor|enum|nominal|discrete"
+    r"|continuous|meta|class|target|label|feature|input|output|ignore|weight|id|required|optional|chr|fct|dbl"
+    r"|[cdimstw]|字符串?|文本|整数|数[值字]|日期|类别|枚举|必填|选填)[型\d]*(?:\(.*\))?|:?-{3,}:?",
+    re.IGNORECASE,
+)
+_MOST_KIND_ROWS = 3
 _MOST_TITLE_ROWS = 20
 _JUDGED_ROWS = 200
 
@@ -87,6 +95,7 @@ def find_layout(name: str, top: Sequence[Row], source: Source, padding: str | No
         return Layout(name, names, None, frozenset(), padding, source.skip_damaged)
 
     n_more = _further_header_rows(grid[at], grid[at + 1 :])
+    n_more += _kind_rows(grid[at + 1 + n_more :][:_JUDGED_ROWS])
     below = grid[at + 1 + n_more :]
     # Sorting a sheet, or joining files, leaves the header among the rows.
     titles = [
@@ -153,6 +162,27 @@ def _further_header_rows(header: Sequence[str], below: Grid) -> int:
         if is_same or any(min(role.rank(name), role.rank(cell[:500])) > 1 for role in (TEXT, LABEL)):
             n_names += 1 + (is_same and "words" not in map(kind_of, cells))
     return int(n_names > 1)
+
+
+def _kind_rows(below: Grid) -> int:
+    """How many of the first rows give each column's type or role, in short words that no later row has."""
+    n_rows = 0
+    for row in below[: min(_MOST_KIND_ROWS, max(len(below) - 2, 0))]:
+        cells = {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}
+        n_kinds = sum(bool(_COLUMN_KIND.fullmatch(cell.strip("<>"))) for cell in cells.values())
+        is_new = not any(
+            cell in _column(below[min(_MOST_KIND_ROWS, len(below) - 2) :], column)
+            for column, cell in cells.items()
+        )
+        if (
+            len(row) < 2
+            or 2 * n_kinds < len(cells)
+            or not is_new
+            or not all(map(could_be_name, cells.values()))
+        ):
+            break
+        n_rows += 1
+    return n_rows
 
 
 def grid_of(rows: Sequence[Row]) -> Grid:

@@ -24,6 +24,10 @@ Records = Callable[[int], Iterator[tuple[Sequence[int], list[Any]]]]
 _decode = json.JSONDecoder(strict=False).decode
 # A blank line, a comment, or the fence of a code block.
 _REMARK = re.compile(r"\s*+(?:$|#|//|```)")
+ASSIGNMENT = re.compile(
+    r"\A\s*(?:(?:(?:export|var|let|const) +)*[\w.$]+ *=|export default) *(?=\[\s*(?:\{|$)|\{\s*(?:\"|$))"
+)
+"""What stands before JSON that is saved as a script, as in `window.data = [`."""
 # Past this many keys that under one record in this many has, those keys share a column.
 _RARE = 100
 _COUNTED_RECORDS = 500
@@ -31,7 +35,7 @@ _DEEPEST_ROWS = 6
 
 
 def open_json(text: Text, start: Sequence[str], source: Source, named_lines: bool) -> Part:
-    """Open either kind, by its first lines, since `.json` is a common name for both."""
+    """The rows of either kind, told by its first lines, since `.json` is a common name for both."""
     start = [line for line in start if not _REMARK.match(line)] or start
     # A document that takes several lines does not close on its first.
     is_one_record = named_lines and start[0][0] == "{" and is_json(start[0])
@@ -112,7 +116,7 @@ def _line_records(text: Text, size: int) -> Iterator[tuple[Sequence[int], list[A
 
 
 def _parse_together(lines: list[str]) -> list[Any] | None:
-    """One call for many lines is several times as quick. None if any line is not one record."""
+    """A record for each line, or None if any is not one. One call for many is several times as quick."""
     with suppress(ValueError, RecursionError):
         if len(records := _decode(f"[{','.join(lines)}]")) == len(lines):
             return records
@@ -133,6 +137,8 @@ def _document_records(text: Text, source: Source) -> tuple[str, list[Any]]:
             f"{text.file.name} is a JSON document of more than {MAX_JSON_CHARACTERS:,} characters, "
             "which is the limit. Save it as JSON Lines, which has none."
         )
+    if ASSIGNMENT.match(content):
+        content = ASSIGNMENT.sub("", content).rstrip().removesuffix(";")
     document = _parse(content, text.file.name, 1, "Correct it or leave it out.")
     if not isinstance(document, dict):
         return "", document if isinstance(document, list) else [document]

@@ -1,11 +1,12 @@
-"""From the cells of a label column to one label, or to a set of tags, for each row."""
+"""From the cells of the label columns to one label, or to a set of tags, for each row."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from termsift.core import progress
@@ -13,6 +14,9 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import first_few
 from termsift.data.cells import cell_text, column_text, unguarded
 from termsift.data.labels import label_key, whole_number
+from termsift.files.joiners import Joiner, find_joiner, given_joiner
+from termsift.files.nesting import opened
+from termsift.files.part import Source
 
 Tags = tuple[str, ...]
 Locate = Callable[[int], object]
@@ -23,14 +27,14 @@ TICKS = {
     **dict.fromkeys(["", "0", "false", "no", "n", "否"], False),
 }
 """What the cells of a column for one tag may say, by `label_key`."""
+SKIPPED = "(跳过)"
+NO_ANSWER = ("(空)", SKIPPED)
+"""What Chinese survey tools write for a question that was left blank, and for one that was not shown."""
 
 _ERROR_VALUE = re.compile(
     r"#(n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|field!|blocked!|connect!|busy!|unknown!|error!"
     r"|getting_data)|err:5\d\d"
 )
-# A sharp joins only where a name follows it, so "C#" is one tag.
-_ANY_JOINER = r"[|｜;；,，、\r\n]|[#＃](?=\w)"
-_STRONG_JOINER = r"[|｜;；\r\n]"
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*+(?:{_QUOTED}[\s,]*+)*+[\])}}]")
 _SCORE = re.compile(rf"({_QUOTED})\s*:\s*([-+.\w]+)")
@@ -41,53 +45,46 @@ _SHOWN_LABELS = 8
 
 @dataclass(frozen=True)
 class LabelReader:
-    """How a table's labels are read."""
+    """How a table's labels are read. Where they lie in several columns, a row's cell is a tuple of texts."""
 
     by_key: Mapping[str, str | None] = field(default_factory=dict)  # the user's map, by `label_key`
     tags: bool = False
     whole: bool = False  # whether a mix of labels is a class of its own
-    joiner: str = _ANY_JOINER
+    joiner: Joiner | None = None
+    ticked: tuple[str, ...] = ()  # the columns' names, if each says yes or no to its own
+    has_levels: bool = False  # whether the columns are parts of one label, as a category and its subcategory
+    is_positional: bool = False  # whether a cell lists a 0, a 1 or a score for each class
+    blank_is_unjudged: bool = False  # whether the column has another way to say that a text has no tag
 
     def read(self, cells: Sequence[Any], locate: Locate) -> list[Any]:
-        """For each cell its label or None, or with `tags` a sorted tuple."""
-        return _each(
-            lambda cell: self._tags(self.names(cell)) if self.tags else self._label(cell), cells, locate
-        )
+        """For each cell its label, or with `tags` a sorted tuple. None is for a row that nobody judged."""
+        return _each(self._tags if self.tags else self._label, cells, locate)
 
     def spellings(self, cells: Sequence[Any], locate: Locate) -> set[str]:
         """All the labels in these cells, before the map."""
-        return set().union(*set(_each(lambda cell: frozenset(self.names(cell)), cells, locate)))
-
-    def read_ticks(self, columns: Mapping[str, Sequence[Any]], locate: Locate) -> list[Tags]:
-        """The tags of rows that have a column of 0 and 1 for each tag."""
-        ticks = []
-        for name, cells in columns.items():
-            spellings = column_text(cells)
-            meanings = {spelling: TICKS.get(label_key(spelling)) for spelling in set(spellings)}
-            ticks.append(list(map(meanings.get, spellings)))
-            if None in meanings.values():
-                at = ticks[-1].index(None)
-                raise TermsiftError(
-                    f"The tag {name!r} is {spellings[at]!r} in {locate(at)}. Write 0 or 1, or name the "
-                    'columns that are tags, as in `label="urgent,billing"`.'
-                )
-        rows = list(zip(*ticks, strict=True))
-        tags = {
-            row: self._tags(name for name, on in zip(columns, row, strict=True) if on) for row in set(rows)
-        }
-        return list(map(tags.__getitem__, rows))
+        return set(self.ticked).union(*set(_each(lambda cell: frozenset(self.names(cell)), cells, locate)))
 
     def names(self, cell: Any) -> list[str]:
         """The labels that a cell holds, before the map."""
-        cell = _parsed(cell) if isinstance(cell, str) and not self.whole else cell
+        if isinstance(cell, tuple):
+            if self.ticked:
+                return [name for name, tick in zip(self.ticked, cell, strict=True) if _is_ticked(name, tick)]
+            names = [name for one in cell for name in self.names(one) if _is_label(name)]
+            return ["/".join(map(str.strip, names))] if self.has_levels else names
+        if self.is_positional and (scores := _numbers(cell)):
+            return self._scored({str(at): score for at, score in enumerate(scores)})
+        cell = _parsed(cell) if isinstance(cell, str) and (self.tags or not self.whole) else cell
         if isinstance(cell, dict):
+            # An object with one key, such as "choices", only wraps its labels.
+            if len(cell) == 1 and isinstance(inner := next(iter(cell.values())), list | str):
+                return self.names(inner)
             return self._scored(cell)
         if isinstance(cell, list):
             return [name for one in cell for name in (self.names(one) if _is_nested(one) else [_spelt(one)])]
         spelling = _spelt(cell)
-        if not self.tags or label_key(spelling) in self.by_key or _ERROR_VALUE.fullmatch(label_key(spelling)):
+        if self.joiner is None or label_key(spelling) in self.by_key or not _is_label(spelling):
             return [spelling]
-        return split_tags(spelling, self.joiner)
+        return self.joiner.split(spelling)
 
     def _scored(self, scores: dict[str, Any]) -> list[str]:
         """The classes that reach one half. Without tags, failing that, the likeliest."""
@@ -102,8 +99,10 @@ class LabelReader:
             return [name for name, score in scores.items() if score >= 0.5]
         return [name for name, score in scores.items() if score == best > 0]
 
-    def _tags(self, names: Iterable[str]) -> Tags:
-        return tuple(sorted({tag.strip() for name in names if (tag := self._mapped(name))}))
+    def _tags(self, cell: Any) -> Tags | None:
+        if set(_texts_of(cell)) == {SKIPPED} or (self.blank_is_unjudged and not any(_texts_of(cell))):
+            return None
+        return tuple(sorted({tag.strip() for name in self.names(cell) if (tag := self._mapped(name))}))
 
     def _label(self, cell: Any) -> str | None:
         if isinstance(cell, str) and label_key(cell) in self.by_key:
@@ -115,41 +114,98 @@ class LabelReader:
 
     def _mapped(self, spelling: str) -> str | None:
         label = whole_number(unguarded(spelling))
-        key = label_key(label)
-        return self.by_key.get(key, None if _ERROR_VALUE.fullmatch(key) else label) if key else None
+        return self.by_key.get(label_key(label), label if _is_label(label) else None)
+
+
+def label_reader(table: str, source: Source, columns: Sequence[str], cells: Sequence[Any]) -> LabelReader:
+    """The reader for a table whose label `columns` start with these `cells`."""
+    rows = Counter(map(_texts_of, cells))
+    filled: Counter[str] = Counter()
+    for row, count in rows.items():
+        filled.update(dict.fromkeys(filter(_is_label, row), count))
+    by_key = {label_key(old): new for old, new in source.label_map.items()}
+    reader = LabelReader(by_key, source.tags, source.whole_labels)
+    if (
+        len(columns) > 1
+        and 2 * sum(filled[one] for one in filled if _tick(one) is not None) >= filled.total()
+    ):
+        says_no = any(all(row) and False in map(_tick, row) for row in rows)
+        return replace(reader, ticked=tuple(columns), blank_is_unjudged=says_no)
+    if len(columns) == 1 and filled and (source.tags or not source.whole_labels) and _is_positional(filled):
+        return replace(reader, is_positional=True, blank_is_unjudged=True)
+
+    joiner = None if source.tag_separator is None else given_joiner(source.tag_separator)
+    if source.tags and joiner is None:
+        plain = Counter({text: count for text, count in filled.items() if isinstance(_parsed(text), str)})
+        joiner = find_joiner(plain + Counter(source.known_tags * 2))
+        if joiner.doubt:
+            sign, example = joiner.doubt
+            raise TermsiftError(
+                f'In {table}, {example!r} may be one tag or several. Use `tag_separator="{sign}"` if that '
+                'sign joins tags, or `tag_separator=""` if each cell is one tag.'
+            )
+    vocabularies = [set(map(label_key, filter(_is_label, column))) for column in zip(*rows, strict=True)]
+    are_disjoint = sum(map(len, vocabularies)) == len(set().union(*vocabularies))
+    return replace(
+        reader,
+        joiner=joiner,
+        has_levels=len(columns) > 1 and are_disjoint and not source.tags,
+        blank_is_unjudged=any(re.fullmatch(r"[\[{][][{}\s]+", text) for text in filled),
+    )
 
 
 def _each(read: Callable[[Any], Any], cells: Sequence[Any], locate: Locate) -> list[Any]:
-    """Read each different cell once. An error gets the row's place where its message has {}."""
-    spellings, found = column_text(cells), {}
-    for spelling, cell in dict(zip(spellings, cells, strict=True)).items():
+    """`read` of each cell, called once for each different one. An error's {} becomes the row's place."""
+    keys = list(cells) if len(cells) and isinstance(cells[0], tuple) else column_text(cells)
+    found = {}
+    for key, cell in dict(zip(keys, cells, strict=True)).items():
         try:
-            found[spelling] = read(cell)
+            found[key] = read(cell)
         except TermsiftError as error:
-            raise TermsiftError(str(error).replace("{}", str(locate(spellings.index(spelling))), 1)) from None
-    return list(map(found.get, spellings))
+            raise TermsiftError(str(error).replace("{}", str(locate(keys.index(key))), 1)) from None
+    return list(map(found.get, keys))
 
 
-def split_tags(spelling: str, joiner: str = _ANY_JOINER) -> list[str]:
-    """The names in a cell that joins several.
-
-    >>> split_tags("late，C#; billing"), split_tags("[3 14]")
-    (['late', 'C#', 'billing'], ['3', '14'])
-    """
-    if (bare := spelling.strip())[:1] + bare[-1:] in ("[]", "{}") and not re.search(r"[\]}]", bare[:-1]):
-        spelling = bare[1:-1]
-        joiner = r"[\s,]" if re.fullmatch(r"[\d\s,]*", spelling) else joiner
-    spelling = re.sub(r"(?<!\S)__label__", "\n", spelling)
-    return list(filter(None, map(str.strip, re.split(joiner, spelling))))
+def _texts_of(cell: Any) -> tuple[str, ...]:
+    return tuple(map(str.strip, cell if isinstance(cell, tuple) else [cell_text(cell)]))
 
 
-def joiner_of(sample: Iterable[str]) -> str:
-    """The marks that join a column's tags. In "Food, drink; Travel" a comma is part of a name."""
-    cells = [split_tags(cell, _STRONG_JOINER) for cell in sample]
-    seen = Counter(name for names in cells for name in names)
-    beside_others = {name for names in cells if len(names) > 1 for name in names}
-    has_commas = any(seen[name] > 1 and len(split_tags(name)) > 1 for name in beside_others)
-    return _STRONG_JOINER if has_commas else _ANY_JOINER
+@lru_cache(maxsize=4096)
+def _is_label(spelling: str) -> bool:
+    key = label_key(spelling)
+    return bool(key) and key not in NO_ANSWER and not _ERROR_VALUE.fullmatch(key)
+
+
+def _is_ticked(name: str, tick: str) -> bool:
+    if (meaning := _tick(tick)) is None:
+        raise TermsiftError(
+            f"The column {name!r} is {tick!r} in {{}}. Write 0 or 1, or name the columns that are labels, "
+            'as in `label="urgent,billing"`.'
+        )
+    return meaning
+
+
+@lru_cache(maxsize=256)
+def _tick(spelling: str) -> bool | None:
+    return TICKS.get(label_key(spelling) if spelling.strip() not in NO_ANSWER else "")
+
+
+def _numbers(cell: Any) -> list[float]:
+    """The numbers or truth values that a cell lists. It is empty if the cell holds anything else."""
+    items = re.findall(r"[^][(){}\s,;|]+", cell_text(cell))
+    scores = [score for item in items if (score := _score(item)) is not None]
+    return scores if len(scores) == len(items) else []
+
+
+def _is_positional(cells: Iterable[str]) -> bool:
+    """Whether every cell lists as many numbers from 0 to 1, which the numbers of tags would not."""
+    lengths = set()
+    for cell in cells:
+        scores = _numbers(cell)
+        if len(scores) < 2 or not all(0 <= score <= 1 for score in scores):
+            return False
+        lengths.add(len(scores))
+    return len(lengths) == 1
 
 
 def _is_nested(cell: Any) -> bool:
@@ -157,19 +213,19 @@ def _is_nested(cell: Any) -> bool:
 
 
 def _spelt(cell: Any) -> str:
-    """A decimal column pads every value to one scale, which is no part of a label."""
+    """The cell as text, without the zeros that pad a decimal column to one scale."""
     text = cell_text(cell)
     return text.rstrip("0").rstrip(".") if isinstance(cell, Decimal) and "." in text else text
 
 
 def _parsed(cell: str) -> Any:
-    """A list or an object of scores, as JSON, Python or NumPy prints it. Other text stays as it is."""
+    """The list or object that JSON, Python or NumPy prints so, or else the text as it is."""
     bare = cell.strip()
     if _QUOTED_LIST.fullmatch(bare):
         return list(map(_unquoted, re.findall(_QUOTED, bare)))
     if _SCORES.fullmatch(bare):
         return {_unquoted(name): _score(score) for name, score in _SCORE.findall(bare)}
-    return cell
+    return opened(cell)
 
 
 def _unquoted(quoted: str) -> str:
@@ -183,15 +239,17 @@ def _score(text: str) -> float | None:
     try:
         return float(text)
     except ValueError:
-        return TICKS.get(text.lower())
+        return {"true": 1.0, "false": 0.0}.get(text.lower())
 
 
 def refuse_combinations(table: str, labels: Collection[str]) -> None:
     """Refuse labels such as "joy,anger", of which each mix would become a class of its own."""
-    parts = {label: frozenset(map(label_key, split_tags(label))) for label in sorted(labels)}
+    joiner = Joiner((*Joiner().signs, *find_joiner(dict.fromkeys(labels, 1)).signs))
+    names = {label: tuple(map(label_key, joiner.split(label))) for label in sorted(labels)}
+    parts = {label: frozenset(own) for label, own in names.items()}
     mixes = set(parts.values())
     uses = Counter(name for mix in mixes for name in mix)
-    orders = Counter(map(frozenset, {tuple(map(label_key, split_tags(label))) for label in labels}))
+    orders = Counter(map(frozenset, set(names.values())))
     for label, mix in parts.items():
         has_class = any(frozenset([name]) in mixes for name in mix)
         # "Yes, often" beside "Yes" is a phrase, so after a comma every name must turn up elsewhere too.

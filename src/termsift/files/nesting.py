@@ -11,6 +11,8 @@ from termsift.files.names import name_key
 NESTED = re.compile(r'\[\s*[\[{"\]]|\[[-\d., ]*\]$|\{\s*["}]')
 """The start of a list or an object, as `cell_text` writes it."""
 _DEEPEST = 8
+# How labelling tools mark an answer that its annotator skipped or did not submit.
+_WITHDRAWN = (("was_cancelled", True), ("status", "discarded"), ("status", "draft"))
 
 
 class ValuePath(NamedTuple):
@@ -20,8 +22,15 @@ class ValuePath(NamedTuple):
     keys: tuple[str, ...]
 
     def follow(self, cells: Iterable[Any]) -> list[Any]:
-        """Each cell's value, or None. A number picks an item of a list, and a key looks in every item."""
-        return [_follow(_opened(cell), self.keys) for cell in cells]
+        """Each cell's value, or None. A number picks an item of a list, and a key looks in every item.
+
+        The first list on the way is taken to hold a row's answers, so with none in it there is no value.
+        A plain cell is short for an object with the last key: "late" for {"choices": ["late"]}.
+        """
+        return [
+            cell if isinstance(cell, str) and len(self.keys) == 1 else _follow(cell, self.keys, True)
+            for cell in map(opened, cells)
+        ]
 
 
 def parse_path(wanted: str, columns: Sequence[str]) -> ValuePath | None:
@@ -40,7 +49,7 @@ def parse_path(wanted: str, columns: Sequence[str]) -> ValuePath | None:
 
 def paths_in(name: str, cell: Any, depth: int = _DEEPEST) -> Iterator[str]:
     """The path of each string inside a cell."""
-    if isinstance(cell := _opened(cell), str):
+    if isinstance(cell := opened(cell), str):
         yield name
     elif isinstance(cell, dict) and depth:
         for key, value in cell.items():
@@ -49,21 +58,28 @@ def paths_in(name: str, cell: Any, depth: int = _DEEPEST) -> Iterator[str]:
         yield from paths_in(name, cell[0], depth - 1)
 
 
-def _opened(cell: Any) -> Any:
-    """A cell of CSV may hold JSON."""
+def opened(cell: Any) -> Any:
+    """The list or object that a cell holds as JSON, or else the cell."""
     if isinstance(cell, str) and NESTED.match(cell):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
     return cell
 
 
-def _follow(value: Any, keys: tuple[str, ...]) -> Any:
+def _follow(value: Any, keys: tuple[str, ...], needs_answer: bool = False) -> Any:
     if not keys:
         return value
     if isinstance(value, dict):
-        return _follow(value.get(keys[0]), keys[1:])
+        return _follow(value.get(keys[0]), keys[1:], needs_answer)
     if not isinstance(value, list):
         return None
+    items = [item for item in value if not _is_withdrawn(item)]
     if keys[0].isdecimal():
-        return _follow(value[int(keys[0])], keys[1:]) if int(keys[0]) < len(value) else None
-    return [found for item in value if (found := _follow(item, keys)) not in (None, [])]
+        return _follow(items[int(keys[0])], keys[1:]) if int(keys[0]) < len(items) else None
+    if needs_answer and not items:
+        return None
+    return [found for item in items if (found := _follow(item, keys)) not in (None, [])]
+
+
+def _is_withdrawn(item: Any) -> bool:
+    return isinstance(item, dict) and any(item.get(key) == mark for key, mark in _WITHDRAWN)

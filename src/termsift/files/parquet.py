@@ -33,11 +33,14 @@ def open_parquet(file: File) -> Part:
         types = dict(_scan(path).collect_schema())
         described = pl.read_parquet_metadata(path).get("huggingface", "{}")
     check_width(file.name, len(types))
-    no_label = {}
+    names = {}
     with suppress(ValueError, LookupError, TypeError, AttributeError):
-        features = json.loads(described)["info"]["features"].items()
-        no_label = {name: -1 for name, kind in features if "_type" in kind and kind["_type"] == "ClassLabel"}
-    return Part(file.name, list(types), partial(_chunks, file.name, path), types=types, no_label=no_label)
+        for name, feature in json.loads(described)["info"]["features"].items():
+            # A column of tags is a list of the same feature.
+            kind = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if kind.get("_type") == "ClassLabel":
+                names[name] = list(map(str, kind.get("names", ())))
+    return Part(file.name, list(types), partial(_chunks, file.name, path), types=types, class_names=names)
 
 
 def _scan(path: Path) -> pl.LazyFrame:

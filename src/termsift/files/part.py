@@ -35,6 +35,10 @@ class Source:
     quotes: bool | None = None
     label_from_name: bool = False
     skip_damaged: bool = False
+    tag_separator: str | None = None
+    finished: bool | None = None
+    known_tags: tuple[str, ...] = ()
+    """A model's tags, which show what joins them in a file too small to."""
 
 
 class Chunk(NamedTuple):
@@ -62,8 +66,8 @@ class Part:
     """Further columns that the file's path gives, as in `label=spam/part-0.parquet`."""
     as_labelled: "Callable[[], Part | None] | None" = None
     """For lines that look like prose: the table that they may be, where labels are known to be there."""
-    no_label: Mapping[str, Any] = field(default_factory=dict)
-    """For a column, the value that the file declares to be no label."""
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a column that the file declares to number classes, their names. There, -1 is no label."""
     root: str = ""
     """The path to the rows inside a JSON document."""
     may_be_guarded: bool = False

@@ -15,7 +15,6 @@ from termsift.files.part import Part, Source, head
 # The last is what Hive writes.
 _USUAL_SEPARATORS = ["\t", ",", ";", "|", "，", "\x01"]
 _SPELT_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " "}
-_HABIT = 3
 _SAMPLE_ROWS = 300
 _SAMPLE_LINES = 2_000
 _SAMPLE_CHARACTERS = 200_000
@@ -42,7 +41,7 @@ class _Trial(NamedTuple):
 def open_delimited(
     text: Text, lines: list[str], source: Source, separator: str | None, expects_table: bool = False
 ) -> Part | None:
-    """Open a table whose name suggests `separator`. With no hint, give None for what looks like prose."""
+    """The table in a file whose name suggests `separator`. With no hint, None for what looks like prose."""
     named = replace(source, header=None)
 
     def reading(separator: str) -> _Trial:
@@ -95,7 +94,7 @@ def first_lines(text: Text) -> list[str]:
 
 
 def _regularity_needed(best: _Trial, whole: _Trial, expects_table: bool) -> float:
-    """Prose has commas too, so a few regular lines make a table only where one is expected."""
+    """The share of regular rows that makes a table. It is high where none is expected: prose has commas."""
     if expects_table and whole.header is None:
         return 0.5
     return 0.9 if best.separator == "\t" or len(best.grid) >= 10 else 2.0
@@ -108,19 +107,27 @@ def _dialect(reading: _Trial, lines: list[str], source: Source) -> Dialect:
     columns = [Counter(filter(None, column)) for column in zip(*rows[1:], strict=True)]
     usual = [frozenset(seen if 2 * len(seen) <= seen.total() else ()) for seen in columns]
     usual = usual or [frozenset()] * reading.width
-    quotes, is_typed = source.quotes, False
-    if reading.width == 1:
-        cells = {row[0] for row in rows if "," in row[0] or '"' in row[0]}
-        is_typed = any(line.rstrip("\r\n") in cells for line in lines)
-        # A single column has no neighbours to judge by, but stray quotes seldom pair up again and again.
-        if quotes is None and sum("\n" in row[0] for row in rows) >= _HABIT:
-            quotes = True
+    quotes = source.quotes
+    if quotes is None and reading.width == 1 and _is_written(rows, lines):
+        quotes = True
     # A row of R's may have one more cell than its header.
-    return Dialect(reading.separator, is_spaced, reading.width, (*usual, frozenset()), quotes, is_typed)
+    return Dialect(reading.separator, is_spaced, reading.width, (*usual, frozenset()), quotes)
+
+
+def _is_written(rows: Grid, lines: list[str]) -> bool:
+    """Whether a program wrote a single column, and so left no stray quote.
+
+    It quotes every cell that holds a quote, or failing those a comma, and a person who types quotes none.
+    """
+    cells = [row[0] for row in rows]
+    needing = [cell for cell in cells if '"' in cell] or [
+        cell for cell in cells if "," in cell and "\n" not in cell
+    ]
+    return {line.rstrip("\r\n") for line in lines}.isdisjoint(needing or cells)
 
 
 def _line_dialect(lines: list[str], separator: str, source: Source) -> Dialect:
-    """For a separator that texts may hold unquoted, such as a space or @. The text's column keeps those."""
+    """The dialect of a separator that texts may hold unquoted, such as a space or @."""
     grid = [line.strip().split(separator) for line in lines[:_SAMPLE_ROWS] if separator in line.strip()]
     width = min(map(len, grid), default=2)
     at = named_header(grid[:1], source) if grid and len(grid[0]) == width else None

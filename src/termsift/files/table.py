@@ -1,8 +1,9 @@
 """The user's files as one table, and the choice of its text and label columns."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from termsift.core import progress
@@ -10,15 +11,17 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted, first_few, inert
 from termsift.data.cells import column_text
 from termsift.data.labels import label_key
-from termsift.files.columns import choose_columns, listed, resolve, tag_columns, verdict_column
+from termsift.files.columns import choose_columns, listed, resolve, verdict_column
 from termsift.files.dataset import FileDataset, by_column
 from termsift.files.formats import open_parts
-from termsift.files.label_cells import LabelReader, check_map, joiner_of
+from termsift.files.label_cells import NO_ANSWER, check_map, label_reader
 from termsift.files.names import name_key
-from termsift.files.nesting import parse_path, paths_in
+from termsift.files.nesting import opened, parse_path, paths_in
 from termsift.files.part import HEAD_ROWS, LabelNeed, Part, Source
+from termsift.files.tag_rows import find_tag_rows
 
 _SAMPLED_PARTS = 8
+_SAMPLED_TAG_ROWS = 100_000
 
 
 class Table:
@@ -37,10 +40,10 @@ class Table:
     def __init__(self, source: Source, scheduler: str | None = None) -> None:
         if not source.paths:
             raise TermsiftError("No input was named. Give a file, a folder, or - for standard input.")
-        opened = open_parts(source)
+        parts = open_parts(source)
         self.source, self.scheduler = source, scheduler
-        self.name = opened[0].name if len(opened) == 1 else _joint_name(source.paths)
-        self._parts = [part for part in opened if part.columns]
+        self.name = parts[0].name if len(parts) == 1 else _joint_name(source.paths)
+        self._parts = [part for part in parts if part.columns]
         if not self._parts:
             raise TermsiftError(f"There are no rows in {self.name}. Check that it is the right file.")
         self.columns = _all_columns(_align(self._parts))
@@ -59,7 +62,7 @@ class Table:
         remembered: Mapping[str, Any] | None = None,
         **choices: Any,
     ) -> FileDataset:
-        """Find the text and label columns, and tell the user which they are.
+        """The rows, with their text and label columns found. The user is told which those are.
 
         `choices` amend the `Source`, and `remembered` is the `reading` of a model's training file.
         """
@@ -80,8 +83,12 @@ class Table:
             progress.note(f"{self.name}: {choice}.{doubt}")
         if label and asked.label_map:
             check_map(self.name, asked.label_map, dataset.label_spellings())
+        if label and not source.label_map:
+            _note_class_names(dataset, parts[0].class_names.get(label, ()))
         if source.skip_damaged:
             _note_damage(dataset)
+        if label and source.tags:
+            dataset.tag_rows = find_tag_rows(dataset, source.finished, bool(dataset.verdict_column))
         return dataset
 
     def _settled(
@@ -97,21 +104,21 @@ class Table:
         wanted = filter(None, (*source.text, label if labels != "ignored" else None, weight))
         paths = {name: path for name in wanted if (path := parse_path(name, columns))}
         inner = _inner_paths(first)
-        first |= {name: path.follow(first[path.column]) for name, path in paths.items()}
-        for name in paths:
-            if all(cell in (None, []) for cell in first[name]):
+        for name, path in paths.items():
+            # A plain cell stands for any path's value, so only the nested ones show a slip in it.
+            nested = [cell for cell in map(opened, first[path.column]) if not isinstance(cell, str)]
+            if all(cell in (None, []) for cell in path.follow(nested)):
                 raise TermsiftError(
                     f"{self.name} has nothing at {name!r}. It has: {listed(inner or columns)}."
                 )
+            first[name] = path.follow(first[path.column])
         sample = {
-            name: list(filter(None, (text[:500].strip() for text in column_text(cells))))
+            name: ["" if text in NO_ANSWER else text[:500].strip() for text in column_text(cells)]
             for name, cells in first.items()
         }
-        ticked = tag_columns(self.name, sample, source) if source.tags and labels != "ignored" else []
-        texts, label = choose_columns(
-            self.name, sample, source, "ignored" if ticked else labels, parts[0].has_header, inner
-        )
-        needed = [paths[name].column if name in paths else name for name in (*texts, label, *ticked) if name]
+        texts, label_columns = choose_columns(self.name, sample, source, labels, parts[0].has_header, inner)
+        # Files need not agree on how often a header is repeated.
+        needed = [paths[name].column if name in paths else name for name in (*texts, *label_columns[:1])]
         for part in parts:
             if missing := [name for name in needed if name not in (*part.columns, *part.constants)]:
                 raise TermsiftError(
@@ -119,38 +126,46 @@ class Table:
                     f"{listed(part.columns)}. Give the files the same header."
                 )
 
-        label = label or ",".join(ticked) or None
-        label_map = {label_key(old): new for old, new in source.label_map.items()}
-        joiner = joiner_of(sample.get(label or "", ()) if source.tags else ())
-        chosen = {
-            "text": source.text and texts,
-            "label": source.label and not source.label_from_name and label,
-            "map": label_map,
-            "whole_labels": source.whole_labels,
-        }
-        return FileDataset(
+        label = ",".join(label_columns) or None
+        dataset = FileDataset(
             self.name,
             columns,
             texts,
             label,
             parts,
-            labels=LabelReader(label_map, source.tags, source.whole_labels, joiner),
-            tag_columns=ticked,
+            label_columns=label_columns,
+            has_tags=source.tags,
             verdict_column=verdict_column(self.name, sample, label, source.tags),
             weight_column=weight and resolve(self.name, list(sample), weight),
             paths=paths,
             finds_damage=source.skip_damaged,
             scheduler=self.scheduler,
-            reading={name: value for name, value in chosen.items() if value},
         )
+        if label:
+            # A sign shows that it joins tags only among many rows.
+            n_rows = _SAMPLED_TAG_ROWS if source.tags else HEAD_ROWS
+            cells = islice(chain.from_iterable(map(dataset.label_cells, dataset.pieces(HEAD_ROWS))), n_rows)
+            dataset.labels = label_reader(self.name, source, label_columns, list(cells))
+            if label in paths and any(isinstance(opened(cell), list) for cell in first[paths[label].column]):
+                dataset.labels = replace(dataset.labels, blank_is_unjudged=True)
+        chosen = {
+            "text": source.text and texts,
+            "label": source.label and not source.label_from_name and label,
+            "map": {label_key(old): new for old, new in source.label_map.items()},
+            "whole_labels": source.whole_labels,
+        }
+        dataset.reading = {name: value for name, value in chosen.items() if value} | (
+            {} if source.tag_separator is None else {"tag_separator": source.tag_separator}
+        )
+        return dataset
 
     def _recalling(self, source: Source, remembered: Mapping[str, Any]) -> Source:
-        """With the columns and the map of `FileDataset.reading`, where they fit and the user gave none."""
+        """The source with the choices in `FileDataset.reading`, where they fit and the user gave none."""
         known = set(map(name_key, self.columns))
 
         def fits(name: str) -> bool:
             is_there = name_key(name) in known or parse_path(name, self.columns) is not None
-            return is_there or (source.tags and {*map(name_key, name.split(","))} <= known)
+            return is_there or {*map(name_key, name.split(","))} <= known
 
         texts, label = tuple(remembered.get("text", ())), remembered.get("label")
         if not source.text and all(map(fits, texts)):
@@ -161,6 +176,8 @@ class Table:
             )
         if source.label is None and not source.label_from_name and label and fits(label):
             source = replace(source, label=label)
+        if source.tag_separator is None and isinstance(sign := remembered.get("tag_separator"), str):
+            source = replace(source, tag_separator=sign)
         if remembered.get("whole_labels"):
             source = replace(source, whole_labels=True)
         return source if source.label_map else replace(source, label_map=remembered.get("map", {}))
@@ -191,6 +208,14 @@ def _inner_paths(first: Mapping[str, list[Any]]) -> list[str]:
     return [path for path in dict.fromkeys(found) if path not in first]
 
 
+def _note_class_names(dataset: FileDataset, names: Sequence[str]) -> None:
+    if any(name != str(number) for number, name in enumerate(names)):
+        pairs = [f"{number}=" + re.sub("[,，=＝]", r"\\\g<0>", name) for number, name in enumerate(names)]
+        progress.note(
+            f'The labels of {dataset.name} are numbers. For their names, use `map="{",".join(pairs)}"`.'
+        )
+
+
 def _note_damage(dataset: FileDataset) -> None:
     places = [str(piece.place(at)) for piece in dataset.pieces() for at in piece.damaged]
     if places:
@@ -205,7 +230,7 @@ def _joint_name(paths: Sequence[str]) -> str:
 
 
 def _align(parts: list[Part]) -> list[Part]:
-    """Give later files the first file's names, where theirs differ only in spelling or are missing."""
+    """The files with the first one's column names, where theirs differ only in spelling or are missing."""
     aligned = parts[:1]
     for part in parts[1:]:
         first = parts[0].columns

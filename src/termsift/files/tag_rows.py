@@ -1,13 +1,63 @@
 """What only all the rows together say about tags: which rows are one text, and which nobody has reached."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, groupby
+from typing import NamedTuple
 
 import numpy as np
 
+from termsift.core import progress
 from termsift.core.arrays import Array
-from termsift.data.dataset import content_keys
+from termsift.core.errors import TermsiftError
+from termsift.core.wording import counted
+from termsift.data.dataset import Batch, Dataset, content_keys
+from termsift.files.label_cells import Tags
 
 _SHEET_BLOCK = 10
+# How unlikely a last run of rows with no tag must be, at the rate of those above it, to need explaining.
+_UNLIKELY_IN_SHEET = 0.01
+_UNLIKELY = 1e-6
+
+
+@dataclass(frozen=True)
+class TagRows:
+    """The corrections to each row's own tags."""
+
+    last_reached: Mapping[str, int]  # for each unfinished file, the number of the last row that was judged
+    unions: Mapping[int, Tags]  # by the key of each text that has several rows for its tags
+    spare: Mapping[str, frozenset[int | str]]  # for each file, the rows that a union has made needless
+
+    def correct(self, batch: Batch) -> Batch:
+        """The batch with no label where nobody has reached, and with one text for the rows of each."""
+        labels = batch.labels
+        if (last := self.last_reached.get(batch.source)) is not None:
+            labels = [
+                None if int(row) > last else tags for row, tags in zip(batch.numbers, labels, strict=True)
+            ]
+        if not self.unions:
+            return replace(batch, labels=labels)
+        keyed = zip(batch.keys.tolist(), labels, strict=True)
+        labels = [None if tags is None else self.unions.get(key, tags) for key, tags in keyed]
+        spare = self.spare.get(batch.source, frozenset())
+        is_kept = [row not in spare for row in batch.numbers]
+        return replace(
+            batch,
+            texts=list(compress(batch.texts, is_kept)),
+            labels=list(compress(labels, is_kept)),
+            cells={name: list(compress(cells, is_kept)) for name, cells in batch.cells.items()},
+            numbers=list(compress(batch.numbers, is_kept)),
+        )
+
+
+class _JudgedRows(NamedTuple):
+    """The rows of one file that have a text and a label, which may be no tag."""
+
+    source: str
+    keys: Array
+    tags: list[Tags]
+    numbers: list[int | str]
 
 
 def sheet_order(texts: Sequence[str]) -> Array:
@@ -16,3 +66,89 @@ def sheet_order(texts: Sequence[str]) -> Array:
     That order marks the sheet as ours in any format, until someone sorts it.
     """
     return np.lexsort((content_keys(list(texts)), np.arange(len(texts)) // _SHEET_BLOCK))
+
+
+def find_tag_rows(dataset: Dataset, finished: bool | None, are_verdicts: bool) -> TagRows:
+    """The corrections for a dataset, from one pass.
+
+    `finished` is whether all its rows were judged, and `are_verdicts` whether each says yes or no to one tag.
+    """
+    files = dataset.total(_judged_rows, "Reading tags")
+    last_reached: dict[str, int] = {}
+    for at, file in enumerate(files):
+        if n_unreached := 0 if finished or are_verdicts else _n_unreached(file, finished is False):
+            last_reached[file.source] = int(file.numbers[-n_unreached]) - 1
+            files[at] = file._replace(keys=file.keys[:-n_unreached])
+            progress.note(
+                f"Took the last {counted(n_unreached, 'row')} of {file.source} as not yet labelled. "
+                "If they were judged to have no tag, use `finished=True`."
+            )
+    unions, spare = _unions(files, are_verdicts)
+    if unions:
+        progress.note(
+            f"In {dataset.name}, the rows of one text are read as one, with all their tags "
+            f"({counted(len(unions), 'text')})."
+        )
+    return TagRows(last_reached, unions, spare)
+
+
+def _judged_rows(batches: Iterable[Batch]) -> list[_JudgedRows]:
+    files = []
+    for source, own in groupby(batches, lambda batch: batch.source):
+        keys, tags, numbers = [], [], []
+        for batch in own:
+            is_judged = batch.has_text & np.array([label is not None for label in batch.labels])
+            keys.append(batch.keys[is_judged])
+            tags += list(compress(batch.labels, is_judged))
+            numbers += list(compress(batch.numbers, is_judged))
+        files.append(_JudgedRows(source, np.concatenate(keys), tags, numbers))
+    return files
+
+
+def _n_unreached(file: _JudgedRows, is_unfinished: bool) -> int:
+    """How many of a file's last rows have no tag because nobody has reached them."""
+    n_last = next((at for at, tags in enumerate(reversed(file.tags)) if tags), len(file.tags))
+    if not n_last or isinstance(file.numbers[-1], str):  # The files of a folder have no order.
+        return 0
+    n_above = len(file.tags) - n_last
+    n_untagged = file.tags.count(()) - n_last
+    chance = ((n_untagged + 1) / (n_above + 2)) ** n_last
+    if is_unfinished or _is_sheet(file.keys):
+        return n_last if chance < _UNLIKELY_IN_SHEET or not n_untagged else 0
+    if n_above and chance < _UNLIKELY:
+        raise TermsiftError(
+            f"The last {counted(n_last, 'row')} of {file.source} have no tag. Use `finished=True` if "
+            "they were judged to have none, or `finished=False` if nobody has labelled them yet."
+        )
+    return 0
+
+
+def _is_sheet(keys: Array) -> bool:
+    """Whether the keys rise as in `sheet_order`, nine times in ten. By chance they do half of the time."""
+    n_rising = int((keys[1:] > keys[:-1]).sum())
+    return len(keys) >= _SHEET_BLOCK and n_rising >= 0.8 * (len(keys) - 1)
+
+
+def _unions(
+    files: Sequence[_JudgedRows], are_verdicts: bool
+) -> tuple[dict[int, Tags], dict[str, frozenset[int | str]]]:
+    """`TagRows.unions` and `TagRows.spare`."""
+    keys = np.concatenate([np.empty(0, np.uint64), *(file.keys for file in files)])
+    distinct, counts = np.unique(keys, return_counts=True)
+    repeated = distinct[counts > 1]
+    texts: defaultdict[int, dict[Tags, list[tuple[str, int | str]]]] = defaultdict(dict)
+    for file in files:
+        for at in np.flatnonzero(np.isin(file.keys, repeated)).tolist():
+            texts[int(file.keys[at])].setdefault(file.tags[at], []).append((file.source, file.numbers[at]))
+
+    unions: dict[int, Tags] = {}
+    spare: defaultdict[str, set[int | str]] = defaultdict(set)
+    for key, rows in texts.items():
+        if len(rows) > 1 or are_verdicts:
+            unions[key] = tuple(sorted(set().union(*rows)))
+            # A text that was sent twice has two rows for each tag, and stays two.
+            n_copies = min((len(rows[tags]) for tags in rows if tags), default=1)
+            places = [place for tags in sorted(rows, reverse=True) for place in rows[tags]]
+            for source, number in places[n_copies:]:
+                spare[source].add(number)
+    return unions, {source: frozenset(numbers) for source, numbers in spare.items()}
