@@ -16,7 +16,6 @@ from termsift import TermClassifier, TermsiftError, load
         {"服务 好": 1, "服务 差": 0},
         {"I use C++ daily": 0, "I use C# daily": 1, "I use R daily": 2, "I use C daily": 3},
         {"到了👍": 1, "到了👎": 0},
-        {"good": 1, "not good": 0, "bad": 0, "not bad": 1, "高兴": 1, "不高兴": 0, "难过": 0, "不难过": 1},
         {"บริการดีมาก": 1, "บริการแย่มาก": 0, "とても良いです": 1, "とても悪いです": 0},
         {
             "सेवा अच्छी है": 1,
@@ -29,6 +28,22 @@ from termsift import TermClassifier, TermsiftError, load
     ],
 )
 def test_the_only_clue_decides(labelled, repeats):
+    classifier = TermClassifier().fit(list(labelled) * repeats, list(labelled.values()) * repeats)
+    assert classifier.predict(list(labelled)).tolist() == list(labelled.values())
+
+
+@pytest.mark.parametrize("repeats", [2, 10])
+def test_a_phrase_decides_once_it_is_in_two_rows(repeats):
+    labelled = {
+        "good": 1,
+        "not good": 0,
+        "bad": 0,
+        "not bad": 1,
+        "高兴": 1,
+        "不高兴": 0,
+        "难过": 0,
+        "不难过": 1,
+    }
     classifier = TermClassifier().fit(list(labelled) * repeats, list(labelled.values()) * repeats)
     assert classifier.predict(list(labelled)).tolist() == list(labelled.values())
 

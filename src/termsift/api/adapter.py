@@ -24,6 +24,10 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
         estimated, from `y_target` if there is one.
     n_terms, n_jobs, random_state, split, dictionary, stop_words, ban, keep, whole_words, beginnings
         As for `TermClassifier`.
+    other, other_rate, overrides
+        As for `TermClassifier`. The share that `other` may take is of the target's texts.
+    recall, precision
+        As for `TermClassifier`, but estimated on the target's texts from the model's own probabilities.
     teacher
         A sentence encoder for self-training to learn from, as for `TermClassifier`.
     selector, learner

@@ -5,11 +5,13 @@ from typing import Any
 
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core import progress
-from termsift.evaluate.training_summary import TrainingSummary, train_model
+from termsift.evaluate.training_summary import TrainingSummary, summarise
 from termsift.files.table import Table
 from termsift.files.wordlists import read_overrides
 from termsift.learn.parameters import TrainingParameters, names_of
 from termsift.learn.settings import checked_settings, settings_like
+from termsift.teach.reading import read_training_set
+from termsift.teach.teaching import train_model
 
 
 def train(
@@ -59,8 +61,10 @@ def train(
     if X_unlabelled is X and isinstance(X, Iterator):
         X = X_unlabelled = list(X)
     dataset = as_dataset(X, y, sample_weight, model=like, tags=tags)
-    if X_unlabelled is None:
-        if like is not None and like.training.teaching.get("unlabelled_texts"):
-            progress.warn("That model learnt from unlabelled text too. Pass some with `X_unlabelled=`.")
-        return train_model(dataset, checked)
-    return train_model(dataset, checked, as_dataset(X_unlabelled, labels="ignored", name="X_unlabelled"))
+    unlabelled = None
+    if X_unlabelled is not None:
+        unlabelled = as_dataset(X_unlabelled, labels="ignored", name="X_unlabelled")
+    elif like is not None and like.training.teaching.get("unlabelled_texts"):
+        progress.warn("That model learnt from unlabelled text too. Pass some with `X_unlabelled=`.")
+    data = read_training_set(dataset, checked, unlabelled)
+    return summarise(data, train_model(data))

@@ -4,9 +4,10 @@ One pass chooses the rows by their hashes, and a second fetches their texts.
 """
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -27,12 +28,12 @@ from termsift.data.labels import (
     number_labels,
     too_many_classes,
 )
+from termsift.data.provenance import Provenance
 from termsift.data.tags import number_tags
 
-# A term must be in two texts, unless it is in a class so small that it may have no such terms.
-_SMALL_CLASS = 10
-# With so few rows, much of what there is to learn stands in one text only.
-_FEW_ROWS = 2000
+# In a class under the first size, or with no more labels than the second, much of what there is to learn
+# stands in one text only.
+_SMALL_CLASS, _FEW_ROWS = 10, 500
 # What a fit may hold, with each text costing its size in UTF-8 and a fixed sum for its row.
 SAMPLE_BYTES = 40_000_000
 _ROW_BYTES = 100
@@ -60,14 +61,23 @@ class Rows:
         totals = np.bincount(np.cumsum(is_first) - 1, counts[order])
         return Rows(keys[is_first], y[is_first], totals), order[is_first]
 
-    def support(self, strict: bool = False) -> Array:
-        """A term is a candidate once the support of the rows that hold it adds up to 1.
+    @property
+    def is_labelled(self) -> Array:
+        return self.y != UNLABELLED
 
-        With `strict`, that takes two texts even where the rows are few.
+    def take(self, rows: Array) -> "Rows":
+        return Rows(self.keys[rows], self.y[rows], self.counts[rows])
+
+    def support(self, strict: bool = False) -> Array:
+        """Each row's support, shape (n_rows,). A term is a candidate once that of its rows adds up to 1.
+
+        That takes two rows or a repeated one. Unless `strict`, one is enough where labels are few.
         """
-        if len(self.y) <= _FEW_ROWS and not strict:
-            return np.ones(len(self.y))
-        return np.where(np.bincount(self.y)[self.y] < _SMALL_CLASS, 1, np.maximum(self.counts, 1) / 2)
+        y, support = self.y[self.is_labelled], np.full(len(self.y), 0.5)
+        is_enough = (len(y) <= _FEW_ROWS) | (np.bincount(y)[y] < _SMALL_CLASS)
+        halves = np.maximum(self.counts[self.is_labelled], 1) / 2
+        support[self.is_labelled] = np.where(is_enough & (not strict), np.maximum(halves, 1), halves)
+        return support
 
     def find(self, keys: Array, y: Array) -> Array:
         """The row of each pair of key and class, or -1."""
@@ -96,58 +106,67 @@ class Sample:
     # For tags, (n_sets, n_classes): the distinct sets of them. `rows.y` and `class_of` then number those.
     combinations: Array | None = None
     n_unlabelled: int = 0  # rows of the whole dataset that were left out for want of a label
+    provenance: Mapping[int, Provenance] = field(default_factory=dict)  # by key, where the dataset has it
+    outside_texts: list[str] = field(default_factory=list)  # the examples of "none of these"
 
-    def without(self, k: int) -> tuple["Sample", list[str]]:
-        """The sample less one class, and that class's texts."""
-        is_kept, rows = self.rows.y != k, self.rows
-        rest = Sample(
-            [label for at, label in enumerate(self.classes) if at != k],
-            {label: at - (at > k) for label, at in self.class_of.items() if at != k},
-            Rows(rows.keys[is_kept], (rows.y - (rows.y > k))[is_kept], rows.counts[is_kept]),
-            list(compress(self.texts, is_kept)),
-            self.n_rows - int(np.maximum(rows.counts[~is_kept], 1).sum()),
-            self.is_whole,
-            n_unlabelled=self.n_unlabelled,
+    def take(self, is_kept: Array) -> "Sample":
+        """The rows in this mask."""
+        return replace(self, rows=self.rows.take(is_kept), texts=list(compress(self.texts, is_kept)))
+
+    def without(self, k: int) -> "Sample":
+        """The sample less one class, whose texts become its `outside_texts`."""
+        is_outside = self.rows.y == k
+        rest = self.take(~is_outside)
+        classes = [label for at, label in enumerate(self.classes) if at != k]
+        check_classes(classes, round(np.maximum(rest.rows.counts, 1).sum()))
+        return replace(
+            rest,
+            classes=classes,
+            class_of={label: at - (at > k) for label, at in self.class_of.items() if at != k},
+            rows=replace(rest.rows, y=rest.rows.y - (rest.rows.y > k)),
+            n_rows=self.n_rows - int(np.maximum(self.rows.counts[is_outside], 1).sum()),
+            outside_texts=list(compress(self.texts, is_outside)),
         )
-        check_classes(rest.classes, round(np.maximum(rest.rows.counts, 1).sum()))
-        return rest, list(compress(self.texts, ~is_kept))
 
 
 def sample_labelled(dataset: Dataset, warn_unlabelled: bool) -> Sample:
     """A sample of the rows that have a text, a label and some weight. A rare class is kept whole."""
     class_key = label_key if dataset.merges_labels else _exactly
-    survey = dataset.total(partial(_survey, _cap(dataset), partial(_key_of, class_key)), "Reading")
-    for count, lack in ((survey.n_unlabelled if warn_unlabelled else 0, "label"), (survey.n_blank, "text")):
+    draw = dataset.total(partial(_draw, _cap(dataset), partial(_key_of, class_key)), "Reading")
+    for count, lack in ((draw.n_unlabelled if warn_unlabelled else 0, "label"), (draw.n_blank, "text")):
         if count:
             progress.warn(f"Left out {counted(count, 'row')} with no {lack}.")
     combinations = None
     if dataset.has_tags:
-        classes, class_of, combinations = number_tags(survey.labels, dataset.merges_labels)
+        classes, class_of, combinations = number_tags(draw.labels, dataset.merges_labels)
     else:
-        names = name_classes(survey.labels, dataset.merges_labels)
+        names = name_classes(draw.labels, dataset.merges_labels)
         classes, numbers = number_labels(list(names.values()))
-        check_classes(classes, round(survey.n_texts))
+        check_classes(classes, round(draw.n_texts))
         class_of = dict(zip(names, numbers.tolist(), strict=True))
-    rows = survey.rows({survey.strata[label]: k for label, k in class_of.items()})
-    texts, n_rows = _fetch(dataset, rows), survey.labels.total()
-    return Sample(classes, class_of, rows, texts, n_rows, survey.is_whole, combinations, survey.n_unlabelled)
+    rows = draw.rows({draw.strata[label]: k for label, k in class_of.items()})
+    (texts, provenance), n_rows = _fetch(dataset, rows), draw.labels.total()
+    return Sample(
+        classes, class_of, rows, texts, n_rows, draw.is_whole, combinations, draw.n_unlabelled, provenance
+    )
 
 
 def sample_texts(dataset: Dataset, most: int) -> Sample:
     """A sample of at most `most` distinct texts, whatever their labels, all in class 0."""
-    survey = dataset.total(partial(_survey, _cap(dataset), None), "Reading")
-    if not (n_rows := survey.labels.total()):
+    draw = dataset.total(partial(_draw, _cap(dataset), None), "Reading")
+    if not (n_rows := draw.labels.total()):
         raise TermsiftError(
             f"There are no texts in {dataset.name}. Check the input, or name a column with `text=`."
         )
-    if survey.n_blank:
-        progress.warn(f"Left out {counted(survey.n_blank, 'row')} of {dataset.name} with no text.")
-    rows = survey.rows({0: 0})
-    is_whole = survey.is_whole and len(rows.y) <= most
+    if draw.n_blank:
+        progress.warn(f"Left out {counted(draw.n_blank, 'row')} of {dataset.name} with no text.")
+    rows = draw.rows({0: 0})
+    is_whole = draw.is_whole and len(rows.y) <= most
     if not is_whole:
         rows = Rows(rows.keys[:most], rows.y[:most], rows.counts[:most])
         note_sample(rows.counts.sum(), n_rows, dataset)
-    return Sample([], {}, rows, _fetch(dataset, rows), n_rows, is_whole)
+    texts, provenance = _fetch(dataset, rows)
+    return Sample([], {}, rows, texts, n_rows, is_whole, provenance=provenance)
 
 
 def note_sample(n_used: float, n_texts: float, dataset: Dataset) -> None:
@@ -158,6 +177,15 @@ def classes_of(batch: Batch, class_of: Mapping[Any, int]) -> Array:
     """Each row's class, or `UNLABELLED` if it has no label, no text or no weight."""
     y = np.array([class_of.get(label, UNLABELLED) for label in batch.labels], int)
     return np.where(batch.has_text & (batch.row_weights > 0), y, UNLABELLED)
+
+
+def text_key(text: str) -> str:
+    """What is left of a text after any trip through a spreadsheet.
+
+    >>> text_key("'=好\\r\\n 用 ") == text_key("=好\\n用")
+    True
+    """
+    return " ".join(unicodedata.normalize("NFKC", text).split()).lstrip("' ")
 
 
 def _cap(dataset: Dataset) -> float:
@@ -173,37 +201,42 @@ def _exactly(label: Any) -> str:
     return label if isinstance(label, str) else str(int(label))
 
 
-def _fetch(dataset: Dataset, rows: Rows) -> list[str]:
-    texts: dict[int, str] = {}
-    for found in dataset.map_parts(partial(_texts_with, np.unique(rows.keys)), "Reading texts"):
+def _fetch(dataset: Dataset, rows: Rows) -> tuple[list[str], dict[int, Provenance]]:
+    """The rows' texts, and by key any provenance that the dataset gives them."""
+    texts, provenance = dict[int, str](), dict[int, Provenance]()
+    for found, facts in dataset.map_parts(partial(_texts_with, np.unique(rows.keys)), "Reading texts"):
         texts |= found
+        for key, fact in facts:
+            provenance[key] = provenance.get(key, fact).merged(fact)
     try:
-        return [texts[key] for key in rows.keys.tolist()]
+        return [texts[key] for key in rows.keys.tolist()], provenance
     except KeyError:
         raise TermsiftError(f"{dataset.name} changed while it was being read. Run this again.") from None
 
 
-def _texts_with(keys: Array, batches: Iterable[Batch]) -> dict[int, str]:
-    """The texts whose key is among these sorted ones."""
-    found: dict[int, str] = {}
+def _texts_with(keys: Array, batches: Iterable[Batch]) -> tuple[dict[int, str], set[tuple[int, Provenance]]]:
+    """The texts whose key is among these sorted ones, and each provenance that such a key has."""
+    found, facts = dict[int, str](), set[tuple[int, Provenance]]()
     for batch in batches:
         wanted = np.flatnonzero(keys.take(np.searchsorted(keys, batch.keys), mode="clip") == batch.keys)
         found.update(zip(batch.keys[wanted].tolist(), batch.texts_at(wanted), strict=True))
-    return found
+        if batch.provenance is not None:
+            facts.update((int(batch.keys[at]), batch.provenance[at]) for at in wanted.tolist())
+    return found, facts
 
 
-def _survey(cap: float, class_key: Callable[[Any], str] | None, batches: Iterable[Batch]) -> "_Survey":
+def _draw(cap: float, class_key: Callable[[Any], str] | None, batches: Iterable[Batch]) -> "_Draw":
     """Labels with one `class_key` are one class. Without it labels are ignored."""
-    survey = _Survey(cap)
+    draw = _Draw(cap)
     for batch in batches:
-        survey += _Survey.of_batch(batch, class_key, cap)
-    survey.trim()
-    return survey
+        draw += _Draw.of_batch(batch, class_key, cap)
+    draw.trim()
+    return draw
 
 
 @dataclass
-class _Survey:
-    """What one pass learns of a dataset. Surveys of its parts add up to the survey of the whole.
+class _Draw:
+    """What one pass learns of a dataset. The draws of its parts add up to that of the whole.
 
     Classes share the cap equally, and a class that needs less leaves the rest to others, so a rare class is
     kept whole. Each keeps the texts with the lowest keys. More data only ever lowers a class's share, so a
@@ -223,7 +256,7 @@ class _Survey:
     is_whole: bool = True
 
     @staticmethod
-    def of_batch(batch: Batch, class_key: Callable[[Any], str] | None, cap: float) -> "_Survey":
+    def of_batch(batch: Batch, class_key: Callable[[Any], str] | None, cap: float) -> "_Draw":
         all_labels = batch.labels if class_key else [""] * len(batch)
         is_labelled = np.array([label is not None for label in all_labels], bool)
         used = np.flatnonzero(is_labelled & batch.has_text & (batch.row_weights > 0))
@@ -237,7 +270,7 @@ class _Survey:
                 [len(text.encode("utf-8", "surrogatepass")) for text in batch.texts_at(used)], int
             )
         distinct, position = np.unique(strata, return_inverse=True)
-        return _Survey(
+        return _Draw(
             cap,
             counts,
             np.maximum(weights, 1).sum(),
@@ -251,8 +284,8 @@ class _Survey:
             known,
         )
 
-    def __add__(self, other: "_Survey") -> "_Survey":
-        total = _Survey(
+    def __add__(self, other: "_Draw") -> "_Draw":
+        total = _Draw(
             self.cap,
             self.labels + other.labels,
             self.n_texts + other.n_texts,

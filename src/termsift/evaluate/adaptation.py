@@ -11,14 +11,10 @@ import numpy as np
 from termsift.core.arrays import Array, Label
 from termsift.core.results import Result
 from termsift.data.dataset import Dataset
-from termsift.data.sampling import note_sample
 from termsift.evaluate.model_changes import Leaning, paired_terms
-from termsift.learn.corpus import read_corpus
+from termsift.learn.training_set import TrainingSet
 from termsift.linear.statistics import ratio
 from termsift.model.model import Model
-from termsift.teach.domains import Domains
-from termsift.teach.encoder import open_teacher
-from termsift.teach.target import read_target
 from termsift.teach.transfer import ClassMix, Recipe, transfer
 from termsift.text.characters import is_punctuation
 from termsift.text.matching import Matcher
@@ -91,25 +87,19 @@ class Adaptation(Result, view="adaptation.show_adaptation"):
 
 def adapt_model(source: Dataset, target: Dataset, labelled: Dataset | None, recipe: Recipe) -> Adaptation:
     """The adapted model. `labelled` has labels for some target texts; the target's own are never read."""
-    teacher = open_teacher(recipe.settings.teacher, target, recipe.settings.n_jobs)
-    corpus = read_corpus(source, recipe.settings)
-    if corpus.unsampled:
-        note_sample(corpus.repeats.sum(), corpus.n_texts, source)
-    texts = read_target(target, labelled, corpus.classes, recipe.new_classes, teacher is not None)
-    done = transfer(corpus, texts, recipe, teacher)
-    counts = texts.rows.counts
+    done = transfer(source, target, labelled, recipe)
+    data, pool = done.data, done.data.pool
+    differs = done.before.predict(pool.texts) != done.model.predict(pool.texts)
     changes = Changes(
         done.mix,
-        *_compare_terms(done.before, done.model, done.domains, done.general_terms),
-        new_classes=[label for label in texts.classes if label not in corpus.classes],
-        source_texts=round(corpus.n_texts),
-        target_texts=round(counts.sum()),
-        labelled_texts=round(counts[texts.labelled].sum()),
-        relabelled=float(
-            np.average(done.before.predict(texts.texts) != done.model.predict(texts.texts), weights=counts)
-        ),
+        *_compare_terms(done.before, done.model, data, done.general_terms),
+        new_classes=[label for label in data.classes if label not in data.labelled.classes],
+        source_texts=round(data.corpus.n_texts),
+        target_texts=round(pool.rows.counts.sum()),
+        labelled_texts=round(pool.rows.counts[pool.rows.is_labelled].sum()),
+        relabelled=float(np.average(differs, weights=pool.rows.counts)),
     )
-    return Adaptation(done.model.recording(reading=dict(source.reading)), changes, target)
+    return Adaptation(done.model, changes, target)
 
 
 def leading_changes(terms: list[TermChange], top: int) -> list[TermChange]:
@@ -123,12 +113,12 @@ def leading_changes(terms: list[TermChange], top: int) -> list[TermChange]:
 
 
 def _compare_terms(
-    before: Model, after: Model, domains: Domains, general: Collection[str] | None
+    before: Model, after: Model, data: TrainingSet, general: Collection[str] | None
 ) -> tuple[list[TermChange], list[TermChange], list[TermChange], list[TermChange]]:
     """The general, learnt, dropped and flipped terms. A method may name its own `general` terms."""
     paired = sorted(paired_terms(before, after), key=lambda one: one.term)
-    counts = Matcher([one.term for one in paired], after.rules).count(domains.texts, after.n_jobs)[0]
-    parts = counts[: domains.n_source], counts[domains.n_source :]
+    counts = Matcher([one.term for one in paired], after.rules).count(data.texts, after.n_jobs)[0]
+    parts = counts[: data.n_labelled], counts[data.n_labelled :]
     holding = np.array([part.getnnz(axis=0) for part in parts])
     forms = before.forms_ | after.forms_
     changes = [

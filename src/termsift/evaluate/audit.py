@@ -12,7 +12,7 @@ from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult, columns_of
 from termsift.core.threads import map_threads
 from termsift.core.wording import free_name
-from termsift.data.dataset import Dataset
+from termsift.data.dataset import Dataset, Place
 from termsift.evaluate.cases import Case, find_suspects
 from termsift.evaluate.predictions import HeldOutPredictor, fit_each_trial
 from termsift.learn.corpus import Corpus, read_corpus
@@ -37,6 +37,7 @@ class Suspect:
     label_probability: float
     terms: list[str]  # the words of the text that speak most for the suggestion
     cells: dict[str, Any]
+    place: Place  # what `where` says
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +66,8 @@ class Audit(TableResult, view="scores.show_audit"):
 
     def _document(self) -> Mapping[str, Any]:
         suspects = [
-            {name: value for name, value in vars(one).items() if name != "cells"} for one in self.suspects
+            {name: value for name, value in vars(one).items() if name not in ("cells", "place")}
+            for one in self.suspects
         ]
         return {"texts": self.texts, "disputed": self.disputed, "suspects": suspects}
 
@@ -89,6 +91,7 @@ def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
             round(case.label_probability, DECIMALS),
             _words_for(case, predictor),
             case.cells,
+            case.place,
         )
         for case in found.worst
     ]

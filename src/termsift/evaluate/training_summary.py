@@ -1,4 +1,4 @@
-"""Train a model, and say how good it is."""
+"""How good a model is that has just been trained."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,13 +9,12 @@ from termsift.core.results import Result
 from termsift.data.dataset import Dataset
 from termsift.evaluate.performance import Performance
 from termsift.learn.corpus import Corpus
+from termsift.learn.finishing import Trained
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
-from termsift.learn.supervised import fit_model, note_weak_spots
+from termsift.learn.training_set import TrainingSet
 from termsift.model.model import Model
-from termsift.teach.encoder import open_teacher
-from termsift.teach.few_labels import read_labels, read_pool
-from termsift.teach.teaching import can_be_scored, teach
+from termsift.teach import reading, teaching
 
 _LEADING_TERMS = 8
 
@@ -39,6 +38,10 @@ class TrainingSummary(Result, view="scores.show_training"):
     corpus: Corpus
     settings: Settings
     nested: NestedScore | None
+
+    @property
+    def gives_tags(self) -> bool:
+        return self.model.gives_tags
 
     @property
     def leading_terms(self) -> dict[Label, list[str]]:
@@ -81,14 +84,14 @@ class TeachingSummary(TrainingSummary, view="adaptation.show_teaching"):
         return {**super()._document(), "teaching": self.teaching, "unseen_terms": self.unseen_terms}
 
 
-def train_model(dataset: Dataset, settings: Settings, unlabelled: Dataset | None = None) -> TrainingSummary:
-    teacher = open_teacher(settings.teacher, unlabelled or dataset, settings.n_jobs)
-    corpus = read_labels(dataset, settings, has_unlabelled=unlabelled is not None)
-    pool = None if unlabelled is None else read_pool(unlabelled, corpus, settings)
-    is_taught = bool(pool or teacher)
-    if not is_taught or can_be_scored(corpus):
-        note_weak_spots(corpus)
-    trained = teach(corpus, pool, teacher, settings) if is_taught else fit_model(corpus, settings)
-    model = trained.model.recording(reading=dict(dataset.reading))
-    summary = TeachingSummary if is_taught else TrainingSummary
-    return summary(model, Performance.held_out(model), dataset, corpus, settings, trained.nested)
+def summarise(data: TrainingSet, trained: Trained) -> TrainingSummary:
+    """The summary of a model that was trained on this set."""
+    summary, model = TeachingSummary if trained.model.training.teaching else TrainingSummary, trained.model
+    return summary(
+        model, Performance.held_out(model), data.dataset, data.corpus, data.settings, trained.nested
+    )
+
+
+def train_model(dataset: Dataset, settings: Settings) -> TrainingSummary:
+    data = reading.read_training_set(dataset, settings)
+    return summarise(data, teaching.train_model(data))

@@ -1,21 +1,21 @@
-"""Labelled texts, counted once and ready for any number of fits."""
+"""Rows that all have a label, with their terms, ready for any number of fits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import check_choice
 from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import UNLABELLED, LabelMatcher
+from termsift.data.provenance import Origin, Provenance
 from termsift.data.sampling import Rows, Sample, classes_of, sample_labelled
 from termsift.learn.settings import Settings
 from termsift.learn.vocabulary import Vocabulary, count_rows
-from termsift.linear.metrics import ratio
+from termsift.linear.statistics import ratio
 from termsift.select.tally import Tally
 from termsift.text.matching import Matcher
 
@@ -24,7 +24,7 @@ class Corpus:
     """A sample's rows with their terms. If the dataset has more texts, `unsampled` is their tally.
 
     Arrays have shape (n_rows,), but for tags `membership` has (n_rows, n_classes). `y` then numbers the rows'
-    sets of tags, as the classes of `unsampled` do. `outside_texts` are the examples of "none of these".
+    sets of tags, as the classes of `unsampled` do. The mask `is_guess` has the rows whose label is a guess.
     """
 
     def __init__(
@@ -32,13 +32,14 @@ class Corpus:
         sample: Sample,
         vocabulary: Vocabulary,
         unsampled: Tally | None = None,
-        outside_texts: Sequence[str] = (),
+        is_guess: Array | None = None,
     ) -> None:
         classes, rows = sample.classes, sample.rows
         self.sample, self.vocabulary, self.unsampled = sample, vocabulary, unsampled
         self.classes, self.rows = classes, rows
         self.y = rows.y
-        self.outside_texts = list(outside_texts)
+        self.outside_texts = sample.outside_texts
+        self._is_guess = np.zeros(len(rows.y), bool) if is_guess is None else is_guess
         self.membership = None if sample.combinations is None else sample.combinations[rows.y]
         self.truth = self.y if self.membership is None else self.membership
         self._n_strata = len(classes if sample.combinations is None else sample.combinations)
@@ -55,6 +56,29 @@ class Corpus:
         groups = np.unique(vocabulary.groups, return_inverse=True)[1]
         self.score_weights = rows.counts / np.bincount(groups, rows.counts)[groups] * self._inflation
 
+    @cached_property
+    def origins(self) -> Array:
+        """The `Origin` of each row's label."""
+        return np.where(self._is_guess, Origin.GUESS, [facts.origin for facts in self._provenance])
+
+    @cached_property
+    def is_random(self) -> Array:
+        """Whether each row is known to have been drawn at random."""
+        return np.array([facts.is_random for facts in self._provenance])
+
+    @cached_property
+    def unknown(self) -> Array | None:
+        """Whether each tag is unknown for each row, shape (n_rows, n_tags). None if all are known."""
+        if self.membership is None or not any(one.unknown_tags for one in self.sample.provenance.values()):
+            return None
+        unknown = np.array([[tag in one.unknown_tags for tag in self.classes] for one in self._provenance])
+        return unknown & ~self.membership & ~self._is_guess[:, None]
+
+    @property
+    def _provenance(self) -> list[Provenance]:
+        plain = Provenance()
+        return [self.sample.provenance.get(key, plain) for key in self.rows.keys.tolist()]
+
     def tally(self, rows: Array, damped: bool = False) -> Tally:
         """The tally of the rows in this mask, by count or by influence, and of all unsampled texts."""
         weights = (self.influence if damped else self.rows.counts) * rows
@@ -63,6 +87,7 @@ class Corpus:
         return tally if self.sample.combinations is None else tally.as_tags(self.sample.combinations)
 
     def texts_holding(self, columns: Array) -> Array:
+        """How many texts hold each of these columns, repeats and unsampled texts included."""
         sampled = self.repeats @ (self.vocabulary.frequencies[:, columns] != 0)
         return np.rint(sampled + self.unsampled.documents[columns] if self.unsampled else sampled)
 
@@ -70,7 +95,8 @@ class Corpus:
         """Each class's share of these rows, and a trace for a class that they lack."""
         weights = self.weights if damped else self.rows.counts * self._inflation
         if self.membership is not None:
-            total = weights[rows].sum()
+            total = weights[rows].sum() - (0 if self.unknown is None else weights[rows] @ self.unknown[rows])
+            total = np.maximum(total, weights.min())
             return (np.einsum("i,ik->k", weights[rows], self.membership[rows]) / total).clip(
                 0.5 / (total + 1), 1 - 0.5 / (total + 1)
             )
@@ -87,31 +113,34 @@ class Corpus:
         return names.index(str(spelt))
 
 
-def read_corpus(dataset: Dataset, settings: Settings, warn_unlabelled: bool = True) -> Corpus:
-    """Sample the labelled rows and count their terms, in bounded memory.
+def read_corpus(dataset: Dataset, settings: Settings) -> Corpus:
+    """The corpus of a dataset's labelled rows, read in bounded memory, for a job that changes no label."""
+    sample = read_labelled(dataset, settings, warn_unlabelled=True)
+    counted = count_rows(sample.texts, sample.rows.support(), settings)
+    return corpus_of(dataset, sample, Vocabulary(counted, sample.rows, settings), settings)
 
-    A term that the sample lacks could get no weight, so only the sample's terms are tallied in the rest.
-    Without `warn_unlabelled`, it is for the caller to speak of `Sample.n_unlabelled`.
-    """
+
+def read_labelled(dataset: Dataset, settings: Settings, warn_unlabelled: bool = False) -> Sample:
+    """A sample of the labelled rows, in which those with the label for "none of these" are set apart."""
     if dataset.has_tags:
         settings.check_for_tags()
-    sample, outside = sample_labelled(dataset, warn_unlabelled), list[str]()
-    if settings.other is not None and (k := LabelMatcher(sample.classes).number([settings.other])[0]) < len(
-        sample.classes
-    ):
-        sample, outside = sample.without(int(k))
-    progress.advance("Counting terms", 0)
-    support = sample.rows.support()
-    vocabulary = Vocabulary(count_rows(sample.texts, support, settings), support, settings)
+    sample = sample_labelled(dataset, warn_unlabelled)
+    k = LabelMatcher(sample.classes).number([settings.other])[0]
+    return sample.without(int(k)) if 0 <= k < len(sample.classes) else sample
+
+
+def corpus_of(dataset: Dataset, sample: Sample, vocabulary: Vocabulary, settings: Settings) -> Corpus:
+    """The sample's corpus, with a tally of the dataset's other rows.
+
+    A term that the sample lacks could get no weight, so only the sample's terms are tallied.
+    """
     if sample.is_whole:
-        return Corpus(sample, vocabulary, None, outside)
+        return Corpus(sample, vocabulary)
     matcher = Matcher(vocabulary.found.terms(), settings.rules)
     tally_rest = partial(_tally_unsampled, replace(sample, texts=[]), matcher, settings.n_jobs)
     rest = dataset.total(tally_rest, "Tallying")
     fixed = sparse.csr_matrix((len(rest.class_sizes), vocabulary.n_fixed))
-    return Corpus(
-        sample, vocabulary, Tally(sparse.hstack([fixed, rest.present], "csr"), rest.class_sizes), outside
-    )
+    return Corpus(sample, vocabulary, Tally(sparse.hstack([fixed, rest.present], "csr"), rest.class_sizes))
 
 
 def _tally_unsampled(sample: Sample, matcher: Matcher, n_jobs: int | None, batches: Iterable[Batch]) -> Tally:

@@ -11,9 +11,11 @@ from termsift.core.arrays import Array
 from termsift.core.threads import map_threads
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
-from termsift.learn.term_fit import Sizes, TermFit, TermFitter
+from termsift.learn.term_fit import Sizes, TermFit, TermFitter, draft_of
 from termsift.linear.folds import deal_folds
-from termsift.model.weighting import bias_share, intercepts
+from termsift.model.answer_rule import AnswerRule
+from termsift.model.model import Model
+from termsift.model.weighting import bias_share
 
 Hidden = frozenset[int]
 
@@ -23,6 +25,8 @@ MIN_TEXTS = 20
 # Past either size one holdout says enough.
 _MANY_ROWS = 30_000
 _MANY_SCORES = 2_000_000
+# A tag that is unknown for a row gets this score there. It is then neither had nor given, and sways nothing.
+_OUT_OF_THE_QUESTION = -50
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,15 @@ class HeldOut:
     bias_shares: Array  # (n_sizes, n_rows): each row's `bias_share`, which is 0 where no term matched
     n_terms: Array  # (n_sizes, n_rows): how many different terms each row holds
 
+    @staticmethod
+    def of(model: Model, corpus: Corpus, rows: Array) -> "HeldOut":
+        """The rows at these positions, scored by one uncalibrated model."""
+        scored = model.score_texts([corpus.sample.texts[row] for row in rows.tolist()])
+        shares = bias_share(scored.n_terms, model.weighting.terms_for_bias)
+        unbiased = AnswerRule(np.zeros_like(model.bias_), model.priors_, model.thresholds_)
+        scores = (scored.scores - unbiased.starts(shares)).astype(np.float32)
+        return HeldOut(rows, scores[None], shares[None], scored.n_terms[None])
+
 
 class CrossValidation:
     """The trials of one corpus, each run once however often its scores are asked for.
@@ -99,13 +112,29 @@ class CrossValidation:
     def run(self, trials: Iterable[Hidden], stage: str) -> None:
         """Run those of the trials that have not been run."""
         todo = [hidden for hidden in dict.fromkeys(trials) if hidden not in self._results]
-        self._results.update(
-            zip(todo, map_threads(self._run, todo, self.settings.n_jobs, stage), strict=True)
-        )
+        for hidden, result in zip(
+            todo, map_threads(self._run, todo, self.settings.n_jobs, stage), strict=True
+        ):
+            self._keep(hidden, result)
 
     def run_with(self, hidden: Hidden, fitter: TermFitter) -> None:
         """Run one trial with a fitter of the rows that it does not hide."""
-        self._results[hidden] = self._scored(hidden, fitter.fits(self.sizes))
+        self._keep(hidden, self._scored(hidden, fitter.fits(self.sizes)))
+
+    def forget(self) -> None:
+        """Drop the scores. With thousands of classes they are most of the memory in use."""
+        self._results.clear()
+
+    def draft(self, step: int) -> tuple[Model, Corpus]:
+        """The uncalibrated model of all rows at one of the sizes, and the corpus that it has learnt from."""
+        corpus, sizes = self.corpus, self.sizes
+        fitter = TermFitter(corpus, corpus.everything, self.settings)
+        if len(self.plan.trials) == 1 and not sizes.count_weights:
+            # Four fifths of a large corpus find the same terms as all of it.
+            fit = fitter.fit(self.first_fits[step].columns, self.first_fits[step].scales)
+        else:
+            fit = fitter.fit_at(sizes, step)
+        return draft_of(corpus, self.settings, fit, corpus.everything), corpus
 
     def gather(self, parts: list[tuple[Hidden, int]]) -> HeldOut:
         """The scores of some folds, each from the trial that is named with it."""
@@ -130,6 +159,11 @@ class CrossValidation:
             np.concatenate([result.n_terms[:, inside] for result, inside in pieces], axis=1),
         )
 
+    def _keep(self, hidden: Hidden, result: HeldOut) -> None:
+        if self.corpus.unknown is not None:
+            result.scores[:, self.corpus.unknown[result.rows]] = _OUT_OF_THE_QUESTION
+        self._results[hidden] = result
+
     def _run(self, hidden: Hidden) -> HeldOut:
         return self._scored(
             hidden, TermFitter(self.corpus, ~self.plan.rows_in(hidden), self.settings).fits(self.sizes)
@@ -151,5 +185,5 @@ class CrossValidation:
             shares[step] = bias_share(n_terms[step], fit.terms_for_bias)
             evidence = kept.tocsr() @ coef
             scores[step] = evidence.toarray() if sparse.issparse(evidence) else evidence
-            scores[step] += intercepts(shares[step], bias)
+            scores[step] += np.outer(shares[step], bias)
         return HeldOut(np.flatnonzero(is_hidden), scores, shares, n_terms)

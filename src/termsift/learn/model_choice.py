@@ -10,9 +10,9 @@ from termsift.learn.cross_validation import MIN_TEXTS, HeldOut
 from termsift.learn.settings import Settings
 from termsift.linear.calibration import Calibration, calibrate, calibrate_tags, shift_for, temper
 from termsift.linear.learners import LEARNERS
-from termsift.linear.metrics import difference_error, macro_f1
+from termsift.linear.metrics import f1_gaps, macro_f1
+from termsift.model.answer_rule import AnswerRule
 from termsift.model.answers import Scored
-from termsift.model.weighting import intercepts, prior_scores
 
 # A smaller model must be shown to lose less macro-F1 than this, with so many standard errors to spare. So
 # where the folds cannot tell the sizes apart, the largest stays.
@@ -31,37 +31,49 @@ class Choice:
     step: int
     shortfall: float = 0.0  # how far the best boundary stays under the user's recall or precision
 
-    def log_odds(self, held_out: HeldOut, step: int) -> Array:
-        """The scores that a finished model would give, shape (n_rows, n_classes)."""
-        calibration = self.calibrations[step]
-        scores, from_priors = (
-            calibration.apply(held_out.scores[step]),
-            prior_scores(self.priors, calibration.thresholds is not None),
-        )
-        # The offsets join the bias, so where the priors stand in for that, they stand in for the offsets too.
-        few = held_out.bias_shares[step] < 1
-        scores[few] += intercepts(
-            held_out.bias_shares[step][few], log_priors=from_priors - calibration.offsets
-        )
-        return scores
+    def rule(self, step: int) -> AnswerRule:
+        """The rule of a finished model of this size. Its bias is only what calibration adds to the fit's."""
+        return AnswerRule(self.calibrations[step].offsets, self.priors, self.calibrations[step].thresholds)
+
+    def scores(self, held_out: HeldOut, step: int) -> Array:
+        """The scores that such a model would give, shape (n_rows, n_classes)."""
+        shares, share_of_row = np.unique(held_out.bias_shares[step], return_inverse=True)
+        starts = self.rule(step).starts(shares).astype(np.float32)
+        return held_out.scores[step] * np.float32(self.calibrations[step].slope) + starts[share_of_row]
 
     def calls(self, held_out: HeldOut, step: int) -> Array:
         """Its predictions, as `Scored.predicted` has them."""
-        return self.calibrations[step].calls(self.log_odds(held_out, step))
+        return self.rule(step).calls(self.scores(held_out, step))
 
     def scored(self, held_out: HeldOut, lengths: Array) -> Scored:
         """Its answers at the chosen size. `lengths` are those of all the corpus's rows."""
-        scores = self.log_odds(held_out, self.step)
-        return Scored(
-            scores,
-            held_out.n_terms[self.step],
-            lengths[held_out.rows],
-            self.calibrations[self.step].calls(scores),
-        )
+        scores = self.scores(held_out, self.step)
+        calls = self.rule(self.step).calls(scores)
+        return Scored(scores, held_out.n_terms[self.step], lengths[held_out.rows], calls)
+
+    def reaching(
+        self, goal: str, level: float, k: int, held_out: HeldOut, step: int, members: Array, weights: Array
+    ) -> tuple[Calibration, float]:
+        """The calibration that brings class k's "recall" or "precision" nearest to `level`, and the gap.
+
+        `members` says whether each row is in the class, or how likely that is.
+        """
+        calibration, scores = self.calibrations[step], self.scores(held_out, step).astype(float)
+        if calibration.thresholds is not None:
+            shift, gap = shift_for(goal, level, scores[:, k], members, weights)
+            thresholds = calibration.thresholds.copy()
+            thresholds[k] = sigmoid(np.array(-shift)).clip(1e-4, 1)
+            return replace(calibration, thresholds=thresholds), gap
+        # How far the class's bias could fall before each row went to another class.
+        shares, leads = held_out.bias_shares[step], scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)
+        fixed = np.full(len(leads), np.inf if self.priors.argmax() == k else -np.inf)
+        margins = np.divide(leads, shares, out=fixed, where=shares > 0)
+        shift, gap = shift_for(goal, level, margins, members, weights)
+        return calibration.moved(k, shift), gap
 
 
 def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: Array, choose: bool) -> Choice:
-    """With `choose`, take the smallest size that is shown to be about as good as the best; else the last.
+    """The calibrations, and the last size or, with `choose`, the smallest that is about as good as the best.
 
     The priors come from the rows in the mask `known`.
     """
@@ -84,9 +96,11 @@ def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: A
         ]
     choice, shortfalls = Choice(calibrations, corpus.priors(known), steps[-1]), np.zeros(len(steps))
     for goal, label, level in settings.goals:
+        k = corpus.position_of(label)
+        members = y[:, k] if y.ndim == 2 else y == k
         for step in steps:
-            calibrations[step], shortfalls[step] = _reaching(
-                goal, level, corpus.position_of(label), choice, held_out, step, y, weights
+            calibrations[step], shortfalls[step] = choice.reaching(
+                goal, level, k, held_out, step, members, weights
             )
 
     chosen = steps[-1]
@@ -98,27 +112,6 @@ def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: A
     return replace(choice, step=chosen, shortfall=float(shortfalls[chosen]))
 
 
-def _reaching(
-    goal: str, level: float, k: int, choice: Choice, held_out: HeldOut, step: int, y: Array, weights: Array
-) -> tuple[Calibration, float]:
-    """The calibration that brings class k's "recall" or "precision" nearest to `level`, and the gap."""
-    calibration, scores = choice.calibrations[step], choice.log_odds(held_out, step).astype(float)
-    if calibration.thresholds is not None:
-        shift, gap = shift_for(goal, level, scores[:, k], y[:, k], weights)
-        is_own = np.arange(y.shape[1]) == k
-        return replace(
-            calibration,
-            thresholds=np.where(is_own, sigmoid(np.array(-shift)).clip(1e-4, 1), calibration.thresholds),
-        ), gap
-    # How far the class's bias could fall before each row went to another class.
-    shares, leads = held_out.bias_shares[step], scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)
-    fixed = np.full(len(leads), np.inf if choice.priors.argmax() == k else -np.inf)
-    shift, gap = shift_for(
-        goal, level, np.divide(leads, shares, out=fixed, where=shares > 0), y == k, weights
-    )
-    return calibration.moved(k, shift), gap
-
-
 def _smallest_as_good(calls: list[Array], y: Array, weights: Array, allowed: Array) -> int:
     scores = [macro_f1(y, called, weights) for called in calls]
     # The true curve is smooth, so a point's neighbours say something about it too.
@@ -128,10 +121,9 @@ def _smallest_as_good(calls: list[Array], y: Array, weights: Array, allowed: Arr
 
     def assured(rival: int) -> Array:
         """Each size's score, less what chance may have given it over the rival's."""
-        errors = [
-            0 if step == rival else difference_error(y, called, calls[rival])
-            for step, called in enumerate(calls)
-        ]
+        gaps = [f1_gaps(y, calls[rival], called, np.ones(len(y)))[0] for called in calls]
+        # One more row on which they differ is assumed, so that a few rows prove nothing.
+        errors = [0 if step == rival else np.hypot(gap.error, gap.step) for step, gap in enumerate(gaps)]
         return curve - (_DOUBT if len(y) > _FEW_ROWS else 1) * np.array(errors)
 
     best = int(assured(int(np.flatnonzero(allowed)[-1])).argmax())

@@ -31,7 +31,7 @@ class NestedScore:
 
 
 def score_nested(trials: CrossValidation, choose: bool) -> NestedScore:
-    """With `choose`, each fold is predicted at the size chosen for it; else at the largest."""
+    """Each fold's predictions: with `choose` at the size chosen for it, and else at the largest."""
     corpus, settings, plan = trials.corpus, trials.settings, trials.plan
     trials.run(plan.trials, "Cross-validating")
     trials.run((trial for part in plan.parts() for trial, _ in plan.parts_blind_to(*part)), "Scoring")

@@ -33,10 +33,11 @@ class ScopeFit(NamedTuple):
     tradeoffs: list[Tradeoff]
 
 
-def fit_scope(
-    model: Model, corpus: Corpus, settings: Settings, plan: FoldPlan, rows: Array, confidence: Array
-) -> ScopeFit:
-    """`rows` of the corpus were held out, and predicted with this `confidence`."""
+def fit_scope(model: Model, corpus: Corpus, settings: Settings, rows: Array, confidence: Array) -> ScopeFit:
+    """The rule that turns away the wanted share of these `rows`, which were predicted with this `confidence`.
+
+    The model knows the words of the whole corpus, but each row is judged by those of the other folds.
+    """
     if type(settings.other) is not type(corpus.classes[0]):
         raise TermsiftError(
             f"`other=` is {settings.other!r}, which is not of the type of the classes. Convert it."
@@ -47,7 +48,7 @@ def fit_scope(
 
     def rule_from(seen: Array) -> OutOfScope:
         texts, spellings = seen.astype(np.int32) @ holds, corpus.vocabulary.found.stream.spellings
-        known = np.flatnonzero(texts[1:] >= _KNOWN_TEXTS) + 1  # Unit 0 only ends each text.
+        known = np.flatnonzero((texts >= _KNOWN_TEXTS) & corpus.vocabulary.may_be_named)
         known = np.sort(known[np.argsort(-texts[known], kind="stable")[:_MOST_WORDS]])
         idf = np.log((seen.sum() + 1) / (np.append(texts[known], 0) + 0.5)).round(1).tolist()
         return OutOfScope(
@@ -60,24 +61,13 @@ def fit_scope(
         )
 
     def familiarity(rule: OutOfScope, texts: list[str]) -> Array:
-        # With a power of 1 and no doubt about the class, a text's fit is its familiarity.
-        certain = Model(
-            model.classes_[:2].tolist(),
-            [],
-            [],
-            [0, 0],
-            [1, 1e-300],
-            other=replace(rule, power=1.0),
-            rules=model.rules,
-            n_jobs=model.n_jobs,
-        )
-        return np.asarray(certain.score_texts(texts).fit)
+        scored = model.replace(other=replace(rule, power=1.0)).score_texts(texts)
+        return scored.fit / scored.probabilities.max(axis=1)
 
-    familiar = np.empty(len(rows))
-    for hidden in plan.trials:
-        is_hidden = plan.rows_in(hidden)
-        texts = [corpus.sample.texts[row] for row in rows[is_hidden[rows]]]
-        familiar[is_hidden[rows]] = familiarity(rule_from(~is_hidden), texts)
+    familiar, folds = np.empty(len(rows)), FoldPlan.usual(corpus, settings.random_state).folds
+    for fold in np.unique(folds[rows]):
+        texts = [corpus.sample.texts[row] for row in rows[folds[rows] == fold]]
+        familiar[folds[rows] == fold] = familiarity(rule_from(folds != fold), texts)
     rule, weights, examples = rule_from(corpus.everything), corpus.score_weights[rows], corpus.outside_texts
     outside = model.score_texts(examples).confidence, familiarity(rule, examples)
 

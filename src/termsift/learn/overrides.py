@@ -72,18 +72,7 @@ def overrule(
         if model.gives_tags
         else [np.arange(len(labels))]
     ):
-        own = [model.overrides[at] for at in rivals]
-        bare = Model(
-            model.classes_.tolist(),
-            [],
-            [],
-            model.bias_,
-            model.priors_,
-            overrides=own,
-            rules=model.rules,
-            n_jobs=model.n_jobs,
-        )
-        scored = bare.score_texts(texts)
+        scored = model.replace(overrides=[model.overrides[at] for at in rivals]).score_texts(texts)
         rows = np.flatnonzero(scored.is_overridden)
         winners = rivals[np.asarray(scored.overrides)[rows]]
         cells = (rows, labels[winners]) if model.gives_tags else rows

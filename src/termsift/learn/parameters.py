@@ -49,12 +49,9 @@ class ModelParameters:
 
 
 @dataclass(repr=False, eq=False)
-class TrainingParameters(ModelParameters):
-    """What learning from labelled texts takes."""
+class FinishingParameters:
+    """What has a say in a model's answers once its weights are fitted."""
 
-    lexicon: Mapping[str, float] | None = _setting(
-        None, "FILE", "A table of words with a polarity or strength."
-    )
     recall: Mapping[Any, float] | None = _setting(
         None, "CLASS=P", "Set this class's boundary to reach a recall.", dict[str, float]
     )
@@ -68,6 +65,15 @@ class TrainingParameters(ModelParameters):
         0.05, "P", "The share of in-scope texts that --other may take (0.05).", float
     )
     overrides: Any = _setting(None, "FILE", "A table of phrases, each with its class and any exceptions.")
+
+
+@dataclass(repr=False, eq=False)
+class TrainingParameters(FinishingParameters, ModelParameters):
+    """What learning from labelled texts takes."""
+
+    lexicon: Mapping[str, float] | None = _setting(
+        None, "FILE", "A table of words with a polarity or strength."
+    )
     assess: bool = _setting(False, "", "Score the whole procedure by nested cross-validation.")
 
 
@@ -99,7 +105,7 @@ class _MethodParameters:
 
 
 @dataclass(repr=False, eq=False)
-class AdaptingParameters(BayesParameters, ModelParameters, _MethodParameters):
+class AdaptingParameters(BayesParameters, FinishingParameters, ModelParameters, _MethodParameters):
     """What carrying a model to a new domain takes."""
 
     selector: Any = field(default="auto", kw_only=True)

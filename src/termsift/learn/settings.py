@@ -1,6 +1,7 @@
 """The settings of one training run: checked, recorded in the model, and taken over from another model."""
 
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -12,7 +13,7 @@ from termsift.core.errors import TermsiftError, check_choice, check_count, check
 from termsift.core.threads import thread_count
 from termsift.learn.lexicon import lexicon_terms
 from termsift.learn.overrides import as_overrides
-from termsift.learn.parameters import DESCRIPTIONS, TrainingParameters, names_of
+from termsift.learn.parameters import DESCRIPTIONS, FinishingParameters, TrainingParameters, names_of
 from termsift.linear.learners import LEARNERS
 from termsift.model.file import decode
 from termsift.model.model import Model
@@ -105,8 +106,19 @@ class Settings(TrainingParameters):
         return [(goal, label, level) for goal, levels in goals.items() for label, level in levels.items()]
 
     @property
+    def sets_boundary(self) -> bool:
+        """Whether a boundary is to be set on held-out texts."""
+        return bool(self.goals) or self.other is not None
+
+    def unfinished(self) -> "Settings":
+        """A copy with none of the `FinishingParameters`, for a model that is a step on the way."""
+        plain = copy(self)
+        vars(plain).update(vars(FinishingParameters()), overrides=[])
+        return plain
+
+    @property
     def shape(self) -> TermShape:
-        """Texts that are segmented or already split are taken word by word, as the published methods do."""
+        """Which runs are terms. Segmented or split texts go word by word, as in the published methods."""
         if self.split != "units":
             return TermShape(max_characters=1, max_words=1, segment=False)
         return TermShape(beginnings=BEGINNINGS if self.beginnings else ())

@@ -1,8 +1,5 @@
 """From a labelled corpus to a finished model."""
 
-from dataclasses import dataclass, replace
-from typing import Any
-
 import numpy as np
 
 from termsift.core import progress
@@ -11,18 +8,9 @@ from termsift.core.limits import MAX_MODEL_WEIGHTS
 from termsift.core.wording import counted, first_few
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, N_FOLDS, CrossValidation, FoldPlan
-from termsift.learn.forms import find_forms
-from termsift.learn.model_choice import choose_model
-from termsift.learn.nested_score import NestedScore, score_nested
-from termsift.learn.out_of_scope import ScopeFit, fit_scope
-from termsift.learn.overrides import overrule, with_overrides
+from termsift.learn.finishing import Trained, train_by
 from termsift.learn.settings import Settings
-from termsift.learn.term_fit import Sizes, TermFitter, is_pruned, model_of_fit
-from termsift.linear.metrics import confusion_cells, tag_confusion
-from termsift.model.answers import term_rates
-from termsift.model.model import Model
-from termsift.model.overlap import sketch_of
-from termsift.model.training_record import Training
+from termsift.learn.term_fit import Sizes, is_pruned
 from termsift.select.by_name import FORWARD, has_own_count
 
 _NAMED_CLASSES = 10
@@ -36,119 +24,20 @@ _MOST_FOR_A_TAG = 300
 _HALVINGS = 6
 # Each size has a score for every held-out row and class. With thousands of classes, fewer sizes are tried.
 _HELD_SCORES = 60_000_000
-_QUANTILES = np.linspace(0, 1, 21)
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: Model
-    nested: NestedScore | None  # where the settings ask for one and the texts are not all the same
 
 
 def fit_model(corpus: Corpus, settings: Settings) -> Trained:
-    """Cross-validate the sizes, choose one, and fit it on all rows."""
-    plan, sizes = FoldPlan.usual(corpus, settings.random_state), sizes_to_try(corpus, settings)
-    choose = settings.n_terms == "auto"
-    if not plan.tunes and (settings.goals or settings.other is not None):
+    """The finished model of a corpus, at the size that cross-validation chooses."""
+    plan, choose = FoldPlan.usual(corpus, settings.random_state), settings.n_terms == "auto"
+    if not plan.tunes and settings.sets_boundary:
         what = "a recall or precision" if settings.goals else "`other=`"
         raise TermsiftError(f"Setting {what} takes at least {MIN_TEXTS} different texts.")
-    for _, label, _ in settings.goals:
-        corpus.position_of(label)
-
-    trials = CrossValidation(corpus, settings, sizes, plan)
-    sets_boundary = settings.goals or settings.other is not None
-    deciding = (
-        plan if sets_boundary else plan.enough_for(corpus, _ROWS_TO_CHOOSE if choose else _ROWS_TO_CALIBRATE)
-    )
-    trials.run(deciding.trials, "Cross-validating")
-    held_out = trials.gather(deciding.parts())
-    choice = choose_model(corpus, settings, held_out, corpus.everything, choose)
-    if choice.shortfall:
-        ((goal, label, level),) = settings.goals
-        raise TermsiftError(
-            f"On held-out texts, no boundary gives {label!r} a {goal} above {level - choice.shortfall:.3f}. "
-            "Ask for less, or keep more terms."
-        )
-    rows, confidence = held_out.rows, np.empty(0)
-    if settings.other is not None:
-        confidence = choice.scored(held_out, corpus.vocabulary.found.lengths).confidence
-    del held_out  # With thousands of classes, these scores are most of the memory in use.
-    nested = score_nested(trials, choose) if settings.assess and plan.trials else None
-    first_fits = trials.first_fits
-    del trials
-
-    progress.advance("Fitting", 0)
-    fitter = TermFitter(corpus, corpus.everything, settings)
-    if len(plan.trials) == 1 and not sizes.count_weights:
-        # Four fifths of a large corpus find the same terms as all of it.
-        fit = fitter.fit(first_fits[choice.step].columns, first_fits[choice.step].scales)
-    elif sizes.count_weights:
-        fit = fitter.fits(sizes, choice.step)[0]
-    else:
-        (fit,) = fitter.fits(Sizes(sizes.counts[choice.step : choice.step + 1]))
-    record = record_of(corpus, settings)
-    model = model_of_fit(corpus, settings, fit, choice.calibrations[choice.step], choice.priors, record)
-    model = model.replace(forms=find_forms(model, corpus))
+    trials = CrossValidation(corpus, settings, sizes_to_try(corpus, settings), plan)
+    if not settings.sets_boundary:
+        plan = plan.enough_for(corpus, _ROWS_TO_CHOOSE if choose else _ROWS_TO_CALIBRATE)
+    trained = train_by(trials, plan, choose, settings.assess)
     _note_idle_terms(corpus, settings)
-
-    scope = None
-    if settings.other is not None:
-        scope = fit_scope(model, corpus, settings, plan, rows, confidence)
-        model = model.replace(other=scope.rule).recording(tradeoffs=scope.tradeoffs)
-    if settings.overrides:
-        model = with_overrides(model, settings.overrides)
-    if nested is None:
-        return Trained(model, None)
-    return with_scores(model, corpus, plan, nested, scope, choice.step)
-
-
-def record_of(corpus: Corpus, settings: Settings) -> Training:
-    """What a model records of the rows and the settings that made it, before any scores."""
-    return Training(
-        texts=round(corpus.n_texts),
-        texts_fitted=round(corpus.repeats.sum()),
-        settings=settings.record(),
-        sketch=sketch_of(corpus.rows.keys),
-    )
-
-
-def with_scores(
-    model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None, step: int = 0
-) -> Trained:
-    """Record the held-out predictions, once "none of these" and the overrides have had their say.
-
-    `step` is the model's place among the sizes that were scored. A fold may have chosen another.
-    """
-    n_rows, n_classes = len(nested.rows), len(model.classes_)
-    texts = [corpus.sample.texts[row] for row in nested.rows.tolist()]
-    truth, predicted, weights = corpus.truth[nested.rows], nested.predicted, corpus.score_weights[nested.rows]
-    rates = term_rates(nested.n_terms[:, step], corpus.vocabulary.found.lengths[nested.rows])
-    quantiles = {
-        name: np.quantile(values.astype(float), _QUANTILES, weights=weights, method="inverted_cdf")
-        .round(4)
-        .tolist()
-        for name, values in (("confidence", nested.confidence), ("term_rate", rates))
-    }
-    facts: dict[str, Any] = {"folds": len(plan.trials), "curve": nested.curve, "quantiles": quantiles}
-
-    if model.gives_tags:
-        truth, predicted = (
-            np.pad(part, ((0, 0), (0, len(model.labels_) - n_classes))) for part in (truth, predicted)
-        )
-    if scope:
-        # No fit has seen the examples, so all are scored, weighted by the share of rows held out.
-        examples = corpus.outside_texts
-        predicted = np.where(scope.turned_away[nested.rows], n_classes, predicted)
-        predicted = np.concatenate([predicted, model.replace(overrides=()).score_texts(examples).predicted])
-        texts, truth = texts + examples, np.pad(truth, (0, len(examples)), constant_values=n_classes)
-        weights = np.concatenate([weights, np.full(len(examples), n_rows / len(corpus.y))])
-    if model.overrides:
-        predicted, facts["override_effects"] = overrule(model, texts, truth, predicted, weights)
-    if model.gives_tags:
-        facts["tag_confusion"] = list(map(tuple, tag_confusion(truth, predicted, weights).round(3).tolist()))
-        return Trained(model.recording(**facts), replace(nested, predicted=predicted[:, :n_classes]))
-    facts["confusion"] = confusion_cells(truth, predicted, weights)
-    return Trained(model.recording(**facts), replace(nested, predicted=predicted[:n_rows]))
+    return trained
 
 
 def _note_idle_terms(corpus: Corpus, settings: Settings) -> None:
@@ -183,7 +72,7 @@ def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
 
 
 def sizes_to_try(corpus: Corpus, settings: Settings) -> Sizes:
-    """With many classes `auto` chooses the number of weights, and the terms are those that keep any."""
+    """The sizes to cross-validate. With many classes those of `auto` are numbers of weights."""
     n_classes = len(corpus.classes)
     if settings.n_terms != "auto" or settings.selector not in FORWARD or not is_pruned(corpus, settings):
         return Sizes(counts_to_try(corpus, settings) or ())

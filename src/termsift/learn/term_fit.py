@@ -11,12 +11,10 @@ from scipy import sparse
 from termsift.core.arrays import Array, Matrix, with_data
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
-from termsift.linear.calibration import Calibration
 from termsift.linear.learners import LEARNERS
 from termsift.linear.pruning import Pruner, fit_dense
 from termsift.linear.svm import LinearWeights, Svm
 from termsift.model.model import Model
-from termsift.model.training_record import Training
 from termsift.model.weighting import TERMS_FOR_BIAS
 from termsift.select.by_name import FORWARD, select_columns
 from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates, scale_columns, term_scales
@@ -93,7 +91,7 @@ class TermFitter:
         if not sizes.count_weights:
             return list(self.path(sizes.counts[first:] or None))
         columns, values, scales, _ = self._candidates(min(_DENSE_TERMS, _DENSE_WEIGHTS // self._problem[1]))
-        values, svm = scale_columns(values, scales).tocsr(), Svm(*self._problem)
+        values, svm = scale_columns(values, scales).tocsr(), self._svm()
         dense, row_costs = fit_dense(values, *self._problem, svm), svm.row_costs
         del svm  # Its duals are as large as the pruner's targets.
         # Tags may keep so few weights that one cut would be too deep.
@@ -117,12 +115,18 @@ class TermFitter:
             )
         return fits[::-1]
 
+    def fit_at(self, sizes: Sizes, step: int) -> TermFit:
+        """The fit at one of the sizes. Pruning reaches it by way of the larger ones."""
+        if sizes.count_weights:
+            return self.fits(sizes, step)[0]
+        return self.fits(Sizes(sizes.counts[step : step + 1]))[0]
+
     def path(self, counts: Sequence[int] | None) -> Iterator[TermFit]:
         """A fit for each of the rising term counts, or with None for the selector's own count."""
         fixed = np.arange(self._vocabulary.n_fixed)
         n_candidates = max([N_CANDIDATES, *(counts or [])])
         if counts and self._settings.selector in FORWARD:
-            (pool, values, scales, _), svm = self._candidates(n_candidates), Svm(*self._problem)
+            (pool, values, scales, _), svm = self._candidates(n_candidates), self._svm()
             for chosen, weights in forward_path(scale_columns(values, scales), svm, counts, len(fixed)):
                 if self._settings.learner == "svm":
                     yield self._finished(pool[chosen], scales[chosen], values[:, chosen], weights)
@@ -146,7 +150,12 @@ class TermFitter:
         learner = LEARNERS[self._settings.learner]
         scales = np.ones(len(columns)) if learner.reads_counts else scales
         values = scale_columns(self._vocabulary.values(columns, self._rows), scales).tocsr()
-        return self._finished(columns, scales, values, learner.fit(values, *self._problem))
+        weights = self._svm().fit(values) if self._are_tags else learner.fit(values, *self._problem)
+        return self._finished(columns, scales, values, weights)
+
+    def _svm(self) -> Svm:
+        unknown = self._corpus.unknown
+        return Svm(*self._problem, None if unknown is None else unknown[self._rows])
 
     def _candidates(self, size: int) -> tuple[Array, Matrix, Array, float]:
         """The fixed columns and the best `size` others; their values; their scales; the norm in those."""
@@ -160,9 +169,9 @@ class TermFitter:
         return pool, values, self._with_pooled_scale(pool, scales / norm), norm
 
     def _finished(self, columns: Array, scales: Array, values: Matrix, weights: LinearWeights) -> TermFit:
-        """Every term stays, and loses only the weights that hardly matter."""
+        """The fit, less the weights that hardly matter. Every term stays."""
         if len(columns) and is_pruned(self._corpus, self._settings):
-            row_costs = Svm(*self._problem).row_costs
+            row_costs = self._svm().row_costs
             weights = Pruner(values, weights, row_costs, self._are_tags, len(columns)).trim()
         return TermFit(columns, scales, weights, self._terms_for_bias(values.getnnz(axis=1)))
 
@@ -180,7 +189,7 @@ class TermFitter:
         return self._corpus.tally(self._rows, damped=True) * (1 / self._corpus.influence[self._rows].mean())
 
     def _terms_for_bias(self, n_terms: Array) -> int:
-        """Where some class's texts usually hold only a term or two, the bias was fitted for such texts."""
+        """How many terms a text needs to start from the bias: fewer where a class's texts mostly have few."""
         y, n_classes, _ = self._problem
         if y.ndim == 2:  # A tag's bias stands against the texts that lack it, also those with no term.
             return 0
@@ -199,36 +208,29 @@ class TermFitter:
         return scales
 
 
-def model_of_fit(
-    corpus: Corpus,
-    settings: Settings,
-    fit: TermFit,
-    calibration: Calibration,
-    priors: Array,
-    training: Training | None = None,
-) -> Model:
-    """The fit's columns spelt as terms, with the calibration folded into their weights."""
+def draft_of(corpus: Corpus, settings: Settings, fit: TermFit, rows: Array) -> Model:
+    """The uncalibrated model of a fit to the rows in this mask, with its columns spelt as terms."""
     terms, coef, term_texts = _terms_of(corpus, settings, fit)
-    are_tags = corpus.membership is not None
     return Model(
         corpus.classes,
         terms,
-        coef * calibration.slope,
-        calibration.apply(fit.scaled.bias),
-        priors,
+        coef,
+        fit.scaled.bias,
+        corpus.priors(rows),
         term_texts=term_texts,
-        thresholds=np.full(len(priors), 0.5)
-        if are_tags and calibration.thresholds is None
-        else calibration.thresholds,
+        thresholds=None if corpus.membership is None else np.full(len(corpus.classes), 0.5),
         rules=settings.rules,
         weighting=replace(settings.weighting, terms_for_bias=fit.terms_for_bias),
-        training=training,
         n_jobs=settings.n_jobs,
-    ).tidied()
+    )
+
+
+def model_of_fit(corpus: Corpus, settings: Settings, fit: TermFit, _: object, priors: Array) -> Model:
+    return draft_of(corpus, settings, fit, corpus.everything).replace(priors=priors).tidied()
 
 
 def is_pruned(corpus: Corpus, settings: Settings) -> bool:
-    """Two classes need only one weight for each term, and the published learners keep all of theirs."""
+    """Whether weights are pruned. Two classes need one for each term, and published learners keep all."""
     return settings.learner == "svm" and (len(corpus.classes) > 2 or corpus.membership is not None)
 
 

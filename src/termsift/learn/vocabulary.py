@@ -1,29 +1,34 @@
 """The columns that a model may use: first the user's own, which every model has, then the texts' terms."""
 
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from termsift.core.arrays import Array, Matrix
+from termsift.core import progress
+from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.errors import TermsiftError
+from termsift.data.sampling import Rows
 from termsift.learn.kernels import take_scaled, tally_columns
 from termsift.learn.settings import Settings
 from termsift.linear.svm import kernel_parts
 from termsift.select.tally import Tally
-from termsift.text.counting import BEGINNINGS, TermCounts, count_terms
+from termsift.text.characters import HAN, kinds_of
+from termsift.text.counting import BEGINNINGS, ENOUGH, TermCounts, count_terms
 from termsift.text.matching import Matcher, holds_any
 from termsift.text.near_copies import group_near_copies
+from termsift.text.rules import STAR
 from termsift.text.stream import Stream
 
 # As a share of all rows, and as a number of rows that a group may always have.
 _LARGEST_GROUP, _SMALL_GROUP = 0.1, 5
-
-
 # A beginning of fewer letters fits too many words that training never saw, to stand in for one that it did.
 _SHORTEST_STAND_IN = 4
+# From one row a model may take so many letters, or one Chinese character: too little to say who is meant.
+_MOST_FROM_ONE_ROW = 4
 
 
 class Counted(NamedTuple):
@@ -32,8 +37,30 @@ class Counted(NamedTuple):
     found: TermCounts
     fixed: Matrix  # the frequencies of the terms to keep, then the lexicon's pooled column if there is one
 
+    def take(self, rows: Array, support: Array) -> "Counted":
+        """The counts of the texts at these positions, for the terms that have enough of their `support`."""
+        found, stream = self.found, self.found.stream
+        summed = np.bincount(rows, support, len(found.lengths))
+        columns = np.flatnonzero(found.support_of_terms(summed) >= ENOUGH)
+        cells = with_data(found.counts, np.arange(found.counts.nnz))[:, columns][rows].sorted_indices()
+        sizes, stops = stream.lengths[rows] + 1, np.cumsum(stream.lengths + 1)[rows]
+        units = stream.units[np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
+        taken = TermCounts(
+            with_data(cells, found.counts.data[cells.data]),
+            found.whole[cells.data],
+            found.sizes[columns],
+            found.lengths[rows],
+            lambda some: found.spell(columns[some]),
+            replace(stream, units=units, lengths=stream.lengths[rows]),
+            int((columns >= len(found.sizes) - found.n_beginnings).sum()),
+        )
+        return Counted(taken, self.fixed[rows].sorted_indices())
+
 
 def count_rows(texts: list[str], support: Array, settings: Settings) -> Counted:
+    """The counts of the user's own terms, and of each other term whose texts' `support` adds up to 1."""
+    progress.advance("Counting terms", 0)
+
     def frequencies(terms: list[str]) -> Matrix:
         return settings.weighting.of_matrix(Matcher(terms, settings.rules).count(texts, settings.n_jobs)[0])
 
@@ -51,9 +78,10 @@ class Vocabulary:
     Methods take `rows` as a mask over the corpus, shape (n_rows,), and use no other row.
     """
 
-    def __init__(self, counted: Counted, support: Array, settings: Settings) -> None:
+    def __init__(self, counted: Counted, rows: Rows, settings: Settings) -> None:
         self.found, fixed = counted
-        self._support, self._settings = support, settings
+        self._support, self._short_support = rows.support(strict=True), rows.support()
+        self._settings = settings
         self.n_fixed = fixed.shape[1]
         self.pooled_column = self.n_fixed - 1 if settings.strengths else -1
         self.groups = _groups(self.found.stream)  # equal for copies and near-copies
@@ -69,6 +97,10 @@ class Vocabulary:
         self._allowed_whole[len(self._allowed) - self.found.n_beginnings :] = False
         if self.found.n_beginnings:
             self._allowed[_repeated_by_beginnings(self.found, self._allowed)] = False
+        self._is_short = np.zeros(len(self._allowed), bool)
+        if (self._short_support > self._support).any():
+            singles = np.flatnonzero(self.found.sizes == 1)
+            self._is_short[singles] = list(map(_is_short, self.found.spell(singles)))
         if not self.n_fixed and not self._allowed.any():
             raise TermsiftError(
                 "No usable term occurs in two texts, so there is nothing to learn. Check the texts."
@@ -85,18 +117,28 @@ class Vocabulary:
         is_spelt = np.arange(len(stream.spellings)) >= stream.first_spelt
         return is_spelt & ~holds_any(stream.spellings, self.banned, self._settings.rules)
 
+    def without(self, columns: Array) -> Self:
+        """A copy in which none of these columns is eligible."""
+        fewer, is_left = copy(self), ~np.isin(np.arange(len(self._allowed)) + self.n_fixed, columns)
+        fewer._allowed, fewer._allowed_whole = self._allowed & is_left, self._allowed_whole & is_left
+        return fewer
+
     def without_beginnings(self) -> Self:
+        """A copy in which only whole terms are eligible."""
         whole = copy(self)
         whole._allowed = self._allowed_whole
         return whole
 
     def eligible(self, rows: Array) -> Array:
         """The columns that selection may add: allowed, common enough and readable."""
-        usable = self.found.usable(rows, self._support, singles=not self._settings.whole_words)
+        singles = not self._settings.whole_words
+        usable = self.found.usable(rows, self._support, singles)
+        if self._is_short.any():
+            usable |= self._is_short & self.found.usable(rows, self._short_support, singles)
         return np.flatnonzero(self._allowed & usable) + self.n_fixed
 
     def in_order_of_preference(self, columns: Array) -> Array:
-        """Of terms that training cannot tell apart, `fast*` serves better than `fas*` or `fast laptop`."""
+        """The columns, reordered for ties: `fast*` serves better than `fas*` or `fast laptop`."""
         n_whole = np.searchsorted(columns, self.frequencies.shape[1] - self.found.n_beginnings)
         return np.concatenate([columns[n_whole:][::-1], columns[:n_whole]])
 
@@ -136,6 +178,17 @@ class Vocabulary:
         ]
 
 
+def _is_short(unit: str) -> bool:
+    """Whether a model may take this word or beginning from a single row.
+
+    >>> [_is_short(unit) for unit in ("slow", "refu*", "差", "smith", "b52", "张三")]
+    [True, True, True, False, False, False]
+    """
+    letters = unit.removesuffix(STAR) or STAR
+    most = 1 if HAN in kinds_of(letters) else _MOST_FROM_ONE_ROW
+    return len(letters) <= most and not any(map(str.isdigit, letters))
+
+
 def _selectable(terms: list[str], settings: Settings) -> Array:
     """Which terms selection may add: not those already kept, nor those that hold a banned or stop word."""
     kept = set(settings.keep)
@@ -161,7 +214,7 @@ def _repeated_by_beginnings(found: TermCounts, allowed: Array) -> Array:
 
 
 def _groups(stream: Stream) -> Array:
-    """A template that would fill most of a fold by itself falls apart into its exact copies."""
+    """Each text's group of near-copies. One that would fill most of a fold falls apart into exact copies."""
     groups = np.unique(group_near_copies(stream), return_inverse=True)[1]
     if not (is_large := np.bincount(groups) > max(len(groups) * _LARGEST_GROUP, _SMALL_GROUP)).any():
         return groups

@@ -36,10 +36,6 @@ class Calibration:
     offsets: Array
     thresholds: Array | None = None  # for tags: the probability at which each is given
 
-    def calls(self, log_odds: Array) -> Array:
-        """Each row's class or, for tags, whether it has each."""
-        return log_odds.argmax(axis=1) if self.thresholds is None else sigmoid(log_odds) >= self.thresholds
-
     def apply(self, scores: Array) -> Array:
         return scores * np.float32(self.slope) + self.offsets.astype(np.float32)
 

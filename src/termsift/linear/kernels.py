@@ -39,7 +39,8 @@ def solve_svm(
     Starts from `duals` (rows by classes, signed), and fills `coef` and `bias`, which must be zero. One
     reading of a row serves all classes. Stops when the gradient's root mean square is under `tolerance`.
     `class_starts` and `row_classes` list each row's classes, as the parts of a CSR matrix. An error in one of
-    those costs `own_cost` times the class's boost, and in another `other_cost`.
+    those costs `own_cost` times the class's boost, and in another `other_cost`. A class that is
+    listed as ~k is unknown for the row, and costs nothing.
     """
     n_rows, n_classes = duals.shape
     norms = np.full(n_rows, bias_rate, np.float32)
@@ -78,11 +79,12 @@ def solve_svm(
             for k in range(n_classes):
                 signs[k] = -1
             for at in range(_u(class_starts[row]), _u(class_starts[row + _u(1)])):
-                signs[_u(row_classes[at])] = 1
+                listed = row_classes[at]
+                signs[_u(max(listed, ~listed))] = listed >= 0
             for k in range(n_classes):
                 sign = signs[k]
                 dual = duals[row, k] * sign
-                if dual == 0 and sign * scores[k] >= 1:
+                if dual == 0 and (sign * scores[k] >= 1 or sign == 0):
                     continue
                 cost = own_cost[row] * boosts[k] if sign > 0 else other_cost[row]
                 curvature = norms[row] + 0.5 / cost

@@ -33,15 +33,21 @@ class LinearWeights(NamedTuple):
 class Svm:
     """Squared hinge loss, one class against the rest, for fixed rows and a changing set of columns."""
 
-    def __init__(self, y: Array, n_classes: int, weights: Array) -> None:
-        """`y` has each row's class or, for tags, shape (n_rows, n_classes): whether the row has each."""
+    def __init__(self, y: Array, n_classes: int, weights: Array, unknown: Array | None = None) -> None:
+        """`y` has each row's class or, for tags, shape (n_rows, n_classes): whether the row has each.
+
+        `unknown` has that shape too, and marks the tags that a row says nothing about.
+        """
         weights = np.maximum(weights / weights.mean(), 1e-9)  # Less would be 0 in the kernel's float32.
         cost = _COST * max(1, _FEW_ROWS / len(y)) * weights
         if y.ndim == 2:
             own = other = _TAG_COST * cost
             members, sizes = y, weights @ y + 1
-            boosts = np.maximum((len(y) - sizes) / sizes, 1) ** _TAG_BALANCE
-            starts, classes = np.concatenate([[0], members.sum(axis=1).cumsum()]), members.nonzero()[1]
+            judged = len(y) - (0 if unknown is None else weights @ unknown)
+            boosts = np.maximum((judged - sizes) / sizes, 1) ** _TAG_BALANCE
+            listed = members if unknown is None else members | unknown
+            starts, classes = np.concatenate([[0], listed.sum(axis=1).cumsum()]), listed.nonzero()[1]
+            classes = np.where(members[listed], classes, ~classes)
         else:
             power = _BALANCE + (1 - _BALANCE) * _BALANCED_ROWS / (_BALANCED_ROWS + len(y))
             rarity = np.bincount(y, weights, n_classes)[y] ** -power
@@ -57,6 +63,7 @@ class Svm:
         self._duals = np.zeros((len(y), len(boosts)), np.float32)
 
     def fit(self, rows: Matrix) -> LinearWeights:
+        """The weights for the columns of `rows`, starting from the last fit's solution."""
         rows = rows.tocsr()
         coef = np.zeros((rows.shape[1], self._duals.shape[1]), np.float32)
         bias = np.zeros(self._duals.shape[1], np.float32)

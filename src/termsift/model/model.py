@@ -16,6 +16,7 @@ from termsift.core.arrays import Array, Label, label_array, sigmoid, softmax
 from termsift.core.errors import TermsiftError, check_count, check_share
 from termsift.core.results import Result
 from termsift.core.threads import map_threads, thread_count
+from termsift.model.answer_rule import AnswerRule, cutoffs
 from termsift.model.answers import (
     DECIMALS,
     Contribution,
@@ -34,7 +35,7 @@ from termsift.model.scorer import Scorer
 from termsift.model.term_list import Influence, ListedTerm, leading_entries
 from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
-from termsift.model.weighting import Weighting, bias_share, cutoffs, intercepts, prior_scores
+from termsift.model.weighting import Weighting, bias_share
 from termsift.text.chunks import chunks, worth_compiling
 from termsift.text.inputs import unconverted_batches
 from termsift.text.matching import CHUNK_CHARACTERS, Matcher
@@ -134,8 +135,8 @@ class Model:
         self.matcher = Matcher(self.terms_, self.rules)
         # Row m is what a text with m different terms starts from; the last row serves for any more.
         steps = self.weighting.terms_for_bias
-        from_priors = prior_scores(self.priors_, self.gives_tags)
-        self.intercepts = frozen(intercepts(bias_share(np.arange(steps + 1), steps), self.bias_, from_priors))
+        rule = AnswerRule(self.bias_, self.priors_, self.thresholds_)
+        self.intercepts = frozen(rule.starts(bias_share(np.arange(steps + 1), steps)))
 
     @property
     def gives_tags(self) -> bool:
@@ -256,6 +257,17 @@ class Model:
         return [
             Contribution(**part) for part in self._scorer.contributions(reading, towards, against, places)
         ]
+
+    def score_parts(self, text: str) -> tuple[list[str], Array, Array]:
+        """The terms of one text, what each adds to each class's score, and the scores that it starts from.
+
+        The last two have shapes (n_terms, n_classes) and (n_classes,), and add up to the text's scores.
+        """
+        reading = self._scorer.read(text)
+        terms, counts = np.array(list(reading.terms), int), np.array(list(map(len, reading.terms.values())))
+        values = self.weighting.of_counts(counts) * self.weighting.of_lengths(np.array([len(reading.units)]))
+        start = self.intercepts[min(len(terms), len(self.intercepts) - 1)]
+        return [self.terms_[at] for at in terms], values[:, None] * self.sparse_weights.rows(terms), start
 
     def influence(self) -> Influence:
         """The class that each term speaks for, and how strongly."""

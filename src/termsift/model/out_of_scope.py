@@ -1,14 +1,10 @@
 """The rule for "none of these": turn a text away if the model is unsure of it, or knows few of its words."""
 
 from dataclasses import dataclass
-from functools import cached_property
-
-import numpy as np
 
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
 from termsift.model.frozen import frozen
-from termsift.text.matching import Matches
 
 
 @dataclass(frozen=True)
@@ -31,17 +27,6 @@ class OutOfScope:
             raise TermsiftError("other has a number that is out of range")
         object.__setattr__(self, "words", frozen(self.words))
 
-    def familiarity(self, counts: Matches) -> Array:
-        """From the matches of `words`, shape (n_texts,)."""
-        rows, n_texts = np.repeat(np.arange(len(counts.lengths)), np.diff(counts.indptr)), len(counts.lengths)
-        known = np.bincount(rows, counts.counts * self._idf[counts.terms], n_texts)
-        n_unknown = counts.lengths - np.bincount(rows, counts.counts, n_texts)
-        return known / (known + n_unknown * self.unknown_idf + self.smoothing)
-
     def fit_of(self, confidence: Array, familiarity: Array) -> Array:
         """How well each text fits the model, from 0 to 1: what `threshold` is compared with."""
         return confidence * familiarity**self.power
-
-    @cached_property
-    def _idf(self) -> Array:
-        return np.array(list(self.words.values()), float)

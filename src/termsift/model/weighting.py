@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from termsift.core.arrays import Array, Matrix, sigmoid, with_data
+from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.errors import TermsiftError, check_choice
 
 FREQUENCIES = ("log", "count", "presence")
@@ -20,14 +20,6 @@ def bias_share(n_terms: Any, terms_for_bias: int) -> Array:
     `terms_for_bias` of 0, every text starts from the bias.
     """
     return np.minimum(n_terms / terms_for_bias, 1.0) if terms_for_bias else np.ones(np.shape(n_terms))
-
-
-def intercepts(shares: Array, bias: Array | float = 0.0, log_priors: Array | float = 0.0) -> Array:
-    """The scores that texts start from before their terms are added, shape (n_texts, n_classes).
-
-    `shares` has each text's `bias_share`. Leaving out `bias` or `log_priors` gives the other's part alone.
-    """
-    return shares[:, None] * bias + (1 - shares[:, None]) * log_priors
 
 
 @dataclass(frozen=True)
@@ -68,18 +60,3 @@ class Weighting:
         """Divide the result of `of_matrix` by the texts' lengths, in place."""
         values.data *= self.of_lengths(lengths).astype(np.float32).take(values.indices)
         return values
-
-
-def prior_scores(priors: Array, are_tags: bool) -> Array:
-    """The scores whose probabilities are the priors."""
-    return np.log(priors) - np.log(np.maximum(1 - priors, 1e-12)) if are_tags else np.log(priors)
-
-
-def cutoffs(thresholds: Array) -> Array:
-    """The least score whose sigmoid reaches each threshold. Comparing scores leaves no room for rounding."""
-    low, high = np.full(len(thresholds), -50.0), np.full(len(thresholds), 50.0)
-    for _ in range(128):
-        middle = (low + high) / 2
-        reaches = sigmoid(middle) >= thresholds
-        low, high = np.where(reaches, low, middle), np.where(reaches, middle, high)
-    return np.where(thresholds > 0, high, np.finfo(float).min)

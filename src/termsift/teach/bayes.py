@@ -10,8 +10,10 @@ from scipy import sparse
 from termsift.core import progress
 from termsift.core.arrays import Array, Matrix, softmax, with_data
 from termsift.core.errors import TermsiftError
+from termsift.learn.corpus import Corpus
 from termsift.learn.parameters import BayesParameters
 from termsift.learn.supervised import counts_to_try
+from termsift.learn.training_set import TrainingSet
 from termsift.linear.svm import LinearWeights
 from termsift.model.model import Model
 from termsift.model.weighting import Weighting
@@ -19,7 +21,7 @@ from termsift.select.candidates import rank_candidates
 from termsift.select.tally import Tally
 from termsift.teach.boundaries import offsets_for
 from termsift.teach.class_mix import MixEstimate
-from termsift.teach.domains import Domains
+from termsift.teach.domains import source_labels
 from termsift.text.inputs import as_words
 from termsift.text.matching import Matcher, holds_any
 
@@ -71,16 +73,18 @@ def fce(in_source: Array, n_source: int, in_target: Array, n_target: int, alpha:
     return np.log(source) + np.log(target) - np.log(abs(source - target) + beta)
 
 
-class _Counts(NamedTuple):
+class _BayesTable(NamedTuple):
     uses: Array  # terms by classes
     texts: Array  # of each class
 
     @staticmethod
-    def of(counts: Matrix, beliefs: Array) -> "_Counts":
-        return _Counts((counts.T @ sparse.csr_matrix(beliefs)).toarray(), beliefs.sum(axis=0))
+    def of(counts: Matrix, beliefs: Array) -> "_BayesTable":
+        return _BayesTable((counts.T @ sparse.csr_matrix(beliefs)).toarray(), beliefs.sum(axis=0))
 
-    def plus(self, other: "_Counts", own_share: float = 1, other_share: float = 1) -> "_Counts":
-        return _Counts(*(own_share * own + other_share * more for own, more in zip(self, other, strict=True)))
+    def plus(self, other: "_BayesTable", own_share: float = 1, other_share: float = 1) -> "_BayesTable":
+        return _BayesTable(
+            *(own_share * own + other_share * more for own, more in zip(self, other, strict=True))
+        )
 
     @property
     def priors(self) -> Array:
@@ -92,32 +96,33 @@ class _Counts(NamedTuple):
 class AdaptedBayes:
     """With no `estimate` it is the published form: raw counts, and labels free to take any mix."""
 
-    def __init__(self, domains: Domains, estimate: MixEstimate | None, options: BayesOptions) -> None:
-        self._domains, self._estimate, self._options = domains, estimate, options
-        self._rows, settings = domains.target.rows, domains.settings
+    def __init__(self, data: TrainingSet, estimate: MixEstimate | None, options: BayesOptions) -> None:
+        self._data, self._estimate, self._options = data, estimate, options
+        self._rows, settings = data.pool.rows, data.settings
         own = [] if isinstance(options.general_terms, int) else settings.rules.as_terms(options.general_terms)
         is_banned = holds_any(own, settings.excluded, settings.rules)
         own = [term for term, banned in zip(own, is_banned, strict=True) if not banned]
-        self._terms = list(dict.fromkeys([*domains.vocabulary.spell(domains.columns), *own]))
+        self._terms = list(dict.fromkeys([*data.vocabulary.spell(data.columns), *own]))
 
-        counts = Matcher(self._terms, settings.rules).count(domains.texts, settings.n_jobs)[0]
+        counts = Matcher(self._terms, settings.rules).count(data.texts, settings.n_jobs)[0]
         self._weighting = Weighting("presence" if estimate else "count", None)
         counts = with_data(counts, self._weighting.of_counts(counts.data))
-        self._source, self._target = counts[: domains.n_source], counts[domains.n_source :]
+        self._source, self._target = counts[: data.n_labelled], counts[data.n_labelled :]
         self._is_general = self._find_general(set(own))
 
     @property
     def general_terms(self) -> list[str]:
         return [self._terms[at] for at in np.flatnonzero(self._is_general)]
 
-    def fit(self) -> tuple[Model, Array]:
-        """The model, and the mix that it was held at or came to."""
-        domains, estimate, delta = self._domains, self._estimate, self._options.delta
-        certain = np.eye(domains.n_classes)
-        source = _Counts.of(self._source, certain[domains.source_y] * domains.source_weights[:, None])
+    def fit(self) -> tuple[Model, Corpus, Array]:
+        """A draft model, all rows with their last labels, and the mix that it was held at or came to."""
+        data, estimate, delta = self._data, self._estimate, self._options.delta
+        certain = np.eye(len(data.classes))
+        y, weights = source_labels(data)
+        source = _BayesTable.of(self._source, certain[y] * weights[:, None])
         general = source._replace(uses=source.uses * self._is_general[:, None])
         mix = estimate.mix if estimate else None
-        given = _Counts.of(self._target, certain[self._rows.y] * domains.target.labelled[:, None])
+        given = _BayesTable.of(self._target, certain[self._rows.y] * self._rows.is_labelled[:, None])
         beliefs = self._label(self._target, self._weigh(source.plus(given)), mix)
 
         n_fading = int(np.ceil(1 / delta - 1e-9))
@@ -125,11 +130,12 @@ class AdaptedBayes:
             progress.advance("Adapting", min(step, n_fading), n_fading)
             calls = beliefs.argmax(axis=1)
             share = min(delta * step, 1)
-            table = general.plus(_Counts.of(self._target, beliefs), 1 - share, share)
+            table = general.plus(_BayesTable.of(self._target, beliefs), 1 - share, share)
             beliefs = self._label(self._target, self._weigh(table), mix)
             if step >= n_fading and (beliefs.argmax(axis=1) == calls).all():
                 break
-        return self._shrink(table, beliefs.argmax(axis=1), mix), table.priors if mix is None else mix
+        corpus = data.with_guesses(np.append(y, beliefs.argmax(axis=1)), np.ones(len(data.texts)))
+        return self._shrink(table, corpus, mix), corpus, table.priors if mix is None else mix
 
     def _find_general(self, own: set[str]) -> Array:
         options = self._options
@@ -147,7 +153,7 @@ class AdaptedBayes:
             )
         return is_general
 
-    def _weigh(self, table: _Counts) -> LinearWeights:
+    def _weigh(self, table: _BayesTable) -> LinearWeights:
         """Log-likelihoods and log-priors, with add-one smoothing."""
         counts = table.uses
         if self._estimate:
@@ -161,19 +167,19 @@ class AdaptedBayes:
         scores = counts @ weights.coef + weights.bias
         if mix is not None:
             scores += offsets_for(scores, mix, self._rows.counts)
-        certain, labelled = np.eye(scores.shape[1]), self._domains.target.labelled
+        certain, labelled = np.eye(scores.shape[1]), self._rows.is_labelled
         beliefs = softmax(scores) if self._options.soft_labels else certain[scores.argmax(axis=1)]
         beliefs[labelled] = certain[self._rows.y[labelled]]
         return beliefs
 
-    def _shrink(self, table: _Counts, calls: Array, mix: Array | None) -> Model:
-        """Keep the terms that say most about the final labels, with the weights that they have."""
-        domains, settings = self._domains, self._domains.settings
-        coef, bias = self._weigh(table)
+    def _shrink(self, table: _BayesTable, corpus: Corpus, mix: Array | None) -> Model:
+        """A model of the terms that say most about the final labels, with the weights that they have."""
+        data, settings = self._data, self._data.settings
+        calls, (coef, bias) = corpus.y[data.n_labelled :], self._weigh(table)
         coef = coef - coef.mean(axis=1, keepdims=True)
-        counts = counts_to_try(domains.corpus(calls, np.ones(len(domains.texts))), settings) or []
+        counts = counts_to_try(corpus, settings) or []
         n_kept = len(settings.keep)
-        tally = Tally.count(self._target[:, n_kept:], calls, domains.n_classes, np.ones(len(calls)))
+        tally = Tally.count(self._target[:, n_kept:], calls, len(data.classes), np.ones(len(calls)))
         ranked = np.concatenate([np.arange(n_kept), n_kept + rank_candidates(tally, counts[-1])])
         for count in counts:
             kept = ranked[:count]
@@ -184,7 +190,7 @@ class AdaptedBayes:
             bias = bias + offsets_for(self._target[:, kept] @ coef[kept] + bias, mix, self._rows.counts)
         terms = [self._terms[at] for at in kept]
         return Model(
-            domains.classes,
+            data.classes,
             terms,
             coef[kept],
             bias,

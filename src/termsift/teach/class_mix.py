@@ -10,9 +10,10 @@ from termsift.core.arrays import Array, Label, softmax
 from termsift.core.errors import TermsiftError, check_choice
 from termsift.core.threads import map_threads
 from termsift.data.labels import label_key
+from termsift.learn.training_set import TrainingSet
 from termsift.linear.folds import deal_folds
 from termsift.teach.boundaries import class_shares, offsets_for, tilted
-from termsift.teach.domains import Domains
+from termsift.teach.domains import source_labels, source_mix, term_rates
 from termsift.teach.scorers import N_FOLDS, fit_scaled, spread, standardised
 
 _SHARPNESS = 3.5
@@ -68,23 +69,23 @@ def read_mix(class_mix: Any, classes: list[Label]) -> Array:
     return given / total
 
 
-def transferred_scores(domains: Domains) -> Array:
+def transferred_scores(data: TrainingSet) -> Array:
     """The source's held-out scores and then the target's, by a model of the source made for the target.
 
     A model of hotels knows that "dirty" is bad, and balances such terms with a bias. Reviews of laptops lack
     them, and so all seem good. Here a term is damped by how much rarer it is in the target, so that the fit
     does without.
     """
-    in_source, in_target = domains.term_rates
+    in_source, in_target = term_rates(data)
     damping = np.minimum(in_target / in_source, 1) ** _DAMPING
-    source, target = domains.values[: domains.n_source], domains.values[domains.n_source :]
-    y, weights, settings = domains.source_y, domains.source_weights, domains.settings
-    folds = deal_folds(y, N_FOLDS, settings.random_state, domains.vocabulary.groups[: len(y)])
-    held_out = np.empty((len(y), domains.n_classes), np.float32)
+    source, target = data.values[: data.n_labelled], data.values[data.n_labelled :]
+    (y, weights), settings = source_labels(data), data.settings
+    folds = deal_folds(y, N_FOLDS, settings.random_state, data.vocabulary.groups[: len(y)])
+    held_out = np.empty((len(y), len(data.classes)), np.float32)
 
     def score(fold: int) -> Array:
         seen = folds != fold if folds.any() else folds == 0
-        coef, bias = fit_scaled(source[seen], y[seen], domains.n_classes, weights[seen], _SHARPNESS, damping)
+        coef, bias = fit_scaled(source[seen], y[seen], len(data.classes), weights[seen], _SHARPNESS, damping)
         held_out[folds == fold] = source[folds == fold] @ coef + bias
         return target @ coef + bias
 
@@ -101,39 +102,39 @@ class MixEstimate:
     """
 
     def __init__(
-        self, domains: Domains, given: Array, unadapted: Array, first: Array, are_clustered: bool
+        self, data: TrainingSet, given: Array, unadapted: Array, first: Array, are_clustered: bool
     ) -> None:
-        self._target, self._source_mix, self._given = domains.target, domains.source_mix, given
-        self._first, self._are_clustered = standardised(first[domains.n_source :]), are_clustered
-        unshared = abs(np.subtract(*domains.term_rates)).sum()
-        self._least = np.minimum(unadapted, _LEAST_KEPT * domains.source_mix) * min(unshared, 1) ** 2
-        votes = softmax(_VOTE_SLOPE * first / spread(first[domains.n_source :]))
-        in_source = np.average(votes[: domains.n_source], axis=0, weights=domains.source_weights)
-        in_target = np.average(votes[domains.n_source :], axis=0, weights=self._target.rows.counts)
+        self._target, self._source_mix, self._given = data.pool, source_mix(data), given
+        self._first, self._are_clustered = standardised(first[data.n_labelled :]), are_clustered
+        unshared = abs(np.subtract(*term_rates(data))).sum()
+        self._least = np.minimum(unadapted, _LEAST_KEPT * source_mix(data)) * min(unshared, 1) ** 2
+        votes = softmax(_VOTE_SLOPE * first / spread(first[data.n_labelled :]))
+        in_source = np.average(votes[: data.n_labelled], axis=0, weights=source_labels(data)[1])
+        in_target = np.average(votes[data.n_labelled :], axis=0, weights=self._target.rows.counts)
         growth = self._floored(in_target) / self._floored(in_source)
-        self._stretched = self._floored(domains.source_mix * growth**_STRETCH)
-        self.mix = self._floored(domains.source_mix * growth)
+        self._stretched = self._floored(source_mix(data) * growth**_STRETCH)
+        self.mix = self._floored(source_mix(data) * growth)
         self.update(None)
 
     @property
     def origin(self) -> Literal["given", "labels", "estimated"]:
         if not np.isnan(self._given).all():
             return "given"
-        return "labels" if self._target.labelled.any() else "estimated"
+        return "labels" if self._target.rows.is_labelled.any() else "estimated"
 
     def update(self, scores: Array | None) -> None:
         """Estimate `mix` again, in the light of any standardised held-out scores of the target."""
         is_open, mix = np.isnan(self._given), np.nan_to_num(self._given)
         if is_open.any():
             estimate = self._floored(self._from_texts(scores))
-            if self._target.labelled.any():
+            if self._target.rows.is_labelled.any():
                 estimate = self._from_labels(self._first if scores is None else scores, estimate)
             mix[is_open] = estimate[is_open] / estimate[is_open].sum() * (1 - mix.sum())
         self.mix = self._floored(mix)
 
     def hold(self, scores: Array) -> Array:
         """The scores, moved so that the labels and the calls of the other texts together make up `mix`."""
-        rows, labelled = self._target.rows, self._target.labelled
+        rows, labelled = self._target.rows, self._target.rows.is_labelled
         known = np.bincount(rows.y[labelled], rows.counts[labelled], len(self.mix))
         left = np.maximum(self.mix * rows.counts.sum() - known, 1e-9)
         return scores + offsets_for(scores[~labelled], left / left.sum(), rows.counts[~labelled])
@@ -158,7 +159,7 @@ class MixEstimate:
         the labels.
         """
         rows, is_old = self._target.rows, self._source_mix > 0
-        labelled = np.flatnonzero(self._target.labelled)
+        labelled = np.flatnonzero(self._target.rows.is_labelled)
         mix = class_shares(rows.y[labelled], np.ones(len(labelled)), len(estimate)) * ~is_old
         known = labelled[is_old[rows.y[labelled]]]
         seen = np.bincount(rows.y[known], minlength=len(estimate))[is_old]

@@ -7,7 +7,7 @@ row's own class has contributed. A row that has no class yet has a weight of 0.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import compress, count
 from typing import TypeAlias
 
 import numpy as np
@@ -16,12 +16,13 @@ from scipy import sparse
 from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.threads import map_threads
 from termsift.learn.settings import Settings
+from termsift.learn.training_set import TrainingSet
 from termsift.linear.folds import deal_folds
-from termsift.linear.metrics import ratio
+from termsift.linear.statistics import ratio
 from termsift.linear.svm import LinearWeights, Svm
 from termsift.select.candidates import idf, term_scales
 from termsift.select.tally import Tally
-from termsift.teach.encoder import MAX_ENCODED, Teacher
+from termsift.teach.encoder import MAX_ENCODED
 
 Scorer: TypeAlias = Callable[[Array, Array], Array]
 
@@ -99,15 +100,16 @@ class VectorScorer:
     n_classes: int
 
     @staticmethod
-    def of(teacher: Teacher, texts: list[str], known: Array, n_classes: int) -> "VectorScorer":
-        """The first of the `texts` have the classes `known`. If those are many, the classes take turns."""
-        is_encoded = np.ones(len(texts), bool)
-        is_encoded[in_turns(known)[MAX_ENCODED:]] = False
-        vectors = teacher.encode([texts[row] for row in np.flatnonzero(is_encoded).tolist()])
+    def of(data: TrainingSet) -> "VectorScorer":
+        """For all of a training set's texts. If the labelled ones are too many, the classes take turns."""
+        assert data.teacher
+        is_encoded = np.ones(len(data.texts), bool)
+        is_encoded[in_turns(data.labelled.rows.y)[MAX_ENCODED:]] = False
+        vectors = data.teacher.encode(list(compress(data.texts, is_encoded)))
         vectors -= vectors.mean(axis=0)
-        whitened = np.zeros((len(texts), vectors.shape[1]), np.float32)
+        whitened = np.zeros((len(is_encoded), vectors.shape[1]), np.float32)
         whitened[is_encoded] = vectors @ whitening(vectors, _RIDGE)
-        return VectorScorer(whitened, is_encoded, n_classes)
+        return VectorScorer(whitened, is_encoded, len(data.classes))
 
     def __call__(self, y: Array, weights: Array) -> Array:
         """`y` may also be tags, of shape (n_rows, n_classes)."""

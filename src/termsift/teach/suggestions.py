@@ -11,11 +11,12 @@ from termsift.core import progress
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError
 from termsift.data.dataset import Dataset
+from termsift.data.sampling import text_key
 from termsift.learn.settings import Settings
 from termsift.learn.vocabulary import count_rows
 from termsift.teach.encoder import Teacher, unit_rows
+from termsift.teach.reading import sample_unlabelled
 from termsift.teach.scorers import tf_idf
-from termsift.teach.target import sample_unlabelled, text_key
 
 # Every two texts are compared, so the choice is made among a sample: so many for each suggestion, in bounds.
 _FOR_EACH = 25

@@ -1,30 +1,27 @@
 """The texts of the new domain, joined to such labels as the user has given them."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from termsift.core import progress
-from termsift.core.arrays import Array, Label
+from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
 from termsift.data.dataset import Dataset, Place, content_keys
 from termsift.data.labels import UNLABELLED, label_key, name_classes
-from termsift.data.sampling import Rows, Sample, sample_texts
+from termsift.data.sampling import Rows, Sample, text_key
+from termsift.learn.settings import Settings
+from termsift.learn.training_set import MIN_POOL
 from termsift.teach.encoder import MAX_ENCODED
 from termsift.teach.new_labels import find_new_classes
-
-# Fewer texts than this cannot show which terms go together.
-MIN_TARGET_TEXTS = 30
-# Self-training holds several scores for each text and class.
-_MAX_SCORES = 20_000_000
+from termsift.teach.reading import sample_unlabelled
 
 
-class Answer(NamedTuple):
+class GivenLabel(NamedTuple):
     """A label that the user gave a target text."""
 
     text: str
@@ -32,33 +29,21 @@ class Answer(NamedTuple):
     place: Place
 
 
-@dataclass(frozen=True)
-class Target:
-    """Distinct texts in a canonical order. `rows.y` numbers `classes`, or is `UNLABELLED`."""
-
-    texts: list[str]
-    rows: Rows
-    classes: list[Label]  # the source's and any new ones, sorted
-
-    @property
-    def labelled(self) -> Array:
-        return self.rows.y != UNLABELLED
-
-
-def sample_unlabelled(dataset: Dataset, n_classes: int, most: int = _MAX_SCORES) -> Sample:
-    """As many of a dataset's distinct texts as self-training has room for, and `most` at the most."""
-    return sample_texts(dataset, min(most, _MAX_SCORES // n_classes))
-
-
 def read_target(
     dataset: Dataset,
     labelled: Dataset | None,
     source_classes: list[Label],
     declared: Collection[Label],
-    is_encoded: bool,
-) -> Target:
-    """`labelled` has labels for some of the texts. `declared` are labels that the user vouches for as new."""
+    settings: Settings,
+) -> Sample:
+    """The target's distinct texts. Its `classes` are the source's and any new ones, sorted.
+
+    `labelled` has labels for some of the texts. `declared` are labels that the user vouches for as new.
+    """
     answers = [] if labelled is None else _spelt_as_classes(labelled, source_classes)
+    other = None if settings.other is None else label_key(str(settings.other))
+    outside = sorted({answer.text for answer in answers if label_key(str(answer.label)) == other})
+    answers = [answer for answer in answers if label_key(str(answer.label)) != other]
     places: dict[Label, list[Place]] = {}
     for answer in answers:
         places.setdefault(answer.label, []).append(answer.place)
@@ -68,7 +53,10 @@ def read_target(
     )
     classes = sorted([*source_classes, *new])
 
-    sample = sample_unlabelled(dataset, len(classes), MAX_ENCODED if is_encoded else _MAX_SCORES)
+    sample = sample_unlabelled(dataset, len(classes), None if settings.teacher is None else MAX_ENCODED)
+    if outside:
+        keys = set(map(text_key, outside))
+        sample = sample.take(np.array([text_key(text) not in keys for text in sample.texts]))
     labelled_texts = _as_in_target(answers, sample, dataset.name)
     copies = Counter(labelled_texts)
     texts = [*sample.texts, *labelled_texts]
@@ -76,34 +64,26 @@ def read_target(
     y = np.array([*[UNLABELLED] * len(sample.texts), *(classes.index(answer.label) for answer in answers)])
     used = np.flatnonzero(counts > 0)
     rows, sources = Rows.merge(content_keys(texts)[used], y[used], counts[used])
-    if (n_texts := len(np.unique(rows.keys))) < MIN_TARGET_TEXTS:
+    if (n_texts := len(np.unique(rows.keys))) < MIN_POOL:
         raise TermsiftError(
             f"The target has only {counted(n_texts, 'different text')}, and adapting takes at least "
-            f"{MIN_TARGET_TEXTS}. Gather more, or use the source's model as it is."
+            f"{MIN_POOL}. Gather more, or use the source's model as it is."
         )
-    return Target([texts[at] for at in used[sources].tolist()], rows, classes)
+    texts = [texts[at] for at in used[sources].tolist()]
+    return replace(sample, classes=classes, rows=rows, texts=texts, outside_texts=outside)
 
 
-def read_answers(labelled: Dataset) -> list[Answer]:
+def read_answers(labelled: Dataset) -> list[GivenLabel]:
     """The rows that have a label."""
     return [
-        Answer(text, label, batch.place(at))
+        GivenLabel(text, label, batch.place(at))
         for batch in labelled.batches()
         for at, (text, label) in enumerate(zip(batch.texts, batch.labels, strict=True))
         if label is not None
     ]
 
 
-def text_key(text: str) -> str:
-    """What is left of a text after any trip through a spreadsheet.
-
-    >>> text_key("'=好\\r\\n 用 ") == text_key("=好\\n用")
-    True
-    """
-    return " ".join(unicodedata.normalize("NFKC", text).split()).lstrip("' ")
-
-
-def _spelt_as_classes(labelled: Dataset, classes: list[Label]) -> list[Answer]:
+def _spelt_as_classes(labelled: Dataset, classes: list[Label]) -> list[GivenLabel]:
     answers = [answer for answer in read_answers(labelled) if answer.text.strip()]
     if not labelled.merges_labels:
         # -1 is scikit-learn's mark for a row with no label.
@@ -115,7 +95,7 @@ def _spelt_as_classes(labelled: Dataset, classes: list[Label]) -> list[Answer]:
     return [one._replace(label=new.get(one.label) or known[label_key(str(one.label))]) for one in answers]
 
 
-def _as_in_target(answers: list[Answer], sample: Sample, name: str) -> list[str]:
+def _as_in_target(answers: list[GivenLabel], sample: Sample, name: str) -> list[str]:
     """The target text that each answer stands for, or its own text if the target has none like it."""
     exact = set(sample.texts)
     if all(answer.text in exact for answer in answers):

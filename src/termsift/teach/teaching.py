@@ -1,13 +1,11 @@
-"""Train with unlabelled text or a teacher, and use each only where held-out labelled rows show no harm.
+"""Choose how to train: use unlabelled text and a teacher only where held-out labelled rows show no harm.
 
 A model that has learnt from guesses would look too good on those guesses. So its score, its calibration and
 its boundaries all come from labelled rows, and all of teaching is repeated without each fold of them.
 """
 
-from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,21 +15,16 @@ from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan, HeldOut, Hidden
-from termsift.learn.forms import find_forms
+from termsift.learn.finishing import OutOfReachError, Trained, train_by
 from termsift.learn.model_choice import choose_model
-from termsift.learn.nested_score import score_nested
-from termsift.learn.out_of_scope import fit_scope
-from termsift.learn.overrides import with_overrides
 from termsift.learn.settings import Settings
-from termsift.learn.supervised import Trained, fit_model, record_of, sizes_to_try, with_scores
-from termsift.learn.term_fit import Sizes, TermFitter, model_of_fit
-from termsift.linear.calibration import Calibration
-from termsift.linear.metrics import macro_f1, ratio
+from termsift.learn.supervised import fit_model, note_weak_spots, sizes_to_try
+from termsift.learn.term_fit import Sizes, TermFitter, draft_of
+from termsift.learn.training_set import TrainingSet
+from termsift.linear.metrics import Confusion
 from termsift.model.model import Model
-from termsift.model.weighting import bias_share, intercepts, prior_scores
-from termsift.teach.encoder import Teacher, is_able
-from termsift.teach.few_labels import Pool
-from termsift.teach.scorers import VectorScorer
+from termsift.teach.encoder import is_able
+from termsift.teach.few_labels import Guesser
 from termsift.teach.word_vectors import WordVectors
 
 # A class with fewer different texts loses too much of itself when one is held out.
@@ -56,43 +49,48 @@ class _Attempt(NamedTuple):
         if self.trained is None:
             return -1.0
         training = self.trained.model.training
-        if training.confusion:
-            return macro_f1(*map(np.array, zip(*training.confusion, strict=True)))
-        right, wrong, missed, _ = np.array(training.tag_confusion).T
-        return float(ratio(2 * right, 2 * right + wrong + missed)[right + missed > 0].mean())
+        return Confusion.recorded(training.confusion, training.tag_confusion).macro_f1
 
     def record(self) -> dict[str, Any]:
         return {"teacher": self.teacher, "unlabelled_texts": self.unlabelled_texts}
 
 
-def teach(corpus: Corpus, pool: Pool | None, teacher: Teacher | None, settings: Settings) -> Trained:
+def train_model(data: TrainingSet) -> Trained:
     """The best model of the labels and what else there is. `Training.teaching` says what was tried."""
-    for _, label, _ in settings.goals:
-        corpus.position_of(label)
+    is_taught = bool(data.pool.texts or data.teacher)
+    if not is_taught or _can_be_scored(data.corpus):
+        note_weak_spots(data.corpus)
+    trained = _teach(data) if is_taught else fit_model(data.corpus, data.settings)
+    return replace(trained, model=trained.model.recording(reading=dict(data.dataset.reading)))
 
-    def attempt(pool: Pool | None, teacher: Teacher | None) -> _Attempt:
-        trained = _Lesson(corpus, pool, teacher, settings).learn()
-        return _Attempt(teacher.name if teacher else None, pool.n_unlabelled if pool else 0, trained)
 
-    if not can_be_scored(corpus):
-        if settings.goals or settings.other is not None:
+def _teach(data: TrainingSet) -> Trained:
+    corpus, settings, teacher = data.corpus, data.settings, data.teacher
+
+    def attempt(guesser: Guesser | None, with_teacher: bool) -> _Attempt:
+        name = teacher.name if teacher and with_teacher else None
+        return _Attempt(name, len(data.pool.texts) if guesser else 0, _Lesson(data, guesser).learn())
+
+    guesser = Guesser(data, with_teacher=bool(teacher)) if data.pool.texts else None
+    if not _can_be_scored(corpus):
+        if settings.sets_boundary:
             raise TermsiftError(
                 f"A recall, a precision or `other=` is set on held-out labels, which takes {MIN_TEXTS} "
                 f"different texts and {_SCORED_CLASS} in most classes. Label more, or leave the setting out."
             )
-        return _recorded(attempt(pool, teacher), [])
+        return _recorded(attempt(guesser, with_teacher=True), [])
 
-    attempts = [_Attempt(None, 0, _labels_alone(corpus, settings)), attempt(pool, teacher)]
-    if pool and teacher:
+    attempts = [_Attempt(None, 0, _labels_alone(corpus, settings)), attempt(guesser, with_teacher=True)]
+    if guesser and teacher:
         alone, both = (one.score for one in attempts)
         # Unlabelled text can hide the harm that a teacher does, so that is looked for by itself too.
         if both < alone or not (
             corpus.membership is not None
-            or is_able(pool.score_of(pool.vectors(teacher)), alone, len(corpus.classes), _ABLE)
+            or is_able(guesser.score_of_vectors(), alone, len(corpus.classes), _ABLE)
         ):
-            attempts.append(attempt(pool, None))
+            attempts.append(attempt(Guesser(data, with_teacher=False), with_teacher=False))
         if both < alone:
-            attempts.append(attempt(None, teacher))
+            attempts.append(attempt(None, with_teacher=True))
     best = max(reversed(attempts), key=lambda one: one.score)
     if best is attempts[0] or best.trained is None:
         # This fit also raises the error, or gives the warnings, that were held back.
@@ -100,7 +98,7 @@ def teach(corpus: Corpus, pool: Pool | None, teacher: Teacher | None, settings: 
     return _recorded(best, attempts)
 
 
-def can_be_scored(corpus: Corpus) -> bool:
+def _can_be_scored(corpus: Corpus) -> bool:
     """Whether there are enough labelled texts to hold some out, and still have most classes to learn."""
     firsts = np.unique(corpus.vocabulary.groups, return_index=True)[1]
     truth = corpus.truth[firsts]
@@ -115,11 +113,8 @@ def _labels_alone(corpus: Corpus, settings: Settings) -> Trained | None:
     try:
         with progress.silenced():
             return fit_model(corpus, assessed)
-    except TermsiftError:
-        # Teaching may reach a precision that the labels alone cannot.
-        if settings.goals:
-            return None
-        raise
+    except OutOfReachError:
+        return None  # Teaching may reach a precision that the labels alone cannot.
 
 
 def _recorded(used: _Attempt, attempts: list[_Attempt]) -> Trained:
@@ -130,111 +125,61 @@ def _recorded(used: _Attempt, attempts: list[_Attempt]) -> Trained:
     )
 
 
-@dataclass
-class _Lesson:
-    """Learning from the pool's guesses if there is a pool, and else from the teacher's word vectors."""
+class _Lesson(CrossValidation):
+    """The trials of learning from a guesser's labels or, with none, from the teacher's word vectors."""
 
-    labelled: Corpus
-    pool: Pool | None
-    teacher: Teacher | None
-    settings: Settings
-
-    def __post_init__(self) -> None:
-        self._vectors: VectorScorer | None = None
-        self._words: WordVectors | None = None
-        if self.teacher and self.pool:
-            self._vectors = self.pool.vectors(self.teacher)
-        elif self.teacher:
-            self._words = WordVectors(self.labelled, self.teacher, self.settings)
+    def __init__(self, data: TrainingSet, guesser: Guesser | None) -> None:
+        labelled, settings = data.corpus, data.settings
+        super().__init__(labelled, settings, Sizes([1]), _plan(labelled, settings, has_pool=bool(guesser)))
+        self._guesser = guesser
+        self._words = WordVectors(labelled, data.teacher, settings) if data.teacher and not guesser else None
         progress.advance("Teaching", 0)
-        self._whole = self._corpus(self.labelled.everything)[0]
+        self._whole = self._rows_from(labelled.everything)[0]
+        self._size = _size_for(self._whole, settings)
 
     def learn(self) -> Trained | None:
         """The finished model, or None if it cannot reach the user's recall or precision."""
-        labelled, settings, plan = self.labelled, self.settings, self._plan()
-        draft = self._fit(self._whole, self._whole.everything, labelled.everything)
-        trials = _Trials(labelled, settings, plan, lambda seen: self._fit(*self._corpus(seen), seen))
-        trials.run(plan.trials, "Teaching without each fold")
-        held_out = trials.gather(plan.parts())
-        choice = choose_model(labelled, settings, held_out, labelled.everything, choose=False)
-        if choice.shortfall:
+        try:
+            trained = train_by(self, self.plan, choose=False, assess=True)
+        except OutOfReachError:
             return None
+        return replace(trained, model=trained.model.recording(curve=[]))
 
-        (calibration,), weights = choice.calibrations, draft.sparse_weights
-        model = draft.replace(
-            weights=weights._replace(values=weights.values * calibration.slope),
-            bias=calibration.apply(draft.bias_),
-            priors=choice.priors,
-            thresholds=calibration.thresholds,
-            training=record_of(labelled, settings),
-        ).tidied()
-        model, scope = model.replace(forms=find_forms(model, self._whole)), None
-        if settings.other is not None:
-            # The model knows the words of the unlabelled texts too.
-            folds = np.pad(plan.folds, (0, len(self._whole.y) - len(plan.folds)), constant_values=-1)
-            confidence = choice.scored(held_out, labelled.vocabulary.found.lengths).confidence
-            scope = fit_scope(
-                model, self._whole, settings, replace(plan, folds=folds), held_out.rows, confidence
-            )
-            model = model.replace(other=scope.rule).recording(tradeoffs=scope.tradeoffs)
-        if settings.overrides:
-            model = with_overrides(model, settings.overrides)
-        if not plan.trials:
-            return Trained(model, None)
-        return with_scores(
-            model, labelled, plan, replace(score_nested(trials, choose=False), curve=[]), scope
-        )
-
-    def _plan(self) -> FoldPlan:
-        """The usual trials. In pairs of folds they give a nested score at no further cost."""
-        usual = FoldPlan.usual(self.labelled, self.settings.random_state)
-        if not can_be_scored(self.labelled):
-            return replace(usual, trials=[])
-        # Half a fold is too little to set a boundary on, or to centre the scores of a fit to few texts.
-        if self.settings.goals or not self.pool or len(self.labelled.y) < _ROWS_FOR_PAIRS:
-            return usual
-        return FoldPlan.in_pairs(self.labelled, self.settings.random_state, len(usual.trials))
-
-    def _corpus(self, seen: Array) -> tuple[Corpus, Array]:
-        return self.pool.guessed(seen, self._vectors) if self.pool else (self.labelled, seen)
-
-    def _fit(self, corpus: Corpus, rows: Array, seen: Array) -> Model:
-        """An uncalibrated model of some `rows` of a corpus that was made from the labelled rows `seen`."""
-        fit = TermFitter(corpus, rows, self.settings).fits(*self._size)[0]
-        as_fitted = Calibration(1, np.zeros(len(corpus.classes)))
-        model = model_of_fit(corpus, self.settings, fit, as_fitted, corpus.priors(rows))
-        return self._words.blend(model, seen) if self._words else model
-
-    @cached_property
-    def _size(self) -> tuple[Sizes, int]:
-        """For `TermFitter.fits`. All folds share it, since a few labels cannot tell sizes apart."""
-        corpus, settings = self._whole, self.settings
-        sizes = sizes_to_try(corpus, settings)
-        step = len(sizes) - 1
-        if settings.n_terms == "auto" and step:
-            plan = FoldPlan.usual(corpus, settings.random_state)
-            plan = replace(
-                plan, trials=plan.trials[: 1 + len(plan.trials) * _ROWS_TO_CHOOSE // len(corpus.y)]
-            )
-            trials = CrossValidation(corpus, settings, sizes, plan)
-            trials.run(plan.trials, "Choosing the size")
-            step = choose_model(corpus, settings, trials.gather(plan.parts()), corpus.everything, True).step
-        return (sizes, step) if sizes.count_weights else (Sizes(sizes.counts[step : step + 1]), 0)
-
-
-class _Trials(CrossValidation):
-    """Cross-validation of any way to make an uncalibrated model from a mask of the labelled rows."""
-
-    def __init__(
-        self, corpus: Corpus, settings: Settings, plan: FoldPlan, fit: Callable[[Array], Model]
-    ) -> None:
-        super().__init__(corpus, settings, Sizes([1]), plan)
-        self._fit = fit
+    def draft(self, step: int) -> tuple[Model, Corpus]:
+        return self._fit(self._whole, self._whole.everything, self.corpus.everything), self._whole
 
     def _run(self, hidden: Hidden) -> HeldOut:
-        is_hidden = self.plan.rows_in(hidden)
-        model, rows = self._fit(~is_hidden), np.flatnonzero(is_hidden)
-        scored = model.score_texts([self.corpus.sample.texts[row] for row in rows.tolist()])
-        shares = bias_share(scored.n_terms, model.weighting.terms_for_bias)
-        scores = scored.scores - intercepts(shares, log_priors=prior_scores(model.priors_, model.gives_tags))
-        return HeldOut(rows, scores[None].astype(np.float32), shares[None], scored.n_terms[None])
+        seen = ~self.plan.rows_in(hidden)
+        return HeldOut.of(self._fit(*self._rows_from(seen), seen), self.corpus, np.flatnonzero(~seen))
+
+    def _rows_from(self, seen: Array) -> tuple[Corpus, Array]:
+        """A corpus that was made from the labelled rows `seen`, and a mask of its rows to fit on."""
+        return self._guesser.guessed(seen) if self._guesser else (self.corpus, seen)
+
+    def _fit(self, corpus: Corpus, rows: Array, seen: Array) -> Model:
+        fit = TermFitter(corpus, rows, self.settings).fit_at(*self._size)
+        model = draft_of(corpus, self.settings, fit, rows)
+        return self._words.blend(model.tidied(), seen) if self._words else model
+
+
+def _plan(labelled: Corpus, settings: Settings, has_pool: bool) -> FoldPlan:
+    """The usual trials. In pairs of folds they give a nested score at no further cost."""
+    usual = FoldPlan.usual(labelled, settings.random_state)
+    if not _can_be_scored(labelled):
+        return replace(usual, trials=[])
+    # Half a fold is too little to set a boundary on, or to centre the scores of a fit to few texts.
+    if settings.goals or not has_pool or len(labelled.y) < _ROWS_FOR_PAIRS:
+        return usual
+    return FoldPlan.in_pairs(labelled, settings.random_state, len(usual.trials))
+
+
+def _size_for(corpus: Corpus, settings: Settings) -> tuple[Sizes, int]:
+    """The sizes, and the step that all folds share, since a few labels cannot tell sizes apart."""
+    sizes = sizes_to_try(corpus, settings)
+    if settings.n_terms != "auto" or len(sizes) == 1:
+        return sizes, len(sizes) - 1
+    plan = FoldPlan.usual(corpus, settings.random_state)
+    plan = replace(plan, trials=plan.trials[: 1 + len(plan.trials) * _ROWS_TO_CHOOSE // len(corpus.y)])
+    trials = CrossValidation(corpus, settings, sizes, plan)
+    trials.run(plan.trials, "Choosing the size")
+    return sizes, choose_model(corpus, settings, trials.gather(plan.parts()), corpus.everything, True).step

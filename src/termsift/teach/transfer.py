@@ -10,24 +10,28 @@ import numpy as np
 from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError, check_choice
-from termsift.data.labels import UNLABELLED
-from termsift.learn.corpus import Corpus
-from termsift.learn.parameters import AdaptingParameters, BayesParameters, ModelParameters, names_of
+from termsift.data.dataset import Dataset
+from termsift.data.sampling import note_sample
+from termsift.learn.corpus import Corpus, read_labelled
+from termsift.learn.cross_validation import HeldOut
+from termsift.learn.finishing import finish
+from termsift.learn.model_choice import Choice
+from termsift.learn.parameters import AdaptingParameters, BayesParameters, names_of
 from termsift.learn.settings import Settings, settings_like
 from termsift.learn.supervised import fit_model
+from termsift.learn.training_set import TrainingSet
 from termsift.linear.metrics import macro_f1
 from termsift.model.model import Model
 from termsift.model.overlap import sketch_of
-from termsift.model.training_record import Training
 from termsift.teach.bayes import AdaptedBayes, BayesOptions
 from termsift.teach.boundaries import class_shares, offsets_for
 from termsift.teach.class_mix import MixEstimate, read_mix, transferred_scores
-from termsift.teach.confidence import settle_on_target
-from termsift.teach.domains import Domains
-from termsift.teach.encoder import Teacher, is_able
+from termsift.teach.confidence import calibrate_on_target
+from termsift.teach.domains import check_overlap, source_labels, source_mix, target_vocabulary
+from termsift.teach.encoder import is_able, open_teacher
 from termsift.teach.scorers import BayesScorer, Scorer, SvmScorer, VectorScorer, standardised
 from termsift.teach.self_training import CAUTIOUS, LABELLED_WEIGHT, QUICK, self_train
-from termsift.teach.target import Target
+from termsift.teach.target import read_target
 
 METHODS = ("self-training", "adapted-bayes")
 
@@ -50,18 +54,16 @@ class Recipe:
     @staticmethod
     def of(given: Mapping[str, Any]) -> "Recipe":
         """From any of the `AdaptingParameters`."""
-        if unfit := [name for name in ("tags", "other", "other_rate") if name in given]:
+        if "tags" in given:
             raise TermsiftError(
-                f"`{unfit[0]}=` does not apply to adapting, which gives each text one class. "
+                "`tags=` does not apply to adapting, which gives each text one class. "
                 "Label some of the new texts, and train on those with `X_unlabelled=`."
             )
         for name in given:
             check_choice("setting", name, names_of(AdaptingParameters))
         chosen = AdaptingParameters(**given)
-        settings, bayes = (
-            {name: getattr(chosen, name) for name in names_of(group)}
-            for group in (ModelParameters, BayesParameters)
-        )
+        bayes = {name: getattr(chosen, name) for name in names_of(BayesParameters)}
+        settings = {name: getattr(chosen, name) for name in names_of(Settings) if hasattr(chosen, name)}
         if chosen.method == "adapted-bayes":  # A published method keeps to whole terms.
             settings["beginnings"] = False
         declared = [] if chosen.new_classes is None else list(chosen.new_classes)
@@ -104,99 +106,123 @@ class Transfer:
     model: Model
     before: Model  # of the source alone
     mix: ClassMix
-    domains: Domains
+    data: TrainingSet  # whose labelled rows are the source, and whose pool is the target
     general_terms: list[str] | None  # where the method has its own
 
 
-def transfer(source: Corpus, target: Target, recipe: Recipe, teacher: Teacher | None) -> Transfer:
-    given = read_mix(recipe.class_mix, target.classes)
-    # Terms of one source text would add to naive Bayes's smoothing, and to nothing else.
-    domains = Domains(source, target, recipe.settings, strict=recipe.is_bayes)
-    before = fit_model(source, recipe.settings).model
-    chances, counts = before.score_texts(target.texts).probabilities, target.rows.counts
-    calls = np.array([target.classes.index(label) for label in source.classes])[chances.argmax(axis=1)]
-    unadapted = class_shares(calls, counts, domains.n_classes)
+def transfer(source: Dataset, target: Dataset, labelled: Dataset | None, recipe: Recipe) -> Transfer:
+    """The model for the target. `labelled` has labels for some of its texts; its own are never read."""
+    settings = recipe.settings
+    teacher = open_teacher(settings.teacher, target, settings.n_jobs)
+    sample = read_labelled(source, settings, warn_unlabelled=True)
+    pool = read_target(target, labelled, sample.classes, recipe.new_classes, settings)
+    given, rows = read_mix(recipe.class_mix, pool.classes), pool.rows
+    data = TrainingSet(source, sample, settings, pool, teacher, is_new_domain=True)
+    if data.corpus.unsampled:
+        note_sample(data.corpus.repeats.sum(), data.corpus.n_texts, source)
+    check_overlap(data)
+
+    before = fit_model(data.corpus, settings.unfinished()).model
+    unadapted = before.score_texts(pool.texts)
     estimate = vectors = None
     if recipe.bayes.hold_mix:
-        first, vectors = _first_scores(domains, teacher)
-        estimate = MixEstimate(domains, given, unadapted, first, are_clustered=vectors is not None)
+        calls = np.array([data.classes.index(label) for label in sample.classes])[unadapted.predicted]
+        called, (first, vectors) = class_shares(calls, rows.counts, len(data.classes)), _first_scores(data)
+        estimate = MixEstimate(data, given, called, first, are_clustered=vectors is not None)
     if estimate and not recipe.is_bayes:
-        general, draft = None, _self_trained(domains, estimate, first[domains.n_source :], vectors)
-        mix = estimate.mix
+        general, corpus = None, _self_trained(data, estimate, first[data.n_labelled :], vectors)
+        draft, mix = fit_model(corpus, settings.unfinished()).model, estimate.mix
     else:
-        bayes = AdaptedBayes(domains, estimate, recipe.bayes)
-        general, (draft, mix) = bayes.general_terms, bayes.fit()
+        bayes = AdaptedBayes(data, estimate, recipe.bayes)
+        general, (draft, corpus, mix) = bayes.general_terms, bayes.fit()
+    confidence = float(np.average(unadapted.confidence, weights=rows.counts))
+    model = _finished(draft, corpus, data, mix, recipe.bayes.hold_mix, confidence)
 
     def by_class(mix: Array) -> dict[Label, float]:
-        return dict(zip(target.classes, mix.round(6).tolist(), strict=True))
+        return dict(zip(data.classes, mix.round(6).tolist(), strict=True))
 
-    assumed = ClassMix(by_class(mix), by_class(domains.source_mix), estimate.origin if estimate else "free")
-    n_labelled = round(counts[target.labelled].sum())
-    training = Training(
+    assumed = ClassMix(by_class(mix), by_class(source_mix(data)), estimate.origin if estimate else "free")
+    n_labelled = round(rows.counts[rows.is_labelled].sum())
+    model = model.recording(
         method=recipe.method,
-        texts=round(source.n_texts) + n_labelled,
-        texts_fitted=round(source.repeats.sum()) + n_labelled,
-        settings=_record(recipe, assumed, round(counts.sum()), n_labelled),
+        texts=round(data.corpus.n_texts) + n_labelled,
+        texts_fitted=round(data.corpus.repeats.sum()) + n_labelled,
+        settings=_record(recipe, assumed, round(rows.counts.sum()), n_labelled),
+        reading=dict(source.reading),
         teaching={"teacher": teacher.name} if teacher and vectors else {},
-        sketch=sketch_of(np.concatenate([source.rows.keys, target.rows.keys[target.labelled]])),
+        sketch=sketch_of(data.rows.keys[data.rows.is_labelled]),
     )
-    confidence = float(np.average(chances.max(axis=1), weights=counts))
-    model = settle_on_target(draft, domains, mix, recipe.bayes.hold_mix, confidence, training)
-    return Transfer(model, before, assumed, domains, general)
+    return Transfer(model, before, assumed, data, general)
 
 
-def _first_scores(domains: Domains, teacher: Teacher | None) -> tuple[Array, VectorScorer | None]:
+def _finished(
+    draft: Model, corpus: Corpus, data: TrainingSet, mix: Array, hold: bool, confidence: float
+) -> Model:
+    """The finished model, whose confidence and boundaries are set on the target's texts."""
+    settings, rows, lengths = data.settings, data.pool.rows, corpus.vocabulary.found.lengths
+    draft = draft.replace(
+        term_texts=draft.matcher.count(data.texts, settings.n_jobs)[0].getnnz(axis=0), n_jobs=settings.n_jobs
+    )
+    scored = HeldOut.of(draft, corpus, np.arange(data.n_labelled, len(data.texts)))
+    choice = calibrate_on_target(scored, rows.counts, mix, hold, confidence)
+    for goal, label, level in settings.goals:
+        k = corpus.position_of(label)
+        members = np.where(rows.is_labelled, rows.y == k, choice.scored(scored, lengths).probabilities[:, k])
+        calibration, gap = choice.reaching(goal, level, k, scored, 0, members, rows.counts)
+        choice = Choice([calibration], mix, 0, gap)
+        progress.warn(
+            f"The {goal} of {label!r} is estimated from the model's own probabilities on the target, and is "
+            "not measured. Check it on labelled target texts."
+        )
+    return finish(draft, corpus, settings, choice, scored.rows, choice.scored(scored, lengths).confidence)[0]
+
+
+def _first_scores(data: TrainingSet) -> tuple[Array, VectorScorer | None]:
     """All texts' scores by a fit to the source, and the teacher's vectors if they are worth having."""
-    n_source, y, weights = domains.n_source, domains.source_y, domains.source_weights
+    n_source, (y, weights) = data.n_labelled, source_labels(data)
 
     def in_source_mix(scores: Array) -> Array:
         scores = standardised(scores)
-        return scores + offsets_for(scores[:n_source], domains.source_mix, weights)
+        return scores + offsets_for(scores[:n_source], source_mix(data), weights)
 
     def on_source(scores: Array) -> float:
         return macro_f1(y, scores[:n_source].argmax(axis=1), weights)
 
-    by_terms = in_source_mix(transferred_scores(domains))
-    if teacher:
-        vectors, rest = (
-            VectorScorer.of(teacher, domains.texts, y, domains.n_classes),
-            len(by_terms) - n_source,
-        )
+    by_terms = in_source_mix(transferred_scores(data))
+    if data.teacher:
+        vectors, rest = VectorScorer.of(data), len(data.pool.texts)
         by_vectors = in_source_mix(vectors(np.pad(y, (0, rest)), np.pad(weights, (0, rest))))
         if is_able(on_source(by_vectors), on_source(by_terms), len(np.unique(y)), _ABLE):
             return by_vectors, vectors
         progress.warn(
-            f"The teacher {teacher.name} is not used: on held-out source texts it does worse than their "
+            f"The teacher {data.teacher.name} is not used: on held-out source texts it does worse than their "
             "terms. Choose one that knows their language and their subject."
         )
     return by_terms, None
 
 
 def _self_trained(
-    domains: Domains, estimate: MixEstimate, first: Array, vectors: VectorScorer | None
-) -> Model:
-    """A model of the source and the last guesses, whose boundaries are not yet set."""
-    target, settings, n_source = domains.target, domains.settings, domains.n_source
+    data: TrainingSet, estimate: MixEstimate, first: Array, vectors: VectorScorer | None
+) -> Corpus:
+    """The source and the target, with the last guesses for its labels."""
+    n_classes, rounds = len(data.classes), count()
     # Across domains the vectors carry over better than the terms do, and get twice their say.
     scorers: list[Scorer] = (
-        [BayesScorer(domains.values, domains.n_classes), vectors, vectors]
+        [BayesScorer(data.values, n_classes), vectors, vectors]
         if vectors
-        else [SvmScorer(domains.values, domains.n_classes, n_source, domains.vocabulary.groups, settings)]
+        else [SvmScorer(data.values, n_classes, data.n_labelled, data.vocabulary.groups, data.settings)]
     )
-    rounds = count()
 
     def hold(scores: Array) -> Array:
         if next(rounds):
             estimate.update(scores)
         return estimate.hold(scores)
 
-    weights = np.concatenate(
-        [_SOURCE_WEIGHT * domains.source_weights, np.where(target.labelled, LABELLED_WEIGHT, 1)]
-    )
-    known = np.concatenate([domains.source_y, target.rows.y])
+    in_target = np.where(data.pool.rows.is_labelled, LABELLED_WEIGHT, 1)
+    weights = np.concatenate([_SOURCE_WEIGHT * source_labels(data)[1], in_target])
     schedule = QUICK if vectors else CAUTIOUS
-    y = self_train(scorers, known, weights, known != UNLABELLED, first, hold, schedule, "Adapting")[n_source:]
-    return fit_model(domains.corpus(y, weights, domains.vocabulary_for(y)), settings).model
+    y = self_train(scorers, data.rows.y, weights, data.rows.is_labelled, first, hold, schedule, "Adapting")
+    return data.with_guesses(y, weights, target_vocabulary(data, y))
 
 
 def _record(recipe: Recipe, mix: ClassMix, n_target: int, n_labelled: int) -> dict[str, Any]:
@@ -219,8 +245,7 @@ def adapting_settings_like(model: Model, given: Mapping[str, Any]) -> dict[str, 
     recorded = model.training.settings
     method = given.get("method", model.training.method if model.training.method in METHODS else METHODS[0])
     is_bayes = method == "adapted-bayes"
-    unused: list[str] = [goal for goal in ("recall", "precision", "other") if goal in recorded]
-    unused += ["overrides"] * bool(model.overrides) + ["teacher"] * (is_bayes and "teacher" in recorded)
+    unused = ["teacher"] * (is_bayes and "teacher" in recorded)
     unused += ["lexicon"] * ("lexicon_terms" in recorded)
     unused += ["selector"] * (
         "selector_object" in recorded or (is_bayes and recorded.get("selector", "auto") != "auto")

@@ -15,9 +15,10 @@ from scipy import sparse
 from termsift.core.arrays import Array, Matrix
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
+from termsift.learn.training_set import Encoder
 from termsift.model.model import Model
 from termsift.select.candidates import idf
-from termsift.teach.encoder import MAX_ENCODED, Teacher
+from termsift.teach.encoder import MAX_ENCODED
 from termsift.teach.scorers import in_turns, spread, whitening
 from termsift.text.characters import is_punctuation
 from termsift.text.matching import Matcher, holds_any
@@ -42,7 +43,7 @@ _UNSEEN_TEXTS = 0.25
 class WordVectors:
     """The words of a corpus and the teacher's common words, with their vectors."""
 
-    def __init__(self, corpus: Corpus, teacher: Teacher, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, teacher: Encoder, settings: Settings) -> None:
         self._corpus, self._settings = corpus, settings
         most = min(_MAX_WORDS, _MAX_CELLS // len(corpus.classes) // 2)
         own, common = _own_words(corpus, settings, most), _common_words(corpus, teacher, settings, most)
@@ -120,7 +121,7 @@ def _own_words(corpus: Corpus, settings: Settings, most: int) -> list[str]:
     return [term for term in terms if " " not in term and not is_punctuation(term)][:most]
 
 
-def _common_words(corpus: Corpus, teacher: Teacher, settings: Settings, most: int) -> list[str]:
+def _common_words(corpus: Corpus, teacher: Encoder, settings: Settings, most: int) -> list[str]:
     letters = Counter(filter(str.isalpha, "".join(text[:100] for text in corpus.sample.texts[:1000])))
     scripts = Counter[str]()
     for letter, count in letters.items():

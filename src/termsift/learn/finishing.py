@@ -1,0 +1,137 @@
+"""The one way to finish a model, whatever made its labels.
+
+A draft is calibrated, and gains its forms, its rule for "none of these", its overrides and its record.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError
+from termsift.learn.corpus import Corpus
+from termsift.learn.cross_validation import CrossValidation, FoldPlan
+from termsift.learn.forms import find_forms
+from termsift.learn.model_choice import Choice, choose_model
+from termsift.learn.nested_score import NestedScore, score_nested
+from termsift.learn.out_of_scope import ScopeFit, fit_scope
+from termsift.learn.overrides import overrule, with_overrides
+from termsift.learn.settings import Settings
+from termsift.linear.metrics import Confusion
+from termsift.model.answers import term_rates
+from termsift.model.model import Model
+from termsift.model.overlap import sketch_of
+
+_QUANTILES = np.linspace(0, 1, 21)
+
+
+class OutOfReachError(TermsiftError):
+    """No boundary gives the user's recall or precision."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    nested: NestedScore | None  # where the settings ask for one and the texts are not all the same
+
+
+def train_by(trials: CrossValidation, deciding: FoldPlan, choose: bool, assess: bool) -> Trained:
+    """The finished model of the trials' way of learning, calibrated on the folds that `deciding` holds out.
+
+    With `choose` those choose its size too. With `assess` it records the scores of the whole procedure.
+    """
+    corpus, settings = trials.corpus, trials.settings
+    for _, label, _ in settings.goals:
+        corpus.position_of(label)
+    trials.run(deciding.trials, "Cross-validating")
+    held_out = trials.gather(deciding.parts())
+    choice = choose_model(corpus, settings, held_out, corpus.everything, choose)
+    confidence = choice.scored(held_out, corpus.vocabulary.found.lengths).confidence
+    rows = held_out.rows
+    del held_out
+    nested = score_nested(trials, choose) if assess and trials.plan.trials and not choice.shortfall else None
+    trials.forget()
+
+    progress.advance("Fitting", 0)
+    model, scope = finish(*trials.draft(choice.step), settings, choice, rows, confidence)
+    model = model.recording(
+        texts=round(corpus.n_texts),
+        texts_fitted=round(corpus.repeats.sum()),
+        settings=settings.record(),
+        sketch=sketch_of(corpus.rows.keys),
+    )
+    if nested is None:
+        return Trained(model, None)
+    return _with_scores(model, corpus, trials.plan, nested, scope, choice.step)
+
+
+def finish(
+    draft: Model, corpus: Corpus, settings: Settings, choice: Choice, rows: Array, confidence: Array
+) -> tuple[Model, ScopeFit | None]:
+    """The finished model of a draft that has learnt from the corpus, and how "none of these" was set.
+
+    That is set on some `rows` of the corpus, to which the `choice` gives this `confidence`.
+    """
+    if choice.shortfall:
+        ((goal, label, level),) = settings.goals
+        raise OutOfReachError(
+            f"On held-out texts, no boundary gives {label!r} a {goal} above {level - choice.shortfall:.3f}. "
+            "Ask for less, or keep more terms."
+        )
+    calibration, weights = choice.calibrations[choice.step], draft.sparse_weights
+    model = draft.replace(
+        weights=weights._replace(values=weights.values * calibration.slope),
+        bias=calibration.apply(draft.bias_),
+        priors=choice.priors,
+        thresholds=calibration.thresholds,
+    ).tidied()
+    model, scope = model.replace(forms=find_forms(model, corpus)), None
+    if settings.other is not None:
+        scope = fit_scope(model, corpus, settings, rows, confidence)
+        model = model.replace(other=scope.rule).recording(tradeoffs=scope.tradeoffs)
+    return with_overrides(model, settings.overrides) if settings.overrides else model, scope
+
+
+def _with_scores(
+    model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None, step: int
+) -> Trained:
+    """The model with a record of its held-out predictions, once "none of these" and overrides have spoken.
+
+    `step` is the model's place among the sizes that were scored. A fold may have chosen another.
+    """
+    n_rows, n_classes = len(nested.rows), len(model.classes_)
+    texts = [corpus.sample.texts[row] for row in nested.rows.tolist()]
+    truth, predicted, weights = corpus.truth[nested.rows], nested.predicted, corpus.score_weights[nested.rows]
+    rates = term_rates(nested.n_terms[:, step], corpus.vocabulary.found.lengths[nested.rows])
+    quantiles = {
+        name: np.quantile(values.astype(float), _QUANTILES, weights=weights, method="inverted_cdf")
+        .round(4)
+        .tolist()
+        for name, values in (("confidence", nested.confidence), ("term_rate", rates))
+    }
+    facts: dict[str, Any] = {"folds": len(plan.trials), "curve": nested.curve, "quantiles": quantiles}
+
+    if model.gives_tags:
+        truth, predicted = (
+            np.pad(part, ((0, 0), (0, len(model.labels_) - n_classes))) for part in (truth, predicted)
+        )
+    if scope:
+        # No fit has seen the examples, so all are scored, weighted by the share of rows held out.
+        examples = corpus.outside_texts
+        predicted = np.where(scope.turned_away[nested.rows], n_classes, predicted)
+        predicted = np.concatenate([predicted, model.replace(overrides=()).score_texts(examples).predicted])
+        texts, truth = texts + examples, np.pad(truth, (0, len(examples)), constant_values=n_classes)
+        weights = np.concatenate([weights, np.full(len(examples), n_rows / len(corpus.y))])
+    if model.overrides:
+        predicted, facts["override_effects"] = overrule(model, texts, truth, predicted, weights)
+    if model.gives_tags:
+        known = np.ones(truth.shape, bool)
+        if corpus.unknown is not None:
+            known[:, :n_classes] = ~corpus.unknown[nested.rows]
+        counts = Confusion.of(truth, predicted, weights, known).tag_counts()
+        facts["tag_confusion"] = list(map(tuple, counts.round(3).tolist()))
+        return Trained(model.recording(**facts), replace(nested, predicted=predicted[:, :n_classes]))
+    facts["confusion"] = Confusion.of(truth, predicted, weights).cells()
+    return Trained(model.recording(**facts), replace(nested, predicted=predicted[:n_rows]))
