@@ -6,10 +6,10 @@ from typing import Any
 
 from termsift.core.arrays import Label
 from termsift.core.results import TableResult, columns_of
+from termsift.model.families import group_families
 from termsift.model.model import Model
 from termsift.model.overrides import Override
 from termsift.model.term_list import ListedTerm
-from termsift.text.rules import STAR
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,17 +39,8 @@ class ModelTerms(TableResult, view="terms.show_model_terms"):
         return ModelTerms(model.terms_by_class(), list(model.overrides), top, model.gives_tags)
 
     def families(self, label: Label, n: int) -> list[list[ListedTerm]]:
-        """A class's first `n` families of words, such as `refun*` with `ref*` and `refund`, by their best."""
-        families: list[list[ListedTerm]] = []
-        by_start: dict[str, list[list[ListedTerm]]] = {}
-        for term in self.classes[label]:
-            near = by_start.setdefault(term.term[:2], [])
-            if home := next((family for family in near if any(_are_kin(term, one) for one in family)), None):
-                home.append(term)
-            elif len(families) < n:
-                families.append([term])
-                near.append(families[-1])
-        return families
+        """The terms of a class's first `n` words, such as `refun*` with `ref*` and `refund`."""
+        return [family.members for family in group_families(self.classes[label])[:n]]
 
     def to_columns(self) -> Mapping[str, Any]:
         rows = [
@@ -62,11 +53,3 @@ class ModelTerms(TableResult, view="terms.show_model_terms"):
     def _document(self) -> Mapping[str, Any]:
         classes = [{"label": label, "terms": terms[: self.top]} for label, terms in self.classes.items()]
         return {"classes": classes, "overrides": self.overrides}
-
-
-def _are_kin(one: ListedTerm, other: ListedTerm) -> bool:
-    """Whether they stand mostly for one word, or one is a word that the other stands for."""
-    first, second = (
-        term.forms if term.term.endswith(STAR) and term.forms else [term.term] for term in (one, other)
-    )
-    return first[0] in second or second[0] in first

@@ -17,9 +17,9 @@ from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import UNLABELLED
 from termsift.data.sampling import classes_of
 from termsift.explore.breakdown import Split, split_columns, split_document, split_rows
-from termsift.explore.families import Candidate, Family, adjectives_in, group_families
 from termsift.explore.grouping import MAX_CELLS, Grouping, group_rows
 from termsift.explore.quotes import Excerpt, find_uses, quote_uses
+from termsift.explore.variants import RankedTerm, adjectives_in, fold_variants
 from termsift.learn.corpus import Corpus, read_corpus
 from termsift.learn.settings import Settings
 from termsift.select.formulas import TermScore, find_score
@@ -142,17 +142,17 @@ def list_class_terms(
     for k in range(len(corpus.classes)):
         held = np.sort(tally.present[k].indices)
         table, scores = tally.of_class(k, held), scorer.formula(scored.of_class(k, held))
-        listed += [
-            (k, family) for family in _families(corpus, columns[held], is_word[held], table, scores, top)
-        ]
+        listed += [(k, row) for row in _rows(corpus, columns[held], is_word[held], table, scores, top)]
 
     sizes, n_rows = tally.class_sizes, Counter(k for k, _ in listed)
     classes = [
         ClassTerms(label, round(sizes[k]), [], {}, n_rows[k] == top) for k, label in enumerate(corpus.classes)
     ]
-    for (k, family), quote in zip(listed, _quotes(dataset, corpus.classes, listed, settings), strict=True):
-        head, variants = family.head, [member.term for member in family.members]
-        counts = TermRates.of(head.inside, head.outside, sizes[k], tally.n_documents)
+    for (k, (head, *rest)), quote in zip(
+        listed, _quotes(dataset, corpus.classes, listed, settings), strict=True
+    ):
+        variants = [one.term for one in rest]
+        counts = TermRates.of(head.texts, head.other_texts, sizes[k], tally.n_documents)
         classes[k].terms.append(TermRow(head.term, variants, head.score, counts, quote, {}))
     for grouping in groupings:
         _add_split(classes, grouping, dataset, corpus, settings)
@@ -160,15 +160,12 @@ def list_class_terms(
 
 
 def _quotes(
-    dataset: Dataset, classes: list[Label], listed: list[tuple[int, Family]], settings: Settings
+    dataset: Dataset, classes: list[Label], listed: list[tuple[int, list[RankedTerm]]], settings: Settings
 ) -> list[Excerpt]:
-    """A quote for each family, if possible of a longer variant, which shows the term in its usual sense."""
+    """A quote for each row, if possible of a longer variant, which shows the term in its usual sense."""
     forms = [
-        [
-            family.head.term,
-            *[member.term for member in family.members if member.holds(family.head)][:_QUOTED_VARIANTS],
-        ]
-        for _, family in listed
+        [head.term, *[one.term for one in rest if head.term in one.term][:_QUOTED_VARIANTS]]
+        for _, (head, *rest) in listed
     ]
     position = {term: at for at, term in enumerate(dict.fromkeys(chain.from_iterable(forms)))}
     wanted = [(position[term], k) for (k, _), terms in zip(listed, forms, strict=True) for term in terms]
@@ -240,10 +237,10 @@ def _count_groups(
     return total
 
 
-def _families(
+def _rows(
     corpus: Corpus, columns: Array, is_word: Array, table: Contingency, scores: Array, top: int
-) -> list[Family]:
-    """One class's best terms. `is_word`, `table` and `scores` stand beside `columns`."""
+) -> list[list[RankedTerm]]:
+    """A class's best terms with their variants. `is_word`, `table` and `scores` stand beside `columns`."""
     size = max(_MIN_CANDIDATES, _CANDIDATES_PER_ROW * top)
     # A small corpus has terms that are in one text. They help a model, but describe only a tiny class.
     is_listed = (table.association > 0) & ((table.a + table.b > 1) | (table.a + table.c < _TINY_CLASS))
@@ -254,11 +251,11 @@ def _families(
     odds = (table.a + table.c) / (table.b + table.d)
     figures = zip(*(part[best].tolist() for part in (scores, table.a, table.b, odds)), strict=True)
     candidates = (
-        Candidate(term, *own)
+        RankedTerm(term, *own)
         for term, own, is_whole in zip(terms, figures, is_word[best].tolist(), strict=True)
         if is_whole or term in adjectives
     )
-    return group_families(candidates, top)
+    return fold_variants(candidates, top)
 
 
 def _tally(

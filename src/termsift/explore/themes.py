@@ -17,10 +17,10 @@ from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult
 from termsift.data.dataset import Batch, Dataset
 from termsift.explore.breakdown import Split, split_columns, split_document, split_rows
-from termsift.explore.families import Candidate, group_families
 from termsift.explore.grouping import group_rows
 from termsift.explore.quotes import Excerpt, excerpt
 from termsift.explore.text_sample import sample_texts
+from termsift.explore.variants import RankedTerm, fold_variants
 from termsift.learn.settings import Settings
 from termsift.select.formulas import find_score
 from termsift.select.ranking import EXCLUDED, best_first
@@ -151,8 +151,8 @@ def _leading_terms(tally: Tally, k: int, terms: list[str]) -> list[str]:
     scores = find_score("chi2").formula(table)
     odds = tally.class_sizes[k] / max(tally.class_sizes.sum() - tally.class_sizes[k], 1)
     best = best_first(np.where(table.association >= 0, scores, EXCLUDED), table.a, _CANDIDATES)
-    ranked = (Candidate(terms[held[at]], float(scores[at]), table.a[at], table.b[at], odds) for at in best)
-    return [family.head.term for family in group_families(ranked, _TERMS)]
+    ranked = (RankedTerm(terms[held[at]], float(scores[at]), table.a[at], table.b[at], odds) for at in best)
+    return [row[0].term for row in fold_variants(ranked, _TERMS)]
 
 
 def _quotes(matcher: Matcher, texts: list[str]) -> list[Excerpt]:

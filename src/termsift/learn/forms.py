@@ -5,37 +5,50 @@ from bisect import bisect_left
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, Matrix
 from termsift.learn.corpus import Corpus
+from termsift.learn.vocabulary import Vocabulary
+from termsift.model.families import MOSTLY_INSIDE
 from termsift.model.model import Model
 from termsift.text.characters import is_punctuation
-from termsift.text.matching import Matcher
-from termsift.text.stream import Stream
+from termsift.text.matching import Matcher, holds_any
 
 _MOST_WORDS = 4
 # Phrases are sought for so many of each class's first terms, among so many of the commonest longer terms.
 _LEADING = 40
 _PHRASES = 10_000
-# A word is shown by a phrase that is in this share of its texts. A character that is no word always is.
-_MOSTLY = 0.7
 
 
 def find_forms(model: Model, corpus: Corpus) -> dict[str, list[str]]:
-    """For a beginning, its commonest words. For a leading term that is a fragment, the phrase around it."""
-    return _words_of_beginnings(model, corpus.vocabulary.found.stream) | _phrases(model, corpus)
+    """For a beginning, its commonest words. For a leading term that is a fragment, the phrase around it.
+
+    A form is in two different texts at least, and holds no identifier and no banned word.
+    """
+    return _words_of_beginnings(model, corpus.vocabulary) | _phrases(model, corpus)
 
 
-def _words_of_beginnings(model: Model, stream: Stream) -> dict[str, list[str]]:
+def _words_of_beginnings(model: Model, vocabulary: Vocabulary) -> dict[str, list[str]]:
     stems = {term: stem for term in model.terms_ if " " not in term and (stem := model.rules.stem_of(term))}
-    uses, spellings, forms = np.bincount(stream.units) if stems else np.empty(0), stream.spellings, {}
+    if not stems:
+        return {}
+    stream, forms = vocabulary.found.stream, {}
+    spellings, texts = stream.spellings, _different_texts(stream.unit_counts(), vocabulary)
+    texts[~vocabulary.may_be_named] = 0
     for term, stem in stems.items():
         start, stop = bisect_left(spellings, stem), bisect_left(spellings, stem + chr(sys.maxunicode))
-        commonest = (start + np.argsort(-uses[start:stop], kind="stable")[:_MOST_WORDS]).tolist()
-        # Beside others, a word that was used once is likely a slip, a name or a code.
-        if words := [spellings[word] for word in commonest if uses[word] > 1 or word == commonest[0]]:
+        commonest = (start + np.argsort(-texts[start:stop], kind="stable")[:_MOST_WORDS]).tolist()
+        if words := [spellings[word] for word in commonest if texts[word] > 1]:
             forms[term] = words
     return forms
+
+
+def _different_texts(counts: Matrix, vocabulary: Vocabulary) -> Array:
+    """How many texts hold each column of `counts`, with the copies of a text as one, shape (n_columns,)."""
+    n_rows = len(vocabulary.groups)
+    of_group = sparse.csr_matrix((np.ones(n_rows, np.int32), (vocabulary.groups, np.arange(n_rows))))
+    return (of_group @ counts).getnnz(axis=0)
 
 
 def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
@@ -54,6 +67,8 @@ def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
     longer = commonest(np.flatnonzero((found.sizes > 1) & (texts > 1)))
     if not fragments or not len(longer):
         return {}
+    is_banned = holds_any(found.spell(longer), corpus.vocabulary.banned, model.rules)
+    longer = longer[~is_banned & (_different_texts(found.counts[:, longer], corpus.vocabulary) > 1)]
     phrases = found.spell(longer)
     inside = Matcher(fragments, model.rules.for_terms()).count(phrases)[0].tocsc()
     tally, forms = corpus.tally(corpus.everything).take(longer + corpus.vocabulary.n_fixed), {}
@@ -61,8 +76,9 @@ def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
         cells = slice(*found.counts.indptr[column_of[term] :][:2])
         is_word = 2 * found.whole[cells].sum() >= found.counts.data[cells].sum()
         holding, k = inside.indices[start:stop], leading[term]
+        # A word is shown only by a phrase that it is mostly inside. A character that is no word always is.
         if is_word:
-            holding = holding[texts[longer[holding]] >= _MOSTLY * texts[column_of[term]]]
+            holding = holding[texts[longer[holding]] >= MOSTLY_INSIDE * texts[column_of[term]]]
         if not len(holding):
             continue
         # The phrase must speak for the same class: 差 is a complaint in 很差, though 出差 is commoner.

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from termsift.core.arrays import Array
+from termsift.model.families import group_families
 from termsift.model.term_weights import TermWeights
 from termsift.text.characters import is_punctuation
 
-# A term is left out of the leading ones if a longer term is in this share of its texts.
-_MOSTLY_INSIDE = 0.8
 _SEVERAL_TEXTS = 10
+# The leading words are sought among so many terms for each.
+_TERMS_PER_WORD = 6
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Influence(NamedTuple):
 
     @staticmethod
     def of(weights: TermWeights, term_texts: Array) -> "Influence":
-        """`term_texts` says how many training texts hold each term."""
+        """The influence of each term. `term_texts` says how many training texts hold it."""
         n_classes = weights.n_classes
         parts = (
             (rows.argmax(axis=1), rows.max(axis=1) * n_classes - rows.sum(axis=1))
@@ -57,19 +58,6 @@ class Influence(NamedTuple):
 
 
 def leading_entries(listed: list[ListedTerm], n: int) -> list[ListedTerm]:
-    """The first `n` of a class's terms, with one for each family of words.
-
-    Punctuation is left out, and so is what is nearly always part of a longer term.
-    """
-    front = [entry for entry in listed[: 6 * n] if not is_punctuation(entry.term)]
-    chosen: list[ListedTerm] = []
-    said: set[str] = set()
-    for entry in front:
-        is_fragment = any(
-            entry.term in other.term and other is not entry and other.texts > _MOSTLY_INSIDE * entry.texts
-            for other in front
-        )
-        if not is_fragment and entry.in_words not in said:
-            chosen.append(entry)
-            said.update([entry.term, *entry.forms])
-    return chosen[:n]
+    """A term for each of the first `n` words in a class's list. Punctuation is left out."""
+    front = [entry for entry in listed[: _TERMS_PER_WORD * n] if not is_punctuation(entry.term)]
+    return [family.head for family in group_families(front)[:n]]

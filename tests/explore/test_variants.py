@@ -1,14 +1,12 @@
 import pytest
 
-from termsift.explore.families import Candidate, group_families
+from termsift.explore.variants import RankedTerm, fold_variants
 
 
 def folded(*terms, top=9):
     """Each term is its spelling and its texts inside and outside a class of half the texts."""
-    families = group_families(
-        [Candidate(term, 0, inside, outside, 1) for term, inside, outside in terms], top
-    )
-    return {family.head.term: [member.term for member in family.members] for family in families}
+    rows = fold_variants([RankedTerm(term, 0, inside, outside, 1) for term, inside, outside in terms], top)
+    return {head.term: [one.term for one in variants] for head, *variants in rows}
 
 
 @pytest.mark.parametrize(
@@ -30,10 +28,9 @@ def test_the_head_is_the_same_whichever_ranks_first(head, variant):
     [
         (("pitchers", 40, 0), ("pitcher", 30, 0)),
         (("太差", 9, 0), ("非常差", 7, 0)),
-        (("new york", 30, 2), ("york times", 30, 2)),
     ],
 )
-def test_the_better_of_two_equals_leads(first, second):
+def test_the_commoner_of_two_spellings_leads(first, second):
     assert folded(first, second) == {first[0]: [second[0]]}
 
 
