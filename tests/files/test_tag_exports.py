@@ -235,6 +235,11 @@ def test_rows_that_nobody_has_reached(joined, pairs, seed):
     assert pairs(joined("|", sheet), tags=True) == as_read(sheet)
 
 
+def test_a_file_sorted_by_tag_ends_in_rows_with_none(joined, pairs):
+    rows = sorted(tagged(), key=lambda row: row[1], reverse=True)
+    assert pairs(joined("|", rows), tags=True) == as_read(rows)
+
+
 def test_the_names_of_numbered_classes_are_offered_as_a_map(tmp_path, notes):
     feature = {"_type": "ClassLabel", "names": ["bad", "good, or so"]}
     metadata = {"huggingface": json.dumps({"info": {"features": {"label": feature}}})}

@@ -115,7 +115,9 @@ def _n_unreached(file: _JudgedRows, is_unfinished: bool) -> int:
     chance = ((n_untagged + 1) / (n_above + 2)) ** n_last
     if is_unfinished or _is_sheet(file.keys):
         return n_last if chance < _UNLIKELY_IN_SHEET or not n_untagged else 0
-    if n_above and chance < _UNLIKELY:
+    # Sorting by tag puts the rows with none last, which explains a minority of them.
+    is_sorted = sum(1 for _ in groupby(file.tags)) == len(set(file.tags)) and 2 * n_last <= n_above
+    if n_above and chance < _UNLIKELY and not is_sorted:
         raise TermsiftError(
             f"The last {counted(n_last, 'row')} of {file.source} have no tag. Use `finished=True` if "
             "they were judged to have none, or `finished=False` if nobody has labelled them yet."
