@@ -80,9 +80,7 @@ def test_a_result_shows_itself_and_its_text_stays_text(name, frame, model):
 
 
 def test_an_explanation_keeps_its_highlights_in_a_notebook(model):
-    assert re.search(
-        r'<span style="[^"]*background[^"]*">REFUND</span>', model.explain("<i> REFUND")._repr_html_()
-    )
+    assert re.search(r"<mark[^>]*>REFUND</mark>", model.explain("<i> REFUND")._repr_html_())
 
 
 def test_decide_gives_the_columns_that_predict_adds(frame, model, model_file, cli):

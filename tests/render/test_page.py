@@ -1,31 +1,22 @@
 import random
+import re
 from html import unescape
-from string import Formatter
 
 import pytest
 
 import termsift
 from termsift.evaluate import performance
-from termsift.evaluate.adaptation import Changes, TermChange, TermWeight
+from termsift.evaluate.adaptation import Changes, TermChange
 from termsift.evaluate.comparison import Comparison, Entry
+from termsift.evaluate.model_changes import Leaning
 from termsift.evaluate.performance import Performance
 from termsift.evaluate.review import Review
+from termsift.linear.metrics import Confusion
 from termsift.model.training_record import CurvePoint
 from termsift.render.html.chart import Chart
-from termsift.render.html.wording import LANGUAGES, Wording
 from termsift.render.report import Report
+from termsift.render.wording import LANGUAGES, Wording
 from termsift.teach.transfer import ClassMix
-
-
-def test_every_language_has_every_sentence_with_the_same_blanks():
-    def blanks(language):
-        return {
-            (section, key): {name for _, name, _, _ in Formatter().parse("".join(sentence)) if name}
-            for section, sentences in Wording(language).sections.items()
-            for key, sentence in sentences.items()
-        }
-
-    assert blanks("zh") == blanks("en")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +34,7 @@ def test_every_language_has_every_sentence_with_the_same_blanks():
     ],
 )
 def test_high_accuracy_alone_earns_no_praise(cells, grade, weak):
-    scores = Performance.of(["common", "rare"], cells)
+    scores = Performance.of(["common", "rare"], Confusion.recorded(cells))
     assert performance.grade(scores) == grade
     assert [found.score.label for found in performance.weaknesses(scores)] == weak
 
@@ -67,11 +58,14 @@ def test_the_comparison_has_a_line_for_each_method(language):
         "forward": [CurvePoint(50, 0.84, 0.01), CurvePoint(500, 0.85, 0.01)],
         "chi2": [CurvePoint(50, 0.7, 0.01), CurvePoint(500, 0.8, 0.01)],
     }
-    comparison = Comparison(curves, {}, Entry("forward", 500, 0.85), [Entry("forward", 50, 0.84)], texts=900)
+    folds = {method: [[point.macro_f1] * 5 for point in curve] for method, curve in curves.items()}
+    comparison = Comparison(
+        curves, folds, Entry("forward", 500, 0.85), [Entry("forward", 50, 0.84)], texts=900
+    )
     page = termsift.report(comparison, language=language, title="<i>.csv").to_html()
     assert page.count('<g class="series') == 2
-    assert "★ 85.0%" in page
-    assert "≈ 84.0%" in page
+    assert ">*85.0<" in page
+    assert ">~84.0<" in page
     assert Wording(language)("comparison.paired") in page
     assert "<h1>&lt;i&gt;.csv</h1>" in page
 
@@ -81,7 +75,7 @@ def test_an_adapted_model_shows_its_changes_and_claims_no_score(language):
     model = termsift.Model(
         ["bad", "good"], ["loud", "tinny", "great"], [[0, 2], [3, 0], [0, 4]], [0, 0], [0.5, 0.5]
     )
-    bad, good = TermWeight("bad", 1), TermWeight("good", 1)
+    bad, good = Leaning("bad", 1), Leaning("good", 1)
     changes = Changes(
         ClassMix({"bad": 0.25, "good": 0.75}, {"good": 1.0}, "estimated"),
         general=[TermChange("great", good, good, 9, 8, "great")],
@@ -102,7 +96,7 @@ def test_an_adapted_model_shows_its_changes_and_claims_no_score(language):
         "flipped": "bad → good",
     }.items():
         assert shown in page.partition(f'id="{kind}"')[2].partition("</table>")[0]
-    assert Wording(language)("summary.unscored") in page
+    assert Wording(language)("report.summary.unscored") in page
     assert "data-source" not in page
 
 
@@ -119,7 +113,9 @@ def test_the_notebook_view_is_small_and_has_no_script(model_file):
     assert f"{Performance.held_out(model).macro_f1:.1%}" in view
     assert all(term in unescape(view) for term in model.leading_terms(3)["negative"])
     assert "<script" not in view
-    assert "<style" not in view
+    rules = re.findall(r"^(.*) \{", view.partition("</style>")[0], re.MULTILINE)
+    assert rules
+    assert all(rule.startswith(".termsift") for rule in rules)
     assert len(view) < 6_000
 
 

@@ -12,7 +12,7 @@ from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
 from termsift.render.html import rendering
 from termsift.render.html.try_box import TryBox
-from termsift.render.html.wording import Wording
+from termsift.render.wording import Wording
 from termsift.text.rules import TextRules
 
 MARKUP = "</script><img src=x>"
@@ -26,9 +26,9 @@ PAGE = """<!DOCTYPE html><meta charset="utf-8">
 @pytest.fixture
 def box(visit, tmp_path):
     def open_box(model, language="en"):
-        template = rendering._environment().from_string(PAGE)
+        template = rendering._environment(Wording(language)).from_string(PAGE)
         path = tmp_path / "box.html"
-        path.write_text(template.render(say=Wording(language), try_box=TryBox.of(model)), "utf-8")
+        path.write_text(template.render(try_box=TryBox.of(model)), "utf-8")
         return visit(path)
 
     return open_box

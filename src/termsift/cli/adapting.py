@@ -8,15 +8,14 @@ from typer import Argument, Option
 import termsift
 from termsift.cli.arguments import (
     Guard,
-    Json,
     LabelledReading,
-    Reading,
+    ReadingOptions,
     Threads,
     load_model,
     text_option,
 )
-from termsift.cli.console import share_terminal, show
-from termsift.cli.destinations import PageOptions, check_destination
+from termsift.cli.console import share_terminal
+from termsift.cli.destinations import Display, PageOptions, check_destination
 from termsift.cli.option_groups import AdaptingOptions, Like
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
@@ -48,7 +47,7 @@ def suggest(
     output: Annotated[
         str, Option("--output", "-o", metavar="OUT", help="The sheet to write: .csv or .xlsx.")
     ],
-    reading: Reading,
+    reading: ReadingOptions,
     rows: Annotated[int, Option("--rows", "-n", metavar="N", help="How many rows to suggest.")] = 50,
     exclude: Annotated[
         list[str] | None, text_option("FILE", "Pass over the texts labelled here. Repeat it for several.")
@@ -83,10 +82,10 @@ def adapt(
     reading: LabelledReading,
     target_reading: TargetReading,
     page: PageOptions,
+    display: Display,
     labels: Annotated[str | None, text_option("FILE", "Labelled target texts, as from suggest.")] = None,
     like: Like = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many terms of each kind to show.")] = 10,
-    as_json: Json = False,
 ) -> None:
     """Carry a model to a new domain, with no labels there or a few."""
     check_destination(output, source, target, labels, *options.files)
@@ -102,8 +101,8 @@ def adapt(
     )
     result.model.save(output)
     progress.note(f"Wrote {output}.")
-    page.deliver(result, output)
-    show(result, as_json, top)
+    page.deliver(result, display.language, output)
+    display.show(result, top)
 
 
 def _open_labels(path: str, reading: LabelledReading) -> "Table":

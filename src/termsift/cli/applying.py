@@ -11,17 +11,16 @@ import termsift
 from termsift.cli.arguments import (
     Files,
     Guard,
-    Json,
     LabelledReading,
     ModelPath,
-    Reading,
+    ReadingOptions,
     Scheduler,
     Threads,
     load_model,
     text_option,
 )
-from termsift.cli.console import share_terminal, show
-from termsift.cli.destinations import Language, PageOptions, check_destination
+from termsift.cli.console import share_terminal
+from termsift.cli.destinations import Display, Language, PageOptions, check_destination
 from termsift.core import progress
 from termsift.core.wording import counted
 
@@ -29,7 +28,7 @@ from termsift.core.wording import counted
 def predict(
     model_path: ModelPath,
     files: Files,
-    reading: Reading,
+    reading: ReadingOptions,
     output: Annotated[
         str | None, text_option("OUT", "The table to write; else CSV is printed.", "--output", "-o")
     ] = None,
@@ -72,25 +71,25 @@ def evaluate(
     model_path: ModelPath,
     files: Files,
     reading: LabelledReading,
+    display: Display,
     weight: Annotated[str | None, text_option("COL", "A column that gives each row's weight.")] = None,
     scheduler: Scheduler = None,
     threads: Threads = -1,
-    as_json: Json = False,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
     model = load_model(model_path, threads)
-    show(termsift.evaluate(model, reading.open(files, scheduler), sample_weight=weight), as_json)
+    display.show(termsift.evaluate(model, reading.open(files, scheduler), sample_weight=weight))
 
 
 def explain(
     model_path: ModelPath,
     text: Annotated[str, Argument(metavar="TEXT", help="One text; - reads it from standard input.")],
-    as_json: Json = False,
+    display: Display,
 ) -> None:
     """Show the terms that decide one text, and the exact part of each."""
     from termsift.api.tables import read_text
 
-    show(load_model(model_path).explain(read_text(text) if text == "-" else text), as_json)
+    display.show(load_model(model_path).explain(read_text(text) if text == "-" else text))
 
 
 def report(
@@ -104,9 +103,11 @@ def report(
     threads: Threads = -1,
 ) -> None:
     """Write a page that shows how good a model is, and what it has learnt."""
-    page = PageOptions(output, language)
+    page = PageOptions(output)
     page.check(model_path, *files or [])
-    page.deliver(load_model(model_path, threads), model_path, X=reading.open(files) if files else None)
+    page.deliver(
+        load_model(model_path, threads), language, model_path, X=reading.open(files) if files else None
+    )
 
 
 COMMANDS = (predict, evaluate, explain, report)

@@ -68,7 +68,7 @@ def compare(
     comparison = termsift.compare(
         reading.open(files, scheduler), methods=names, n_terms=counts, tags=tags, **options.read()
     )
-    page.deliver(comparison, *files)
+    page.deliver(comparison, output.language, *files)
     output.deliver(comparison)
 
 

@@ -6,7 +6,6 @@ import time
 from typing import TYPE_CHECKING, Self
 
 from termsift.core.progress import COMPILING, Listener
-from termsift.core.results import Result
 from termsift.core.wording import as_options, inert
 
 if TYPE_CHECKING:
@@ -92,16 +91,3 @@ def share_terminal() -> None:
 
 def complain(message: str) -> None:
     print(f"Error: {inert(as_options(message))}", file=sys.stderr)
-
-
-def show(result: Result, as_json: bool, top: int | None = None) -> None:
-    """Print a result for people or for programs. `top` is how many entries of a long list people get."""
-    from termsift.render import results
-    from termsift.render.blocks import Layout
-
-    share_terminal()
-    if as_json:
-        print(results.as_json(result, sys.stdout.encoding))
-        return
-    console = results.plain_console(sys.stdout.isatty())
-    print(results.print_result(result, Layout(console.width, top, is_command=True), console))

@@ -1,6 +1,7 @@
 """Where results go: tables and pages beside the terminal, and the check that none replaces an input."""
 
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -10,24 +11,45 @@ from typer import Option
 
 import termsift
 from termsift.cli.arguments import Guard, Json, text_option
-from termsift.cli.console import share_terminal, show
+from termsift.cli.console import share_terminal
 from termsift.core import progress
-from termsift.core.errors import TermsiftError, check_choice
-from termsift.core.results import TableResult
-from termsift.render.html.wording import LANGUAGES, Wording
+from termsift.core.errors import TermsiftError
+from termsift.core.results import Result, TableResult
+from termsift.render import results
+from termsift.render.wording import Wording
 
-Language = Annotated[str, Option(metavar="en|zh", help="The language of the page: English or Chinese.")]
+
+def _known(language: str) -> str:
+    return Wording(language).language
+
+
+Language = Annotated[str, Option(metavar="en|zh", callback=_known, help="The language of results and pages.")]
 
 
 @dataclass(frozen=True)
-class Output:
+class Display:
+    """What a command takes if it prints a result."""
+
+    language: Language = "en"
+    as_json: Json = False
+
+    def show(self, result: Result, top: int | None = None) -> None:
+        """Print it for people or for programs. `top` is how many entries of a long list people get."""
+        share_terminal()
+        if self.as_json:
+            print(results.as_json(result, sys.stdout.encoding))
+        else:
+            print(results.as_printed(result, self.language, top, sys.stdout.isatty()))
+
+
+@dataclass(frozen=True)
+class Output(Display):
     """What a command takes if its result is a table."""
 
     output: Annotated[
         str | None, text_option("OUT", "Write a table too; - prints CSV instead.", "--output", "-o")
     ] = None
     guard: Guard = True
-    as_json: Json = False
 
     def check(self, *inputs: str | None) -> None:
         from termsift.api.tables import check_output
@@ -47,7 +69,7 @@ class Output:
         if self.output != "-":
             if self.output is not None:
                 progress.note(f"Wrote {self.output}.")
-            show(result, self.as_json, top)
+            self.show(result, top)
 
 
 @dataclass(frozen=True)
@@ -55,11 +77,9 @@ class PageOptions:
     """What a command takes if it can also write its result as a page."""
 
     report: Annotated[str | None, text_option("PAGE", "Also write a report, as one HTML file.")] = None
-    language: Language = "en"
 
     def check(self, *others: str | None) -> None:
         """Refuse, before any long work, a page that cannot be written or would replace one of `others`."""
-        check_choice("language", self.language, LANGUAGES)
         check_destination(self.report, *others)
         # A browser opens nothing else, and a forgotten name must not make a table the page.
         if self.report is not None and PurePath(self.report).suffix.lower() not in (".html", ".htm"):
@@ -67,11 +87,11 @@ class PageOptions:
                 f"A report is a web page. End its name in .html, which {self.report!r} does not."
             )
 
-    def deliver(self, subject: Any, *names: str, X: Any = None) -> None:
+    def deliver(self, subject: Any, language: str, *names: str, X: Any = None) -> None:
         """Write the page, if one was asked for. Its title is the last part of each of the `names`."""
         if self.report is not None:
-            title = Wording(self.language).join([PurePath(name).name for name in names])
-            termsift.report(subject, X, language=self.language, title=title).save(self.report)
+            title = Wording(language).join([PurePath(name).name for name in names])
+            termsift.report(subject, X, language=language, title=title).save(self.report)
             progress.note(f"Wrote {self.report}.")
 
 

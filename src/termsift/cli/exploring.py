@@ -11,6 +11,7 @@ from termsift.cli.option_groups import TermOptions
 from termsift.core.errors import TermsiftError
 
 _TOP = 20
+DayFirst = Annotated[bool | None, Option(help="Whether 7/3/2024 is in March, if no other date settles it.")]
 
 
 def terms(
@@ -31,6 +32,7 @@ def terms(
     by: Annotated[
         list[str] | None, text_option("COL", "Split a file's counts by this column. Repeat it for more.")
     ] = None,
+    day_first: DayFirst = None,
     subjects: Annotated[
         bool, Option("--subjects", help="List what each class of a file is about instead.")
     ] = False,
@@ -52,24 +54,22 @@ def terms(
         )
     model = load_model(models[0]) if models else None
     if not files:
-        if any((score, by, subjects, themes, tags, scheduler, reading != LabelledReading(), options)):
+        for_files = score, by, subjects, themes, tags, scheduler, reading != LabelledReading(), options
+        if any(for_files) or day_first is not None:
             raise TermsiftError(
                 f"{models[0]} is a model, which alone takes only --top, -o and --json. "
                 "For the other options, give a file of texts."
             )
         output.deliver(termsift.terms(model, top=top))
-    elif subjects:
-        if score or themes:
-            raise TermsiftError("--subjects ranks by its own counts, and takes neither --score nor --themes.")
-        table = reading.open(files, scheduler)
-        output.deliver(
-            termsift.subjects(table, None, by, model, top=top or _TOP, tags=tags, **options.read())
-        )
+        return
+    if subjects and (score or themes):
+        raise TermsiftError("--subjects ranks by its own counts, and takes neither --score nor --themes.")
+    table = reading.open(files, scheduler)
+    shared = {"by": by, "day_first": day_first, "tags": tags, **options.read()}
+    if subjects:
+        output.deliver(termsift.subjects(table, model=model, top=top or _TOP, **shared))
     else:
-        table = reading.open(files, scheduler)
-        output.deliver(
-            termsift.terms(table, by=by, top=top, score=score, themes=themes, tags=tags, **options.read())
-        )
+        output.deliver(termsift.terms(table, top=top, score=score, themes=themes, **shared))
 
 
 COMMANDS = (terms,)

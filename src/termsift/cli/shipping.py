@@ -38,8 +38,13 @@ def diff(
         Argument(metavar="[FILE]...", help="Texts to compare answers on, with or without labels."),
     ] = None,
     fail_if_worse: Annotated[
-        bool, Option("--fail-if-worse", help="Exit with 1 for a significant loss, overall or in a class.")
+        bool,
+        Option(
+            "--fail-if-worse",
+            help="Exit with 1 for a significant loss beyond the tolerance, overall or in a class.",
+        ),
     ] = False,
+    tolerance: Annotated[float, Option(metavar="POINTS", help="The largest loss that may pass.")] = 1.0,
     top: Annotated[
         int | None,
         Option(
@@ -57,7 +62,8 @@ def diff(
     output.check(old_path, new_path, *files or [])
     old, new = load_model(old_path, threads), load_model(new_path, threads)
     top = top or (_SAVED if output.output or output.as_json else _PRINTED)
-    changes = termsift.diff(old, new, reading.open(files, scheduler) if files else None, top=top)
+    table = reading.open(files, scheduler) if files else None
+    changes = termsift.diff(old, new, table, top=top, tolerance=tolerance)
     is_failure = fail_if_worse and changes.is_worse
     with suppress(BrokenPipeError):  # The status must stand, even if nobody reads to the end.
         output.deliver(changes, _PRINTED if output.output else top)

@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Option
 
 import termsift
-from termsift.cli.arguments import Files, Json, LabelledReading, Scheduler, load_model, text_option
-from termsift.cli.console import show
-from termsift.cli.destinations import PageOptions, check_destination
+from termsift.cli.arguments import Files, LabelledReading, Scheduler, load_model, text_option
+from termsift.cli.destinations import Display, PageOptions, check_destination
 from termsift.cli.option_groups import Like, TrainingOptions
 from termsift.core import progress
 
@@ -19,13 +18,13 @@ def train(
     options: TrainingOptions,
     reading: LabelledReading,
     page: PageOptions,
+    display: Display,
     unlabelled: Annotated[
         list[str] | None, text_option("FILE", "Texts to learn from without labels; it may be FILE itself.")
     ] = None,
     tags: Annotated[bool, Option("--tags", help="Each text has any number of labels.")] = False,
     like: Like = None,
     scheduler: Scheduler = None,
-    as_json: Json = False,
 ) -> None:
     """Learn a model from labelled texts, and say how good it is."""
     check_destination(output, *files, *(unlabelled or []), *options.files)
@@ -40,8 +39,8 @@ def train(
     )
     summary.model.save(output)
     progress.note(f"Wrote {output}.")
-    page.deliver(summary, output)
-    show(summary, as_json)
+    page.deliver(summary, display.language, output)
+    display.show(summary)
 
 
 COMMANDS = (train,)

@@ -5,15 +5,24 @@ from typing import Annotated
 from typer import Option
 
 import termsift
-from termsift.cli.arguments import Files, ModelPath, Reading, Scheduler, Threads, load_model, text_option
+from termsift.cli.arguments import (
+    Files,
+    ModelPath,
+    ReadingOptions,
+    Scheduler,
+    Threads,
+    load_model,
+    text_option,
+)
 from termsift.cli.destinations import Output, PageOptions
+from termsift.cli.exploring import DayFirst
 from termsift.core import progress
 
 
 def monitor(
     model: ModelPath,
     files: Files,
-    reading: Reading,
+    reading: ReadingOptions,
     page: PageOptions,
     output: Output,
     by: Annotated[list[str] | None, text_option("COL", "Group by this column. Repeat it for more.")] = None,
@@ -24,9 +33,7 @@ def monitor(
     period: Annotated[
         str | None, text_option("NAME", "day, week, month, quarter or year (what suits the dates).")
     ] = None,
-    day_first: Annotated[
-        bool | None, Option(help="Whether 7/3/2024 is in March, if no other date settles it.")
-    ] = None,
+    day_first: DayFirst = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Subjects for each class.")] = 10,
     threads: Threads = -1,
     scheduler: Scheduler = None,
@@ -46,7 +53,7 @@ def monitor(
         top=top,
     )
     if page.report is not None:
-        result.save(page.report, page.language)
+        result.save(page.report, output.language)
         progress.note(f"Wrote {page.report}.")
     output.deliver(result)
 

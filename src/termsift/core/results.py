@@ -1,7 +1,7 @@
 """What every result of the library can do: become plain data, a data frame, text or notebook HTML."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,12 +17,16 @@ class Result:
     view: ClassVar[str]
 
     def __init_subclass__(cls, view: str = "") -> None:
-        """`view` names the function in `render` that lays this kind of result out."""
+        """`view` names the module in `render/views` that describes this kind of result."""
         cls.view = view
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain dictionaries and lists: what the command prints with `--json`."""
         return plain_data(self._document())
+
+    def in_language(self, language: str) -> object:
+        """The result to print, or to show in a notebook, in "en" or "zh"."""
+        return _Translated(self, language, Result.renderer().as_text(self, language))
 
     def _document(self) -> Mapping[str, Any]:
         """The members of `to_dict`, which may still hold dataclasses and arrays."""
@@ -33,6 +37,19 @@ class Result:
 
     def _repr_html_(self) -> str:
         return Result.renderer().as_html(self)
+
+
+@dataclass(frozen=True)
+class _Translated:
+    result: Result
+    language: str
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        return Result.renderer().as_html(self.result, self.language)
 
 
 class TableResult(Result):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_KEYWORD = re.compile(r'`([a-z_]+|X_unlabelled)=("[^"`]*"|\w*)`')
+_KEYWORD = re.compile(r'`([a-z_]+|X_unlabelled)=("[^"`]*"|[\w{}]*)`')
 # The keywords whose option is not simply their own name.
 OPTIONS = {
     "n_terms": "terms",

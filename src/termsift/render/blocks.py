@@ -1,58 +1,68 @@
-"""What views are built from. Users' text is only shown, never run as markup or control codes."""
+"""The blocks that a view describes a result with. They do not know where they will be drawn."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
-from termsift.core.wording import as_options, inert
+from termsift.render.words import Message, Words
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where a result is shown."""
+class Viewport(NamedTuple):
+    """How much room a view has."""
 
     width: int  # in characters
     top: int | None = None  # how many entries of a long list to show; None leaves that to the view
-    is_command: bool = False
 
-    def hint(self, message: str) -> Text:
-        """Advice that names settings: as options on the command line, and else as keywords."""
-        return plain(as_options(message) if self.is_command else message)
+    def limit(self, usual: int) -> int:
+        return usual if self.top is None else self.top
 
 
-def plain(value: object, style: str = "") -> Text:
-    """Any value as one line of inert text."""
-    return Text(inert(str(value)).replace("\n", "\\n").replace("\t", " "), style)
+class Bar(NamedTuple):
+    """A table's cell that pictures the figure beside it. A log leaves it out."""
+
+    share: float
+    tone: Literal["", "grey", "orange"] = ""
 
 
-def table(head: Sequence[object], rows: Iterable[Sequence[object]], align: str) -> Table:
-    """`align` has a letter for each column, l or r. Its last letter serves for any further columns."""
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, side in zip(head, align.ljust(len(head), align[-1]), strict=False):
-        drawn.add_column(plain(name), justify="left" if side == "l" else "right", overflow="fold")
-    for row in rows:
-        drawn.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
-    return drawn
+class Paragraph(NamedTuple):
+    """Words on a line of their own. The functions below make each kind."""
+
+    kind: Literal["heading", "sentence", "note", "quote", "gap"]
+    words: Words = ""
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}%"
+class TableBlock(NamedTuple):
+    """Rows of words and bars under a head."""
+
+    head: Sequence[Words]
+    rows: Sequence[Sequence[Words]]
+    align: str = "l"  # l or r for each column; the last letter serves for any further ones
+    beneath: Sequence[Words] = ()  # for each row, a line that has no room in it
+    name: str = ""  # by which a page's style and script find it
+
+    @property
+    def sides(self) -> str:
+        return self.align.ljust(len(self.head), self.align[-1])[: len(self.head)]
 
 
-def bracket(interval: Sequence[float], decimals: int = 0) -> str:
-    """An interval in percent. Rounding only ever widens it, so it holds the score that it stands beside.
-
-    >>> bracket((0.582, 0.9961)), bracket((0.58, 0.7), 1)
-    ('(58–100)', '(58.0–70.0)')
-    """
-    low, high = (round(end * 10 ** (decimals + 2), 6) for end in interval)
-    return f"({math.floor(low) / 10**decimals:.{decimals}f}–{math.ceil(high) / 10**decimals:.{decimals}f})"
+Block: TypeAlias = Paragraph | TableBlock
+Blocks: TypeAlias = Iterator[Block]
+# Parts one group of blocks from the next. Several in a row count as one, and at either end as none.
+GAP = Paragraph("gap")
 
 
-def amount(weight: float) -> str:
-    """A number of texts, which weights can make fractional."""
-    return f"{weight:,.0f}" if weight >= 100 or float(weight).is_integer() else f"{weight:.1f}"
+def heading(key: str, /, **values: Any) -> Paragraph:
+    return Paragraph("heading", Message(key, values))
+
+
+def sentence(key: str, /, **values: Any) -> Paragraph:
+    return Paragraph("sentence", Message(key, values))
+
+
+def note(key: str, /, **values: Any) -> Paragraph:
+    return Paragraph("note", Message(key, values))
+
+
+def more(hidden: int, key: str = "common.more") -> Blocks:
+    """The sentence that says how much of a list was cut, if any was."""
+    if hidden > 0:
+        yield sentence(key, n=hidden)

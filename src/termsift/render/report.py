@@ -3,7 +3,7 @@
 import html
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from termsift.core.atomic import atomic_write
@@ -16,7 +16,9 @@ from termsift.render.html import content
 from termsift.render.html.chart import Chart
 from termsift.render.html.rendering import render
 from termsift.render.html.try_box import TryBox
-from termsift.render.html.wording import Wording
+from termsift.render.views import adaptation, scores
+from termsift.render.views.comparison import score_table
+from termsift.render.wording import Wording
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +41,10 @@ class Report(Result):
         with atomic_write(path) as stream:
             stream.write(page)
 
+    def in_language(self, language: str) -> "Report":
+        """The same report in "en" or "zh"."""
+        return replace(self, language=Wording(language).language)
+
     def _document(self) -> Mapping[str, Any]:
         return self.subject.to_dict()
 
@@ -56,10 +62,10 @@ def _comparison_page(comparison: Comparison, title: str, language: str) -> str:
     best = comparison.best
     return render(
         "comparison.html",
-        language,
+        Wording(language, is_command=True),
         name=title,
         comparison=comparison,
-        near={(cell.method, cell.terms) for cell in comparison.within_noise},
+        table=score_table(comparison),
         chart=Chart.of(comparison.curves, best.method, best.terms),
     )
 
@@ -67,9 +73,10 @@ def _comparison_page(comparison: Comparison, title: str, language: str) -> str:
 def _model_page(review: Review, title: str, language: str) -> str:
     model, cards = review.model, content.class_cards(review)
     curve = [] if model.is_edited else model.training.curve
+    wording = Wording(language, model.gives_tags, is_command=True)
     return render(
-        "model.html",
-        language,
+        "report.html",
+        wording,
         name=title,
         review=review,
         model=model,
@@ -78,8 +85,9 @@ def _model_page(review: Review, title: str, language: str) -> str:
         cards=cards,
         position={term: at for at, term in enumerate(model.terms_)},
         chart=Chart.of({"": curve}, "", len(model.terms_)) if curve else None,
-        data=content.script_data(review, cards, Wording(language)),
+        data=content.script_data(review, cards, wording),
         try_box=TryBox.of(model),
         content=content,
         findings=performance,
+        views={"scores": scores, "adaptation": adaptation},
     )

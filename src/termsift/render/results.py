@@ -1,56 +1,58 @@
-"""Show any result: in a terminal, as JSON, or in a notebook."""
+"""Show any result, or a model: in a terminal, as JSON, or in a notebook."""
 
 import json
-from collections.abc import Iterator
 from importlib import import_module
+from itertools import groupby
 from typing import Any
 
-from rich.console import Console, RenderableType
-
 from termsift.core.results import Result
-from termsift.model.model import Model
-from termsift.render.blocks import Layout
+from termsift.render.blocks import GAP, Block, Viewport
+from termsift.render.wording import Wording
 
 _TEXT_WIDTH = 160
 
 
-def print_result(result: Result, layout: Layout, console: Console) -> str:
-    """The result as `console` would print it, without spaces at the ends of lines."""
-    with console.capture() as captured:
-        for block in _blocks(result, layout):
-            console.print(block)
-    return "\n".join(line.rstrip() for line in captured.get().split("\n")).rstrip()
+def describe(result: Any, viewport: Viewport) -> list[Block]:
+    """The blocks of the result's view. Only that one is loaded, since some analyses are slow to import."""
+    name = result.view.rpartition("show_")[2] if isinstance(result, Result) else "model"
+    blocks = import_module(f"termsift.render.views.{name}").describe(result, viewport)
+    groups = (group for is_gap, group in groupby(blocks, lambda block: block is GAP) if not is_gap)
+    return [block for group in groups for block in (GAP, *group)][1:]
 
 
-def plain_console(fits_terminal: bool = False, **options: Any) -> Console:
-    """A console that finds no markup in what it prints."""
-    return Console(
-        width=None if fits_terminal else _TEXT_WIDTH, markup=False, highlight=False, emoji=False, **options
-    )
+def as_text(result: Result, language: str = "en") -> str:
+    """Plain text, whose advice names Python's keywords."""
+    return _drawn(result, _wording(result, language), width=_TEXT_WIDTH, force_terminal=False)
 
 
-def as_text(result: Result) -> str:
-    return print_result(result, Layout(_TEXT_WIDTH), plain_console(color_system=None, force_jupyter=False))
+def as_printed(result: Result, language: str, top: int | None, fits_terminal: bool) -> str:
+    """What a command prints: styled if that is to a terminal, and with advice that names options."""
+    return _drawn(result, _wording(result, language, True), top, width=None if fits_terminal else _TEXT_WIDTH)
+
+
+def as_html(result: Any, language: str = "en") -> str:
+    """A fragment for a notebook."""
+    from termsift.render.html.drawing import fragment
+
+    return fragment(describe(result, Viewport(_TEXT_WIDTH)), _wording(result, language))
 
 
 def as_json(result: Result, encoding: str = "utf-8") -> str:
-    """It is readable Unicode where that is safe to print."""
+    """The result's JSON, in readable Unicode where that is safe to print."""
     document = result.to_dict()
     text = json.dumps(document, ensure_ascii=False, indent=2)
     is_safe = encoding.lower() == "utf-8" and text.replace("\n", "").isprintable()
     return text if is_safe else json.dumps(document, indent=2)
 
 
-def as_html(result: Result | Model) -> str:
-    """A fragment with no script, whose inline styles take the notebook's colours and touch nothing else."""
-    from termsift.render.html import notebook
-
-    if isinstance(result, Model):
-        return notebook.model_html(result)
-    return notebook.blocks_html(_blocks(result, Layout(_TEXT_WIDTH)))
+def _wording(result: Any, language: str, is_command: bool = False) -> Wording:
+    return Wording(language, getattr(result, "gives_tags", False), is_command)
 
 
-def _blocks(result: Result, layout: Layout) -> Iterator[RenderableType]:
-    # Only the view that is needed is loaded, since some analyses are slow to import.
-    module, _, function = result.view.partition(".")
-    return getattr(import_module(f"termsift.render.{module}"), function)(result, layout)
+def _drawn(result: Result, wording: Wording, top: int | None = None, **options: Any) -> str:
+    from rich.console import Console
+
+    from termsift.render.terminal import draw
+
+    console = Console(force_jupyter=False, **options)
+    return draw(describe(result, Viewport(console.width, top)), wording, console).rstrip()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from termsift.model.training_record import CurvePoint
+from termsift.render.words import Words
 
 _STEPS = (1, 2, 5, 10, 20, 25)
 _MOST_STEPS = 5
@@ -16,7 +17,7 @@ _WIDE_GAP, _NARROW_GAP = 4.5, 13
 
 class Tick(NamedTuple):
     place: float
-    label: str
+    label: Words
     is_minor: bool = False  # left out on a narrow screen
 
 

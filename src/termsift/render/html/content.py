@@ -16,7 +16,7 @@ from termsift.explore.subjects import Subject
 from termsift.model.model import Model
 from termsift.model.term_list import ListedTerm, leading_entries
 from termsift.model.training_record import OverrideEffect
-from termsift.render.html.wording import Wording
+from termsift.render.wording import Wording
 
 # Past this many classes, a page shows less of each and folds most of them away.
 FEW_CLASSES = 12
@@ -67,11 +67,11 @@ def class_cards(review: Review) -> list[ClassCard]:
 
 
 def script_data(review: Review, cards: list[ClassCard], say: Wording) -> dict[str, Any]:
-    """Rows are arrays, whose fields `page.js` names, since a page may have tens of thousands."""
+    """Rows are arrays, whose fields `report.js` names, since a page may have tens of thousands."""
     model = review.model
     classes = [inert(str(label)) for label in model.classes_.tolist()]
     data = {
-        "wording": say.sections["script"],
+        "wording": say.group("report.script"),
         "classes": classes,
         "terms": _terms(model),
         # Ticks are kept as positions, so those of another list of terms must not come back.
@@ -96,22 +96,22 @@ def place(case: QuotedCase, evidence: Evidence, say: Wording) -> str:
     """Where a text stands. The file goes without saying if there is only one."""
     if case.row is None:
         return case.file
-    row = say("page.row", n=case.row)
-    return row if len(evidence.files) == 1 else f"{case.file}{say('page.comma')}{row}"
+    row = say("report.row", n=case.row)
+    return row if len(evidence.files) == 1 else f"{case.file}{say('common.comma')}{row}"
 
 
 def grounds(case: QuotedCase, say: Wording) -> str:
     """The override that decided, or else the confidence, which rounding must not turn into certainty."""
     if case.override:
-        return say("suspects.override", phrase=case.override)
+        return say("report.suspects.override", phrase=case.override)
     if case.confidence is None:
-        return say("suspects.turned_away")
-    return say("suspects.sure", confidence=min(round(100 * case.confidence), 99))
+        return say("report.suspects.turned_away")
+    return say("report.suspects.sure", confidence=min(round(100 * case.confidence), 99))
 
 
 def label_names(scores: Performance, say: Wording) -> list[str]:
     """A name for each position in a cell. The last is that of `NO_TAG`."""
-    return [*(inert(str(entry.label)) for entry in scores.classes), say("matrix.no_tag")]
+    return [*(inert(str(entry.label)) for entry in scores.classes), say("report.matrix.no_tag")]
 
 
 def tag_rows(scores: Performance) -> list[list[Cell]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from termsift.render.html.chart import Tick
+from termsift.render.words import Words
 
 MOST_POINTS = 36
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 25)
@@ -15,14 +16,14 @@ _WIDE_NAMES, _NARROW_NAMES = 6, 3
 
 
 class Point(NamedTuple):
-    name: str
+    name: Words
     share: float
     low: float = 0
     high: float = 0
     is_marked: bool = False
 
 
-class Mark(NamedTuple):
+class PlacedPoint(NamedTuple):
     """A point's place. `top` and `bottom` are those of its interval."""
 
     x: float
@@ -34,7 +35,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Trend:
-    marks: list[Mark]
+    marks: list[PlacedPoint]
     x_ticks: list[Tick]
     y_ticks: list[Tick]
 
@@ -52,7 +53,9 @@ class Trend:
             return round(max(100 - 1e4 * share / (n_steps * step), 0), 2)
 
         marks = [
-            Mark(round(100 * (at + 0.5) / len(points), 2), y(point.share), y(point.high), y(point.low), point)
+            PlacedPoint(
+                round(100 * (at + 0.5) / len(points), 2), y(point.share), y(point.high), y(point.low), point
+            )
             for at, point in enumerate(points)
         ]
         wide = math.ceil(len(marks) / _WIDE_NAMES)

@@ -55,7 +55,7 @@ function show() {
   const likeliest = [...chances.keys()].sort((a, b) => chances[b] - chances[a]);
   const largest = Math.abs(terms[0]?.contribution);
 
-  part("answer").textContent = why.tags ? why.tags.join(wording.comma) || say("no_tag") : why.label;
+  part("answer").textContent = why.tags ? why.tags.join(say("comma")) || say("no_tag") : why.label;
   part("reason").textContent = reason(why);
   part("marked").replaceChildren(marked(text, why.override ? [{ ...why.override, contribution: 1 }] : terms));
   part("classes").replaceChildren(

@@ -1,7 +1,5 @@
 """The report's box in which a reader tries the model, which runs the JavaScript that `export` writes."""
 
-from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -9,6 +7,7 @@ from markupsafe import Markup
 from termsift.core.wording import inert
 from termsift.model.export import javascript_scorer
 from termsift.model.model import Model
+from termsift.render.html.drawing import asset
 
 # So many weights add about 4 MB to the page.
 _MOST_WEIGHTS = 400_000
@@ -26,9 +25,4 @@ class TryBox(NamedTuple):
         if model.rules.split == "words" or model.n_weights_ > _MOST_WEIGHTS:
             return None
         names = [inert(str(label)) for label in model.labels_.tolist()]
-        return TryBox(model.portable() | {"labels": names}, _script())
-
-
-@cache
-def _script() -> Markup:
-    return Markup(javascript_scorer() + files(__package__).joinpath("try_box.js").read_text("utf-8"))
+        return TryBox(model.portable() | {"labels": names}, Markup(javascript_scorer()) + asset("try_box.js"))

@@ -44,9 +44,11 @@ function sortable(table, sort) {
 
 const scoreTable = $("#class-scores");
 if (scoreTable) {
+  for (const heading of scoreTable.tHead.querySelectorAll("th")) heading.append(element("button", {}, ...heading.childNodes));
   sortable(scoreTable, (heading, compare) => {
     const [body] = scoreTable.tBodies;
-    const value = (row) => row.cells[heading.cellIndex].dataset.value;
+    const text = (row) => row.cells[heading.cellIndex].textContent;
+    const value = heading.cellIndex ? (row) => text(row).replaceAll(",", "").match(/[\d.]+/)?.[0] ?? -1 : text;
     body.append(...[...body.rows].sort((a, b) => compare(value(a), value(b))));
   });
 }

@@ -1,0 +1,41 @@
+"""What unlabelled text and a teacher did in training."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from termsift.evaluate.training_summary import TeachingSummary
+from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, sentence
+from termsift.render.views import training
+from termsift.render.words import Series, Words, count, percent, say, say_each
+
+
+def describe(summary: TeachingSummary, viewport: Viewport) -> Blocks:
+    yield from training.describe(summary, viewport)
+    used, tried = summary.teaching, summary.teaching["tried"]
+    yield GAP
+    if not tried:
+        yield sentence("teaching.unchecked", sources=_sources(used))
+        yield training.leading_terms(summary)
+    else:
+        rows = [
+            [
+                _sources(one),
+                say("teaching.misses") if one["macro_f1"] is None else percent(one["macro_f1"]),
+                say("teaching.used") if _sources(one) == _sources(used) else "",
+            ]
+            for one in tried
+        ]
+        yield TableBlock([*say_each("teaching.source", "teaching.score"), ""], rows, "lrl")
+        for name in ("unlabelled_texts", "teacher"):
+            if tried[1][name] and not used[name]:
+                yield sentence(f"teaching.without_{name}")
+    if used["teacher"] and summary.unseen_terms:
+        yield sentence("teaching.unseen", terms=count(summary.unseen_terms, "term"))
+
+
+def _sources(attempt: Mapping[str, Any]) -> Words:
+    n_texts, teacher = attempt["unlabelled_texts"], attempt["teacher"]
+    further = list(filter(None, [n_texts and say("teaching.unlabelled", n=n_texts), teacher]))
+    if not further:
+        return say("teaching.labels_alone")
+    return Series([say("teaching.labels"), *further], separator="teaching.plus")
