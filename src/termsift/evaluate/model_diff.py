@@ -406,14 +406,5 @@ def _pulls(model: Model, positions: list[int], text: str, come: set[int], gone: 
             signs[np.equal(classes, k)] = sign / classes.count(k)
     if not model.gives_tags:
         signs -= signs.mean()
-    (found,) = model.matcher.map(lambda matches, *_: matches, [text], n_jobs=None)
-    values = model.weighting.of_counts(found.counts) * model.weighting.of_lengths(found.lengths)[0]
-    amounts = values * (model.sparse_weights.rows(found.terms) @ signs)
-    start = model.intercepts[min(len(values), len(model.intercepts) - 1)] @ signs
-    return dict(
-        zip(
-            [*map(model.terms_.__getitem__, found.terms), BIAS],
-            [*amounts.tolist(), float(start)],
-            strict=True,
-        )
-    )
+    terms, amounts, start = model.score_parts(text)
+    return dict(zip(terms, (amounts @ signs).tolist(), strict=True)) | {BIAS: float(start @ signs)}

@@ -16,8 +16,7 @@ from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import FoldPlan, Hidden
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
-from termsift.learn.term_fit import Sizes, TermFit, TermFitter, model_of_fit
-from termsift.linear.calibration import Calibration
+from termsift.learn.term_fit import Sizes, TermFit, TermFitter, draft_of
 from termsift.linear.metrics import NO_TAG, tag_entries
 from termsift.model.model import Model
 
@@ -89,11 +88,10 @@ class HeldOutPredictor:
         self._finished = ModelPredictor(finished, finished.labels_.tolist()) if finished else None
         self._with_unsampled = with_unsampled
         self.models, explainers = list[Model](), np.full(len(plan.folds), -1)
-        uncalibrated = Calibration(1, np.zeros(len(corpus.classes)))
         for hidden, fit in zip(plan.trials, fits, strict=True):
             is_hidden = plan.rows_in(hidden)
             explainers[is_hidden] = len(self.models)
-            self.models.append(model_of_fit(corpus, settings, fit, uncalibrated, corpus.priors(~is_hidden)))
+            self.models.append(draft_of(corpus, settings, fit, ~is_hidden).tidied())
         self.models += [finished] if finished else []
 
         # Here a position is a row of the corpus, and they are in order.

@@ -14,8 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from termsift.core.arrays import Array
-from termsift.linear.statistics import PairedGap
-from termsift.linear.statistics import ratio as ratio
+from termsift.linear.statistics import PairedGap, ratio
 
 # The true label, the predicted one, and the weight of the rows.
 Cell = tuple[int, int, float]
@@ -226,29 +225,4 @@ def f1_gaps(
         gap(other.macro_f1 - one.macro_f1, macro, scales.sum() / n_scored**2),
         gap(other.micro_f1 - one.micro_f1, micro, micro_scales[0]),
         gap(other.f1 - one.f1, by_label, scales),
-    )
-
-
-def confusion_cells(y: Array, predicted: Array, weights: Array) -> list[Cell]:
-    return Confusion.of(y, predicted, weights).cells()
-
-
-def tag_confusion(y: Array, predicted: Array, weights: Array) -> Array:
-    return Confusion.of(y, predicted, weights).tag_counts()
-
-
-def difference_error(y: Array, first: Array, second: Array) -> float:
-    """Roughly the standard error of the gap in `macro_f1` between two sets of predictions for the same rows.
-
-    Only rows on which they differ add to it. One more such row is assumed, so that a few rows prove nothing.
-    """
-    if y.ndim == 2:
-        stakes = 1 / (2 * np.maximum(y.sum(axis=0), 1) * y.shape[1])
-        return float(np.sqrt(((first != second).sum(axis=0) * stakes**2).sum() + (stakes**2).mean()))
-    sizes = np.bincount(y, minlength=max(first.max(), second.max()) + 1)
-    stakes = ratio(np.ones(len(sizes)), 2 * sizes * np.count_nonzero(sizes))
-    differs = (first == y) != (second == y)
-    wrong = np.where(first == y, second, first)[differs]
-    return float(
-        np.sqrt(((stakes[y[differs]] + stakes[wrong]) ** 2).sum() + (2 * stakes[sizes > 0].mean()) ** 2)
     )

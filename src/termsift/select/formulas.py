@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import check_choice
-from termsift.linear.metrics import ratio
+from termsift.linear.statistics import ratio
 from termsift.select.tally import IMPORTANCES, Contingency, Formula, Tally
 
 _FISHER_EPSILON = 1e-9
