@@ -120,7 +120,8 @@ def _n_unreached(file: _JudgedRows, is_unfinished: bool) -> int:
     if n_above and chance < _UNLIKELY and not is_sorted:
         raise TermsiftError(
             f"The last {counted(n_last, 'row')} of {file.source} have no tag. Use `finished=True` if "
-            "they were judged to have none, or `finished=False` if nobody has labelled them yet."
+            "they were judged to have none. If nobody has labelled them yet, use `finished=False`, "
+            "or put them in a file of their own."
         )
     return 0
 
