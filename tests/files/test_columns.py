@@ -146,6 +146,11 @@ def test_rows_that_give_each_columns_type_are_no_data(save, pairs, rows):
     assert pairs(save("text,label\n" + rows + body)) == list(zip(TEXTS, CONTENT["class"], strict=True))
 
 
+def test_words_above_a_column_of_numbers_are_no_data(save, pairs):
+    content = "id,text,label\nZahl,Zeichen,Klasse\n1,Fine,good\n2,Awful,bad\n3,Nice,good\n"
+    assert [label for _, label in pairs(save(content))] == ["good", "bad", "good"]
+
+
 def test_a_short_first_row_is_data(save, pairs):
     rows = [("Date", "good"), ("Fine", "good"), ("Awful", "bad")]
     assert pairs(save("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))) == rows

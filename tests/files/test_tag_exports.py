@@ -38,7 +38,8 @@ def joined(write_csv):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    "sign", ["┋", "/", " / ", "+", " & ", "##", "::", "->", "•", "\t", " ", "_", "_!_", ", "]
+    "sign",
+    ["┋", "/", " / ", "+", " & ", "##", "::", "->", "•", "\t", " ", "_", "_!_", ", ", " and ", "<SEP>"],
 )
 def test_any_sign_joins_where_its_parts_stand_alone(joined, pairs, sign, seed):
     rows = tagged(seed=seed)
@@ -207,6 +208,17 @@ def test_a_task_with_no_answer_has_no_label(save, pairs):
     ]
     path = save(jsonl({"text": f"t{at}", "answers": one} for at, one in enumerate(answers)), "a.jsonl")
     assert [tags for _, tags in pairs(path, tags=True, label="answers.value")] == [*[None] * 3, (), ("late",)]
+
+
+def test_a_record_with_no_responses_has_no_label(save, pairs):
+    responses = [{}, {"topics": [{"value": ["late"]}]}]
+    path = save(jsonl({"text": f"t{at}", "said": one} for at, one in enumerate(responses)), "a.jsonl")
+    assert [tags for _, tags in pairs(path, tags=True, label="said.topics.value")] == [None, ("late",)]
+
+
+def test_the_name_of_a_tags_column_may_hold_a_wide_comma(save, pairs):
+    path = save("text,慢,贵，不值\none,Checked,Unchecked\ntwo,Checked,Checked\n")
+    assert [tags for _, tags in pairs(path, tags=True, label="慢,贵，不值")] == [("慢",), ("慢", "贵，不值")]
 
 
 def test_a_blank_is_unjudged_beside_an_empty_list(save, pairs):

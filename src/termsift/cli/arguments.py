@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file.")]
 Files = Annotated[list[str], Argument(metavar="FILE", help="Tables or folders; - is standard input.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+DayFirst = Annotated[bool | None, Option(help="Whether 7/3/2024 is in March, if no other date settles it.")]
 Guard = Annotated[bool, Option(help="Put an apostrophe before a CSV cell that a spreadsheet would run.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Let a Dask cluster read the files.")]
 Threads = Annotated[int, Option(metavar="N", help="Threads to use; -1 is one for each core.")]
@@ -46,9 +47,6 @@ class ReadingOptions:
 
     def open(self, paths: Sequence[str], scheduler: str | None = None) -> "Table":
         return termsift.read(paths, **vars(self), scheduler=scheduler)
-
-
-Reading = ReadingOptions
 
 
 @dataclass(frozen=True)

@@ -80,9 +80,9 @@ def choose_columns(
 
 def _named_labels(table: str, columns: Sequence[str], wanted: str) -> list[str]:
     """The columns that the user means by one name, or by several with commas between them."""
-    names = Joiner().split(wanted)
-    if len(names) < 2 or name_key(wanted) in map(name_key, columns):
-        names = [wanted]
+    known = set(map(name_key, columns))
+    readings = [[wanted], wanted.split(","), Joiner().split(wanted) or [wanted]]
+    names = next((one for one in readings if known.issuperset(map(name_key, one))), readings[-1])
     found = []
     for name in names:
         column = resolve(table, columns, name)

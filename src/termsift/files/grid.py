@@ -165,24 +165,20 @@ def _further_header_rows(header: Sequence[str], below: Grid) -> int:
 
 
 def _kind_rows(below: Grid) -> int:
-    """How many of the first rows give each column's type or role, in short words that no later row has."""
-    n_rows = 0
-    for row in below[: min(_MOST_KIND_ROWS, max(len(below) - 2, 0))]:
-        cells = {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}
-        n_kinds = sum(bool(_COLUMN_KIND.fullmatch(cell.strip("<>"))) for cell in cells.values())
-        is_new = not any(
-            cell in _column(below[min(_MOST_KIND_ROWS, len(below) - 2) :], column)
-            for column, cell in cells.items()
-        )
-        if (
-            len(row) < 2
-            or 2 * n_kinds < len(cells)
-            or not is_new
-            or not all(map(could_be_name, cells.values()))
-        ):
-            break
-        n_rows += 1
-    return n_rows
+    """How many of the first rows give each column's type or role."""
+    most = min(_MOST_KIND_ROWS, max(len(below) - 2, 0))
+    return next((at for at in range(most) if not _gives_kinds(below[at], below[most:])), most)
+
+
+def _gives_kinds(row: Sequence[str], data: Grid) -> bool:
+    """Whether a row is of short words that the data lacks: names of types, or any words above numbers."""
+    filled = [(cell.strip(), _column(data, column)) for column, cell in enumerate(row) if cell.strip()]
+    if len(row) < 2 or not all(could_be_name(cell) and cell not in cells for cell, cells in filled):
+        return False
+    if 2 * sum(bool(_COLUMN_KIND.fullmatch(cell.strip("<>"))) for cell, _ in filled) >= len(filled):
+        return True
+    are_words = len(filled) > 2 and all(kind_of(cell) == "words" for cell, _ in filled)
+    return are_words and any(set(map(kind_of, cells)) in ({"number"}, {"date"}) for _, cells in filled)
 
 
 def grid_of(rows: Sequence[Row]) -> Grid:

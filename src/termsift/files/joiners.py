@@ -142,7 +142,7 @@ def _other_signs(names: Iterable[str]) -> dict[str, str]:
     runs = Counter(
         match[0]
         for name in names
-        for pattern in (r"(?:[^\w\s]|_)+", r"(\W|_)\1*")
+        for pattern in (r"(?:[^\w\s]|_)+", r"(\W|_)\1*", r" and |<\w+>")
         for match in re.finditer(pattern, name)
     )
     signs = [run for run, _ in runs.most_common(_JUDGED_SIGNS) if run not in ",，、#＃"]

@@ -23,8 +23,8 @@ Locate = Callable[[int], object]
 """From a position in a batch to the row's place, for a message."""
 
 TICKS = {
-    **dict.fromkeys(["1", "true", "yes", "y", "x", "✓", "✔", "√", "是"], True),
-    **dict.fromkeys(["", "0", "false", "no", "n", "否"], False),
+    **dict.fromkeys(["1", "true", "yes", "y", "x", "✓", "✔", "√", "checked", "是", "选中"], True),
+    **dict.fromkeys(["", "0", "false", "no", "n", "unchecked", "否", "未选中"], False),
 }
 """What the cells of a column for one tag may say, by `label_key`."""
 SKIPPED = "(跳过)"

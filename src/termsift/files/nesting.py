@@ -32,6 +32,11 @@ class ValuePath(NamedTuple):
             for cell in map(opened, cells)
         ]
 
+    def crosses_list(self, cells: Sequence[Any]) -> bool:
+        """Whether the path leads through a list, as to the answers that several people may give."""
+        steps = (self._replace(keys=self.keys[:depth]) for depth in range(len(self.keys)))
+        return any(isinstance(value, list) for step in steps for value in step.follow(cells))
+
 
 def parse_path(wanted: str, columns: Sequence[str]) -> ValuePath | None:
     """The path that a name spells, unless it is a column's own name.

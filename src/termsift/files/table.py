@@ -146,7 +146,7 @@ class Table:
             n_rows = _SAMPLED_TAG_ROWS if source.tags else HEAD_ROWS
             cells = islice(chain.from_iterable(map(dataset.label_cells, dataset.pieces(HEAD_ROWS))), n_rows)
             dataset.labels = label_reader(self.name, source, label_columns, list(cells))
-            if label in paths and any(isinstance(opened(cell), list) for cell in first[paths[label].column]):
+            if label in paths and paths[label].crosses_list(first[paths[label].column]):
                 dataset.labels = replace(dataset.labels, blank_is_unjudged=True)
         chosen = {
             "text": source.text and texts,
