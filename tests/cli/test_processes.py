@@ -72,12 +72,54 @@ def test_a_reader_that_leaves_early_does_not_open_the_gate(model_file, examples,
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
-def test_a_console_that_is_not_utf_8(model_file, encoding):
-    result = run(
-        *TERMSIFT, "explain", model_file, "refund 退款", env=os.environ | {"PYTHONIOENCODING": encoding}
-    )
+def test_a_console_keeps_its_own_encoding_and_a_file_gets_utf_8(model_file, encoding):
+    command = [*TERMSIFT, "explain", model_file, "refund 退款"]
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    result = run(*command, env=environment)
     assert (result.returncode, result.stderr) == (0, b"")
-    assert rb"refund \u9000\u6b3e" in result.stdout
+    assert "refund 退款".encode() in result.stdout
+
+    screen, console = os.openpty()
+    subprocess.run(command, stdout=console, env=environment, check=True)
+    os.close(console)
+    with os.fdopen(screen, "rb") as shown:
+        assert rb"\u9000\u6b3e" in shown.read1()
+
+
+AS_ON_WINDOWS = """
+import errno, io, sys
+from termsift.cli.main import main
+
+class PipeWithNoReader(io.RawIOBase):
+    def writable(self):
+        return True
+
+    def write(self, data):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+sys.stdout = sys.__stdout__ = io.TextIOWrapper(PipeWithNoReader())
+main()
+"""
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_reader_that_leaves_early_on_windows(model_file, examples, command):
+    result = run(sys.executable, "-c", AS_ON_WINDOWS, command, model_file, examples / "headphones_en.csv")
+    assert (result.returncode, b"Error" in result.stderr) == (0, False)
+
+
+def test_a_pattern_that_the_shell_left_is_expanded_among_files_alone(cli, model_file, write_csv):
+    for name in ("refund 2.csv", "refund 1.csv", "other [1].csv", "other 1.csv"):
+        write_csv(name, [(name,)], ("text",))
+
+    def texts(pattern):
+        return [line.split(",")[0] for line in cli("predict", model_file, pattern).out.splitlines()[1:]]
+
+    assert texts("ref*.csv") == ["refund 1.csv", "refund 2.csv"]
+    assert texts("other [1].csv") == ["other [1].csv"]
+    assert "Cannot read *.tsv" in cli("predict", model_file, "*.tsv").err
+    assert cli("explain", model_file, "refund*", "--json").json["text"] == "refund*"
+    assert "would replace" in cli("terms", "*.csv", "-o", "refund 1.csv").err
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

@@ -1,12 +1,15 @@
 """The `termsift` command."""
 
 import errno
+import functools
 import gc
+import glob
 import io
 import os
 import signal
 import sys
-from typing import BinaryIO, cast
+from collections.abc import Callable
+from typing import Any, BinaryIO, cast
 
 import typer
 
@@ -18,13 +21,36 @@ from termsift.core.errors import TermsiftError
 from termsift.core.version import __version__
 
 _COMMANDS_THAT_FIT = ("train", "adapt", "audit", "compare")
+_LISTS_OF_FILES = ("files", "inputs", "paths", "unlabelled", "exclude", "against")
+
+
+def _with_wildcards(command: Callable[..., None]) -> Callable[..., None]:
+    """The command with patterns among its files expanded, which Windows' shells leave to each program.
+
+    Typer would expand every argument, and so turn a term such as `refun*` into the name of a file.
+    """
+
+    @functools.wraps(command)
+    def expanding(**values: Any) -> None:
+        for name in filter(values.get, _LISTS_OF_FILES):
+            values[name] = [path for pattern in values[name] for path in _paths_like(pattern)]
+        command(**values)
+
+    return expanding
+
+
+def _paths_like(pattern: str) -> list[str]:
+    if os.path.lexists(pattern):
+        return [pattern]
+    return sorted(glob.glob(pattern)) or [pattern]  # noqa: PTH207 (`Path.glob` refuses absolute patterns)
+
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for module in (training, applying, exploring, checking, adapting, shipping, watching):
     for command in module.COMMANDS:
-        app.command()(with_groups(command))
+        app.command()(_with_wildcards(with_groups(command)))
 
 
 def _print_version(asked: bool) -> None:
@@ -41,7 +67,7 @@ def _termsift(
 
 
 def run(arguments: list[str]) -> int:
-    """Run one command and return its exit status."""
+    """The exit status of one command."""
     fits = any(name in _COMMANDS_THAT_FIT for name in arguments[:1])
     try:
         with Reporter(logs_compiling=fits) as reporter, progress.listening(reporter):
@@ -58,46 +84,62 @@ def run(arguments: list[str]) -> int:
     return 2
 
 
-class _ClosedOutput(io.BufferedIOBase):
-    """Stands in for a closed standard output, so that results are never dropped in silence."""
+class _RedirectedOutput(io.BufferedIOBase):
+    """Standard output that goes to a file, to a pipe or nowhere, and that fails alike on every system."""
+
+    def __init__(self, stream: BinaryIO | None) -> None:
+        self._stream = stream
 
     def writable(self) -> bool:
         return True
 
-    def write(self, data: object) -> int:
-        if data:
+    def fileno(self) -> int:
+        return 1
+
+    def write(self, data: Any) -> int:
+        if not data:
+            return 0
+        if self._stream is None:
             raise OSError(errno.EBADF, f"Standard output is closed. To discard it, send it to {os.devnull}")
-        return 0
+        try:
+            self._stream.write(data)
+            self._stream.flush()
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # Windows' word for a pipe whose reader has gone.
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+            raise
+        return len(data)
 
 
-def _replace_closed_streams() -> None:
-    """Python leaves None for a closed stream, and the next file to be opened would get its number."""
+def _prepare_streams() -> None:
+    """Give a terminal its own encoding and anything else UTF-8, and fill the place of a closed stream.
+
+    Python leaves None for a closed stream, and the next file to be opened would get its number.
+    """
     if sys.stdin is None:
         sys.stdin = os.fdopen(os.open(os.devnull, os.O_RDONLY), encoding="utf-8")
     if sys.stdout is None:
         os.open(os.devnull, os.O_RDONLY)
-        sys.stdout = io.TextIOWrapper(cast(BinaryIO, _ClosedOutput()), "utf-8", write_through=True)
     if sys.stderr is None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", encoding="utf-8")
+    if not (sys.stdout and sys.stdout.isatty()):
+        output = _RedirectedOutput(sys.stdout.buffer if sys.stdout else None)
+        sys.stdout = io.TextIOWrapper(cast(BinaryIO, output), "utf-8", write_through=True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def main() -> None:
     # Importing and compiling make many objects and little garbage.
     gc.set_threshold(50_000)
-    _replace_closed_streams()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     # Leaving through an exception removes half-written files.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     status = run(sys.argv[1:])
-    try:
-        sys.stdout.flush()
-    except OSError as error:
-        if status == 0 and not isinstance(error, BrokenPipeError):
-            complain(f"{error.strerror}.")
-            status = 2
-        # Python would try again on the way out, and complain.
+    if not sys.stdout.isatty():
+        # Python would try what could not be written again on the way out, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
