@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import time
+from pathlib import Path
 
 import dask.array
 import dask.bag
@@ -127,6 +128,40 @@ def test_series_with_the_same_rows_in_another_order_are_refused(frame):
     rows = dask.dataframe.from_pandas(frame, npartitions=3).clear_divisions()
     with pytest.raises(TermsiftError, match="same order"):
         TermClassifier().fit(rows.text, rows.label.map_partitions(lambda labels: labels[::-1]))
+
+
+@pytest.mark.parametrize("convert", ["copy", "to_dask_array", "to_bag"])
+@pytest.mark.filterwarnings("ignore:Dask currently has limited support")
+@pytest.mark.usefixtures("client")
+def test_columns_persisted_one_by_one_after_a_merge_are_refused(frame, convert):
+    rows = merged(frame)
+    with pytest.raises(TermsiftError, match="persist that frame as a whole"):
+        TermClassifier().fit(*(getattr(rows[name], convert)().persist() for name in ("text", "label")))
+
+
+def test_they_are_refused_without_a_cluster_too(frame):
+    local = {"scheduler": "sync", "dataframe.shuffle.method": "disk"}
+    with dask.config.set(local), pytest.raises(TermsiftError, match="one by one"):
+        TermClassifier().fit(merged(frame).text.persist(), merged(frame).label.persist())
+
+
+@pytest.mark.usefixtures("client")
+def test_persisted_rows_are_matched_by_their_frame_or_their_index(frame):
+    classifier = TermClassifier(100).fit(frame.text, frame.label)
+    whole, rows = merged(frame).persist(), shuffled(frame)
+    reversed_labels = rows.label.map_partitions(lambda labels: labels[::-1])
+    for columns in [(whole.text, whole.label), (rows.text.persist(), reversed_labels.persist())]:
+        assert classifier.score(*columns) == classifier.score(frame.text, frame.label)
+
+
+@pytest.mark.parametrize("name", ["tags", "numbered"])
+@pytest.mark.parametrize("as_bag", [True, False])
+def test_lazy_decisions_keep_their_types(name, as_bag):
+    model = termsift.load(Path(__file__).parents[1] / "model" / "version_2" / f"{name}.json")
+    texts = ["I cannot log in", "The parcel is late and I was charged twice", "", "The cable is torn"]
+    series = dask.dataframe.from_pandas(pd.Series(texts), 2)
+    lazy = model.decide(dask.bag.from_sequence(texts, 2) if as_bag else series, top=2)
+    assert lazy.compute(scheduler="sync").to_dict("list") == model.decide(texts, top=2).to_dict()
 
 
 def test_labels_must_be_partitioned_as_the_texts_are(frame):

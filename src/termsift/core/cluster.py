@@ -3,14 +3,12 @@
 import logging
 import operator
 import pickle
-import time
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from importlib import import_module
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any, TypeVar
 
 from termsift.core import progress
@@ -22,16 +20,17 @@ Value = TypeVar("Value")
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 1
-_COMPRESSION_LEVEL = 4
 _PARTITIONS_AT_ONCE = 64
-_SHUFFLED_APART = (
-    "These Dask columns went through a shuffle one by one, so their rows are no longer in the same order. "
-    'Pass the columns of one frame as they are, as in frame["text"], frame["label"].'
+_APART = (
+    "These Dask columns were shuffled or persisted one by one, so their rows may not be in the same order, "
+    'and no index matches them. Pass the columns of one frame as they are, as in frame["text"], '
+    'frame["label"], and persist that frame as a whole.'
 )
 
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
+    """Yield a client whose scheduler has workers, all with this version of termsift."""
     try:
         import distributed
     except ImportError:
@@ -67,13 +66,13 @@ def map_parts(client: Any, work: Callable[[Any], Value], parts: Sequence[Any], s
 
     Only a few parts run ahead of the reader, so results never pile up.
     """
-    # As a task's result, `work` is sent once and outlives any worker.
-    shared = client.submit(_Parcel, _Parcel.of(work).packed, pure=False)
-    tasks = (client.submit(_call, shared, _Parcel.of(part), pure=False) for part in parts)
+    # As a task's result, `work` is sent once and outlives any worker. Dask searches no pickle for tasks.
+    shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+    tasks = (client.submit(_call, shared, pickle.dumps(part), pure=False) for part in parts)
     running = deque(islice(tasks, 2 * max(1, sum(client.nthreads().values()))))
     for done in range(len(parts)):
         progress.advance(stage, done, len(parts))
-        yield _result(client, running.popleft()).contents
+        yield _result(client, running.popleft())
         running.extend(islice(tasks, 1))
 
 
@@ -90,13 +89,17 @@ def partitions(*columns: Any) -> list[Any]:
     if not all(is_collection(column) and column.npartitions == columns[0].npartitions for column in columns):
         raise TermsiftError("The labels must be a Dask collection with the same partitions as the texts.")
     dask: Any = import_module("dask")
+    # Dask shuffles anew for each column that is persisted or converted by itself, in another order.
     if all(map(_is_series, columns)):
-        # Optimised apart, each column of a shuffled frame would get a shuffle of its own, in another order.
+        by_index = len({_persisted(column, "Future", "Series", "DataFrame") for column in columns}) > 1
+        if by_index and not _index_tells_rows_apart(columns[0]):
+            raise TermsiftError(_APART)
         frames: Any = import_module("dask.dataframe")
-        together = frames.map_partitions(_gather, *columns, meta=_gather(), enforce_metadata=False)
+        gather = partial(_gather, by_index)
+        together = frames.map_partitions(gather, *columns, meta=gather(), enforce_metadata=False)
         return [dask.delayed(_only_item)(part) for part in together.to_delayed()]
-    if len(set(map(_shuffles, columns))) > 1:
-        raise TermsiftError(_SHUFFLED_APART)
+    if len({(_shuffles(column), _persisted(column, "Future")) for column in columns}) > 1:
+        raise TermsiftError(_APART)
     pieces = (column.to_delayed(optimize_graph=False) for column in columns)
     return [dask.delayed(tuple)(list(group)) for group in zip(*pieces, strict=True)]
 
@@ -132,9 +135,10 @@ def lazy_frame(work: Callable[[Any], Any], collection: Any) -> Any:
         return _with_index(as_frame, collection)
     frames: Any = import_module("dask.dataframe")
     shared = _share(as_frame)
-    return frames.from_delayed(
-        [shared(part[0]) for part in partitions(collection)], as_frame([]), verify_meta=False
-    )
+    parts = [shared(part[0]) for part in partitions(collection)]
+    # Dask would turn every column of objects into strings, and with them tags and whole-number labels.
+    with import_module("dask").config.set({"dataframe.convert-string": False}):
+        return frames.from_delayed(parts, as_frame([]), verify_meta=False)
 
 
 def _is_series(collection: Any) -> bool:
@@ -146,11 +150,36 @@ def _shuffles(collection: Any) -> frozenset[str]:
     return frozenset(name for name in map(str, collection.__dask_graph__()) if "barrier-" in name)
 
 
-def _gather(*pieces: Any) -> Any:
-    for one, other in pairwise(piece.index for piece in pieces):
-        if not one.equals(other) and one.isin(other).all() and other.isin(one).all():
-            raise TermsiftError(_SHUFFLED_APART)
-    return import_module("pandas").Series([pieces], dtype=object)
+def _persisted(collection: Any, *kinds: str) -> frozenset[Any]:
+    """The keys of the results that a collection holds ready: futures on a cluster, or else pandas' own."""
+    graph = collection.__dask_graph__()
+    return frozenset(key for key, value in graph.items() if type(value).__name__ in kinds)
+
+
+def _index_tells_rows_apart(series: Any) -> bool:
+    """Whether no two rows share an index. After a merge, each partition numbers its own from 0."""
+    can_tell = series.known_divisions or series.npartitions > 1
+    return can_tell and bool(series.index.nunique().compute() == len(series))
+
+
+def _gather(by_index: bool, *pieces: Any) -> Any:
+    """A series whose one item is the pieces, with their rows in the order of the first."""
+    return import_module("pandas").Series(
+        [tuple(_in_order_of(pieces[0].index, piece, by_index) for piece in pieces)], dtype=object
+    )
+
+
+def _in_order_of(index: Any, piece: Any, by_index: bool) -> Any:
+    if piece.index.equals(index):
+        return piece
+    has_same_rows = (
+        len(piece) == len(index) and piece.index.isin(index).all() and index.isin(piece.index).all()
+    )
+    if has_same_rows and by_index:
+        return piece.reindex(index)
+    if has_same_rows or by_index:
+        raise TermsiftError(_APART)
+    return piece
 
 
 def _only_item(series: Any) -> Any:
@@ -158,7 +187,8 @@ def _only_item(series: Any) -> Any:
 
 
 def _with_index(work: Callable[[Any], Any], series: Any) -> Any:
-    return series.map_partitions(work, meta=work(series._meta), enforce_metadata=False)
+    empty = import_module("dask.dataframe.utils").make_meta(series)
+    return series.map_partitions(work, meta=work(empty), enforce_metadata=False)
 
 
 def _as_pandas(work: Callable[[Any], Any], names: str | list[Any] | None, piece: Any) -> Any:
@@ -177,29 +207,8 @@ def _share(work: Callable[..., Any]) -> Any:
     )
 
 
-class _Parcel:
-    """An object that stays compressed on every leg of its journey, and is unpacked once where it is used.
-
-    Dask compresses nothing by default, and does not search a parcel for tasks.
-    """
-
-    def __init__(self, packed: bytes) -> None:
-        self.packed = packed
-
-    @staticmethod
-    def of(contents: Any) -> "_Parcel":
-        return _Parcel(zlib.compress(pickle.dumps(contents), _COMPRESSION_LEVEL))
-
-    @cached_property
-    def contents(self) -> Any:
-        return pickle.loads(zlib.decompress(self.packed))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Parcel, (self.packed,)
-
-
-def _call(work: _Parcel, part: _Parcel) -> _Parcel:
-    return _Parcel.of(work.contents(part.contents))
+def _call(work: Callable[[Any], Value], pickled_part: bytes) -> Value:
+    return work(pickle.loads(pickled_part))
 
 
 @contextmanager
@@ -238,11 +247,10 @@ def _await_workers(client: Any) -> None:
     if client.nthreads():
         return
     progress.note(f"The Dask scheduler has no workers. Waiting {_WORKER_SECONDS} seconds for one.")
-    deadline = time.monotonic() + _WORKER_SECONDS
-    while not client.nthreads():
-        if time.monotonic() > deadline:
-            raise TermsiftError("No Dask worker came. Start some with `dask worker ADDRESS`.")
-        time.sleep(_POLL_SECONDS)
+    try:
+        client.wait_for_workers(1, _WORKER_SECONDS)
+    except TimeoutError:
+        raise TermsiftError("No Dask worker came. Start some with `dask worker ADDRESS`.") from None
 
 
 def _workers_match(client: Any) -> bool:

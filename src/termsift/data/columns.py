@@ -114,7 +114,7 @@ def _work_on(
 
 
 def check_weights(column: Any, n_rows: int) -> Array:
-    """A column of sample weights as an array."""
+    """A column of sample weights as floats, shape (n_rows,). Any that is out of range is refused."""
     try:
         weights = np.array(as_list(column, "sample weights"), float)
     except (TypeError, ValueError):
