@@ -1,13 +1,15 @@
 """The teacher: a pretrained sentence encoder, which only training uses."""
 
+import math
 import os
 import re
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,7 +54,7 @@ class Teacher:
         self._vectors: dict[str, Array] = {}
 
     def encode(self, texts: list[str], stage: str = "Encoding texts") -> Array:
-        """Shape (n_texts, n_dimensions), as float32."""
+        """A unit vector for each text, shape (n_texts, n_dimensions), as float32."""
         new = sorted(set(texts) - self._vectors.keys(), key=lambda text: (len(text), text))
         # Texts of one length need no padding. In a shuffled order, the first batches tell the time of all.
         starts = np.random.default_rng(0).permutation(np.arange(0, len(new), _BATCH)).tolist()
@@ -102,7 +104,7 @@ class Teacher:
 
 
 def open_teacher(teacher: Any, dataset: Dataset, n_jobs: int | None) -> Teacher | None:
-    """The setting `teacher`, loaded and tried, so that it fails early. The dataset's texts settle `auto`."""
+    """The teacher that the setting names, tried so that it fails early. The dataset's texts settle `auto`."""
     if teacher is None:
         return None
     batch = next(dataset.batches(), None)
@@ -144,15 +146,26 @@ def unit_rows(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
 
 
-def prefix_for(name: str, prompts: dict[str, str]) -> str | None:
+def prefix_for(names: str, prompts: dict[str, str]) -> str | None:
     """What an encoder expects before a text to classify. None leaves that to its own files.
 
-    >>> prefix_for("intfloat/e5-small-v2", {}), prefix_for("some/model", {"Classification": "classify: "})
+    >>> prefix_for("e5-small-v2", {}), prefix_for("another", {"Classification": "classify: "})
     ('query: ', 'classify: ')
     """
     named = (prompt for task, prompt in prompts.items() if task.lower() == "classification")
-    known = (prefix for family, prefix in _PREFIXES.items() if re.search(family, PurePath(name).name.lower()))
+    known = (prefix for family, prefix in _PREFIXES.items() if re.search(family, names.lower()))
     return next(named, next(known, None))
+
+
+def _names_of(name: str) -> str:
+    """What an encoder is called: by the user, and in a folder by its model card, which outlasts renaming."""
+    from huggingface_hub import metadata_load
+
+    card: dict[str, Any] = {}
+    with suppress(Exception):  # A card is optional, and YAML has errors of its own.
+        card = metadata_load(Path(name, "README.md")) or {}
+    indexed = [entry.get("name") for entry in card.get("model-index") or ()]
+    return f"{Path(name).name} {card.get('base_model')} {indexed}"
 
 
 class _SentenceEncoder:
@@ -167,7 +180,6 @@ class _SentenceEncoder:
         if not name.strip():
             raise TermsiftError("`teacher=` is empty. Give 'auto', a name or a folder.")
         progress.advance("Loading the teacher", 0)
-        import torch
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
 
@@ -180,14 +192,11 @@ class _SentenceEncoder:
                 f"Cannot load the teacher {name!r}. Check the name and the network, or give a folder that "
                 f"holds the encoder. The cause: {cause}"
             ) from error
-        if _is_quick_in_bfloat16(model.device.type):
-            model.to(torch.bfloat16)
-        model.max_seq_length = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
-        self._model, self._prefix, self._threads = (
-            model,
-            prefix_for(name, model.prompts),
-            thread_count(n_jobs),
-        )
+        # A static encoder has no limit to set, and its time grows only with the length.
+        if _MAX_TOKENS < (model.max_seq_length or 0) < math.inf:
+            model.max_seq_length = _MAX_TOKENS
+        self._model, self._threads = model, thread_count(n_jobs)
+        self._prefix = prefix_for(_names_of(name), model.prompts)
         self.tokenizer = model.tokenizer
 
     def encode(self, texts: list[str]) -> Array:
@@ -199,16 +208,6 @@ class _SentenceEncoder:
             return self._model.encode(texts, prompt=self._prefix, batch_size=_BATCH, show_progress_bar=False)
         finally:
             torch.set_num_threads(usual)
-
-
-def _is_quick_in_bfloat16(device: str) -> bool:
-    import torch
-
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    # Older versions of PyTorch cannot tell.
-    can_tell = device == "cpu" and hasattr(torch.cpu, "get_capabilities")
-    return can_tell and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _duration(seconds: float) -> str:
