@@ -47,7 +47,8 @@ class TermClassifier(TrainingParameters, ModelEstimator):
         A level for one class, such as {"negative": 0.9}. Its boundary is set there on held-out scores.
     other
         The label for texts that are like no class. It needs no examples; rows that have it are no class, and
-        help to tell the two apart.
+        help to tell the two apart. So `predict_proba` has no column for it, and a scorer of probabilities,
+        such as "neg_log_loss", must be given only rows of the classes.
     other_rate
         The share of in-scope texts that may be given `other`. Its threshold is set there on held-out texts.
     overrides
@@ -75,8 +76,8 @@ class TermClassifier(TrainingParameters, ModelEstimator):
         return cls(**settings_like(as_model(model), changes))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, X_unlabelled: Any = None) -> Self:
-        """Learn from columns of texts and labels, or from a table. See `termsift.train`."""
-        self.model_ = train(
-            X, y, sample_weight, X_unlabelled=X_unlabelled, **self.get_params(deep=False)
-        ).model
+        """The classifier, fitted to columns of texts and labels or to a table. See `termsift.train`."""
+        settings = self.get_params(deep=False)
+        with self._explaining_renumbering(y):
+            self.model_ = train(X, y, sample_weight, X_unlabelled=X_unlabelled, **settings).model
         return self

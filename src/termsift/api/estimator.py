@@ -1,17 +1,24 @@
 """What every estimator that ends in a `Model` shares."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from termsift.api.inputs import as_dataset
 from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError
 from termsift.evaluate.evaluation import score_of
 from termsift.model.answers import Decisions, Explanation
 from termsift.model.model import Model
+
+_SETTINGS_WITH_LABELS = ("other", "overrides", "recall", "precision")
 
 
 class TextEstimator(BaseEstimator):  # type: ignore[misc]
@@ -39,11 +46,11 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         return self._model.terms_
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each text."""
+        """The label of each text, shape (n_texts,)."""
         return self._model.predict(X)
 
     def predict_proba(self, X: Any) -> Array:
-        """Each text's probability for each of `classes_`."""
+        """Each text's probability for each of `classes_`, shape (n_texts, n_classes)."""
         return self._model.predict_proba(X)
 
     def decide(self, X: Any, *arguments: Any, **keywords: Any) -> Decisions:
@@ -65,6 +72,21 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
     def export(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write the model as one JavaScript or Python file. See `Model.export`."""
         return self._model.export(path)
+
+    @contextmanager
+    def _explaining_renumbering(self, y: Any) -> Iterator[None]:
+        """Add the likely cause to an error about a label, where `y` is as `cross_val_predict` leaves it."""
+        try:
+            yield
+        except TermsiftError as error:
+            is_numbered = isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind == "i"
+            naming = [name for name in _SETTINGS_WITH_LABELS if getattr(self, name, None) is not None]
+            if not (is_numbered and naming and re.search("type of the classes|Unknown class", str(error))):
+                raise
+            raise TermsiftError(
+                f"{error} If this is scikit-learn's cross_val_predict, it has replaced the labels by 0, 1 "
+                f"and so on. Number them yourself with LabelEncoder, and use the numbers in `{naming[0]}=`."
+            ) from None
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook, a fitted classifier shows its model in place of scikit-learn's diagram."""

@@ -57,7 +57,7 @@ class TagClassifier(TrainingParameters, ModelEstimator):
         return cls(**settings_like(as_model(model), changes))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, X_unlabelled: Any = None) -> Self:
-        """Learn from texts and their tags.
+        """The tagger, fitted to texts and their tags.
 
         Parameters
         ----------
@@ -65,7 +65,8 @@ class TagClassifier(TrainingParameters, ModelEstimator):
             As in `termsift.train`.
         y
             A list of tags for each text, which may be empty. Or an indicator matrix, with a column of 0 and 1
-            for each tag; `predict` then returns one too.
+            for each tag; `predict` then returns one too. scikit-learn's scorers and splitters take only a
+            matrix, which `MultiLabelBinarizer` makes.
         """
         settings = self.get_params(deep=False)
         model = train(X, y, sample_weight, X_unlabelled=X_unlabelled, tags=True, **settings).model
@@ -114,7 +115,7 @@ class TagClassifier(TrainingParameters, ModelEstimator):
         return super().score(X, y, sample_weight)
 
     def _in_columns(self, values: Array) -> Array:
-        """The model lacks a tag that no training text had, and its column is all zero."""
+        """The values in the indicator matrix's columns. That of a tag which no text had is all zero."""
         position = {label: k for k, label in enumerate(self.model_.labels_.tolist()[: values.shape[1]])}
         return np.pad(values, ((0, 0), (0, 1)))[:, [position.get(tag, -1) for tag in self._columns or ()]]
 
