@@ -150,7 +150,7 @@ def test_a_filled_sheet_is_not_replaced_unasked(cli, model_file, sheet):
     again = "suggest", model_file, "target.csv", "-o", "sheet.csv"
     assert cli(*again).status == 0
     write_rows("sheet.csv", sheet)
-    assert "holds 50 labels" in cli(*again).err
+    assert "--force" in cli(*again).err
     assert read_rows("sheet.csv") == sheet
     assert cli(*again, "--force").status == 0
     assert read_rows("sheet.csv") != sheet
@@ -165,9 +165,9 @@ def test_the_class_mix_in_any_case_and_in_percent(adapt):
 def test_like_takes_over_what_applies_and_names_what_does_not(adapt, english):
     like = TermClassifier(25, "chi2", ban=["great"], recall={"negative": 0.5}, lexicon={"good": 1})
     like.fit(*english).save("like.json")
-    assert "no use for it: recall, lexicon." in adapt("--like", "like.json").err
+    assert "no use for it: lexicon." in adapt("--like", "like.json").err
     settings = termsift.load("new.json").training.settings
-    assert (settings["ban"], settings["selector"], "recall" in settings) == (["great"], "chi2", False)
+    assert (settings["ban"], settings["selector"], "recall" in settings) == (["great"], "chi2", True)
 
     assert (
         "lexicon, selector." in adapt("--like", "like.json", "--method", "adapted-bayes", "--delta", 0.5).err
@@ -231,7 +231,7 @@ def test_an_empty_label_column_is_the_one_to_fill(cli, write_csv, english):
 
     truth = dict(zip(*english, strict=True))
     write_rows("sheet.csv", [header, *([text, verified, stars[truth[text]]] for text, verified, _ in rows)])
-    assert "holds 50 labels" in cli("suggest", "stars.json", target, "-o", "sheet.csv").err
+    assert "--force" in cli("suggest", "stars.json", target, "-o", "sheet.csv").err
     mapped = cli(
         "adapt", source, target, "--labels", "sheet.csv", "--map", "0=bad,1=good", "-o", "new.json", "--json"
     )

@@ -1,21 +1,24 @@
 """Sheets of texts for a person to label: write one, and read it back filled in."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from termsift.api.replacing import check_untouched
 from termsift.core import progress
 from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError
 from termsift.core.results import columns_of
 from termsift.core.wording import counted, first_few, free_name
-from termsift.data.cells import cell_text
-from termsift.data.dataset import Dataset
+from termsift.data.cells import cell_text, column_text, unguarded
+from termsift.data.dataset import Batch, Dataset
 from termsift.data.labels import label_key
 from termsift.files.dataset import FileDataset
 from termsift.files.names import LABEL, name_key
-from termsift.files.part import Labels, Source
+from termsift.files.part import LabelNeed
 from termsift.files.table import Table
+from termsift.files.tag_rows import sheet_order
 from termsift.files.writing import write_table
 from termsift.teach.target import read_answers
 
@@ -30,7 +33,8 @@ def write_sheet(
     rows: list[dict[str, Any]], dataset: FileDataset, classes: list[Label] | None, output: str, guard: bool
 ) -> None:
     """Write some rows of the dataset, with an empty column for their labels. `classes` are a model's."""
-    columns = columns_of(rows, dataset.columns)
+    order = sheet_order([_text_of(row, dataset) for row in rows])
+    columns = columns_of([rows[at] for at in order], dataset.columns)
     for name in dataset.columns:
         if name not in dataset.text_columns and _holds_labels(name, columns[name], classes):
             del columns[name]
@@ -58,6 +62,10 @@ def write_sheet(
     )
 
 
+def _text_of(row: dict[str, Any], dataset: Dataset) -> str:
+    return "\n".join(filter(None, (cell_text(row[name]) for name in dataset.text_columns)))
+
+
 def labelled_texts(table: Table, target: Dataset) -> list[str]:
     """The texts of a sheet that have a label, or all of them if none has."""
     sheet = _open(table, target, "optional", whole_labels=True)
@@ -66,7 +74,7 @@ def labelled_texts(table: Table, target: Dataset) -> list[str]:
 
 
 def open_filled_sheet(table: Table, target: Dataset) -> Dataset:
-    """A sheet that was written for this target, or any other table of texts, with some labels in it."""
+    """The rows of a sheet that was written for this target, or of any table with some labels in it."""
     try:
         sheet = _open(table, target)
     except TermsiftError as error:
@@ -88,22 +96,38 @@ def open_filled_sheet(table: Table, target: Dataset) -> Dataset:
 
 
 def refuse_to_lose_labels(output: str, target: Dataset) -> None:
-    """Only a sheet that nobody has filled in yet is replaced without asking."""
-    if not Path(output).is_file() or not Path(output).stat().st_size:
-        return
-    try:
-        with progress.silenced():
-            n_labels = len(read_answers(_open(Table(Source((output,))), target, whole_labels=True)))
-    except TermsiftError:
-        state = "is not an unfilled sheet"
-    else:
-        if not n_labels:
-            return
-        state = f"holds {counted(n_labels, 'label')}"
-    raise TermsiftError(f"{output} exists and {state}. Choose another name, or replace it with `force=True`.")
+    """Refuse to replace anything but a sheet of the target's rows that nobody has written in."""
+    check_untouched(output, partial(_is_blank_sheet, target))
 
 
-def _open(table: Table, target: Dataset, labels: Labels = "required", **choices: Any) -> Dataset:
+def _is_blank_sheet(target: Dataset, sheet: Table) -> bool:
+    """Whether each row is one of the target's, unchanged, beside one empty column for its label."""
+    added = [name for name in sheet.columns if name not in target.columns]
+    if len(added) > 1 or not set(target.text_columns) <= set(sheet.columns):
+        return False
+    batches = list(sheet.dataset("ignored", text=tuple(target.text_columns)).batches())
+    if not batches or batches[0].numbers[0] not in (1, 2):
+        return False  # Something stands above the header.
+    empty = [
+        name
+        for name in sheet.columns
+        if not any(cell_text(cell) for batch in batches for cell in batch.cells[name])
+    ]
+    awaits_labels = any(LABEL.rank(name) == 3 or _OUR_COLUMN.fullmatch(name) for name in empty)
+    if not awaits_labels or not set(added) <= set(empty):
+        return False
+    filled = [name for name in sheet.columns if name not in empty]
+    unmatched = {row for batch in batches for row in _spelt_rows(batch, filled)}
+    for batch in target.batches():
+        unmatched.difference_update(_spelt_rows(batch, filled))
+    return not unmatched
+
+
+def _spelt_rows(batch: Batch, names: list[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(map(unguarded, column_text(batch.cells[name])) for name in names), strict=True)
+
+
+def _open(table: Table, target: Dataset, labels: LabelNeed = "required", **choices: Any) -> Dataset:
     source = table.source
     shares_text = {name_key(name) for name in target.text_columns} <= set(map(name_key, table.columns))
     # A label column that the target has too was not left for the user to fill.

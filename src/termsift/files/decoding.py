@@ -204,7 +204,7 @@ def guess_encoding(name: str, evidence: bytes) -> str:
     encoding = guess["encoding"]
     if not encoding or guess["confidence"] < _LEAST_CONFIDENCE:
         raise TermsiftError(
-            f"{name} is not text in any one encoding that can be told, or has a damaged character. {_WAY_OUT}."
+            f"{name} is not text in any one encoding that can be told, or is damaged. {_WAY_OUT}."
         )
     excerpt = _excerpt(evidence.decode(encoding, "replace"))
     progress.note(f"Reading {name} as {encoding}: {excerpt!r}. If it looks wrong, use `encoding=`.")

@@ -13,8 +13,10 @@ from typing import Any, BinaryIO, cast
 from termsift.core import progress
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError
+from termsift.core.limits import MAX_LINE_CHARACTERS
 from termsift.core.wording import counted, inert
 from termsift.files.write_text import as_cells, delimited_lines, json_lines
+from termsift.files.write_workbook import is_as_written, write_xlsx
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl")
 _EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{plain}.gz" for plain in _TEXT_EXTENSIONS))
@@ -36,7 +38,7 @@ class Writer:
 
 
 def check_output(path: str | None) -> str:
-    """Refuse a path that cannot take a table, before any long work. Return its extension."""
+    """The extension that decides the format. A path that cannot take a table is refused."""
     if path is None or path == "-":
         return ".csv"
     if Path(path).is_dir():
@@ -50,6 +52,16 @@ def check_output(path: str | None) -> str:
     raise TermsiftError(f"Cannot tell which format to write to {path}. End it in {', '.join(_EXTENSIONS)}.")
 
 
+def looks_as_written(path: str) -> bool:
+    """Whether a file still has the marks of `write_table` that a spreadsheet drops when it saves."""
+    extension = check_output(path)
+    if extension in (".csv", ".tsv"):
+        with Path(path).open("rb") as stream:
+            header = stream.readline(MAX_LINE_CHARACTERS)
+        return header.startswith(codecs.BOM_UTF8) and not header.endswith(b"\r\n")
+    return extension != ".xlsx" or is_as_written(path)
+
+
 @contextmanager
 def write_table(
     path: str | None,
@@ -57,7 +69,7 @@ def write_table(
     guard: bool | Collection[str] = True,
     types: Mapping[str, Any] | None = None,
 ) -> Iterator[Writer]:
-    """Write to `path`, or CSV to standard output for None or "-".
+    """Yield a writer to `path`, or of CSV to standard output for None or "-".
 
     `guard` keeps the cells of CSV and TSV, or of the columns that it names, from running as formulas.
     `types` is `FileDataset.types`, for Parquet to keep.
@@ -74,8 +86,6 @@ def write_table(
             emit = partial(_show, stream) if stream.isatty() else stream.write
 
         if extension == ".xlsx":
-            from termsift.files.write_workbook import write_xlsx
-
             append = stack.enter_context(write_xlsx(stream, columns))
             yield Writer(lambda cells, _: [as_cells(cells[name]) for name in columns], append)
         elif extension == ".parquet":

@@ -1,0 +1,68 @@
+"""No command replaces a file that a person may have written in, unless it is forced to."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+
+import termsift
+
+
+@pytest.fixture
+def texts(write_csv):
+    rows = [(f"parcel {at} was {word}", at / 2, "") for at, word in enumerate(["late", "torn", "fine"] * 4)]
+    return write_csv("texts.csv", [*rows, ("=1+1", "", "")], ("text", "price", "urgent"))
+
+
+def assert_kept_until_forced(cli, *command):
+    path = Path(command[-1])
+    before = path.read_bytes()
+    refused = cli(*command)
+    assert (refused.status, "--force" in refused.err, path.read_bytes()) == (2, True, before)
+    assert cli(*command, "--force").status == 0
+    assert path.read_bytes() != before
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv", "csv.gz", "jsonl", "xlsx", "parquet"])
+def test_a_sheet_that_nobody_has_touched_is_replaced(cli, texts, extension):
+    for n_rows in (13, 4):
+        outcome = cli("suggest", texts, "-n", n_rows, "-o", f"sheet.{extension}")
+        assert outcome.status == 0, outcome.err
+    assert sum(map(len, termsift.read(f"sheet.{extension}").text_batches())) == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (",,\n", ",,late\n"),
+        (",,\n", ",1,\n"),
+        (",,\n", ",,,mine\n"),
+        ("label\n", "label,delay,damage\n"),
+        ("parcel", "LATE: parcel"),
+        ("text,", "Ask Sam about the torn ones\ntext,"),
+        ("\n", "\r\n"),
+    ],
+)
+def test_a_sheet_with_anything_written_in_it_is_kept(cli, texts, old, new):
+    command = "suggest", texts, "-n", 5, "-o", "sheet.csv"
+    cli(*command)
+    content = Path("sheet.csv").read_bytes()
+    assert old.encode() in content
+    Path("sheet.csv").write_bytes(content.replace(old.encode(), new.encode(), 1))
+    assert_kept_until_forced(cli, *command)
+
+
+def test_a_workbook_with_labels_on_a_hidden_tab_is_kept(cli, texts):
+    with xlsxwriter.Workbook("sheet.xlsx") as book:
+        shown, hidden = book.add_worksheet(), book.add_worksheet()
+        for sheet in (shown, hidden):
+            sheet.write_row(0, 0, ["text", "label"])
+            sheet.write(1, 0, "parcel 0 was late")
+        hidden.write(1, 1, "delay")
+        hidden.hide()
+    assert_kept_until_forced(cli, "suggest", texts, "-o", "sheet.xlsx")
+
+
+def test_a_copy_of_the_texts_is_no_sheet(cli, texts):
+    assert_kept_until_forced(cli, "suggest", texts, "-o", shutil.copy(texts, "copy.csv"))
