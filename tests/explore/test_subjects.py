@@ -3,11 +3,9 @@ import json
 import pytest
 
 import termsift
-from termsift.evaluate.training_summary import train_model
 from termsift.explore.subjects import find_subjects
 from termsift.files.part import Source
 from termsift.files.table import Table
-from termsift.learn.settings import Settings
 from termsift.model.overrides import Override
 from termsift.text.nouns import clauses_of, words_in
 
@@ -26,7 +24,8 @@ def dataset(path):
 
 
 def nouns_in(*arguments):
-    return words_in(*arguments).nouns
+    words = words_in(*arguments)
+    return [set(words.spell(row)) for row in words.nouns]
 
 
 def counts(found):
@@ -67,9 +66,9 @@ def test_english_complaints_are_about_things(model_file, examples):
 
 
 def test_hotel_complaints(corpora):
-    hotel = dataset(corpora / "skew/hotel/train.csv.gz")
-    found = counts(find_subjects(train_model(hotel, Settings(n_terms=1000)).model, hotel))
-    assert {"前台", "空调", "隔音"} <= found["negative"].keys()
+    hotel = termsift.read(corpora / "skew/hotel/train.csv.gz")
+    found = counts(termsift.subjects(hotel, model=termsift.train(hotel, n_terms=1000).model))
+    assert {"前台", "空调", "早餐", "隔音"} <= found["negative"].keys()
     assert not {"酒店", "房间"} & {word for subjects in found.values() for word in list(subjects)[:5]}
 
 
@@ -84,6 +83,18 @@ def test_what_sets_a_class_apart_leads_and_what_is_said_of_it_follows():
         ("酒店", 5, ["差"]),
     ]
     assert praise.subjects[0].word == "早餐"
+
+
+def test_a_complaint_is_not_shown_by_praise_that_the_model_barely_misjudges():
+    model = termsift.Model(["bad", "good"], ["差", "机场"], [[40, 0], [4, 0]], [0, 0], [0.5, 0.5])
+    texts = ["去机场的班车非常方便", "机场大巴差", "机场接送差"]
+    subject = termsift.subjects(texts, model=model).classes[0].subjects[0]
+    assert (subject.word, sorted(map(str, subject.quotes))) == ("机场", sorted(texts[1:]))
+
+
+def test_a_chinese_remark_keeps_its_negation():
+    words = words_in(["房间不太干净", "不 干净"])
+    assert [words.spell(row) for row in words.remarks] == [["不干净"], ["干净"]]
 
 
 def test_an_override_and_its_own_label_have_subjects():

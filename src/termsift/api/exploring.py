@@ -130,15 +130,17 @@ def subjects(
         model = as_model(model)
         texts = as_dataset(X, y, labels="optional", others=columns, model=model, tags=model.gives_tags)
         return find_subjects(model, texts, top, names, day_first)
-    from termsift.evaluate.training_summary import train_model
+    from termsift.learn.corpus import read_corpus
     from termsift.learn.settings import checked_settings
+    from termsift.learn.supervised import fit_model
 
     checked = checked_settings(settings, TERM_SETTINGS)
     if (dataset := _labelled(X, y, names, columns, tags)) is None:
         raise TermsiftError(
             "Subjects need labels or a model. Name the label column with `label=`, or give a model too."
         )
-    return find_subjects(train_model(dataset, checked).model, dataset, top, names, day_first)
+    model = fit_model(read_corpus(dataset, checked), checked).model
+    return find_subjects(model, dataset, top, names, day_first)
 
 
 def splitting(X: Any, by: Any) -> tuple[list[str], dict[str, Any]]:
@@ -184,6 +186,6 @@ def _label_column(table: Table, by: list[str], tags: bool) -> str | None:
 
 
 def _has_labels(dataset: Dataset) -> bool:
-    """A sheet that is waiting to be labelled has the column, and nothing in it."""
+    """Whether any row has a label. A sheet that is waiting to be labelled has the column, and nothing in it."""
     batches = dataset.batches() if dataset.label_column else ()
     return any(label not in (None, ()) for batch in batches for label in batch.labels)

@@ -1,6 +1,5 @@
 """What each class is about: the nouns in the clauses that speak for it, and what is said of them."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,6 +32,8 @@ _NAME_WEIGHT = 0.5
 _FULL_LEAD = 2
 _REMARKS = 3
 _QUOTES = 3
+# A clause with under this share of the best one's lead may be praise that the model misjudges.
+_QUOTED_LEAD = 0.5
 _QUOTE_BYTES = 150
 # A clause shorter than this is seldom more than the subject and "bad".
 _TELLING_BYTES = 21
@@ -107,7 +108,7 @@ class Mentions(NamedTuple):
     text: Array
     label: Array
     noun: Array
-    lead: Array  # how strongly the clause speaks for the label, shared among its nouns
+    lead: Array  # how strongly the clause speaks for the label
 
     def by_text(self, n_texts: int, n_labels: int, n_nouns: int) -> Matrix:
         """A CSR matrix with 1 where a text has a mention, in the column `label * n_nouns + noun`."""
@@ -140,113 +141,76 @@ class SubjectReader:
     def __init__(self, model: Model, sample: TextSample) -> None:
         progress.advance("Finding subjects", 0)
         self.model, self.texts, self.labels, self._split = model, sample.texts, sample.labels, sample.split
-        clauses, self.sources = _cut(self.texts)
-        self.words = words_in(clauses, model.rules.dictionary)
-        uses = Counter(chain.from_iterable(self.words.nouns))
-        common = sorted((noun for noun in uses if uses[noun] >= _MIN_TEXTS), key=lambda n: (-uses[n], n))
-        self.nouns = common[:_MOST_NOUNS]
+        clauses, sources = _cut(self.texts)
+        self.words = words = words_in(clauses, model.rules.dictionary)
+        self._clauses_by_text = sparse.identity(len(self.texts), bool, "csr")[sources].T.tocsr()
+        uses = words.nouns.getnnz(axis=0)
+        common = np.argsort(-uses, kind="stable")[: min((uses >= _MIN_TEXTS).sum(), _MOST_NOUNS)]
+        self.nouns = [words.spellings[noun] for noun in common.tolist()]
         self.matcher = NounMatcher(self.nouns, self.words)
 
         membership = sparse.identity(len(model.labels_), bool, "csr")[self.labels]
-        self._mentions = mentions = _mentions(model, self.matcher, clauses, self.sources, membership)
-        self._places: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-        for at, pair in enumerate(zip(mentions.label.tolist(), mentions.noun.tolist(), strict=True)):
-            self._places[pair].append(at)
-        n_nouns, self._sizes = len(self.nouns), np.bincount(self.labels, minlength=len(model.labels_))
+        self._mentions = mentions = _mentions(model, self.matcher, clauses, sources, membership)
         # A text counts once for a noun, by its strongest mention.
-        order = np.argsort(-mentions.lead, kind="stable")
-        first = order[np.unique((mentions.text * n_nouns + mentions.noun)[order], return_index=True)[1]]
-        cells, shape = (mentions.label[first], mentions.noun[first]), (len(self._sizes), n_nouns)
+        shape, order = (len(model.labels_), len(self.nouns)), np.argsort(-mentions.lead, kind="stable")
+        first = order[np.unique((mentions.text * shape[1] + mentions.noun)[order], return_index=True)[1]]
+        cells = mentions.label[first], mentions.noun[first]
         self._counts = sparse.csr_matrix((np.ones(len(first)), cells), shape)
-        self._strengths = sparse.csr_matrix((mentions.lead[first].clip(max=_FULL_LEAD), cells), shape)
-        self._totals = np.bincount(mentions.noun[first], mentions.lead[first].clip(max=_FULL_LEAD), n_nouns)
         # What most texts name, as reviews of hotels name the hotel, is the setting and no subject.
-        holding = Counter(noun for nouns in self.words_of_texts(self.words.nouns) for noun in nouns)
-        self._weights = np.array(
-            [
-                (1 - holding[noun] / (len(self.texts) + 1)) ** 2
-                * (_NAME_WEIGHT if noun in self.words.names else 1)
-                for noun in self.nouns
-            ]
-        )
-        self._remarks = _Remarks(model, self.words.remarks)
+        holding = self.by_text(words.nouns[:, common]).getnnz(axis=0) / (len(self.texts) + 1)
+        weights = (1 - holding) ** 3 * [_NAME_WEIGHT if noun in words.names else 1 for noun in self.nouns]
+        merits = mentions.lead[first].clip(max=_FULL_LEAD) * weights[cells[1]]
+        self._merits = sparse.csr_matrix((merits, cells), shape)
 
-    def words_of_texts(self, of_clauses: list[set[str]]) -> list[set[str]]:
-        """Some of `words`, gathered by text."""
-        gathered: list[set[str]] = [set() for _ in self.texts]
-        for source, words in zip(self.sources.tolist(), of_clauses, strict=True):
-            gathered[source] |= words
-        return gathered
+    def by_text(self, words: Matrix) -> Matrix:
+        """One of the matrices of `words`, with a row for each text in place of each clause."""
+        return self._clauses_by_text @ words
 
     def ranked(self, k: int) -> list[int]:
-        """A label's recurring nouns. Those come first that are common in it and not in the others."""
-        cells = slice(*self._counts.indptr[k : k + 2])
-        nouns, texts, inside = (
-            self._counts.indices[cells],
-            self._counts.data[cells],
-            self._strengths.data[cells],
-        )
-        own = inside / max(self._sizes[k], 1)
-        other = (self._totals[nouns] - inside + 1) / (len(self.texts) - self._sizes[k] + 1)
-        order = np.lexsort((nouns, -(inside**0.7) * (own / (own + other)) ** 2 * self._weights[nouns]))
-        return nouns[order][texts[order] >= _MIN_TEXTS].tolist()
+        """A label's recurring nouns, as positions in `nouns`: first those whose clauses speak most for it.
+
+        A noun loses nothing by being a subject of another label too, as breakfast is of praise and blame.
+        """
+        nouns = np.flatnonzero(self._counts[k].toarray()[0] >= _MIN_TEXTS)
+        return nouns[np.argsort(-self._merits[k].toarray()[0, nouns], kind="stable")].tolist()
 
     def describe(self, k: int, nouns: Sequence[int]) -> list[Subject]:
         """These nouns as subjects of one label. No two lead with the same quote, if that can be helped."""
         mentions, subjects, quoted = self._mentions, [], set[str]()
+        of_label = np.flatnonzero(mentions.label == k)
         for noun in nouns:
-            own, word = np.array(self._places.get((k, noun), []), int), self.nouns[noun]
-            said = self._remarks.of(k, word, mentions.clause[own].tolist())
-            is_typical = [not self.words.remarks[at].isdisjoint(said) for at in mentions.clause[own].tolist()]
-            best = most_telling(mentions, own, quoted, is_typical)
+            own, word = of_label[mentions.noun[of_label] == noun], self.nouns[noun]
+            best, rows = most_telling(mentions, own, quoted), np.unique(mentions.text[own])
             quoted.update(best[:1])
-            rows = np.unique(mentions.text[own])
-            quotes = marked_clauses(word, best)
-            subjects.append(Subject(word, len(rows), said, quotes, self._split(rows)))
+            said = self._said(k, word, mentions.clause[own])
+            subjects.append(Subject(word, len(rows), said, marked_clauses(word, best), self._split(rows)))
         return subjects
 
-
-class _Remarks:
-    """Chooses what is said of a subject: the words of its clauses that themselves speak for the label."""
-
-    def __init__(self, model: Model, remarks: list[set[str]]) -> None:
-        self._model, self._remarks = model, remarks
-        self._uses = Counter(chain.from_iterable(remarks))
-
-    def of(self, k: int, noun: str, clauses: list[int]) -> list[str]:
-        counts = Counter(chain.from_iterable(self._remarks[at] for at in clauses))
-        words = sorted(word for word, n in counts.items() if n >= _MIN_TEXTS and noun not in word)
-        leads = _leads(self._model, words, np.arange(len(words)), np.full(len(words), k))
-        # A word that is said of everything counts for less than one that is said of this subject alone.
-        merits = {
-            word: counts[word] * (counts[word] / self._uses[word]) ** 0.25 * min(lead, 1)
-            for word, lead in zip(words, leads.tolist(), strict=True)
-            if lead > 0
-        }
-        return sorted(merits, key=lambda word: -merits[word])[:_REMARKS]
+    def _said(self, k: int, noun: str, clauses: Array) -> list[str]:
+        """The commonest remarks in these clauses that themselves speak for the label."""
+        remarks, counts = np.unique(self.words.remarks[clauses].indices, return_counts=True)
+        words = [self.words.spellings[at] for at in remarks[counts >= _MIN_TEXTS].tolist()]
+        leads = _leads(self.model, words, np.arange(len(words)), np.full(len(words), k))
+        merits = counts[counts >= _MIN_TEXTS] * leads.clip(max=1)
+        order = np.argsort(-merits, kind="stable").tolist()
+        return [words[at] for at in order if merits[at] > 0 and noun not in words[at]][:_REMARKS]
 
 
 def find_mentions(model: Model, matcher: NounMatcher, texts: list[str], membership: Matrix) -> Mentions:
-    """`membership` is CSR, texts by `Model.labels_`."""
+    """The mentions in some texts. `membership` is CSR, texts by `Model.labels_`."""
     return _mentions(model, matcher, *_cut([text[:TEXT_CHARACTERS] for text in texts]), membership)
 
 
-def most_telling(
-    mentions: Mentions, own: Array, quoted: Collection[str] = (), is_typical: Sequence[bool] | None = None
-) -> list[str]:
+def most_telling(mentions: Mentions, own: Array, quoted: Collection[str] = ()) -> list[str]:
     """The clauses of a few of these mentions, from different texts, and if possible not those `quoted`."""
-    ranked = [
-        (clause not in quoted, _TELLING_BYTES <= size <= _QUOTE_BYTES, typical, lead, clause, source)
-        for at, source, lead, typical in zip(
-            mentions.clause[own].tolist(),
-            mentions.text[own].tolist(),
-            mentions.lead[own].tolist(),
-            is_typical or [True] * len(own),
-            strict=True,
-        )
-        for clause in [mentions.clauses[at]]
-        for size in [len(clause.encode(errors="replace"))]
-    ]
+    own = own[mentions.lead[own] >= _QUOTED_LEAD * mentions.lead[own].max(initial=0)]
+    ranked = []
+    for at, source, lead in zip(
+        *(part[own].tolist() for part in (mentions.clause, mentions.text, mentions.lead)), strict=True
+    ):
+        clause = mentions.clauses[at]
+        has_good_size = _TELLING_BYTES <= len(clause.encode(errors="replace")) <= _QUOTE_BYTES
+        ranked.append((clause not in quoted, has_good_size, lead, clause, source))
     best: dict[int, str] = {}
     for *_, clause, source in sorted(ranked, reverse=True):
         if len(best) < _QUOTES and clause not in best.values():
@@ -255,6 +219,7 @@ def most_telling(
 
 
 def marked_clauses(noun: str, clauses: Iterable[str]) -> list[Excerpt]:
+    """An excerpt of each clause, with the noun marked."""
     matcher = Matcher([noun, f"{noun}s"])
     return [
         excerpt(clause, [(*span, 1.0) for span in chain(*matcher.locate(clause).values())], _QUOTE_BYTES)
@@ -263,7 +228,7 @@ def marked_clauses(noun: str, clauses: Iterable[str]) -> list[Excerpt]:
 
 
 def scored_in_steps(model: Model, texts: list[str]) -> Iterator[Scored]:
-    """A few texts at a time where the classes are many, so that their scores take little memory."""
+    """The texts' scores, in steps where the classes are many, so that they take little memory."""
     step = _SCORES_AT_ONCE // len(model.classes_)
     return (model.score_texts(texts[start : start + step]) for start in range(0, len(texts) or 1, step))
 
@@ -296,14 +261,13 @@ def _mentions(
     model: Model, matcher: NounMatcher, clauses: list[str], sources: Array, membership: Matrix
 ) -> Mentions:
     nouns = matcher.find(clauses, model.n_jobs)
-    n_nouns = np.diff(nouns.indptr)
-    holding = np.flatnonzero(n_nouns)
+    holding = np.flatnonzero(np.diff(nouns.indptr))
     at, labels = membership[sources[holding]].nonzero()
     leads = _leads(model, [clauses[clause] for clause in holding.tolist()], at, labels)
     speaking, labels, leads = holding[at[leads > 0]], labels[leads > 0].astype(int), leads[leads > 0]
     pair, noun = nouns[speaking].nonzero()
     clause = speaking[pair]
-    return Mentions(clauses, clause, sources[clause], labels[pair], noun, leads[pair] / n_nouns[clause])
+    return Mentions(clauses, clause, sources[clause], labels[pair], noun, leads[pair])
 
 
 def _leads(model: Model, clauses: list[str], rows: Array, labels: Array) -> Array:

@@ -1,8 +1,7 @@
 """Whether a model still fits the texts that it is given, judged without labels."""
 
-from collections import Counter
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ def poorly_fitted(model: Model, scored: Scored) -> Array:
 
 
 def judge_fit(model: Model, n_poor: Array, n_texts: int, sample: SubjectReader) -> Fit:
-    """`n_poor` is the sum of `poorly_fitted` over all the texts."""
+    """Whether the model fits. `n_poor` is the sum of `poorly_fitted` over all the texts."""
     shares, missing = n_poor / n_texts, _missing_terms(model, sample)
     doubtful, unfamiliar = (
         Signal(round(share, DECIMALS), limit.in_training)
@@ -100,7 +99,10 @@ def judge_fit(model: Model, n_poor: Array, n_texts: int, sample: SubjectReader) 
 
 
 def _missing_terms(model: Model, sample: SubjectReader) -> float | None:
-    """Texts from another field can be dense with everyday terms, but lack those of the model's own."""
+    """The share of the model's common terms that the sample hardly uses, or None if too few are common.
+
+    Texts from another field can be dense with everyday terms, but lack those of the model's own.
+    """
     holding = model.matcher.count(sample.texts, model.n_jobs)[0].getnnz(axis=0)
     # A term is also rare where its class has become so.
     mix = np.bincount(sample.labels, minlength=len(model.classes_))[: len(model.classes_)] / len(sample.texts)
@@ -122,33 +124,34 @@ def _limits(model: Model) -> tuple[Limit, Limit]:
 
 
 def _unknown_words(model: Model, sample: SubjectReader) -> tuple[list[UnknownWord], list[str]]:
-    """A small model lacks many words because they say nothing. Those that it misses gather in poor texts."""
-    is_poor = np.concatenate(
-        [poorly_fitted(model, scored).any(axis=1) for scored in scored_in_steps(model, sample.texts)]
-    )
-    of_clauses = [nouns | remarks for nouns, remarks in zip(*sample.words[:2], strict=True)]
-    # A text with several tags is in the sample once for each.
-    held = dict(zip(sample.texts, sample.words_of_texts(of_clauses), strict=True))
-    poor = {text: held[text] for text in compress(sample.texts, is_poor)}
-    everywhere, in_poor = (Counter(chain.from_iterable(texts.values())) for texts in (held, poor))
+    """Words that the model has no term for, and a few texts that hold them.
 
-    candidates = [word for word, n in in_poor.items() if n >= _MIN_TEXTS and " " not in word]
-    candidates.sort(key=lambda word: (-in_poor[word] * (in_poor[word] / everywhere[word]) ** 3, word))
-    unknown: list[str] = []
-    for word in candidates:
-        if len(unknown) == _UNKNOWN_WORDS:
-            break
-        if not _is_known(model, word):
-            unknown.append(word)
+    A small model lacks many words because they say nothing. Those that it misses gather in poor texts.
+    """
+    # A text with several tags is in the sample once for each.
+    rows = {text: at for at, text in enumerate(sample.texts)}
+    texts, held = list(rows), sample.by_text(sample.words.nouns + sample.words.remarks)[list(rows.values())]
+    is_poor = np.concatenate(
+        [poorly_fitted(model, scored).any(axis=1) for scored in scored_in_steps(model, texts)]
+    )
+    words, everywhere, in_poor = sample.words.spellings, held.getnnz(axis=0), held[is_poor].getnnz(axis=0)
+    order = np.argsort(-in_poor * (in_poor / everywhere.clip(1)) ** 3, kind="stable")
+    candidates = (at for at in order[in_poor[order] >= _MIN_TEXTS].tolist() if " " not in words[at])
+    unknown = list(islice((at for at in candidates if not _is_known(model, words[at])), _UNKNOWN_WORDS))
 
     examples: list[str] = []
     for word in unknown[:_EXAMPLES]:
-        holding = [text for text, words in poor.items() if word in words and text not in examples]
+        holding = [
+            texts[at] for at in held[:, word].nonzero()[0] if is_poor[at] and texts[at] not in examples
+        ]
         examples += sorted(
             holding, key=lambda text: (abs(len(text.encode(errors="replace")) - _EXAMPLE_BYTES / 2), text)
         )[:1]
     return (
-        [UnknownWord(word, everywhere[word]) for word in sorted(unknown, key=lambda word: -everywhere[word])],
+        [
+            UnknownWord(words[at], int(everywhere[at]))
+            for at in sorted(unknown, key=lambda at: -everywhere[at])
+        ],
         [str(excerpt(text, [], _EXAMPLE_BYTES)) for text in examples],
     )
 

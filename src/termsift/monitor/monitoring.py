@@ -143,7 +143,7 @@ class Monitoring(TableResult, view="monitoring.show_monitoring"):
 
 
 def summarise(model: Model, census: Census, top: int) -> Monitoring:
-    """`top` is how many subjects each label lists, beside those that have changed."""
+    """The census as a result. `top` is how many subjects each label lists, beside those that have changed."""
     changes = find_changes(census, None if model.gives_tags else model.priors_)
     heads, summary = one_for_each_label(changes), _Summary(model, census)
     shown = heads[:MOST_FINDINGS]
@@ -197,7 +197,7 @@ class _Summary:
         return self._mixes(sparse.eye(1, self.census.texts.size, EARLIER, int, "csr"), [""])[0]
 
     def _mixes(self, sets: Matrix, names: list[str]) -> list[Mix]:
-        """`sets` has a row for each, with 1 for its cells."""
+        """The mix of each of some sets of texts. `sets` has a row for each, with 1 for its cells."""
         labels, texts = self.labels, sets @ self.census.texts.ravel()
         estimates = self.errors.estimate((sets @ self._label_hits).toarray(), texts)
         mixes = []
@@ -274,7 +274,7 @@ class _Summary:
         )
 
     def _rates(self, change: Change) -> list[Rate]:
-        """On both sides of the change, in the earlier texts, and in each period."""
+        """The rates on both sides of the change, in the earlier texts, and in each period."""
         census, n_slots = self.census, self.grid.n_slots
         recent, before = self.grid.sides(change.onset)
         slots = np.vstack([recent, before, np.delete(np.eye(n_slots), UNDATED, axis=0)]).astype(int)
@@ -326,7 +326,7 @@ def _in_reading_order(model: Model, shares: dict[Label, float], changes: list[Ch
 
 
 def _with_text_keys(data: Any) -> Any:
-    """Labels may be numbers, which JSON cannot have as keys."""
+    """The data with strings for keys. Labels may be numbers, which JSON cannot have as keys."""
     if isinstance(data, dict):
         return {str(key): _with_text_keys(value) for key, value in data.items()}
     return list(map(_with_text_keys, data)) if isinstance(data, list) else data

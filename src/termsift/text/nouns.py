@@ -2,24 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, pairwise
 from typing import NamedTuple
 
-from termsift.core.arrays import Matrix
-from termsift.text.characters import kinds_of, normalise
+import numpy as np
+
+from termsift.core.arrays import Array, Matrix
+from termsift.text.characters import HAN, characters, code_points, from_code_points, kinds_of, normalise
 from termsift.text.matching import Matcher
 from termsift.text.segment import tagged_words
 
 # A line break ends a clause unless the next line goes on in lower case, as wrapped prose does. A space
 # ends one beside a run of Chinese that is longer than a word.
 _CLAUSE_END = re.compile(
+    r"(?![一-鿿a-z])(?:"  # Most characters fail here, which spares trying each of the endings.
     r"[，。！？；：、…～]|[,.．!?;:~]+(?![0-9A-Za-z])|[,!?;](?![0-9])|\n(?![a-z])|\s(?i:but|however|although)\s"
-    r"| (?<=[一-鿿]{5} )(?=[一-鿿])| (?<=[一-鿿] )(?=[一-鿿]{5})"
+    r"| (?<=[一-鿿]{5} )(?=[一-鿿])| (?<=[一-鿿] )(?=[一-鿿]{5}))"
 )
-# These read a string of kinds: see `characters`.
-_HAN_RUN = re.compile(r"h+")
+# It reads a string of kinds: see `characters`.
 _WORD = re.compile(r"[aw][awm]*(?:'[aw][awm]*)*|[^ ]")
 
 # The segmenter's tags for proper nouns; for those, common nouns and nouns of action; and for adjectives,
@@ -32,7 +33,7 @@ _REMARK_TAGS = _ADJECTIVE_TAGS | {"v", "i", "l"}
 _ADVERB_INITIALS = "太很不没好真挺最极还也都就"
 # It has some adjectives too, such as 陈旧. They follow these adverbs in this share of their uses or more.
 _DEGREE_ADVERBS = ("很", "太", "挺", "较", "非常", "特别", "有点", "有些")
-_GRADED_SHARE = 0.1
+_GRADED_USES, _GRADED_SHARE = 2, 0.1
 # And it has some nouns, such as 包装 and 卫生, as verbs or adjectives. A judgement follows them this often.
 _DEED_TAGS = frozenset(["v", "an"])
 _JUDGED_USES, _JUDGED_SHARE = 3, 0.15
@@ -93,31 +94,55 @@ def clauses_of(text: str) -> list[str]:
     return list(filter(None, map(str.strip, _CLAUSE_END.split(text))))
 
 
-class Words(NamedTuple):
-    """The normalised words of some clauses."""
+class ClauseWords(NamedTuple):
+    """The normalised words of some clauses. The matrices are CSR and boolean, clauses by `spellings`."""
 
-    nouns: list[set[str]]  # for each clause
-    remarks: list[set[str]]  # for each clause: its adjectives and verbs, with their negation
+    spellings: list[str]  # sorted
+    nouns: Matrix
+    remarks: Matrix  # adjectives and verbs, with their negation
     names: set[str]  # the nouns that are proper names
     plurals: dict[str, str]  # from each plural that was found to its noun
 
+    def spell(self, words: Matrix) -> list[str]:
+        """The different words in some rows of `nouns` or `remarks`."""
+        return [self.spellings[at] for at in np.unique(words.indices).tolist()]
 
-def words_in(clauses: Sequence[str], dictionary: tuple[str, ...] = ()) -> Words:
-    """English nouns are told by their use across all the clauses. The user's own words count as nouns.
 
-    >>> words_in(["空調很差", "the lid is flimsy", "lid doesn't close"])[:2]
-    ([{'空调'}, {'lid'}, {'lid'}], [{'差'}, {'flimsy'}, {'not close'}])
+class _Uses(NamedTuple):
+    """Where some words occur. The arrays have shape (n_uses,)."""
+
+    spellings: list[str]
+    clause: Array
+    word: Array  # a position in `spellings`
+
+    @staticmethod
+    def of(pairs: list[tuple[int, str]]) -> "_Uses":
+        """From pairs of a clause and a word."""
+        return _Uses(
+            [word for _, word in pairs], np.array([at for at, _ in pairs], int), np.arange(len(pairs))
+        )
+
+
+def words_in(clauses: Sequence[str], dictionary: tuple[str, ...] = ()) -> ClauseWords:
+    """The nouns and remarks of each clause. They are told by their use across all the clauses.
+
+    The user's own words count as nouns.
+
+    >>> words = words_in(["空調很差", "the lid is flimsy", "lid doesn't close"])
+    >>> words.spell(words.nouns), words.spell(words.remarks)
+    (['lid', '空调'], ['flimsy', 'not close', '差'])
     """
-    runs, spaced = [], []
-    for normal in map(normalise, clauses):
-        kinds = kinds_of(normal)
-        runs.append([normal[slice(*run.span())] for run in _HAN_RUN.finditer(kinds)])
-        spaced.append([normal[slice(*word.span())] for word in _WORD.finditer(kinds.replace("h", " "))])
-    known, found = _spaced_nouns(spaced), _chinese_words(runs, dictionary)
-    for nouns, remarks, words in zip(found.nouns, found.remarks, spaced, strict=True):
-        nouns.update(known[word] for word in words if word in known)
-        remarks.update(_spaced_remarks(words, known))
-    return found._replace(plurals={word: noun for word, noun in known.items() if word != noun})
+    chinese, spaced = _by_script(clauses)
+    nouns, remarks, names = _chinese_words(chinese, dictionary)
+    known = _spaced_nouns(list(spaced.values()))
+    nouns.append(_Uses.of([(at, known[word]) for at, own in spaced.items() for word in own if word in known]))
+    remarks.append(
+        _Uses.of([(at, word) for at, own in spaced.items() for word in _spaced_remarks(own, known)])
+    )
+    spellings = sorted(set().union(*(uses.spellings for uses in nouns + remarks)))
+    plurals = {word: noun for word, noun in known.items() if word != noun}
+    matrices = (_as_matrix(parts, len(clauses), spellings) for parts in (nouns, remarks))
+    return ClauseWords(spellings, next(matrices), next(matrices), names, plurals)
 
 
 def is_empty_word(term: str) -> bool:
@@ -141,12 +166,14 @@ class NounMatcher:
     [1, 0, 2, 2]
     """
 
-    def __init__(self, nouns: list[str], words: Words) -> None:
+    def __init__(self, nouns: list[str], words: ClauseWords) -> None:
         from scipy import sparse
 
         self.nouns, position = nouns, {noun: at for at, noun in enumerate(nouns)}
         position |= {plural: position[noun] for plural, noun in words.plurals.items() if noun in position}
-        phrases = sorted(word for word in set().union(*words.remarks) - position.keys() if not word.isascii())
+        phrases = sorted(
+            word for word in set(words.spell(words.remarks)) - position.keys() if not word.isascii()
+        )
         holds_noun = Matcher(list(position)).count(phrases)[0].getnnz(axis=1)
         spellings = [*position, *compress(phrases, holds_noun)]
         self._matcher = Matcher(spellings)
@@ -160,53 +187,89 @@ class NounMatcher:
         return self._matcher.count(clauses, n_jobs)[0] @ self._to_nouns > 0
 
 
-def _chinese_words(clauses: list[list[str]], dictionary: tuple[str, ...]) -> Words:
-    """From each clause's runs of Han characters."""
-    own_words, names = set(dictionary), set()
-    uses: Counter[str] = Counter()
-    graded: Counter[str] = Counter()
-    judged: Counter[str] = Counter()
+def _by_script(clauses: Sequence[str]) -> tuple[str, dict[int, list[str]]]:
+    """The Han characters of the clauses, a line for each, and the other words of each clause that has any."""
+    lines = list(map(normalise, clauses))
+    codes = code_points("\n".join(lines))
+    is_break = codes == ord("\n")
+    is_han = characters().kind_codes[codes] == ord(HAN)
+    spaced = {}
+    for at in np.unique(np.cumsum(is_break)[~is_han & ~is_break]).tolist():
+        kinds = kinds_of(lines[at]).replace(HAN, " ")
+        spaced[at] = [lines[at][slice(*word.span())] for word in _WORD.finditer(kinds)]
+    if not is_han.any():
+        return "", spaced
+    # One space stands for each run of other characters.
+    is_kept = is_han | is_break | np.roll(is_han, 1)
+    return from_code_points(np.where(is_han | is_break, codes, np.uint32(ord(" ")))[is_kept]), spaced
 
-    @cache
-    def is_noun(word: str, tag: str) -> bool:
-        is_tagged = tag in _NOUN_TAGS and len(word) > 1 and word[0] not in _ADVERB_INITIALS
-        if tag in _NAME_TAGS and word not in own_words:
-            names.add(word)
-        return word in own_words or (is_tagged and word not in _EMPTY_NOUNS)
 
-    all_nouns: list[set[str]] = [set() for _ in clauses]
-    all_remarks: list[set[str]] = [set() for _ in clauses]
-    for nouns, remarks, runs in zip(all_nouns, all_remarks, clauses, strict=True):
-        for run in runs:
-            before = last = ""
-            for word, tag in tagged_words(run, dictionary):
-                uses[word] += 1
-                if last and (tag in _ADJECTIVE_TAGS or word.startswith(_DEGREE_ADVERBS)):
-                    judged[last] += 1
-                last = word if tag in _DEED_TAGS else ""
-                if is_noun(word, tag):
-                    nouns.add(word)
-                    graded[word] += before.endswith(_DEGREE_ADVERBS)
-                elif remark := _as_remark(word, tag):
-                    negated = _NEGATED.search(before)
-                    remarks.add(negated[1] + remark if negated else remark)
-                before = before[-3:] + word
-    adjectives = {word for word, n in graded.items() if n > 1 and n >= _GRADED_SHARE * uses[word]} - own_words
-    deeds = {
-        word
-        for word, n in judged.items()
-        if n >= max(_JUDGED_USES, _JUDGED_SHARE * uses[word]) and is_noun(word, "n") and _DEED.fullmatch(word)
-    }
-    pairs = list(zip(all_nouns, all_remarks, strict=True))
-    return Words(
-        [nouns - adjectives | remarks & deeds for nouns, remarks in pairs],
-        [remarks - deeds | nouns & adjectives for nouns, remarks in pairs],
+def _chinese_words(lines: str, dictionary: tuple[str, ...]) -> tuple[list[_Uses], list[_Uses], set[str]]:
+    """The uses of nouns, those of remarks, and the proper names, in a text with a clause on each line."""
+    if not lines:
+        return [], [], set()
+    tagged = tagged_words(lines, dictionary)
+    number = {pair: at for at, pair in enumerate(dict.fromkeys(tagged))}
+    words, tags = [word for word, _ in number], [tag for _, tag in number]
+    tokens = np.fromiter(map(number.__getitem__, tagged), int, len(tagged))
+    clause = np.cumsum(np.array([word == "\n" for word in words])[tokens])
+    is_noun, is_adjective = _chinese_nouns(words, tags, tokens, set(dictionary))
+    remarks = [
+        "" if noun else word if adjective else _as_remark(word, tag)
+        for word, tag, noun, adjective in zip(words, tags, is_noun, is_adjective, strict=True)
+    ]
+    is_remark = np.array(list(map(bool, remarks)))[tokens]
+
+    # A negation is one or two words before its remark, as in 不太好.
+    negates = np.array(["不" in word or "没" in word for word in words])[tokens]
+    negated = []
+    for at in np.flatnonzero(is_remark & (np.roll(negates, 1) | np.roll(negates, 2))).tolist():
+        if match := _NEGATED.search("".join(words[word] for word in tokens[max(at - 2, 0) : at].tolist())):
+            negated.append((clause[at], match[1] + remarks[tokens[at]]))
+            is_remark[at] = False
+    names = {word for word, tag in zip(words, tags, strict=True) if tag in _NAME_TAGS} - set(dictionary)
+    return (
+        [_Uses(words, clause[is_noun[tokens]], tokens[is_noun[tokens]])],
+        [_Uses(remarks, clause[is_remark], tokens[is_remark]), _Uses.of(negated)],
         names,
-        {},
     )
 
 
-@lru_cache(maxsize=1 << 16)
+def _chinese_nouns(words: list[str], tags: list[str], tokens: Array, own: set[str]) -> tuple[Array, Array]:
+    """Which words are nouns, and which are adjectives that are tagged as nouns, shape (n_words,) each."""
+
+    def where(test: Callable[[str, str], object]) -> Array:
+        return np.array(list(map(test, words, tags)), bool)
+
+    def uses_of(some: Array) -> Array:
+        return np.bincount(some, minlength=len(words))
+
+    is_own = where(lambda word, _: word in own)
+    may_name = where(
+        lambda word, _: len(word) > 1 and word[0] not in _ADVERB_INITIALS and word not in _EMPTY_NOUNS
+    )
+    is_tagged = may_name & where(lambda _, tag: tag in _NOUN_TAGS)
+    is_deed = may_name & where(lambda word, tag: tag in _DEED_TAGS and _DEED.fullmatch(word))
+    grades = where(lambda word, _: word.endswith(_DEGREE_ADVERBS))
+    judges = where(lambda word, tag: tag in _ADJECTIVE_TAGS or word.startswith(_DEGREE_ADVERBS))
+
+    before, after, uses = tokens[:-1], tokens[1:], uses_of(tokens)
+    is_graded = uses_of(after[grades[before]]) >= np.maximum(_GRADED_USES, _GRADED_SHARE * uses)
+    is_judged = uses_of(before[judges[after]]) >= np.maximum(_JUDGED_USES, _JUDGED_SHARE * uses)
+    return is_own | (is_tagged & ~is_graded) | (is_deed & is_judged), is_tagged & is_graded
+
+
+def _as_matrix(parts: list[_Uses], n_clauses: int, spellings: list[str]) -> Matrix:
+    from scipy import sparse
+
+    position = {word: at for at, word in enumerate(spellings)}
+    rows = np.concatenate([uses.clause for uses in parts])
+    columns = np.concatenate(
+        [np.array([position[word] for word in uses.spellings], int)[uses.word] for uses in parts]
+    )
+    return sparse.csr_matrix((np.ones(len(rows), bool), (rows, columns)), (n_clauses, len(spellings)))
+
+
 def _as_remark(word: str, tag: str) -> str:
     """The word without an adverb of degree, or nothing if it is no remark."""
     if tag in _ADJECTIVE_TAGS or (tag in _NOUN_TAGS and word[0] in _ADVERB_INITIALS):
