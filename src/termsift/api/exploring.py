@@ -186,6 +186,6 @@ def _label_column(table: Table, by: list[str], tags: bool) -> str | None:
 
 
 def _has_labels(dataset: Dataset) -> bool:
-    """Whether any row has a label. A sheet that is waiting to be labelled has the column, and nothing in it."""
+    """Whether any row has a label. A sheet that waits to be labelled has the column, and nothing in it."""
     batches = dataset.batches() if dataset.label_column else ()
     return any(label not in (None, ()) for batch in batches for label in batch.labels)

@@ -50,6 +50,7 @@ _ERAS = {"令和": 2018, "r": 2018, "平成": 1988, "h": 1988, "昭和": 1925, "
 
 _TIME = re.compile(
     r"""(?ix)
+    (?=[\dt])
     (?: (?<=[\d日])t\d\d(?:[:.]?\d\d){0,2}                          # T09:30 and T0930
       | (?:(?<=\d{4}):|(?<!\d))\d\d?[:：]\d\d(?:[:：]\d\d)?         # 9:30, also after a log's "2024:"
       | (?<![\d./-])\d\d?(?:\.\d\d){0,2}(?=(?:\.\d+)?\ ?[ap]\.?m\b)  # 9.30 pm
@@ -57,10 +58,13 @@ _TIME = re.compile(
       | (?<!\d)\d\d?(?:[时時点](?:\d\d?分?(?:\d\d?秒)?)?|h\d\d)     # 9时30分 and 9h30
     )
     (?:[.,]\d+(?![\d./-]*[./]))? (?:\ ?[ap]\.?m\b\.?)?            # a fraction, and the half of the day
-    (?:\ ?(?:z|utc|gmt)\b)? (?:\ ?[+-]\d\d(?::?\d\d)?(?![\d./-]))?  # the zone
+    (?:\ ?(?:z|utc|gmt|cet|[a-z]{1,2}[sd]t)\b)?                     # the zone, by name or by offset
+    (?:\ ?[+-]\d\d(?::?\d\d)?(?![\d./-]))? (?:\[[\w/]+\])?
     """
 )
-_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?:星期|周|週)[一二三四五六日天]|[上下]午")
+_ISO_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]\d\d:[\d:.]+Z?")
+# Weekdays, and words that lead to a time.
+_ASIDE = re.compile(r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at)\b|(?:星期|周|週).|\(\D\)|[上下]午")
 _NAME = rf"(?<![^\W\d])(?P<name>{'|'.join(_MONTHS)})(?![^\W\d])"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
 _OF = r"(?: of| de)?\W*"
@@ -72,6 +76,7 @@ _FORMS = [
     for form in (
         rf"(?<![a-z])(?P<era>{'|'.join(_ERAS)}) ?(?P<year>\d{{1,3}}|元){_MONTH_AND_DAY}",
         rf"(?:\+0+)?{_YEAR}{_MONTH_AND_DAY}",
+        rf"^{_YEAR} (?P<month>\d\d?) (?P<day>\d\d?)",
         r"^(?P<year>\d\d)[年년] ?(?P<month>\d\d?)[月월] ?(?:(?P<day>\d\d?)[日号號일]?)?",
         r"(?P<first>\d\d?)(?P<mark>[-/. ]) ?(?P<second>\d\d?)(?P=mark) ?(?P<last>\d{4})",
         rf"{_DAY}{_OF}{_NAME}{_OF}{_YEAR}",
@@ -90,13 +95,13 @@ _FORMS = [
         rf"^{_YEAR}-?(?P<ordinal>\d{{3}})(?=$|/)",
         rf"^{_YEAR} ?[-/.年] ?(?P<month>0?[1-9]|1[0-2]) ?月?份?(?=$|/\d{{4}})",
         rf"^(?P<month>\d\d?)[-/.]{_YEAR}$",
-        rf"^{_YEAR}(?:(?P<month>\d\d)(?:(?P<day>\d\d)(?: ?\d{{6}}|\d{{4}})?)?)?(?:\.0+|年)?(?=$|/\w{{3}})",
+        rf"^{_YEAR}(?:(?P<month>\d\d)(?:(?P<day>\d\d)(?: ?\d{{6}}| ?\d{{4}})?)?)?(?:\.0+|年)?(?=$|/\w{{3}})",
     )
 ]
 _SERIAL_NUMBER = re.compile(r"([2-5]\d{4})(?:\.\d+)?")
 _UNIX_TIME = re.compile(r"(?!(?:19|20)\d\d[01]\d[0-3]\d[0-2]\d$)(\d{10})(?:\d{3}){0,3}(?:\.\d+)?")
 # These could as well be times of day, amounts or versions.
-_BARE_NUMBER = re.compile(r"\d{1,6}|\d\d?\.\d\d?\.\d\d?")
+_BARE_NUMBER = re.compile(r"\d{1,6}|\d\d?[-.]\d\d?[-.]\d\d?")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")
 
 
@@ -125,7 +130,8 @@ def date_part(cell: str) -> str:
 
 
 def without_time(text: str) -> str:
-    return _TIME.sub(" ", text).strip()
+    """The text less any time of day. The commonest spelling is tried first, since it is quick to find."""
+    return match[1] if (match := _ISO_MOMENT.fullmatch(text)) else _TIME.sub(" ", text).strip()
 
 
 @lru_cache(maxsize=1 << 14)
@@ -214,7 +220,7 @@ def _if_date_like(text: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _match(text: str) -> re.Match[str] | None:
-    folded = _WEEKDAY.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
+    folded = _ASIDE.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
     return next(filter(None, (form.search(folded) for form in _FORMS)), None)
 
 
