@@ -39,7 +39,15 @@ def groups(cells, day_first=None):
         ),
         *("17/03/2024", "3/17/24 9:30 PM", "17.3.2024", "17-Mar-24", "17th of March 2024", "2024-Mar-17"),
         *("March 17, 2024", "Sun, 17 Mar 2024 10:00:00 GMT", "Sun Mar 17 10:00:00 +0000 2024"),
-        *("2024-W11-7", "2024W117", "2024-077", "2024077T0930Z", "20240317T09", "2024 03 17", "+002024-03-17"),
+        *(
+            "2024-W11-7",
+            "2024W117",
+            "2024-077",
+            "2024077T0930Z",
+            "20240317T09",
+            "2024 03 17",
+            "+002024-03-17",
+        ),
         *("2024-03-17/2024-03-20", "20240317/P3D", "2024-03-17T09:30,5+01", "17/Mar/2024:10:00:00 +0000"),
         *("令和6年3月17日", "R6.3.17", "民國113年3月17日", "17. März 2024", "17 de marzo de 2024"),
         *("17-MAR-24 09.11.12.000000 AM", "09.11.12 17/03/2024", "9:30 17.03.2024", "17MAR2024:09:11:12"),
@@ -68,7 +76,16 @@ DAYS = (
     *("%y-%b-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m.%d.%Y", "%d/%m/%y", "%m-%d-%y", "%y/%m/%d"),
     *("%d.%m.%y", "%y.%m.%d"),
 )
-TIMES = ("", " %H:%M", "T%H:%M:%S+08:00", " %I.%M.%S.%f %p", " %H.%M.%S", " %I:%M %p", " %H时%M分", " at %H:%M EST")
+TIMES = (
+    "",
+    " %H:%M",
+    "T%H:%M:%S+08:00",
+    " %I.%M.%S.%f %p",
+    " %H.%M.%S",
+    " %I:%M %p",
+    " %H时%M分",
+    " at %H:%M EST",
+)
 
 
 @pytest.mark.parametrize("form", DAYS)
@@ -82,7 +99,9 @@ def test_a_column_reads_back_for_every_command(form):
         assert groups(cells) == [f"{moment:%Y-%m}" for moment in moments]
 
 
-@pytest.mark.parametrize("form", [*TIMES[1:], "%H%M", "%H%M%S", "%H-%M-%S", "%b %d", "%b-%d", "%d %b %H.%M.%S", "%m/%d"])
+@pytest.mark.parametrize(
+    "form", [*TIMES[1:], "%H%M", "%H%M%S", "%H-%M-%S", "%b %d", "%b-%d", "%d %b %H.%M.%S", "%m/%d"]
+)
 def test_a_time_or_a_day_with_no_year_is_no_date(form):
     draw = random.Random(form)
     moments = [datetime(2024, 1, 1) + timedelta(seconds=draw.randrange(10**7)) for _ in range(300)]

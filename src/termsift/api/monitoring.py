@@ -17,7 +17,7 @@ from termsift.render.monitoring import monitor_page
 
 
 @dataclass(frozen=True, repr=False)
-class MonitorReport(Monitoring, view="monitoring.show_monitoring"):
+class MonitorReport(Monitoring, view="monitoring"):
     """What `monitor` found. As a table, it has each class's share in each group and period.
 
     Attributes

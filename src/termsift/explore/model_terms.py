@@ -13,7 +13,7 @@ from termsift.model.term_list import ListedTerm
 
 
 @dataclass(frozen=True, repr=False)
-class ModelTerms(TableResult, view="terms.show_model_terms"):
+class ModelTerms(TableResult, view="model_terms"):
     """Each term of a model under the class that it speaks for, the most influential first.
 
     Attributes

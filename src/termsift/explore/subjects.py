@@ -58,7 +58,7 @@ class ClassSubjects:
 
 
 @dataclass(frozen=True, repr=False)
-class Subjects(TableResult, view="terms.show_subjects"):
+class Subjects(TableResult, view="subjects"):
     """What each class is about. As a table, it has a row for each subject, or for each subject and value.
 
     Attributes

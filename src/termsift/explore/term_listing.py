@@ -75,7 +75,7 @@ class ClassTerms:
 
 
 @dataclass(frozen=True, repr=False)
-class TermListing(TableResult, view="terms.show_listing"):
+class TermListing(TableResult, view="listing"):
     """Each class's terms. As a table, it has a row for each term or, with `by`, for each term and value.
 
     Attributes

@@ -48,7 +48,7 @@ class Theme:
 
 
 @dataclass(frozen=True, repr=False)
-class Themes(TableResult, view="terms.show_themes"):
+class Themes(TableResult, view="themes"):
     """What unlabelled texts are about. As a table, it has a row for each theme, or each theme and value.
 
     Attributes

@@ -89,7 +89,7 @@ class WatchedSubject:
 
 
 @dataclass(frozen=True, repr=False)
-class Monitoring(TableResult, view="monitoring.show_monitoring"):
+class Monitoring(TableResult, view="monitoring"):
     """The figures of `MonitorReport`."""
 
     texts: int
