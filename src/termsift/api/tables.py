@@ -69,7 +69,7 @@ def read(
     skip_damaged: bool = False,
     scheduler: str | None = None,
 ) -> Table:
-    """Open files as one table, which stands for `X` and `y` in any function or `fit`.
+    """The files as one table, which stands for `X` and `y` in any function or `fit`.
 
     It is read in batches, so it may be larger than memory. What is left unset is found from the data.
 

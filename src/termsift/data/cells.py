@@ -37,12 +37,12 @@ def column_text(cells: Sequence[Any]) -> list[str]:
 
 
 def encodable(text: str) -> str:
-    """Spell out lone surrogates, which JSON can hold and UTF-8 cannot."""
+    """The text with lone surrogates spelt out, since JSON can hold them and UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def guarded(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run.
+    """The text, behind an apostrophe if a spreadsheet would run it.
 
     >>> [guarded(text) for text in ("=1+1", "-2+3", "-2.5", "-", "a=b")]
     ["'=1+1", "'-2+3", '-2.5', '-', 'a=b']

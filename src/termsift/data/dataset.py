@@ -95,7 +95,7 @@ class Dataset(ABC):
         """All the rows, in order, in this process."""
 
     def map_parts(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Iterator[Value]:
-        """Run `work` on the batches of each part, where that part is, and yield the results in order."""
+        """The results, in order, of `work` on the batches of each part. It runs where that part is."""
         return iter([work(self.batches_with_progress(stage))])
 
     def total(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Value:

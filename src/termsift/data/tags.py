@@ -43,7 +43,7 @@ def plain_tags(y: Any) -> list[Tags | None]:
 
 
 def number_tags(counts: Mapping[Tags, int], merge: bool) -> tuple[list[Label], dict[Tags, int], Array]:
-    """From the rows with each set of tags: the sorted tags, each set's number, and the sets as a matrix."""
+    """The sorted tags, each set's number, and the sets as (n_sets, n_tags), from each set's rows."""
     uses: Counter[Label] = Counter()
     for tags, count in counts.items():
         uses.update(dict.fromkeys(tags, count))

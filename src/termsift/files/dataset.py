@@ -203,7 +203,7 @@ def _sentences(cell: Any, piece: TableRows, name: str, position: int) -> Any:
 
 
 def _mend(cells: dict[str, Any]) -> list[int]:
-    """Put U+FFFD in place of each mark of damage, and return the positions of the rows that had one."""
+    """The positions of the rows that have a mark of damage. Each mark in `cells` becomes U+FFFD."""
     damaged: set[int] = set()
     for name, column in cells.items():
         if isinstance(column, list):

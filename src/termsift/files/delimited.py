@@ -93,7 +93,7 @@ class RowSplitter:
         return re.sub(r'\\(")|\\(\\)', r"\1\1\2", line) if self._escaped else line
 
     def _attempt(self, escaped: bool) -> list[str] | None:
-        """Read one row strictly, from the start of the lines that the last attempt took."""
+        """One row of strict CSV or None, from the start of the lines that the last attempt took."""
         self._waiting.extendleft(reversed(self._taken))
         self._taken, self._escaped = [], escaped
         try:
@@ -142,7 +142,7 @@ class RowSplitter:
 
 
 def split_line(line: str, dialect: Dialect) -> list[str]:
-    """Split one line. Quotes count only where they enclose a whole cell; others are part of the text."""
+    """The cells of one line. Quotes count only where they enclose a whole cell, and are otherwise text."""
     separator, line = dialect.separator, line.rstrip("\r\n")
     if dialect.wide is not None:
         *before, rest = line.strip(" ").split(separator, dialect.wide)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -37,8 +38,9 @@ class Joiner:
             cell = cell[1:-1]
             if re.fullmatch(r"[\d\s,.]*", cell):
                 return cell.replace(",", " ").split()
-        if re.search(r'(?:^|, ?)"[^"]*,', cell) and _QUOTED_CELLS.fullmatch(cell) and cell.isprintable():
-            return list(filter(None, next(csv.reader([cell], skipinitialspace=True))))
+        if re.search(r'(?:^|, ?)"[^"]*,', cell) and _QUOTED_CELLS.fullmatch(cell):
+            with suppress(csv.Error):
+                return list(filter(None, next(csv.reader([cell], skipinitialspace=True))))
         pieces = re.split("(" + "|".join([r"(?<!\S)__label__", *self.signs]) + ")", cell)
         names = pieces[:1]
         for before, sign, after in zip(pieces[:-1:2], pieces[1::2], pieces[2::2], strict=True):

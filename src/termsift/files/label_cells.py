@@ -279,7 +279,7 @@ def check_map(table: str, label_map: Mapping[str, str | None], batches: Iterable
 
 
 def parse_label_map(text: str) -> dict[str, str | None]:
-    r"""Read a map from text. Nothing after `=` drops the label's rows; a backslash protects `,` or `=`.
+    r"""The map that a text spells. Nothing after `=` drops those rows; a backslash protects `,` or `=`.
 
     >>> parse_label_map(r"1=bad, 3=, a\,b=good")
     {'1': 'bad', '3': None, 'a,b': 'good'}

@@ -71,7 +71,7 @@ def as_frame(columns: Sequence[str], types: Mapping[str, Any], cells: Mapping[st
 
 @contextmanager
 def write_parquet(stream: BinaryIO, empty: pl.DataFrame) -> Iterator[Callable[[pl.DataFrame], None]]:
-    """Frames wait on disk, because a column's type is known only when the last one has come."""
+    """A function that appends frames. They wait on disk, since the last may change a column's type."""
     with _writing(), tempfile.TemporaryDirectory(prefix="termsift-") as folder:
         pieces: list[tuple[pl.LazyFrame, list[pl.DataType]]] = []
         seen: dict[str, set[pl.DataType]] = {name: set() for name in empty.columns}
@@ -102,7 +102,7 @@ def _cast(position: int, kind: pl.DataType, common: pl.DataType) -> pl.Expr:
 
 @contextmanager
 def _writing() -> Iterator[None]:
-    """Polars reports a full disk as an error of its own."""
+    """A block in which a full disk is an `OSError`, where Polars raises an error of its own."""
     try:
         yield
     except pl.exceptions.PolarsError as error:

@@ -46,7 +46,7 @@ class File:
 
 
 def open_file(name: str) -> File:
-    """Find the user's file. Standard input and pipes are copied to disk, to be read in several passes."""
+    """The user's file. Standard input and pipes are copied to disk, to be read in several passes."""
     if name == "-":
         if sys.stdin.isatty():
             progress.note("Reading from the keyboard. End with Ctrl-D (on Windows, Ctrl-Z and Enter).")

@@ -57,7 +57,7 @@ class _JudgedRows(NamedTuple):
     source: str
     keys: Array
     tags: list[Tags]
-    numbers: list[int | str]
+    numbers: Array
 
 
 def sheet_order(texts: Sequence[str]) -> Array:
@@ -78,7 +78,7 @@ def find_tag_rows(dataset: Dataset, finished: bool | None, are_verdicts: bool) -
     for at, file in enumerate(files):
         if n_unreached := 0 if finished or are_verdicts else _n_unreached(file, finished is False):
             last_reached[file.source] = int(file.numbers[-n_unreached]) - 1
-            files[at] = file._replace(keys=file.keys[:-n_unreached])
+            files[at] = file._replace(keys=file.keys[:-n_unreached], tags=file.tags[:-n_unreached])
             progress.note(
                 f"Took the last {counted(n_unreached, 'row')} of {file.source} as not yet labelled. "
                 "If they were judged to have no tag, use `finished=True`."
@@ -100,8 +100,8 @@ def _judged_rows(batches: Iterable[Batch]) -> list[_JudgedRows]:
             is_judged = batch.has_text & np.array([label is not None for label in batch.labels])
             keys.append(batch.keys[is_judged])
             tags += list(compress(batch.labels, is_judged))
-            numbers += list(compress(batch.numbers, is_judged))
-        files.append(_JudgedRows(source, np.concatenate(keys), tags, numbers))
+            numbers.append(np.asarray(batch.numbers)[is_judged])
+        files.append(_JudgedRows(source, np.concatenate(keys), tags, np.concatenate(numbers)))
     return files
 
 
@@ -136,22 +136,26 @@ def _unions(
     files: Sequence[_JudgedRows], are_verdicts: bool
 ) -> tuple[dict[int, Tags], dict[str, frozenset[int | str]]]:
     """`TagRows.unions` and `TagRows.spare`."""
-    keys = np.concatenate([np.empty(0, np.uint64), *(file.keys for file in files)])
-    distinct, counts = np.unique(keys, return_counts=True)
-    repeated = distinct[counts > 1]
+    if not files:
+        return {}, {}
+    keys = np.concatenate([file.keys for file in files])
+    hashes = np.concatenate([np.fromiter(map(hash, file.tags), np.int64) for file in files])
+    order = np.argsort(keys)
+    keys, hashes = keys[order], hashes[order]
+    divided = keys[1:][(keys[1:] == keys[:-1]) & (are_verdicts | (hashes[1:] != hashes[:-1]))]
     texts: defaultdict[int, dict[Tags, list[tuple[str, int | str]]]] = defaultdict(dict)
     for file in files:
-        for at in np.flatnonzero(np.isin(file.keys, repeated)).tolist():
-            texts[int(file.keys[at])].setdefault(file.tags[at], []).append((file.source, file.numbers[at]))
+        for at in np.flatnonzero(np.isin(file.keys, divided)).tolist():
+            place = file.source, file.numbers[at].item()
+            texts[int(file.keys[at])].setdefault(file.tags[at], []).append(place)
 
     unions: dict[int, Tags] = {}
     spare: defaultdict[str, set[int | str]] = defaultdict(set)
     for key, rows in texts.items():
-        if len(rows) > 1 or are_verdicts:
-            unions[key] = tuple(sorted(set().union(*rows)))
-            # A text that was sent twice has two rows for each tag, and stays two.
-            n_copies = min((len(rows[tags]) for tags in rows if tags), default=1)
-            places = [place for tags in sorted(rows, reverse=True) for place in rows[tags]]
-            for source, number in places[n_copies:]:
-                spare[source].add(number)
+        unions[key] = tuple(sorted(set().union(*rows)))
+        # A text that was sent twice has two rows for each tag, and stays two.
+        n_copies = min((len(rows[tags]) for tags in rows if tags), default=1)
+        places = [place for tags in sorted(rows, reverse=True) for place in rows[tags]]
+        for source, number in places[n_copies:]:
+            spare[source].add(number)
     return unions, {source: frozenset(numbers) for source, numbers in spare.items()}

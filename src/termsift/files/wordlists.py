@@ -41,7 +41,7 @@ def read_text(path: str) -> str:
 
 
 def read_words(path: str) -> list[str]:
-    """One word or term to a line. Every line that is not blank counts, since "#" and "," can be terms."""
+    """The words or terms of a file, one to a line. Any line counts, since "#" and "," can be terms."""
     return list(filter(None, map(str.strip, read_text(path).splitlines())))
 
 
