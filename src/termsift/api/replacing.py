@@ -34,7 +34,7 @@ def check_untouched(output: str, is_ours: Callable[[Table], bool]) -> None:
 def check_earlier_result(output: str, own: Collection[str]) -> None:
     """Refuse to replace a table unless it is an earlier result of this kind, with no labels added.
 
-    `own` are the result's columns, which vary a little with its options. Those of its input stand before them.
+    `own` are the result's columns, which vary a little with its options. Its input's come before them.
     """
 
     def is_ours(table: Table) -> bool:
