@@ -236,3 +236,13 @@ def test_an_empty_label_column_is_the_one_to_fill(cli, write_csv, english):
         "adapt", source, target, "--labels", "sheet.csv", "--map", "0=bad,1=good", "-o", "new.json", "--json"
     )
     assert mapped.json["new_classes"] == []
+
+
+def test_exclude_reads_tags_in_columns_as_far_as_they_are_filled(cli, write_csv, english):
+    texts = english[0][:10]
+    write_csv("texts.csv", [(text,) for text in texts], ("text",))
+    marks = [(1, 0), (0, 1), (1, 1), *[("", "")] * 7]
+    rows = [(text, *mark) for text, mark in zip(texts, marks, strict=True)]
+    write_csv("done.csv", rows, ("text", "late", "rude"))
+    assert cli("suggest", "texts.csv", "--exclude", "done.csv", "-o", "next.csv").status == 0
+    assert {row[0] for row in read_rows("next.csv")[1:]} == set(texts[3:])

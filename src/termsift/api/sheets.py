@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -68,9 +69,14 @@ def _text_of(row: dict[str, Any], dataset: Dataset) -> str:
 
 def labelled_texts(table: Table, target: Dataset) -> list[str]:
     """The texts of a sheet that have a label, or all of them if none has."""
-    sheet = _open(table, target, "optional", whole_labels=True)
-    answers = [answer.text for answer in read_answers(sheet)]
-    return answers or [text for batch in sheet.batches() for text in batch.texts]
+    with suppress(TermsiftError):
+        if answers := read_answers(_open(table, target, "optional", whole_labels=True)):
+            return [answer.text for answer in answers]
+    # Labels may also be tags in several columns. The rows after the last tag have not been reached.
+    finished = bool(table.source.finished)
+    sheet = _open(table, target, "optional", tags=True, finished=finished, tag_separator="")
+    rows = [row for batch in sheet.batches() for row in zip(batch.texts, batch.labels, strict=True)]
+    return [text for text, tags in rows if tags is not None] or [text for text, _ in rows]
 
 
 def open_filled_sheet(table: Table, target: Dataset) -> Dataset:
