@@ -43,6 +43,11 @@ def test_spellings_merge_under_the_commonest(notes):
     assert "'Positive' as 'positive'" in notes[0]
 
 
+def test_a_full_stop_makes_no_class_of_its_own(notes):
+    merged = merge_spellings({"good": 2, "good.": 1, "好评": 2, "好评。": 1})
+    assert list(merged.values()) == ["good", "good", "好评", "好评"]
+
+
 def test_ties_do_not_depend_on_order():
     orders = permutations(["good", "Good", "GOOD"])
     assert {merge_spellings(dict.fromkeys(order, 1))["good"] for order in orders} == {"GOOD"}

@@ -20,6 +20,7 @@ UNLABELLED = -1
 _WHOLE_NUMBER = re.compile(r"\s*(-?(?:0|[1-9][0-9]*))\.0+\s*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _GUARD = re.compile(r"^'(?=[-=+@])")  # what we put before a cell that looks like a formula
+_FULL_STOP = re.compile(r"(?<=[^\W\d])[.。]$")
 _NOTED_CLASSES = 5
 _STAND_INS = (
     "unsup",
@@ -36,13 +37,13 @@ _STAND_INS = (
 
 
 def label_key(label: str) -> str:
-    """The key under which spellings merge: letter case, width and spacing do not count.
+    """The key under which spellings merge: letter case, width, spacing and a full stop do not count.
 
-    >>> label_key(" Ｐositive"), label_key("007"), label_key("7.0")
+    >>> label_key(" Ｐositive."), label_key("007"), label_key("7.0")
     ('positive', '007', '7')
     """
     folded = unicodedata.normalize("NFKC", label.translate(_INVISIBLE)).casefold()
-    return whole_number(_GUARD.sub("", " ".join(folded.split())))
+    return whole_number(_FULL_STOP.sub("", _GUARD.sub("", " ".join(folded.split()))))
 
 
 def whole_number(label: str) -> str:
@@ -68,7 +69,7 @@ def name_classes(counts: Mapping[Any, int], merge: bool) -> dict[Any, Label]:
     merged = {spelling: names[label_key(spelling)] for spelling in spellings}
 
     if pairs := [(spelling, name) for spelling, name in sorted(merged.items()) if spelling != name]:
-        alike = "Labels that differ only in case, width or spacing are"
+        alike = "Labels that differ only in case, width, spacing or a full stop are"
         listed = first_few(
             [f"{one!r} {'as' if merge else 'and'} {other!r}" for one, other in pairs], _NOTED_CLASSES
         )
