@@ -76,7 +76,7 @@ def deciding_terms(model: Model, text: str, towards: int, against: int | None) -
 
 
 def explained(text: str, parts: Sequence[Contribution], size: int) -> Excerpt:
-    """Punctuation is marked only once, or commas would drown the words."""
+    """An excerpt with these terms marked. Punctuation is marked only once, or commas would drown words."""
     marks = [
         (*span, part.contribution)
         for part in parts
@@ -104,10 +104,6 @@ class Use(NamedTuple):
     misfit: int  # 0 is best; it grows with an awkward length, and most with another class than the term's
     text: str
     label: str | None
-
-    @property
-    def is_of_own_class(self) -> bool:
-        return self.misfit < _OTHER_CLASS
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,6 @@ _CANDIDATES_PER_ROW = 10
 _MIN_CANDIDATES = 600
 _TINY_CLASS = 10
 _QUOTE_BYTES = 72
-_QUOTED_VARIANTS = 3
 _COLUMNS = ("class", "term", "score", "texts", "rate", "other_texts", "other_rate", "variants", "quote")
 
 
@@ -148,9 +146,8 @@ def list_class_terms(
     classes = [
         ClassTerms(label, round(sizes[k]), [], {}, n_rows[k] == top) for k, label in enumerate(corpus.classes)
     ]
-    for (k, (head, *rest)), quote in zip(
-        listed, _quotes(dataset, corpus.classes, listed, settings), strict=True
-    ):
+    quotes = _quotes(dataset, corpus.classes, [(k, row[0].term) for k, row in listed], settings)
+    for (k, (head, *rest)), quote in zip(listed, quotes, strict=True):
         variants = [one.term for one in rest]
         counts = TermRates.of(head.texts, head.other_texts, sizes[k], tally.n_documents)
         classes[k].terms.append(TermRow(head.term, variants, head.score, counts, quote, {}))
@@ -160,27 +157,19 @@ def list_class_terms(
 
 
 def _quotes(
-    dataset: Dataset, classes: list[Label], listed: list[tuple[int, list[RankedTerm]]], settings: Settings
+    dataset: Dataset, classes: list[Label], listed: list[tuple[int, str]], settings: Settings
 ) -> list[Excerpt]:
-    """A quote for each row, if possible of a longer variant, which shows the term in its usual sense."""
-    forms = [
-        [head.term, *[one.term for one in rest if head.term in one.term][:_QUOTED_VARIANTS]]
-        for _, (head, *rest) in listed
-    ]
-    position = {term: at for at, term in enumerate(dict.fromkeys(chain.from_iterable(forms)))}
-    wanted = [(position[term], k) for (k, _), terms in zip(listed, forms, strict=True) for term in terms]
-    matcher = Matcher(list(position), settings.rules)
+    """A quote for each pair of a class and a term."""
+    matcher, position = _matcher_of(listed, settings)
+    wanted = [(term, k) for term, (k, _) in zip(position, listed, strict=True)]
     found = find_uses(dataset, matcher, classes, wanted, 1, settings.n_jobs).examples.groups()
+    return quote_uses(matcher, [(term, found[at][0].text) for at, term in enumerate(position)], _QUOTE_BYTES)
 
-    best, numbers = [], iter(range(len(wanted)))
-    for terms in forms:
-        own = list(islice(numbers, len(terms)))
-        at = min(
-            (at for at in own if at in found),
-            key=lambda at: (not found[at][0].is_of_own_class, at == own[0], found[at][0]),
-        )
-        best.append((wanted[at][0], found[at][0].text))
-    return quote_uses(matcher, best, _QUOTE_BYTES)
+
+def _matcher_of(listed: list[tuple[int, str]], settings: Settings) -> tuple[Matcher, list[int]]:
+    """A matcher of the terms, and the position of each in it. One that several classes list is there once."""
+    terms, position = np.unique(np.array([term for _, term in listed], object), return_inverse=True)
+    return Matcher(terms.tolist(), settings.rules), position.tolist()
 
 
 def _add_split(
@@ -222,9 +211,7 @@ def _count_groups(
 
     They are of all, of each class, of those with each listed term in its class, and with it in any class.
     """
-    # A term may be listed in several classes, and is matched once.
-    terms, position = np.unique(np.array([term for _, term in listed], object), return_inverse=True)
-    matcher, owners = Matcher(terms.tolist(), settings.rules), [k for k, _ in listed]
+    (matcher, position), owners = _matcher_of(listed, settings), [k for k, _ in listed]
     total = np.zeros((len(grouping.names), 1 + members.shape[1] + 2 * len(listed)), int)
     for batch in batches:
         y = classes_of(batch, class_of)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
@@ -101,13 +100,13 @@ def find_themes(
         )
     counts = counts[placed]
     n_themes = n_themes or min(round(np.sqrt(len(placed)) / 2.5), _MOST_THEMES)
-    clusters, typicality = _clusters(counts, max(n_themes, 1), settings.random_state)
+    clusters, distances = _clusters(counts, max(n_themes, 1), settings.random_state)
     tally = Tally.count(counts, clusters, clusters.max() + 1, np.ones(len(placed)))
     themes = []
     for k in np.argsort(-tally.class_sizes, kind="stable").tolist():
         own, leading = np.flatnonzero(clusters == k), _leading_terms(tally, k, terms)
         if leading:
-            typical = placed[own[np.argsort(-typicality[own], kind="stable")]]
+            typical = placed[own[np.argsort(distances[own], kind="stable")]]
             quotes = _quotes(Matcher(leading, settings.rules), [texts[at] for at in typical[:_CANDIDATES]])
             themes.append(Theme(leading, len(own), len(own) / len(texts), quotes, sample.split(placed[own])))
     return Themes(len(texts), themes, sample.split(np.arange(len(texts))))
@@ -131,7 +130,7 @@ def _telling_terms(texts: list[str], settings: Settings) -> tuple[Matrix, list[s
 
 
 def _clusters(counts: Matrix, n: int, seed: int) -> tuple[Array, Array]:
-    """Each text's cluster, and its cosine with that cluster's centre.
+    """Each text's cluster, and its distance from that cluster's centre.
 
     The vectors are reduced first, which brings texts together that use different words for one thing.
     """
@@ -139,10 +138,8 @@ def _clusters(counts: Matrix, n: int, seed: int) -> tuple[Array, Array]:
     left, sizes, _ = randomized_svd(vectors, _DIMENSIONS_PER_THEME * n, random_state=seed)
     reduced = normalize(left * sizes)
     n = min(n, len(np.unique(reduced.round(3), axis=0)))
-    clusters = KMeans(n, n_init=3, random_state=seed).fit_predict(reduced)
-    centres = normalize(sparse.identity(n, np.float32, "csr")[clusters].T @ vectors).toarray()
-    rows, columns = vectors.nonzero()
-    return clusters, np.bincount(rows, vectors.data * centres[clusters[rows], columns])
+    distances = KMeans(n, n_init=3, random_state=seed).fit_transform(reduced)
+    return distances.argmin(axis=1), distances.min(axis=1)
 
 
 def _leading_terms(tally: Tally, k: int, terms: list[str]) -> list[str]:
@@ -156,7 +153,7 @@ def _leading_terms(tally: Tally, k: int, terms: list[str]) -> list[str]:
 
 
 def _quotes(matcher: Matcher, texts: list[str]) -> list[Excerpt]:
-    """From texts that hold the theme's terms, each with another set of those if possible."""
+    """A few excerpts, from texts that hold the theme's terms, each with another set if possible."""
     counts = matcher.count(texts)[0]
     first: dict[tuple[int, ...], str] = {}
     for at in np.flatnonzero(counts.getnnz(axis=1)).tolist():
