@@ -186,7 +186,7 @@ def test_a_model_is_told_from_a_table_by_its_content(cli, model_file, english):
     [
         (["a.csv", "--score", "reduct"], "Choose from: document_frequency"),
         (["a.csv", "--by", "month"], "product"),
-        (["a.csv", "--by", "text"], "over 50 different values"),
+        (["a.csv", "--text", "text", "--by", "text"], "over 50 different values"),
         (["a.csv", "-o", "a.csv"], "would replace"),
         (["a.csv", "-o", "terms.doc"], "Cannot tell which format"),
         (["model.json", "--by", "product"], "is a model"),
