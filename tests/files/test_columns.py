@@ -151,6 +151,7 @@ def test_words_above_a_column_of_numbers_are_no_data(save, pairs):
     assert [label for _, label in pairs(save(content))] == ["good", "bad", "good"]
 
 
-def test_a_short_first_row_is_data(save, pairs):
-    rows = [("Date", "good"), ("Fine", "good"), ("Awful", "bad")]
+@pytest.mark.parametrize("first", [[("Date", "good")], [("one", "class0")]])
+def test_a_short_first_row_is_data(save, pairs, first):
+    rows = [*first, ("Fine", "good"), ("Awful", "bad"), ("Nice", "good")]
     assert pairs(save("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))) == rows

@@ -87,6 +87,8 @@ class Dataset(ABC):
     is_in_memory = False
     # Whether a row's label is a sorted tuple of any number of tags.
     has_tags = False
+    # Whether its rows without a label are there to be learnt from, as those of a store are.
+    holds_pool = False
     # The columns and the map that the user chose, which a model of these rows remembers.
     reading: Mapping[str, Any] = MappingProxyType({})
 

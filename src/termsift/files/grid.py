@@ -34,10 +34,10 @@ _CODE = re.compile(r"https?://\S+|[\w.+-]+@[\w.-]+|(?=\D*\d)[\w.:/#-]+", re.ASCI
 # What Qualtrics and SurveyMonkey write below the names of the columns.
 _SURVEY_HEADING = re.compile(r'\{"ImportId":|Open-Ended Response$')
 _COLUMN_KIND = re.compile(
-    r"(?:str(?:ing)?|text|(?:n?var)?char|object|(?:big|u)?int(?:eger)?|float|double|real|num(?:ber|eric)?"
+    r"(?:str(?:ing)?|text|(?:n?var)?char|object|(?:big|u)?int(?:eger|\d+)?|float\d*|double|real|num(?:ber|eric)?"
     r"|decimal|bool(?:ean)?|date(?:time)?|time(?:stamp)?|categor(?:y|ical)|factor|enum|nominal|discrete"
     r"|continuous|meta|class|target|label|feature|input|output|ignore|weight|id|required|optional|chr|fct|dbl"
-    r"|[cdimstw]|字符串?|文本|整数|数[值字]|日期|类别|枚举|必填|选填)[型\d]*(?:\(.*\))?|:?-{3,}:?",
+    r"|[cdimstw]|字符串?|文本|整数|数[值字]|日期|类别|枚举|必填|选填)型?(?:\(.*\))?|:?-{3,}:?",
     re.IGNORECASE,
 )
 _MOST_KIND_ROWS = 3
@@ -167,18 +167,24 @@ def _further_header_rows(header: Sequence[str], below: Grid) -> int:
 def _kind_rows(below: Grid) -> int:
     """How many of the first rows give each column's type or role."""
     most = min(_MOST_KIND_ROWS, max(len(below) - 2, 0))
-    return next((at for at in range(most) if not _gives_kinds(below[at], below[most:])), most)
+    for at in range(most):
+        if not _gives_kinds(below[at], below[at + 1 :], below[most:]):
+            return at
+    return most
 
 
-def _gives_kinds(row: Sequence[str], data: Grid) -> bool:
-    """Whether a row is of short words that the data lacks: names of types, or any words above numbers."""
-    filled = [(cell.strip(), _column(data, column)) for column, cell in enumerate(row) if cell.strip()]
-    if len(row) < 2 or not all(could_be_name(cell) and cell not in cells for cell, cells in filled):
+def _gives_kinds(row: Sequence[str], later: Grid, data: Grid) -> bool:
+    """Whether a row is of short words that no later row has: names of types, or any words above numbers."""
+    filled = {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}
+    is_new = all(
+        could_be_name(cell) and cell not in _column(later, column) for column, cell in filled.items()
+    )
+    if len(row) < 2 or not is_new:
         return False
-    if 2 * sum(bool(_COLUMN_KIND.fullmatch(cell.strip("<>"))) for cell, _ in filled) >= len(filled):
+    if 2 * sum(bool(_COLUMN_KIND.fullmatch(cell.strip("<>"))) for cell in filled.values()) >= len(filled):
         return True
-    are_words = len(filled) > 2 and all(kind_of(cell) == "words" for cell, _ in filled)
-    return are_words and any(set(map(kind_of, cells)) in ({"number"}, {"date"}) for _, cells in filled)
+    are_words = len(filled) > 2 and all(kind_of(cell) == "words" for cell in filled.values())
+    return are_words and any(set(map(kind_of, _column(data, at))) in ({"number"}, {"date"}) for at in filled)
 
 
 def grid_of(rows: Sequence[Row]) -> Grid:

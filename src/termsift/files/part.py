@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 INPUT_FORMATS = ("csv", "tsv", "xlsx", "xls", "jsonl", "json", "parquet", "fasttext", "lines")
 LabelNeed = Literal["required", "optional", "ignored"]
-Labels = LabelNeed
 Row = tuple[int, Sequence[Any]]
 """A row's number, as the user's spreadsheet or editor counts it, and its cells."""
 HEAD_ROWS = 1_000
