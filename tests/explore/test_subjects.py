@@ -131,3 +131,9 @@ def test_a_chinese_word_that_takes_very_is_no_noun():
 def test_a_chinese_verb_that_is_judged_is_a_noun():
     clauses = ["包装很差", "包装太简陋", "包装不错", "显得很旧", "显得很小", "显得太暗"]
     assert nouns_in(clauses) == [{"包装"}] * 3 + [set()] * 3
+
+
+def test_nouns_stay_with_their_clause_among_other_scripts():
+    clauses = ["", "12", "!", "空调 wifi", "", "ok\n\ud800", "👎早餐"]
+    assert nouns_in(clauses) == [set()] * 3 + [{"空调", "wifi"}, set(), set(), {"早餐"}]
+    assert nouns_in([]) == []

@@ -208,10 +208,9 @@ def _chinese_words(lines: str, dictionary: tuple[str, ...]) -> tuple[list[_Uses]
     """The uses of nouns, those of remarks, and the proper names, in a text with a clause on each line."""
     if not lines:
         return [], [], set()
-    tagged = tagged_words(lines, dictionary)
-    number = {pair: at for at, pair in enumerate(dict.fromkeys(tagged))}
-    words, tags = [word for word, _ in number], [tag for _, tag in number]
-    tokens = np.fromiter(map(number.__getitem__, tagged), int, len(tagged))
+    running, tag_of = tagged_words(lines, dictionary)
+    words, tags, number = list(tag_of), list(tag_of.values()), {word: at for at, word in enumerate(tag_of)}
+    tokens = np.fromiter(map(number.__getitem__, running), int, len(running))
     clause = np.cumsum(np.array([word == "\n" for word in words])[tokens])
     is_noun, is_adjective = _chinese_nouns(words, tags, tokens, set(dictionary))
     remarks = [

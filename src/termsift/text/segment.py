@@ -32,9 +32,16 @@ def word_lengths(text: str, dictionary: tuple[str, ...] | None = None) -> Iterat
     return map(len, (_any_segmenter() if dictionary is None else _pinned_segmenter(dictionary)).cut(text))
 
 
-def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> list[tuple[str, str]]:
-    """Each word of a normalised text, with the segmenter's tag for its part of speech."""
-    return (_pinned_segmenter(dictionary) if dictionary else _any_segmenter()).tag(text)
+def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> tuple[list[str], dict[str, str]]:
+    """The words of a normalised text, and the tag for the part of speech of each different one.
+
+    Tagging is slow, so each word is tagged once, by itself. One that is cut anew there has an empty tag.
+    """
+    segmenter = _pinned_segmenter(dictionary) if dictionary else _any_segmenter()
+    words = segmenter.cut(text)
+    different = dict.fromkeys(words)
+    tags = dict(segmenter.tag(" ".join(different)))
+    return words, {word: tags.get(word, "") for word in different}
 
 
 def _any_segmenter() -> Any:
