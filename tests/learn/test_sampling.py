@@ -15,6 +15,7 @@ from termsift.learn.corpus import read_corpus
 from termsift.learn.settings import Settings
 from termsift.learn.supervised import fit_model
 from termsift.text.matching import Matcher
+from termsift.text.stream import Stream
 
 
 @pytest.fixture
@@ -78,6 +79,8 @@ def test_a_sorted_file_gives_the_same_model_as_a_shuffled_one(rows, write_csv, c
 
 def test_real_tallies_are_exact(corpora, monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_BYTES", 1_200_000)
+    # The tallies are compared with plain matching, which also finds the words inside links and numbers.
+    monkeypatch.setattr("termsift.text.counting.cut_without_identifiers", Stream.cut)
     data, test, settings = read(corpora, "skew/hotel/train"), read(corpora, "skew/hotel/test"), Settings(1000)
     corpus = corpus_of(corpora / "skew/hotel/train.csv.gz", settings)
     assert len(corpus.y) < 3000

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from termsift.core.arrays import softmax
-from termsift.linear.calibration import Calibration, calibrate, shift_for, temper
+from termsift.linear.calibration import calibrate, shift_for
 from termsift.linear.folds import deal_folds
 from termsift.linear.metrics import macro_f1
 
@@ -24,12 +23,6 @@ def test_the_true_slope_is_found(slope):
 
 def test_useless_scores_never_reverse_the_weights():
     assert calibrate(*draw(-1, 2), np.full(2, 0.5), usual_slope=4).slope > 0
-
-
-def test_tempering_makes_confidence_meet_accuracy():
-    scores, y, weights = draw(2, 5)
-    chances = softmax(temper(Calibration(3.0, np.zeros(5)), scores, y, weights).apply(scores))
-    assert chances.max(axis=1).mean() == pytest.approx((chances.argmax(axis=1) == y).mean(), abs=0.005)
 
 
 @pytest.mark.parametrize(

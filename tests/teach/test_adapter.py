@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import precision_score, recall_score
 from sklearn.model_selection import GridSearchCV
 
 import termsift
@@ -67,10 +68,10 @@ def test_a_skewed_target_in_the_sources_own_words_is_believed(hotels, make_domai
 
 
 def test_texts_alone_never_shrink_a_small_class_past_the_sources_model(hotels, make_domain):
-    texts, _ = make_domain("laptop", {"good": 190, "bad": 10}, seed=1)
+    texts, _ = make_domain("laptop", {"good": 200}, seed=1)
     called = np.mean(TermClassifier().fit(*hotels).predict(texts) == "bad")
     assumed = DomainAdapter().fit(*hotels, X_target=texts).changes_.mix.target["bad"]
-    assert min(called, 0.25) - 1e-4 <= assumed < 0.3
+    assert assumed == pytest.approx(min(called, 0.25), abs=1e-4)
 
 
 def test_repeats_count_towards_the_mix(hotels, laptops):
@@ -288,3 +289,30 @@ def test_minus_one_marks_a_row_with_no_label(hotels, laptops):
 def test_a_question_mark_is_not_a_class(hotels, laptops):
     with pytest.raises(ValueError, match="Leave the label blank"):
         DomainAdapter().fit(*hotels, X_target=laptops[0], y_target=["?", *laptops[1][1:]])
+
+
+@both_methods
+def test_none_of_these_and_overrides_apply(method, hotels, laptops, make_domain):
+    adapter = DomainAdapter(method, other="other", overrides={"on fire": "urgent"})
+    y_target = [*[None] * len(laptops[0]), "other"]
+    adapter.fit(*hotels, X_target=[*laptops[0], "a cake recipe"], y_target=y_target)
+    assert adapter.classes_.tolist() == ["bad", "good"]
+    assert adapter.predict(["the weather in Oslo", "laptopgood1 on fire"]).tolist() == ["other", "urgent"]
+    unseen = make_domain("laptop", {"good": 600, "bad": 400}, seed=2)[0]
+    assert np.mean(adapter.predict(unseen) == "other") == pytest.approx(0.05, abs=0.04)
+
+
+@both_methods
+@pytest.mark.parametrize("goal", ["recall", "precision"])
+def test_a_recall_or_a_precision_moves_the_boundary(goal, method, english, examples):
+    texts, labels = pl.read_csv(examples / "headphones_en.csv").select("text", "label")
+
+    def is_called(level):
+        with pytest.warns(termsift.TermsiftWarning, match=f"measure the {goal} on labelled target texts"):
+            adapter = DomainAdapter(method, **{goal: {"negative": level}}).fit(*english, X_target=texts)
+        return adapter.predict(texts) == "negative"
+
+    measure = {"recall": recall_score, "precision": precision_score}[goal]
+    low, high = (measure(labels == "negative", is_called(level)) for level in (0.4, 0.9))
+    assert low + 0.1 < high
+    assert high > 0.8

@@ -23,9 +23,6 @@ from termsift.text.matching import Matcher
 _SLIGHT = 0.5
 
 
-TermWeight = Leaning
-
-
 @dataclass(frozen=True)
 class TermChange:
     """A term in the source's model and in the adapted one. None is a model that lacks it."""
@@ -55,7 +52,7 @@ class Changes:
 
 
 @dataclass(frozen=True, repr=False)
-class Adaptation(Result, view="adaptation.show_adaptation"):
+class Adaptation(Result, view="adaptation"):
     """A model for a new domain.
 
     Attributes

@@ -41,7 +41,7 @@ class Suspect:
 
 
 @dataclass(frozen=True, repr=False)
-class Audit(TableResult, view="scores.show_audit"):
+class Audit(TableResult, view="audit"):
     """The rows whose labels are least probable. As a table, it has their own columns and then the findings.
 
     Attributes

@@ -14,13 +14,12 @@ from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
 from termsift.learn.training_set import TrainingSet
 from termsift.model.model import Model
-from termsift.teach import reading, teaching
 
 _LEADING_TERMS = 8
 
 
 @dataclass(frozen=True, repr=False)
-class TrainingSummary(Result, view="scores.show_training"):
+class TrainingSummary(Result, view="training"):
     """A model that has just been trained, with its held-out scores.
 
     Attributes
@@ -60,7 +59,7 @@ class TrainingSummary(Result, view="scores.show_training"):
 
 
 @dataclass(frozen=True, repr=False)
-class TeachingSummary(TrainingSummary, view="adaptation.show_teaching"):
+class TeachingSummary(TrainingSummary, view="teaching"):
     """The same, where there was unlabelled text or a teacher to learn from.
 
     Attributes
@@ -90,8 +89,3 @@ def summarise(data: TrainingSet, trained: Trained) -> TrainingSummary:
     return summary(
         model, Performance.held_out(model), data.dataset, data.corpus, data.settings, trained.nested
     )
-
-
-def train_model(dataset: Dataset, settings: Settings) -> TrainingSummary:
-    data = reading.read_training_set(dataset, settings)
-    return summarise(data, teaching.train_model(data))

@@ -86,6 +86,18 @@ class HeldOut:
     n_terms: Array  # (n_sizes, n_rows): how many different terms each row holds
 
     @staticmethod
+    def joined(parts: Sequence["HeldOut"]) -> "HeldOut":
+        rows, *others = zip(
+            *((one.rows, one.scores, one.bias_shares, one.n_terms) for one in parts), strict=True
+        )
+        return HeldOut(np.concatenate(rows), *(np.concatenate(pieces, axis=1) for pieces in others))
+
+    def take(self, is_kept: Array) -> "HeldOut":
+        """The rows in this mask over `rows`."""
+        parts = self.scores, self.bias_shares, self.n_terms
+        return HeldOut(self.rows[is_kept], *(part[:, is_kept] for part in parts))
+
+    @staticmethod
     def of(model: Model, corpus: Corpus, rows: Array) -> "HeldOut":
         """The rows at these positions, scored by one uncalibrated model."""
         scored = model.score_texts([corpus.sample.texts[row] for row in rows.tolist()])
@@ -148,16 +160,8 @@ class CrossValidation:
             )
         if parts == [(parts[0][0], fold) for fold in sorted(parts[0][0])]:
             return self._results[parts[0][0]]
-        pieces = [
-            (self._results[hidden], self.plan.folds[self._results[hidden].rows] == fold)
-            for hidden, fold in parts
-        ]
-        return HeldOut(
-            np.concatenate([result.rows[inside] for result, inside in pieces]),
-            np.concatenate([result.scores[:, inside] for result, inside in pieces], axis=1),
-            np.concatenate([result.bias_shares[:, inside] for result, inside in pieces], axis=1),
-            np.concatenate([result.n_terms[:, inside] for result, inside in pieces], axis=1),
-        )
+        results = [(self._results[hidden], fold) for hidden, fold in parts]
+        return HeldOut.joined([one.take(self.plan.folds[one.rows] == fold) for one, fold in results])
 
     def _keep(self, hidden: Hidden, result: HeldOut) -> None:
         if self.corpus.unknown is not None:

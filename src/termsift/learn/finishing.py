@@ -12,7 +12,7 @@ from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.learn.corpus import Corpus
-from termsift.learn.cross_validation import CrossValidation, FoldPlan
+from termsift.learn.cross_validation import CrossValidation, FoldPlan, HeldOut
 from termsift.learn.forms import find_forms
 from termsift.learn.model_choice import Choice, choose_model
 from termsift.learn.nested_score import NestedScore, score_nested
@@ -34,6 +34,7 @@ class OutOfReachError(TermsiftError):
 @dataclass(frozen=True)
 class Trained:
     model: Model
+    held_out: HeldOut  # the rows that it was calibrated on: see `Choice.applied`
     nested: NestedScore | None  # where the settings ask for one and the texts are not all the same
 
 
@@ -49,22 +50,21 @@ def train_by(trials: CrossValidation, deciding: FoldPlan, choose: bool, assess: 
     held_out = trials.gather(deciding.parts())
     choice = choose_model(corpus, settings, held_out, corpus.everything, choose)
     confidence = choice.scored(held_out, corpus.vocabulary.found.lengths).confidence
-    rows = held_out.rows
-    del held_out
+    held_out = choice.applied(held_out)
     nested = score_nested(trials, choose) if assess and trials.plan.trials and not choice.shortfall else None
     trials.forget()
 
     progress.advance("Fitting", 0)
-    model, scope = finish(*trials.draft(choice.step), settings, choice, rows, confidence)
+    model, scope = finish(*trials.draft(choice.step), settings, choice, held_out.rows, confidence)
     model = model.recording(
         texts=round(corpus.n_texts),
         texts_fitted=round(corpus.repeats.sum()),
         settings=settings.record(),
         sketch=sketch_of(corpus.rows.keys),
     )
-    if nested is None:
-        return Trained(model, None)
-    return _with_scores(model, corpus, trials.plan, nested, scope, choice.step)
+    if nested:
+        model, nested = _with_scores(model, corpus, trials.plan, nested, scope, choice.step)
+    return Trained(model, held_out, nested)
 
 
 def finish(
@@ -96,7 +96,7 @@ def finish(
 
 def _with_scores(
     model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None, step: int
-) -> Trained:
+) -> tuple[Model, NestedScore]:
     """The model with a record of its held-out predictions, once "none of these" and overrides have spoken.
 
     `step` is the model's place among the sizes that were scored. A fold may have chosen another.
@@ -132,6 +132,6 @@ def _with_scores(
             known[:, :n_classes] = ~corpus.unknown[nested.rows]
         counts = Confusion.of(truth, predicted, weights, known).tag_counts()
         facts["tag_confusion"] = list(map(tuple, counts.round(3).tolist()))
-        return Trained(model.recording(**facts), replace(nested, predicted=predicted[:, :n_classes]))
+        return model.recording(**facts), replace(nested, predicted=predicted[:, :n_classes])
     facts["confusion"] = Confusion.of(truth, predicted, weights).cells()
-    return Trained(model.recording(**facts), replace(nested, predicted=predicted[:n_rows]))
+    return model.recording(**facts), replace(nested, predicted=predicted[:n_rows])

@@ -8,7 +8,7 @@ from termsift.core.arrays import Array, sigmoid
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, HeldOut
 from termsift.learn.settings import Settings
-from termsift.linear.calibration import Calibration, calibrate, calibrate_tags, shift_for, temper
+from termsift.linear.calibration import Calibration, calibrate, calibrate_tags, shift_for
 from termsift.linear.learners import LEARNERS
 from termsift.linear.metrics import f1_gaps, macro_f1
 from termsift.model.answer_rule import AnswerRule
@@ -50,6 +50,13 @@ class Choice:
         scores = self.scores(held_out, self.step)
         calls = self.rule(self.step).calls(scores)
         return Scored(scores, held_out.n_terms[self.step], lengths[held_out.rows], calls)
+
+    def applied(self, held_out: HeldOut) -> HeldOut:
+        """The rows at the chosen size alone, with the calibration folded in as a finished model has it."""
+        calibration, step = self.calibrations[self.step], slice(self.step, self.step + 1)
+        shares, offsets = held_out.bias_shares[step], calibration.offsets.astype(np.float32)
+        scores = held_out.scores[step] * np.float32(calibration.slope) + shares[..., None] * offsets
+        return HeldOut(held_out.rows, scores, shares, held_out.n_terms[step])
 
     def reaching(
         self, goal: str, level: float, k: int, held_out: HeldOut, step: int, members: Array, weights: Array
@@ -107,8 +114,6 @@ def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: A
     if choose and len(y) >= MIN_TEXTS:
         calls = [choice.calls(held_out, step) for step in steps]
         chosen = _smallest_as_good(calls, y, weights, allowed=shortfalls == shortfalls.min())
-    if len(y) >= MIN_TEXTS and not settings.goals and corpus.membership is None:
-        calibrations[chosen] = temper(calibrations[chosen], *with_terms(chosen))
     return replace(choice, step=chosen, shortfall=float(shortfalls[chosen]))
 
 

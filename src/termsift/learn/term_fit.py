@@ -225,10 +225,6 @@ def draft_of(corpus: Corpus, settings: Settings, fit: TermFit, rows: Array) -> M
     )
 
 
-def model_of_fit(corpus: Corpus, settings: Settings, fit: TermFit, _: object, priors: Array) -> Model:
-    return draft_of(corpus, settings, fit, corpus.everything).replace(priors=priors).tidied()
-
-
 def is_pruned(corpus: Corpus, settings: Settings) -> bool:
     """Whether weights are pruned. Two classes need one for each term, and published learners keep all."""
     return settings.learner == "svm" and (len(corpus.classes) > 2 or corpus.membership is not None)

@@ -16,8 +16,6 @@ _POWER_PENALTY = 0.03
 # With two classes this is the most by which that may move the log-odds, or the rare class's probability
 # would be stated well above how often it comes true.
 _MOST_SHIFT = 0.42
-# The move would overstate the rare class most where it is likely. So such a move softens all odds by this.
-_SOFTENING = 0.12
 _SMALLEST_SLOPE = 0.01
 # With no more rows than the first, scores are centred. With fewer than the second, nothing else is fitted.
 _FEW_ROWS, _LEAST_ROWS = 500, 20
@@ -44,7 +42,7 @@ class Calibration:
 
 
 def calibrate(scores: Array, y: Array, weights: Array, priors: Array, usual_slope: float) -> Calibration:
-    """Fit a slope for the scores and one for the log priors, then favour the rare classes a little.
+    """A calibration with one slope for the scores and one for the log priors, that favours rare classes.
 
     Two parameters serve any number of classes, and a few rows cannot pull them far from their usual values.
     `scores` has shape (n_rows, n_classes).
@@ -82,8 +80,7 @@ def _fit_slopes(scores: Array, y: Array, weights: Array, priors: Array, usual_sl
         at, loss, step = (trial, trial_loss, trial_step) if trial_loss < loss else (at, loss, step / 2)
     fitted = Calibration(float(at[0]), at[1] * log_priors)
     moves = _best_prior_power(fitted.apply(scores), y, weights, log_priors) * log_priors
-    factor = 1 - _SOFTENING * min(float(np.ptp(moves)) / _MOST_SHIFT, 1) if len(priors) == 2 else 1
-    return Calibration(factor * fitted.slope, factor * (fitted.offsets - moves))
+    return replace(fitted, offsets=fitted.offsets - moves)
 
 
 def _best_prior_power(log_odds: Array, y: Array, weights: Array, log_priors: Array) -> float:
@@ -97,7 +94,7 @@ def _best_prior_power(log_odds: Array, y: Array, weights: Array, log_priors: Arr
 
 
 def calibrate_tags(scores: Array, y: Array, weights: Array, usual_slope: float) -> Calibration:
-    """Fit one slope, and an offset and a threshold for each tag. `y` has shape (n_rows, n_tags)."""
+    """One slope, and an offset and a threshold for each tag. `y` has shape (n_rows, n_tags)."""
     n_tags = y.shape[1]
     slope, offsets, weights = (
         usual_slope,
@@ -130,9 +127,9 @@ def calibrate_tags(scores: Array, y: Array, weights: Array, usual_slope: float) 
 
 
 def _thresholds(chances: Array, y: Array, weights: Array) -> Array:
-    """With true probabilities, F1 is best at a threshold of half that F1 (Lipton and others 2014).
+    """Each tag's threshold, shape (n_tags,): half its F1, times one factor that is searched for.
 
-    That is far steadier than a search for each tag, which leaves one factor for all of them to search for.
+    With true probabilities that is best (Lipton and others 2014), and it is steadier than a search for each.
     """
     # No threshold is ever this low, so only the cells that are likelier or true need a look.
     rows, tags = np.nonzero((chances > _LOWEST_THRESHOLD) | y)
@@ -153,30 +150,6 @@ def _thresholds(chances: Array, y: Array, weights: Array) -> Array:
     options = [(halves * factor).clip(_LOWEST_THRESHOLD, 0.9) for factor in _THRESHOLD_FACTORS]
     merits = [own.mean() + overall for own, overall in map(f1_scores, options)]
     return options[1 + int(np.convolve(merits, np.ones(3), "valid").argmax())]
-
-
-def temper(calibration: Calibration, scores: Array, y: Array, weights: Array) -> Calibration:
-    """Scale all log-odds so that the mean confidence is the accuracy. No prediction changes.
-
-    With many classes the log loss is ruled by the long tail of unlikely ones, and leaves the top one off.
-    """
-    if len(calibration.offsets) == 2 or not len(y):
-        return calibration
-    log_odds = calibration.apply(scores)
-    behind = log_odds - log_odds.max(axis=1, keepdims=True)
-
-    def confidence(factor: float) -> float:
-        return np.average(1 / np.exp(behind * np.float32(factor)).sum(axis=1), weights=weights)
-
-    credibility = len(y) / (len(y) + 50)
-    target = credibility * np.average(behind.argmax(axis=1) == y, weights=weights) + (
-        1 - credibility
-    ) * confidence(1)
-    low, high = 0.5, 2.0
-    for _ in range(7):
-        middle = (low + high) / 2
-        low, high = (middle, high) if confidence(middle) < target else (low, middle)
-    return Calibration(calibration.slope * (low + high) / 2, calibration.offsets * (low + high) / 2)
 
 
 def shift_for(goal: str, level: float, margins: Array, members: Array, weights: Array) -> tuple[float, float]:

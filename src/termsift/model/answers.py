@@ -73,7 +73,7 @@ def term_rates(n_terms: Array, lengths: Array) -> Array:
     return n_terms / (lengths + 1)
 
 
-class Decisions(TableResult, Mapping[str, Array], view="terms.show_decisions"):
+class Decisions(TableResult, Mapping[str, Array], view="decisions"):
     """The columns that `termsift predict` adds, as a mapping from each one's name to an array."""
 
     def __init__(self, columns: dict[str, Array], n_unmatched: int, n_doubtful: int) -> None:
@@ -124,7 +124,7 @@ class Phrase:
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Result, view="terms.show_explanation"):
+class Explanation(Result, view="explanation"):
     """Why a text got its label.
 
     Attributes

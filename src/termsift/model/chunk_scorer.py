@@ -24,7 +24,7 @@ _NO_ODDS = np.zeros((0, 0))
 Need = Literal["labels", "chance", "scores"]
 
 
-class Answers(NamedTuple):
+class ChunkAnswers(NamedTuple):
     """See `Scored` for the arrays that it shares."""
 
     scores: Array
@@ -38,7 +38,7 @@ class Answers(NamedTuple):
     chance: Array | None = None  # each text's largest probability, where it stands in for the scores
 
 
-def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]) -> Answers:
+def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]) -> ChunkAnswers:
     """The plain scorer's answers as arrays."""
     if model["cutoffs"] is None:
         predicted = np.array([answer.labels[0] for answer in answers], int)
@@ -55,7 +55,7 @@ def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]
         return terms, amounts
 
     winners = [next(iter(answer.overrides), NO_OVERRIDE) for answer in answers]
-    return Answers(
+    return ChunkAnswers(
         np.array([answer.scores for answer in answers]).reshape(-1, len(scorer.classes)),
         np.array([len(answer.reading.terms) for answer in answers], int),
         np.array([len(answer.reading.units) for answer in answers], int),
@@ -108,7 +108,7 @@ class ChunkScorer:
         found = self._valued(self._trie.match(self._trie.number(texts)))
         return self._kernels.score(*found, *self._intercepts, *_NONE_TURNED_AWAY, _NO_ODDS, True)[0]
 
-    def answers(self, texts: Sequence[str], need: Need) -> Answers:
+    def answers(self, texts: Sequence[str], need: Need) -> ChunkAnswers:
         """Scores that are not needed may have no rows."""
         kernels, numbered, cutoffs = self._kernels, self._trie.number(texts), self._cutoffs
         found = self._valued(self._trie.match(numbered))
@@ -138,7 +138,7 @@ class ChunkScorer:
         def weightiest(n: int) -> tuple[Array, Array]:
             return kernels.weightiest(*found, self._n_own, self._rivals(scores), n)
 
-        return Answers(
+        return ChunkAnswers(
             scores, n_terms, found[3], predicted, winners, familiar, weightiest, chance if len(odds) else None
         )
 

@@ -26,7 +26,7 @@ from termsift.model.answers import (
     Scored,
     confidence_of,
 )
-from termsift.model.chunk_scorer import Answers, ChunkScorer, Need, gathered, ranked
+from termsift.model.chunk_scorer import ChunkAnswers, ChunkScorer, Need, gathered, ranked
 from termsift.model.file import read_model, write_model
 from termsift.model.frozen import FrozenList, frozen
 from termsift.model.out_of_scope import OutOfScope
@@ -263,9 +263,11 @@ class Model:
 
         The last two have shapes (n_terms, n_classes) and (n_classes,), and add up to the text's scores.
         """
-        reading = self._scorer.read(text)
-        terms, counts = np.array(list(reading.terms), int), np.array(list(map(len, reading.terms.values())))
-        values = self.weighting.of_counts(counts) * self.weighting.of_lengths(np.array([len(reading.units)]))
+        (found,) = self.matcher.map(lambda matches, *_: matches, [text], n_jobs=None)
+        terms, values = (
+            found.terms,
+            self.weighting.of_counts(found.counts) * self.weighting.of_lengths(found.lengths),
+        )
         start = self.intercepts[min(len(terms), len(self.intercepts) - 1)]
         return [self.terms_[at] for at in terms], values[:, None] * self.sparse_weights.rows(terms), start
 
@@ -467,12 +469,12 @@ class Model:
                 parts += map_threads(partial(work, compiled), pieces, self.n_jobs)
         return parts
 
-    def _answer(self, compiled: bool, texts: Sequence[str], need: Need = "scores") -> Answers:
+    def _answer(self, compiled: bool, texts: Sequence[str], need: Need = "scores") -> ChunkAnswers:
         if compiled:
             return self._chunk_scorer.answers(texts, need)
         return gathered(list(map(self._scorer.answer, texts)), self._scorer, self._description)
 
-    def _scored(self, answers: Answers) -> Scored:
+    def _scored(self, answers: ChunkAnswers) -> Scored:
         overrides = None if answers.winners is None else self._listed[answers.winners]
         if answers.familiar is None:
             return Scored(*answers[:4], overrides)
@@ -481,7 +483,7 @@ class Model:
         vars(scored)["probabilities"] = chances
         return scored
 
-    def _decided_by(self, answers: Answers) -> Array:
+    def _decided_by(self, answers: ChunkAnswers) -> Array:
         names = np.full(len(answers.predicted), "terms", object)
         if self.other:
             names[answers.predicted == len(self.classes_)] = "none of these"
@@ -490,7 +492,7 @@ class Model:
         return names
 
     def _decide(
-        self, answers: Answers, top: int, explain: bool, least: float, probabilities: bool
+        self, answers: ChunkAnswers, top: int, explain: bool, least: float, probabilities: bool
     ) -> Decisions:
         if (chance := answers.chance) is None:
             scored = self._scored(answers)
@@ -523,7 +525,7 @@ class Model:
             columns["terms"] = self._in_brief(answers, scored)
         return Decisions(columns, int((answers.n_terms == 0).sum()), int(is_doubtful.sum()))
 
-    def _in_brief(self, answers: Answers, scored: Scored) -> Array:
+    def _in_brief(self, answers: ChunkAnswers, scored: Scored) -> Array:
         """For each text, the terms that weigh most with their contributions, or the override that decided."""
         terms, amounts = answers.weightiest(_DECIDING_TERMS)
         is_held = terms >= 0

@@ -19,7 +19,7 @@ from termsift.text.rules import Splitter
 MAX_SPANS = 1000
 
 
-class Reading(NamedTuple):
+class MatchedText(NamedTuple):
     """A text, and the model's patterns in it, each with the units at which its uses start."""
 
     text: str
@@ -31,7 +31,7 @@ class Reading(NamedTuple):
 class Answer(NamedTuple):
     """All that a model makes of one text."""
 
-    reading: Reading
+    reading: MatchedText
     scores: list[float]  # one for each class
     labels: list[int]  # positions among the model's labels: one, or any number of tags
     familiar: float | None  # for "none of these": its familiarity, raised to the rule's power
@@ -77,11 +77,11 @@ class Scorer:
         """
         return self.explanation(self.answer(text), tag)
 
-    def read(self, text: Any) -> Reading:
+    def read(self, text: Any) -> MatchedText:
         units, n_terms = self._splitter.units(text := as_text(text)), len(self._model["terms"])
         found = self._finder.find(units)
         terms = {term: found[term] for term in found if term < n_terms} if self._overrides_of else found
-        return Reading(text, units, terms, found)
+        return MatchedText(text, units, terms, found)
 
     def answer(self, text: Any) -> Answer:
         """The terms speak first, then "none of these", and an override last."""
@@ -143,7 +143,7 @@ class Scorer:
         check_choice("tag", str(tag), names := list(map(str, self.classes)))
         return names.index(str(tag)), None
 
-    def amounts(self, reading: Reading, towards: int, against: int | None) -> list[tuple[int, float]]:
+    def amounts(self, reading: MatchedText, towards: int, against: int | None) -> list[tuple[int, float]]:
         """Each term, and what it adds to the log-odds of one class against another, largest first.
 
         With `against` None it is against the mean of the other classes, or for a tag against its absence.
@@ -160,7 +160,7 @@ class Scorer:
         return sorted(amounts, key=lambda pair: -abs(pair[1]))
 
     def contributions(
-        self, reading: Reading, towards: int, against: int | None, places: Sequence[Sequence[int]]
+        self, reading: MatchedText, towards: int, against: int | None, places: Sequence[Sequence[int]]
     ) -> list[dict[str, Any]]:
         """`amounts`, with each term spelt out and located by the `places` of the text's units."""
         return [

@@ -11,6 +11,7 @@ from termsift.core import progress
 from termsift.core.arrays import Array, Matrix, softmax, with_data
 from termsift.core.errors import TermsiftError
 from termsift.learn.corpus import Corpus
+from termsift.learn.cross_validation import FoldPlan, HeldOut
 from termsift.learn.parameters import BayesParameters
 from termsift.learn.supervised import counts_to_try
 from termsift.learn.training_set import TrainingSet
@@ -136,6 +137,18 @@ class AdaptedBayes:
                 break
         corpus = data.with_guesses(np.append(y, beliefs.argmax(axis=1)), np.ones(len(data.texts)))
         return self._shrink(table, corpus, mix), corpus, table.priors if mix is None else mix
+
+    def held_out(self, draft: Model, corpus: Corpus) -> HeldOut:
+        """The target's texts, each scored by the draft's terms as the other folds' labels weigh them."""
+        rows = np.arange(self._data.n_labelled, len(corpus.y))
+        folds = FoldPlan.usual(corpus, self._data.settings.random_state).folds[rows]
+        beliefs, parts = np.eye(len(corpus.classes))[corpus.y[rows]], []
+        column_of = {term: column for column, term in enumerate(self._terms)}
+        for fold in np.unique(folds):
+            table = _BayesTable.of(self._target, beliefs * (folds != fold)[:, None])
+            coef = self._weigh(table).coef[[column_of[term] for term in draft.terms_]]
+            parts.append(HeldOut.of(draft.replace(weights=coef), corpus, rows[folds == fold]))
+        return HeldOut.joined(parts)
 
     def _find_general(self, own: set[str]) -> Array:
         options = self._options

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from termsift.core.arrays import Array, Matrix
+from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.learn.training_set import TrainingSet
 from termsift.learn.vocabulary import Vocabulary
-from termsift.select.tally import Tally
 from termsift.text.characters import is_punctuation
 from termsift.text.matching import holds_any
 
@@ -14,8 +13,6 @@ from termsift.text.matching import holds_any
 _MIN_OVERLAP = 0.05
 # A term is foreign to the target if it is absent where the source's rate would give this many texts.
 _TELLING_ABSENCE = 3
-# In standard deviations.
-_CLEAR = 2
 
 
 def source_labels(data: TrainingSet) -> tuple[Array, Array]:
@@ -34,29 +31,16 @@ def term_rates(data: TrainingSet) -> list[Array]:
     return [texts / texts.sum() for texts in (part.getnnz(axis=0) + 0.5 for part in parts)]
 
 
-def target_vocabulary(data: TrainingSet, y: Array) -> Vocabulary:
-    """The vocabulary less the terms that are foreign to the target. `y` has every row's class.
-
-    Its source rows also lack each term that speaks for a class there and against it in the target. "Small" is
-    bad of a room and good of a laptop, and fitted to both it could get the wrong weight.
-    """
-    vocabulary, n_source, n_classes = data.vocabulary, data.n_labelled, len(data.classes)
+def target_vocabulary(data: TrainingSet) -> Vocabulary:
+    """The vocabulary less the terms that are foreign to the target."""
+    vocabulary, n_source = data.vocabulary, data.n_labelled
     holding = vocabulary.frequencies[:, vocabulary.n_fixed :]
     absent = np.flatnonzero(holding[n_source:].getnnz(axis=0) == 0)
     expected = holding.getnnz(axis=0)[absent] * len(data.pool.texts) / n_source
     absent += vocabulary.n_fixed
     # A phrase is too rare for its own absence to tell, but is foreign if a part of it is.
     telling = vocabulary.spell(absent[expected >= _TELLING_ABSENCE])
-    vocabulary = vocabulary.without(absent[holds_any(vocabulary.spell(absent), telling, data.settings.rules)])
-
-    in_source = _association(data.values[:n_source], y[:n_source], n_classes)
-    in_target = _association(data.values[n_source:], y[n_source:], n_classes)
-    contested = data.columns[((in_source > _CLEAR) & (in_target < -_CLEAR)).any(axis=0)]
-    vocabulary.frequencies = frequencies = vocabulary.frequencies.copy()
-    in_column = np.repeat(np.isin(np.arange(frequencies.shape[1]), contested), np.diff(frequencies.indptr))
-    frequencies.data[in_column & (frequencies.indices < n_source)] = 0
-    frequencies.eliminate_zeros()
-    return vocabulary
+    return vocabulary.without(absent[holds_any(vocabulary.spell(absent), telling, data.settings.rules)])
 
 
 def check_overlap(data: TrainingSet) -> None:
@@ -74,11 +58,3 @@ def check_overlap(data: TrainingSet) -> None:
             "nothing can carry over. Check that both are in one language and that the text columns are "
             "the right ones; otherwise label some target texts and train on those."
         )
-
-
-def _association(values: Matrix, y: Array, n_classes: int) -> Array:
-    """Classes by terms: by how many standard deviations the class holds more of the term than its share."""
-    tally = Tally.count(values, y, n_classes, np.ones(len(y)))
-    share = tally.class_sizes[:, None] / len(y)
-    expected = share * tally.documents
-    return (tally.present.toarray() - expected) / np.sqrt(expected * (1 - share) + 1e-9)

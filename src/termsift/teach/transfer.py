@@ -13,7 +13,7 @@ from termsift.core.errors import TermsiftError, check_choice
 from termsift.data.dataset import Dataset
 from termsift.data.sampling import note_sample
 from termsift.learn.corpus import Corpus, read_labelled
-from termsift.learn.cross_validation import HeldOut
+from termsift.learn.cross_validation import MIN_TEXTS, HeldOut
 from termsift.learn.finishing import finish
 from termsift.learn.model_choice import Choice
 from termsift.learn.parameters import AdaptingParameters, BayesParameters, names_of
@@ -124,19 +124,26 @@ def transfer(source: Dataset, target: Dataset, labelled: Dataset | None, recipe:
 
     before = fit_model(data.corpus, settings.unfinished()).model
     unadapted = before.score_texts(pool.texts)
-    estimate = vectors = None
+    estimate = vectors = held_out = None
     if recipe.bayes.hold_mix:
         calls = np.array([data.classes.index(label) for label in sample.classes])[unadapted.predicted]
         called, (first, vectors) = class_shares(calls, rows.counts, len(data.classes)), _first_scores(data)
         estimate = MixEstimate(data, given, called, first, are_clustered=vectors is not None)
     if estimate and not recipe.is_bayes:
         general, corpus = None, _self_trained(data, estimate, first[data.n_labelled :], vectors)
-        draft, mix = fit_model(corpus, settings.unfinished()).model, estimate.mix
+        trained = fit_model(corpus, settings.unfinished())
+        draft, held_out, mix = trained.model, trained.held_out, estimate.mix
     else:
         bayes = AdaptedBayes(data, estimate, recipe.bayes)
         general, (draft, corpus, mix) = bayes.general_terms, bayes.fit()
+        held_out = bayes.held_out(draft, corpus) if settings.sets_boundary else None
     confidence = float(np.average(unadapted.confidence, weights=rows.counts))
-    model = _finished(draft, corpus, data, mix, recipe.bayes.hold_mix, confidence)
+    scored = HeldOut.of(draft, corpus, np.arange(data.n_labelled, len(data.texts)))
+    choice = calibrate_on_target(scored, rows.counts, mix, recipe.bayes.hold_mix, confidence)
+    # A fit is surer of its own texts than of new ones, so boundaries are set on held-out ones if possible.
+    if held_out and (is_target := held_out.rows >= data.n_labelled).sum() >= MIN_TEXTS:
+        scored = held_out.take(is_target)
+    model = _finished(draft, corpus, data, choice, scored)
 
     def by_class(mix: Array) -> dict[Label, float]:
         return dict(zip(data.classes, mix.round(6).tolist(), strict=True))
@@ -155,24 +162,21 @@ def transfer(source: Dataset, target: Dataset, labelled: Dataset | None, recipe:
     return Transfer(model, before, assumed, data, general)
 
 
-def _finished(
-    draft: Model, corpus: Corpus, data: TrainingSet, mix: Array, hold: bool, confidence: float
-) -> Model:
-    """The finished model, whose confidence and boundaries are set on the target's texts."""
-    settings, rows, lengths = data.settings, data.pool.rows, corpus.vocabulary.found.lengths
-    draft = draft.replace(
-        term_texts=draft.matcher.count(data.texts, settings.n_jobs)[0].getnnz(axis=0), n_jobs=settings.n_jobs
-    )
-    scored = HeldOut.of(draft, corpus, np.arange(data.n_labelled, len(data.texts)))
-    choice = calibrate_on_target(scored, rows.counts, mix, hold, confidence)
+def _finished(draft: Model, corpus: Corpus, data: TrainingSet, choice: Choice, scored: HeldOut) -> Model:
+    """The finished model, with any recall, precision or "none of these" set on the `scored` target texts."""
+    settings, rows, lengths = data.settings, data.rows.take(scored.rows), corpus.vocabulary.found.lengths
+    # The corpus weighs its rows, but the model should say how many texts hold each term.
+    term_texts = draft.matcher.count(data.texts, settings.n_jobs)[0].getnnz(axis=0)
+    draft = draft.replace(term_texts=term_texts, n_jobs=settings.n_jobs)
     for goal, label, level in settings.goals:
         k = corpus.position_of(label)
         members = np.where(rows.is_labelled, rows.y == k, choice.scored(scored, lengths).probabilities[:, k])
         calibration, gap = choice.reaching(goal, level, k, scored, 0, members, rows.counts)
-        choice = Choice([calibration], mix, 0, gap)
+        choice = Choice([calibration], choice.priors, 0, gap)
+        share = np.average(choice.calls(scored, 0) == k, weights=rows.counts)
         progress.warn(
-            f"The {goal} of {label!r} is estimated from the model's own probabilities on the target, and is "
-            "not measured. Check it on labelled target texts."
+            f"For that {goal}, {share:.1%} of the target is called {label!r}. This rests on the model's own "
+            f"probabilities, so measure the {goal} on labelled target texts."
         )
     return finish(draft, corpus, settings, choice, scored.rows, choice.scored(scored, lengths).confidence)[0]
 
@@ -222,7 +226,7 @@ def _self_trained(
     weights = np.concatenate([_SOURCE_WEIGHT * source_labels(data)[1], in_target])
     schedule = QUICK if vectors else CAUTIOUS
     y = self_train(scorers, data.rows.y, weights, data.rows.is_labelled, first, hold, schedule, "Adapting")
-    return data.with_guesses(y, weights, target_vocabulary(data, y))
+    return data.with_guesses(y, weights, target_vocabulary(data))
 
 
 def _record(recipe: Recipe, mix: ClassMix, n_target: int, n_labelled: int) -> dict[str, Any]:
