@@ -44,6 +44,7 @@ def test_a_bar_is_drawn_in_a_terminal_and_a_page_but_not_in_a_log():
     table = [TableBlock(["name", "", "share"], [["a", Bar(0.5), "50%"]])]
     assert printed(table).splitlines()[-1].split() == ["a", "50%"]
     assert "━" * 6 in printed(table, is_terminal=True)
+    assert "━" not in printed(table, is_terminal=True, width=80)
     assert 'width="50.0%"' in drawing.draw(table, Wording())
 
 

@@ -5,13 +5,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 import termsift
-from termsift.cli.arguments import LabelledReading, Scheduler, load_model, text_option
+from termsift.cli.arguments import DayFirst, LabelledReading, Scheduler, load_model, text_option
 from termsift.cli.destinations import Output
 from termsift.cli.option_groups import TermOptions
 from termsift.core.errors import TermsiftError
 
 _TOP = 20
-DayFirst = Annotated[bool | None, Option(help="Whether 7/3/2024 is in March, if no other date settles it.")]
 
 
 def terms(

@@ -6,6 +6,7 @@ from typer import Option
 
 import termsift
 from termsift.cli.arguments import (
+    DayFirst,
     Files,
     ModelPath,
     ReadingOptions,
@@ -15,7 +16,6 @@ from termsift.cli.arguments import (
     text_option,
 )
 from termsift.cli.destinations import Output, PageOptions
-from termsift.cli.exploring import DayFirst
 from termsift.core import progress
 
 

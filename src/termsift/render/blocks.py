@@ -17,7 +17,7 @@ class Viewport(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """A table's cell that pictures the figure beside it. A log leaves it out."""
+    """A table's cell that pictures the figure beside it. A log or a narrow terminal leaves it out."""
 
     share: float
     tone: Literal["", "grey", "orange"] = ""

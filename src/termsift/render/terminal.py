@@ -27,7 +27,7 @@ _STYLES = {
     "warning": "yellow",
 }
 _INDENT = 3
-_BAR_WIDTH = 12
+_BAR_WIDTH, _WIDTH_FOR_BARS = 12, 120
 _LEAST_NAME_WIDTH = 10
 
 
@@ -58,8 +58,9 @@ def _table(block: TableBlock, wording: Wording, console: Console) -> Iterator[Re
             return ProgressBar(1, words.share, _BAR_WIDTH, complete_style="cyan", finished_style="cyan")
         return _text(words, wording)
 
+    has_room = console.is_terminal and console.width >= _WIDTH_FOR_BARS
     bars = {at for row in block.rows for at, words in enumerate(row) if isinstance(words, Bar)}
-    shown = [at for at in range(len(block.head)) if console.is_terminal or at not in bars]
+    shown = [at for at in range(len(block.head)) if has_room or at not in bars]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for at in shown:
         table.add_column(

@@ -16,7 +16,7 @@ from typing import Any
 
 from termsift.core.errors import check_choice
 from termsift.core.wording import as_options, inert
-from termsift.render.words import Message, Series, Span, Style, Words, count, say
+from termsift.render.words import Message, Series, Style, Styled, Words, count, say
 
 LANGUAGES = ("en", "zh")
 CLASS_WORD = re.compile(r"\{([Cc]lass(?:es)?)\}")
@@ -64,7 +64,7 @@ class Wording:
     def runs(self, words: Words, style: Style = "") -> Iterator[tuple[str, Style]]:
         """Each stretch of the text with its style. Control codes in it are spelt out."""
         match words:
-            case Span(parts, own):
+            case Styled(parts, own):
                 for part in parts:
                     yield from self.runs(part, own or style)
             case Series(parts, limit, separator):
@@ -75,7 +75,7 @@ class Wording:
                 )
             case Message(key, values):
                 filled = {
-                    name: self.text(value) if isinstance(value, Message | Span | Series) else value
+                    name: self.text(value) if isinstance(value, Message | Styled | Series) else value
                     for name, value in values.items()
                 }
                 yield inert(self._template(key, values.get("n")).format(**filled)), style

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-# A `Message`, a `Span`, a `Series`, or any other value, which is shown as its `str` and is never markup.
+# A `Message`, a `Styled`, a `Series`, or any other value, which is shown as its `str` and is never markup.
 Words: TypeAlias = object
 Style = Literal["", "strong", "quiet", "for", "against", "phrase", "best", "warning"]
 
@@ -18,7 +18,7 @@ class Message(NamedTuple):
     values: dict[str, Any]
 
 
-class Span(NamedTuple):
+class Styled(NamedTuple):
     """Words one after another, in a style."""
 
     parts: Sequence[Words]
@@ -46,13 +46,15 @@ def count(n: float, noun: str) -> Message:
     return say(f"count.{noun}", n=n)
 
 
-def styled(style: Style, *parts: Words) -> Span:
-    return Span(parts, style)
+def styled(style: Style, *parts: Words) -> Styled:
+    return Styled(parts, style)
 
 
-def marked(pieces: Iterable[tuple[str, float]]) -> Span:
+def marked(pieces: Iterable[tuple[str, float]]) -> Styled:
     """A text with its pieces marked by the sign of their numbers: for something, against it, or neither."""
-    return Span([styled("for" if side > 0 else "against" if side < 0 else "", text) for text, side in pieces])
+    return Styled(
+        [styled("for" if side > 0 else "against" if side < 0 else "", text) for text, side in pieces]
+    )
 
 
 def dotted(terms: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 from termsift.evaluate.comparison import Comparison, Entry
 from termsift.model.training_record import CurvePoint
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, sentence
-from termsift.render.words import Message, Span, amount, count, say, styled
+from termsift.render.words import Message, Styled, amount, count, say, styled
 
 _MARKS = {"best": "*", "within noise": "~", "worse": " "}
 
@@ -16,7 +16,7 @@ def describe(comparison: Comparison, viewport: Viewport) -> Blocks:
 def score_table(comparison: Comparison) -> Blocks:
     """Every method at every size, with the key to its marks."""
 
-    def cell(method: str, point: CurvePoint) -> Span:
+    def cell(method: str, point: CurvePoint) -> Styled:
         standing = comparison.standing(method, point)
         score = styled("" if standing == "worse" else "best", f"{_MARKS[standing]}{100 * point.macro_f1:.1f}")
         return styled("", score, " ", styled("quiet", f"±{100 * point.spread:4.1f}"))

@@ -5,7 +5,7 @@ from itertools import groupby
 from termsift.model.answers import Explanation
 from termsift.render.blocks import GAP, Blocks, Paragraph, TableBlock, Viewport, heading, sentence
 from termsift.render.views.decisions import answer
-from termsift.render.words import Span, Style, Words, say, styled
+from termsift.render.words import Style, Styled, Words, say, styled
 
 
 def describe(explanation: Explanation, viewport: Viewport) -> Blocks:
@@ -41,7 +41,7 @@ def _verdict(explanation: Explanation) -> Blocks:
         yield heading("explanation.answer", label=label, confidence=explanation.confidence)
 
 
-def _highlighted(explanation: Explanation) -> Span:
+def _highlighted(explanation: Explanation) -> Styled:
     """The text, with each character marked by the sum of the terms that cover it."""
     pull = [0.0] * len(explanation.text)
     for part in explanation.contributions:
@@ -52,4 +52,4 @@ def _highlighted(explanation: Explanation) -> Span:
     for start, end in explanation.override.spans if explanation.override else ():
         styles[start:end] = ["phrase"] * (end - start)
     runs = groupby(range(len(styles)), styles.__getitem__)
-    return Span([styled(style, "".join(explanation.text[at] for at in run)) for style, run in runs])
+    return Styled([styled(style, "".join(explanation.text[at] for at in run)) for style, run in runs])

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from termsift.core.arrays import Label
 from termsift.monitor.monitoring import Mix, Monitoring
 from termsift.render.blocks import GAP, Blocks, Paragraph, TableBlock, Viewport, heading, sentence
-from termsift.render.monitoring import CHARTS, COLUMNS, LABELS, Story
+from termsift.render.views.story import Story
 from termsift.render.words import Words, amount, dotted, marked, percent, say, say_each, styled
 
+# How many of a long list are shown.
+LABELS, CHARTS, COLUMNS = 12, 6, 3
 _FINDINGS, _PERIODS = 10, 12
 
 

@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping
 from termsift.core.arrays import Label
 from termsift.evaluate.performance import MIN_SCORED, ClassScore, Estimate, Performance, Scope
 from termsift.render.blocks import GAP, Bar, Blocks, TableBlock, heading, note, sentence
-from termsift.render.words import Span, Words, amount, bracket, count, percent, say, say_each, styled
+from termsift.render.words import Styled, Words, amount, bracket, count, percent, say, say_each, styled
 
 
 def figure(estimate: Estimate) -> str:
     return f"{percent(estimate.value)} {bracket(estimate.interval, 1)}"
 
 
-def cell(share: float, interval: tuple[float, float]) -> Span:
+def cell(share: float, interval: tuple[float, float]) -> Styled:
     """A score and its interval, which is padded so that the scores of a column line up."""
     return styled("", percent(share), " ", styled("quiet", f"{bracket(interval):>8}"))
 
