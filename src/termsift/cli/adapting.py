@@ -15,7 +15,7 @@ from termsift.cli.arguments import (
     text_option,
 )
 from termsift.cli.console import share_terminal
-from termsift.cli.destinations import Display, PageOptions, check_destination
+from termsift.cli.destinations import Display, Force, PageOptions, check_destination
 from termsift.cli.option_groups import AdaptingOptions, Like
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
@@ -55,7 +55,7 @@ def suggest(
     teacher: Annotated[
         str | None, text_option("NAME", "Compare texts by this sentence encoder: auto, a name or a folder.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace OUT even if it holds labels.")] = False,
+    force: Force = False,
     guard: Guard = True,
     threads: Threads = -1,
 ) -> None:

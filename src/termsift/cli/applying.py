@@ -20,7 +20,7 @@ from termsift.cli.arguments import (
     text_option,
 )
 from termsift.cli.console import share_terminal
-from termsift.cli.destinations import Display, Language, PageOptions, check_destination
+from termsift.cli.destinations import Display, Force, Language, PageOptions, check_destination, is_or_holds
 from termsift.core import progress
 from termsift.core.wording import counted
 
@@ -39,15 +39,20 @@ def predict(
         float, Option(metavar="P", help="Leave rows under this confidence unlabelled.")
     ] = 0,
     guard: Guard = True,
+    force: Force = False,
     scheduler: Scheduler = None,
     threads: Threads = -1,
 ) -> None:
     """Label texts: the input's columns, plus prediction and confidence."""
+    from termsift.api.replacing import check_earlier_result
+
     prints = output in (None, "-")
     # The output may replace a file whose rows it repeats.
     check_destination(
         None if prints else output, model_path, *(path for path in files if Path(path).is_dir())
     )
+    if output and not force and not any(is_or_holds(path, Path(output)) for path in files):
+        check_earlier_result(output, ["prediction"])
     if threads > 0:
         os.environ.setdefault("POLARS_MAX_THREADS", str(threads))
     model = load_model(model_path, threads)

@@ -24,6 +24,7 @@ def _known(language: str) -> str:
 
 
 Language = Annotated[str, Option(metavar="en|zh", callback=_known, help="The language of results and pages.")]
+Force = Annotated[bool, Option("--force", help="Replace OUT even if someone may have written in it.")]
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Output(Display):
         str | None, text_option("OUT", "Write a table too; - prints CSV instead.", "--output", "-o")
     ] = None
     guard: Guard = True
+    force: Force = False
 
     def check(self, *inputs: str | None) -> None:
         from termsift.api.tables import check_output
@@ -62,9 +64,13 @@ class Output(Display):
 
     def deliver(self, result: TableResult, top: int | None = None) -> None:
         """One result in up to two forms: as a table, and for people or for `--json`."""
+        from termsift.api.replacing import check_earlier_result
+
         if self.output == "-":
             share_terminal()
         if self.output is not None:
+            if not self.force:
+                check_earlier_result(self.output, result.to_columns())
             termsift.write(result, self.output, self.guard)
         if self.output != "-":
             if self.output is not None:
@@ -105,14 +111,14 @@ def check_destination(path: str | None, *inputs: str | None) -> None:
     if not target.parent.is_dir():
         raise TermsiftError(f"Cannot write {path}: there is no folder {target.parent}. Create it first.")
     for other in filter(None, inputs):
-        if _is_or_holds(other, target):
+        if is_or_holds(other, target):
             harm = "write into" if Path(other).is_dir() else "replace"
             raise TermsiftError(
                 f"Writing {path} would {harm} {other}, which this command also uses. Put it elsewhere."
             )
 
 
-def _is_or_holds(other: str, target: Path) -> bool:
+def is_or_holds(other: str, target: Path) -> bool:
     if other == "-":
         with suppress(OSError):
             return os.path.samestat(os.fstat(0), target.stat())
