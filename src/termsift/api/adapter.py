@@ -74,8 +74,9 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
             raise TermsiftError(
                 "Adapting needs the new domain's texts: fit(texts, labels, X_target=new_texts)."
             )
-        result = adapt(
-            X, y, sample_weight, X_target=X_target, y_target=y_target, **self.get_params(deep=False)
-        )
+        with self._explaining_renumbering(y):
+            result = adapt(
+                X, y, sample_weight, X_target=X_target, y_target=y_target, **self.get_params(deep=False)
+            )
         self.model_, self.changes_ = result.model, result.changes
         return self

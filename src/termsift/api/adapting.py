@@ -9,6 +9,7 @@ import numpy as np
 
 from termsift.api.inputs import as_dataset, as_model
 from termsift.api.sheets import labelled_texts, open_filled_sheet, refuse_to_lose_labels, write_sheet
+from termsift.api.training import with_overrides_read
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError, check_count
 from termsift.data.dataset import Dataset
@@ -48,6 +49,7 @@ def adapt(
     settings
         The parameters of `DomainAdapter`.
     """
+    settings = with_overrides_read(settings)
     recipe = Recipe.of(settings if like is None else adapting_settings_like(as_model(like), settings))
     source = as_dataset(X, y, sample_weight)
     if isinstance(X_target, Iterator):

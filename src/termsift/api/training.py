@@ -52,19 +52,23 @@ def train(
     like = None if like is None else as_model(like)
     if like is not None and "teacher_object" in like.training.settings and "teacher" not in settings:
         progress.warn("That model's teacher was a Python object, which is not carried over. Use `teacher=`.")
-    if isinstance(table := settings.get("overrides"), Table):
-        settings["overrides"] = [row for path in table.source.paths for row in read_overrides(path)]
+    settings = with_overrides_read(settings)
     given = settings if like is None else settings_like(like, settings)
     checked = checked_settings(given, names_of(TrainingParameters), assess=True)
-    if checked.other is None and checked.other_rate != TrainingParameters().other_rate:
-        progress.warn("`other_rate=` has no effect without `other=`, the label for texts of no class.")
     if X_unlabelled is X and isinstance(X, Iterator):
         X = X_unlabelled = list(X)
     dataset = as_dataset(X, y, sample_weight, model=like, tags=tags)
     unlabelled = None
     if X_unlabelled is not None:
         unlabelled = as_dataset(X_unlabelled, labels="ignored", name="X_unlabelled")
-    elif like is not None and like.training.teaching.get("unlabelled_texts"):
+    elif like is not None and like.training.teaching.get("unlabelled_texts") and not dataset.holds_pool:
         progress.warn("That model learnt from unlabelled text too. Pass some with `X_unlabelled=`.")
     data = read_training_set(dataset, checked, unlabelled)
     return summarise(data, train_model(data))
+
+
+def with_overrides_read(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings, with the rows of any table from `read` that is given as `overrides`."""
+    if not isinstance(table := settings.get("overrides"), Table):
+        return settings
+    return settings | {"overrides": [row for path in table.source.paths for row in read_overrides(path)]}

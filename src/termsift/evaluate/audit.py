@@ -73,7 +73,7 @@ class Audit(TableResult, view="audit"):
 
 
 def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
-    """Every row is judged by a fit that saw neither it nor a copy of it."""
+    """The `top` least probable labels. Each row is judged by a fit that saw neither it nor a copy of it."""
     corpus = read_corpus(dataset, settings)
     note_weak_spots(corpus)
     if len(np.unique(corpus.vocabulary.groups)) < MIN_TEXTS:
@@ -101,7 +101,7 @@ def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
 def _hold_out_every_row(
     corpus: Corpus, settings: Settings
 ) -> tuple[FoldPlan, list[NestedScore], list[TermFit]]:
-    """Training holds out only a fifth of a large corpus; this holds out each fifth in turn."""
+    """A plan with its scores and fits that holds out all rows, where training may hold out only a fifth."""
     # Nobody reads the model behind an audit, so it may as well be the largest that training would try.
     sizes = sizes_to_try(corpus, settings)
     sizes = replace(sizes, counts=sizes.counts[-1:])

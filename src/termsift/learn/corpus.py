@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
+from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import check_choice
 from termsift.data.dataset import Batch, Dataset
@@ -122,6 +123,8 @@ def read_corpus(dataset: Dataset, settings: Settings) -> Corpus:
 
 def read_labelled(dataset: Dataset, settings: Settings, warn_unlabelled: bool = False) -> Sample:
     """A sample of the labelled rows, in which those with the label for "none of these" are set apart."""
+    if settings.other is None and settings.other_rate != Settings.other_rate:
+        progress.warn("`other_rate=` has no effect without `other=`, the label for texts of no class.")
     if dataset.has_tags:
         settings.check_for_tags()
     sample = sample_labelled(dataset, warn_unlabelled)

@@ -377,7 +377,7 @@ class Model:
         }
 
     def _checksum(self) -> str:
-        """It does not depend on the order of the terms."""
+        """A hash of the terms and numbers, whatever the order of the terms."""
         weights, order = self.sparse_weights, sorted(range(len(self.terms_)), key=self.terms_.__getitem__)
         cells = TermWeights.of_cells(
             np.argsort(order)[weights.terms], weights.classes, weights.values, len(order), weights.n_classes

@@ -57,7 +57,7 @@ def _cut(margins: Array, quota: float, weights: Array) -> float:
 
 
 def tilted(log_odds: Array, mix: Array, weights: Array) -> Array:
-    """Shift each class's log-odds until the mean probabilities are in proportion to `mix`.
+    """The log-odds, shifted for each class until the mean probabilities are in proportion to `mix`.
 
     This holds the mix more loosely than `offsets_for`: a class whose texts are sure may win more of them.
     """

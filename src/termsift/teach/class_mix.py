@@ -176,7 +176,7 @@ class MixEstimate:
 
 
 def _at_least(mix: Array, least: Array) -> Array:
-    """Raise the shares that are too small, at the cost of those with some to spare.
+    """The mix with its too small shares raised, at the cost of those with some to spare.
 
     >>> _at_least(np.array([0.1, 0.9]), np.array([0.25, 0.25])).round(2).tolist()
     [0.25, 0.75]

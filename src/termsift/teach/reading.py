@@ -27,6 +27,8 @@ _MAX_SCORES = 20_000_000
 
 def read_training_set(dataset: Dataset, settings: Settings, unlabelled: Dataset | None = None) -> TrainingSet:
     """The dataset's labelled rows, the texts of `unlabelled`, and the settings' teacher."""
+    if unlabelled is None and dataset.holds_pool:
+        unlabelled = dataset
     teacher = open_teacher(settings.teacher, unlabelled or dataset, settings.n_jobs)
     if unlabelled is None:
         labelled = read_labelled(dataset, settings)

@@ -179,7 +179,7 @@ def spread(scores: Array) -> float:
 
 
 def standardised(scores: Array) -> Array:
-    """Without what all classes share, and with a `spread` of 1."""
+    """The scores less what all classes share, with a `spread` of 1."""
     scores = scores - scores.mean(axis=1, keepdims=True)
     return scores / spread(scores)
 

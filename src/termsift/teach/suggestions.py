@@ -41,15 +41,22 @@ def suggest_rows(
     if not free:
         raise TermsiftError(f"`exclude=` holds every text of {dataset.name}, so there is none to suggest.")
     compared, covered = free[:size], sorted(taken)[:: 1 + len(taken) // size]
-    texts = [*(sample.texts[at] for at in compared), *covered]
-    vectors = _centred(teacher.encode(texts)) if teacher else _term_vectors(texts, settings)
-    k = int(np.clip(_REACH * len(compared) // (n + len(covered)), *_NEIGHBOURS))
-    order = _cover(*_nearest(vectors, len(compared), k), len(compared), n)
+    order = cover([sample.texts[at] for at in compared], covered, n, teacher, settings)
     return _rows_with(sample.rows.keys[[*(compared[at] for at in order), *free[size:]][:n]], dataset)
 
 
+def cover(
+    texts: list[str], covered: list[str], n: int, teacher: Teacher | None, settings: Settings
+) -> list[int]:
+    """The positions of `n` texts that, with those `covered` already, are most like all others, best first."""
+    both = [*texts, *covered]
+    vectors = _centred(teacher.encode(both)) if teacher else _term_vectors(both, settings)
+    k = int(np.clip(_REACH * len(texts) // (n + len(covered)), *_NEIGHBOURS))
+    return _cover(*_nearest(vectors, len(texts), k), len(texts), n)
+
+
 def _centred(vectors: Array) -> Array:
-    """What all the texts share says nothing about which are alike."""
+    """Unit vectors less their mean, since what all the texts share says nothing about which are alike."""
     return unit_rows(vectors - vectors.mean(axis=0))
 
 
@@ -75,7 +82,7 @@ def _nearest(vectors: Matrix, n_free: int, k: int) -> tuple[Array, Array]:
 
 
 def _cover(neighbours: Array, cosines: Array, n_free: int, n: int) -> list[int]:
-    """Greedy facility location: each row in turn adds most to the sum of all rows' cosines with a chosen one.
+    """`n` rows by greedy facility location: each adds most to all rows' cosines with their nearest choice.
 
     Rows after the first `n_free` are chosen already. So the start of the list is a good shorter list.
     """

@@ -107,7 +107,7 @@ class WordVectors:
 
 
 def _centred(vectors: Array, weights: Array) -> Array:
-    """Less their weighted mean, and scaled by the roots of the weights to a mean square of 1."""
+    """The vectors less their weighted mean, scaled by the roots of the weights to a mean square of 1."""
     vectors = np.sqrt(weights)[:, None] * (vectors - np.average(vectors, axis=0, weights=weights))
     return (vectors / (np.sqrt(np.mean(vectors**2)) or 1)).astype(np.float32)
 
@@ -133,7 +133,7 @@ def _common_words(corpus: Corpus, teacher: Encoder, settings: Settings, most: in
 
 
 def _script(letter: str) -> str:
-    """Such as "LATIN" or "CJK"."""
+    """The letter's script, such as "LATIN" or "CJK"."""
     return unicodedata.name(letter, "").partition(" ")[0]
 
 
@@ -146,7 +146,7 @@ def _strongest(coef: Array, texts: Array) -> Matrix:
 
 
 def _cut(model: Model, n_terms: int, keep: list[str]) -> Model:
-    """With only the `n_terms` most influential terms, among which are all those to `keep`."""
+    """The model with only its `n_terms` most influential terms, among which are all those to `keep`."""
     strength = np.where(np.isin(model.terms_, keep), np.inf, model.influence().strength)
     kept = np.argsort(-strength, kind="stable")[:n_terms]
     return model.replace(
