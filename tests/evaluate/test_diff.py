@@ -286,6 +286,8 @@ def test_the_command_gates_a_release(cli, write_csv, tmp_path):
     assert (better.status, worse.status, cli("diff", "new.json", "old.json", "test.csv").status) == (0, 1, 0)
     assert "The new model is worse in macro-F1, accuracy" in worse.out
     assert "\x1b" not in worse.out
+    allowed = cli("diff", "new.json", "old.json", "test.csv", "--fail-if-worse", "--tolerance", "100")
+    assert (allowed.status, "could hide a loss of up to" in allowed.out) == (0, True)
     for files in ([], ["texts.csv"]):
         assert cli("diff", "old.json", "new.json", *files, "--fail-if-worse").status == 2
 

@@ -186,4 +186,4 @@ def test_training_shows_the_held_out_scores_of_tags():
     assert (scores.micro_f1, scores.macro_f1) == pytest.approx((100 / 140, (0.75 + 2 / 3) / 2))
     assert (scores.classes[1].precision, scores.classes[1].recall) == (1, 0.5)
     assert "for 3 tags" in training_view(model)
-    assert "micro-F1 71.4% (" in model._repr_html_()
+    assert re.search(r"Micro-F1\D+Macro-F1\D+71.4%\D+\(58.3–81.7\)", model._repr_html_())

@@ -9,8 +9,8 @@ from termsift.evaluate.adaptation import Adaptation
 from termsift.evaluate.comparison import Comparison
 from termsift.evaluate.review import Review, review_model, review_training
 from termsift.evaluate.training_summary import TrainingSummary
-from termsift.render.html.wording import LANGUAGES
 from termsift.render.report import Report
+from termsift.render.wording import LANGUAGES
 
 
 def report(model: Any, X: Any = None, y: Any = None, language: str = "en", *, title: str = "model") -> Report:

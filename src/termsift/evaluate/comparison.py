@@ -37,7 +37,7 @@ class Entry:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(TableResult, view="scores.show_comparison"):
+class Comparison(TableResult, view="comparison"):
     """Held-out macro-F1, from 0 to 1, of each method at each term count, on the same folds.
 
     Attributes

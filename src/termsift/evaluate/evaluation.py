@@ -97,7 +97,7 @@ class Fairness:
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(TableResult, view="scores.show_evaluation"):
+class Evaluation(TableResult, view="evaluation"):
     """How well a model does on labelled texts. As a table, it has a row for each class.
 
     Attributes

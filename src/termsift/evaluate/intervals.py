@@ -7,7 +7,6 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.linear.metrics import Confusion
-from termsift.linear.statistics import Interval as Interval
 from termsift.linear.statistics import ratio, wilson
 
 

@@ -97,7 +97,7 @@ class AnswerChanges:
 
 
 @dataclass(frozen=True, repr=False)
-class Diff(TableResult, view="model_diff.show_diff"):
+class Diff(TableResult, view="diff"):
     """What changed between two models. As a table it has the changed answers or, with no texts, the terms.
 
     Attributes

@@ -123,9 +123,8 @@ class Performance:
         return {name: Estimate(getattr(self, name), getattr(self, f"{name}_interval")) for name in names}
 
     @staticmethod
-    def of(labels: Sequence[Label], table: Any, linkage: float = 1.0) -> "Performance":
+    def of(labels: Sequence[Label], table: Confusion, linkage: float = 1.0) -> "Performance":
         """The scores of a table. `linkage` multiplies every variance, for errors that are not independent."""
-        table = table if isinstance(table, Confusion) else Confusion.recorded(table, n_labels=len(labels))
         is_scored = table.actual[0] > 0
         is_small = is_scored & (effective_size(*table.actual) < MIN_SCORED - 0.5)
         is_large = is_scored & ~is_small
