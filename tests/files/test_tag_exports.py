@@ -261,3 +261,16 @@ def test_the_names_of_numbered_classes_are_offered_as_a_map(tmp_path, notes):
     termsift.read(tmp_path / "a.parquet").dataset()
     mapped = termsift.read(tmp_path / "a.parquet", map=notes[-1].split('"')[1]).dataset()
     assert next(mapped.batches()).labels == ["good, or so", "bad"]
+
+
+def test_a_second_sheet_passes_over_rows_that_were_judged_to_have_no_tag(write_csv, pairs, tmp_path):
+    truth = dict(tagged())
+    pool = termsift.read(write_csv("pool.csv", zip(truth), ["text"]))
+    termsift.write_suggestions(None, pool, tmp_path / "first.csv", n=80)
+    texts = [text for text, _ in pairs(tmp_path / "first.csv")]
+    last = max(at for at, text in enumerate(texts[:40]) if truth[text]) + 1
+    filled = write_csv(
+        "filled.csv", [(text, "|".join(truth[text]) * (at < last)) for at, text in enumerate(texts)]
+    )
+    termsift.write_suggestions(None, pool, tmp_path / "second.csv", len(truth), termsift.read(filled))
+    assert {text for text, _ in pairs(tmp_path / "second.csv")} == truth.keys() - texts[:last]

@@ -68,11 +68,11 @@ def _text_of(row: dict[str, Any], dataset: Dataset) -> str:
 
 
 def labelled_texts(table: Table, target: Dataset) -> list[str]:
-    """The texts of a sheet that have a label, or all of them if none has."""
+    """The texts of a sheet that have been judged, or all of them if none has."""
     with suppress(TermsiftError):
-        if answers := read_answers(_open(table, target, "optional", whole_labels=True)):
+        if answers := read_answers(_open(table, target, "optional")):
             return [answer.text for answer in answers]
-    # Labels may also be tags in several columns. The rows after the last tag have not been reached.
+    # Cells such as a|b, or several columns, are tags. The rows after the last tag have not been reached.
     finished = bool(table.source.finished)
     sheet = _open(table, target, "optional", tags=True, finished=finished, tag_separator="")
     rows = [row for batch in sheet.batches() for row in zip(batch.texts, batch.labels, strict=True)]
