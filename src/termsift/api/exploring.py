@@ -104,7 +104,7 @@ def subjects(
     day_first: bool | None = None,
     **settings: Any,
 ) -> Subjects:
-    """List what each class is about: the nouns that set it apart, what is said of each, and quotes.
+    """List what each class is about: the nouns that speak for it, what is said of each, and quotes.
 
     Parameters
     ----------

@@ -26,8 +26,6 @@ from termsift.text.nouns import NounMatcher, clauses_of, words_in
 _SCORES_AT_ONCE = 2_000_000
 _MIN_TEXTS = 2
 _MOST_NOUNS = 5_000
-# The name of a shop or a brand says where a text is from, more than what it is about.
-_NAME_WEIGHT = 0.5
 # A clause that leads by this much, in log-odds, counts in full.
 _FULL_LEAD = 2
 _REMARKS = 3
@@ -133,7 +131,7 @@ def find_subjects(
 
 
 class SubjectReader:
-    """Learns the nouns of a sample, and tells which of them set each label apart, and what is said of them.
+    """Learns the nouns of a sample, and tells which of them each label is about, and what is said of them.
 
     The sample's classes are positions in `Model.labels_`.
     """
@@ -158,8 +156,7 @@ class SubjectReader:
         self._counts = sparse.csr_matrix((np.ones(len(first)), cells), shape)
         # What most texts name, as reviews of hotels name the hotel, is the setting and no subject.
         holding = self.by_text(words.nouns[:, common]).getnnz(axis=0) / (len(self.texts) + 1)
-        weights = (1 - holding) ** 3 * [_NAME_WEIGHT if noun in words.names else 1 for noun in self.nouns]
-        merits = mentions.lead[first].clip(max=_FULL_LEAD) * weights[cells[1]]
+        merits = mentions.lead[first].clip(max=_FULL_LEAD) * (1 - holding[cells[1]]) ** 3
         self._merits = sparse.csr_matrix((merits, cells), shape)
 
     def by_text(self, words: Matrix) -> Matrix:

@@ -23,10 +23,9 @@ _CLAUSE_END = re.compile(
 # It reads a string of kinds: see `characters`.
 _WORD = re.compile(r"[aw][awm]*(?:'[aw][awm]*)*|[^ ]")
 
-# The segmenter's tags for proper nouns; for those, common nouns and nouns of action; and for adjectives,
-# verbs and set phrases.
-_NAME_TAGS = frozenset(["nr", "ns", "nt", "nz", "nrt"])
-_NOUN_TAGS = _NAME_TAGS | {"n", "vn"}
+# The segmenter's tags for proper nouns, common nouns and nouns of action; and for adjectives, verbs and set
+# phrases.
+_NOUN_TAGS = frozenset(["nr", "ns", "nt", "nz", "nrt", "n", "vn"])
 _ADJECTIVE_TAGS = frozenset(["a", "ad", "an", "z"])
 _REMARK_TAGS = _ADJECTIVE_TAGS | {"v", "i", "l"}
 # The segmenter's list has some judgements, such as 太小, as nouns.
@@ -100,7 +99,6 @@ class ClauseWords(NamedTuple):
     spellings: list[str]  # sorted
     nouns: Matrix
     remarks: Matrix  # adjectives and verbs, with their negation
-    names: set[str]  # the nouns that are proper names
     plurals: dict[str, str]  # from each plural that was found to its noun
 
     def spell(self, words: Matrix) -> list[str]:
@@ -133,7 +131,7 @@ def words_in(clauses: Sequence[str], dictionary: tuple[str, ...] = ()) -> Clause
     (['lid', '空调'], ['flimsy', 'not close', '差'])
     """
     chinese, spaced = _by_script(clauses)
-    nouns, remarks, names = _chinese_words(chinese, dictionary)
+    nouns, remarks = _chinese_words(chinese, dictionary)
     known = _spaced_nouns(list(spaced.values()))
     nouns.append(_Uses.of([(at, known[word]) for at, own in spaced.items() for word in own if word in known]))
     remarks.append(
@@ -142,7 +140,7 @@ def words_in(clauses: Sequence[str], dictionary: tuple[str, ...] = ()) -> Clause
     spellings = sorted(set().union(*(uses.spellings for uses in nouns + remarks)))
     plurals = {word: noun for word, noun in known.items() if word != noun}
     matrices = (_as_matrix(parts, len(clauses), spellings) for parts in (nouns, remarks))
-    return ClauseWords(spellings, next(matrices), next(matrices), names, plurals)
+    return ClauseWords(spellings, next(matrices), next(matrices), plurals)
 
 
 def is_empty_word(term: str) -> bool:
@@ -204,10 +202,10 @@ def _by_script(clauses: Sequence[str]) -> tuple[str, dict[int, list[str]]]:
     return from_code_points(np.where(is_han | is_break, codes, np.uint32(ord(" ")))[is_kept]), spaced
 
 
-def _chinese_words(lines: str, dictionary: tuple[str, ...]) -> tuple[list[_Uses], list[_Uses], set[str]]:
-    """The uses of nouns, those of remarks, and the proper names, in a text with a clause on each line."""
+def _chinese_words(lines: str, dictionary: tuple[str, ...]) -> tuple[list[_Uses], list[_Uses]]:
+    """The uses of nouns and those of remarks, in a text with a clause on each line."""
     if not lines:
-        return [], [], set()
+        return [], []
     running, tag_of = tagged_words(lines, dictionary)
     words, tags, number = list(tag_of), list(tag_of.values()), {word: at for at, word in enumerate(tag_of)}
     tokens = np.fromiter(map(number.__getitem__, running), int, len(running))
@@ -226,11 +224,9 @@ def _chinese_words(lines: str, dictionary: tuple[str, ...]) -> tuple[list[_Uses]
         if match := _NEGATED.search("".join(words[word] for word in tokens[max(at - 2, 0) : at].tolist())):
             negated.append((clause[at], match[1] + remarks[tokens[at]]))
             is_remark[at] = False
-    names = {word for word, tag in zip(words, tags, strict=True) if tag in _NAME_TAGS} - set(dictionary)
     return (
         [_Uses(words, clause[is_noun[tokens]], tokens[is_noun[tokens]])],
         [_Uses(remarks, clause[is_remark], tokens[is_remark]), _Uses.of(negated)],
-        names,
     )
 
 
