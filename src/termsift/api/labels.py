@@ -1,0 +1,143 @@
+"""The store of texts and their labels, as a program uses it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from termsift.api.inputs import as_dataset
+from termsift.api.store_table import StoreTable
+from termsift.core.arrays import Label
+from termsift.core.errors import TermsiftError
+from termsift.data.cells import cell_text
+from termsift.files.dataset import FileDataset
+from termsift.files.part import Source
+from termsift.label.adding import add_dataset
+from termsift.label.store import Store
+from termsift.text.inputs import as_text
+
+if TYPE_CHECKING:
+    import polars
+
+
+class Labels(StoreTable):
+    """Texts and their labels, kept in one file. It stands for `X`, `y` and `X_unlabelled` in any function.
+
+    A label belongs to a text, so copies share it. Every change is on disk when its call returns, and several
+    threads or processes may use one store at once.
+
+    Parameters
+    ----------
+    path
+        The store's file, which is made if there is none.
+    classes
+        Names, or a mapping from name to description. Those that the store has never had are added.
+    tags
+        Each text has any number of labels. A store remembers this.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     labels = Labels(f"{folder}/reviews.labels", classes=["good", "bad"])
+    ...     labels.add(["It leaks", "Pours well", "It leaks"])
+    ...     labels.set("It leaks", "bad")
+    ...     labels.to_polars()["label"].to_list()
+    ['bad', None, 'bad']
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        classes: Iterable[Label] | Mapping[Label, str] | None = None,
+        tags: bool = False,
+    ) -> None:
+        if isinstance(classes, str):
+            raise TermsiftError("Expected the classes as a list of names, or a mapping to their descriptions.")
+        store = Store(path, tags)
+        if tags and not store.has_tags:
+            raise TermsiftError(
+                f"{store.name} gives each text one class. Leave out `tags=True`, or start another store."
+            )
+        super().__init__(store, Source((store.name,)))
+        if classes is not None:
+            self._declare(classes if isinstance(classes, Mapping) else dict.fromkeys(classes, ""))
+
+    @property
+    def classes(self) -> dict[Label, str]:
+        """Each class with its description, oldest first."""
+        return self.store.now().classes.descriptions
+
+    def add(self, X: Any, y: Any = None) -> None:
+        """Add texts, or a table from `read`, with any labels. A later label replaces an earlier one.
+
+        A row that the store has already is not added again, nor is a label that the same file gave before.
+        """
+        dataset = as_dataset(X, y, labels="optional", tags=self.store.has_tags)
+        if dataset.has_tags and not self.store.has_tags:
+            raise TermsiftError(f"{dataset.name} has tags, and {self.name} gives each text one class.")
+        label_columns = dataset.label_columns if isinstance(dataset, FileDataset) else ["label"]
+        if isinstance(X, StoreTable) and X.store.database.path.samefile(self.store.database.path):
+            return
+        add_dataset(self.store, dataset, ["label"] if isinstance(X, StoreTable) else label_columns)
+        self._refresh()
+
+    def set(self, text: str, label: Label | Iterable[Label] | None) -> None:
+        """Label a text of the store: with a class, or a list of all its tags. None takes the label back.
+
+        A class that the store lacks is added.
+        """
+        self.store.label(self.store.id_of(as_text(text)), label, may_add_class=True)
+
+    def describe(self, name: Label, description: str = "") -> None:
+        """Give a class a description, and add the class if it is new. A new tag is unknown for old labels."""
+        self.store.add_classes({name: description})
+
+    def rename(self, old: Label, new: Label) -> None:
+        """Rename a class, or merge it into `new` if that exists."""
+        self.store.rename(old, new)
+
+    def delete_class(self, name: Label) -> None:
+        """Delete a class, whose texts then have no label; or a tag, whose texts keep their others."""
+        self.store.delete_class(name)
+
+    def undo(self) -> None:
+        """Undo the latest label or edit of a class that still stands. It does not undo `add` or `remove`."""
+        self.store.undo()
+
+    def remove(self, text: str) -> None:
+        """Erase a text and its rows from the file, for good. Adding it again does not bring it back."""
+        self.store.remove(self.store.id_of(as_text(text)))
+
+    def to_polars(self) -> "polars.DataFrame":
+        """Every row: `text`, `label`, `labelled_by`, `labelled_at`, and then its own columns."""
+        import polars
+
+        return polars.DataFrame(self._columns(), strict=False)
+
+    def to_pandas(self) -> Any:
+        """The same as a pandas data frame. pandas must be installed."""
+        pandas, columns = import_module("pandas"), self._columns()
+        # Beside missing labels, whole numbers would become floats.
+        return pandas.DataFrame(columns | {"label": pandas.Series(columns["label"], dtype=object)})
+
+    def __repr__(self) -> str:
+        return f"<termsift.Labels {self.name}>"
+
+    def _columns(self) -> dict[str, list[Any]]:
+        dataset = self.dataset("ignored")
+        columns: dict[str, list[Any]] = {name: [] for name in dataset.columns}
+        for batch in dataset.batches():
+            for name, cells in columns.items():
+                cells += batch.cells[name]
+        return columns
+
+    def _declare(self, descriptions: Mapping[Label, str]) -> None:
+        """Opening a store again with its first classes brings back none that were renamed or deleted."""
+        classes, changes = self.store.now().classes, {}
+        for name, description in descriptions.items():
+            number, text = classes.find(name), cell_text(description)
+            if not classes.has_had(name) or (number and text not in ("", classes.descriptions[classes.names[number]])):
+                changes[name] = text
+        if changes:
+            self.store.add_classes(changes)

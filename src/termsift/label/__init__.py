@@ -1,0 +1,1 @@
+"""The store of texts and labels, and what to label next."""
