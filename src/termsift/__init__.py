@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from termsift.api.exploring import subjects as subjects
     from termsift.api.exploring import terms as terms
     from termsift.api.forward_selector import ForwardSelector as ForwardSelector
+    from termsift.api.labels import Labels as Labels
     from termsift.api.monitoring import monitor as monitor
     from termsift.api.reporting import report as report
     from termsift.api.tables import read as read
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "DomainAdapter": "api.adapter",
     "ForwardSelector": "api.forward_selector",
+    "Labels": "api.labels",
     "Model": "model.model",
     "ReductSelector": "select.reduct",
     "TagClassifier": "api.tag_classifier",

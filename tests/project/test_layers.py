@@ -24,9 +24,11 @@ MAY_IMPORT = {
     "explore": "core text linear data model select learn teach",
     "evaluate": "core text linear data model select learn teach explore",
     "monitor": "core text linear data model select learn teach explore evaluate",
-    "render": "core model explore evaluate monitor",
-    "api": "core text linear data files model select learn teach explore evaluate monitor render",
-    "cli": "core api render",
+    "label": "core text linear data model select learn teach explore evaluate monitor",
+    "render": "core model explore evaluate monitor label",
+    "api": "core text linear data files model select learn teach explore evaluate monitor label render",
+    "web": "core api render",
+    "cli": "core api render web",
 }
 MODULES = {
     ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts): path for path in SOURCE.rglob("*.py")

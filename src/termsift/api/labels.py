@@ -53,7 +53,9 @@ class Labels(StoreTable):
         tags: bool = False,
     ) -> None:
         if isinstance(classes, str):
-            raise TermsiftError("Expected the classes as a list of names, or a mapping to their descriptions.")
+            raise TermsiftError(
+                "Expected the classes as a list of names, or a mapping to their descriptions."
+            )
         store = Store(path, tags)
         if tags and not store.has_tags:
             raise TermsiftError(
@@ -137,7 +139,9 @@ class Labels(StoreTable):
         classes, changes = self.store.now().classes, {}
         for name, description in descriptions.items():
             number, text = classes.find(name), cell_text(description)
-            if not classes.has_had(name) or (number and text not in ("", classes.descriptions[classes.names[number]])):
+            if not classes.has_had(name) or (
+                number and text not in ("", classes.descriptions[classes.names[number]])
+            ):
                 changes[name] = text
         if changes:
             self.store.add_classes(changes)

@@ -1,9 +1,8 @@
 """A store of labels as a table, which any command or function can read."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from termsift.core.errors import TermsiftError
@@ -75,7 +74,10 @@ class StoreTable(Table):
             read=read,
             label_map={label_key(old): new for old, new in source.label_map.items()},
         )
-        dataset.holds_pool = int(standing.is_labelled.sum()) < len(standing.order)
+        if is_used:
+            from termsift.learn.training_set import MIN_POOL  # Predicting does without it.
+
+            dataset.holds_pool = len(standing.order) - int(standing.is_labelled.sum()) >= MIN_POOL
         return dataset
 
     def _refresh(self) -> tuple[Standing, _Reader]:
@@ -102,16 +104,22 @@ class _StoreDataset(FileDataset):
     read: _Reader
     label_map: Mapping[str, str | None]
 
+    merges_labels = False
+
     def batches(self) -> Iterator[Batch]:
         for batch in self.read(BATCH_ROWS):
             labels = {label: self._wanted(label) for label in set(batch.labels)}
-            cells = batch.cells | {name: path.follow(batch.cells[path.column]) for name, path in self.paths.items()}
+            cells = batch.cells | {
+                name: path.follow(batch.cells[path.column]) for name, path in self.paths.items()
+            }
             provenance = batch.provenance
             if self.label_map and provenance:
                 provenance = [
                     one._replace(unknown_tags=frozenset(self._mapped(one.unknown_tags))) for one in provenance
                 ]
-            yield replace(batch, labels=list(map(labels.get, batch.labels)), cells=cells, provenance=provenance)
+            yield replace(
+                batch, labels=list(map(labels.get, batch.labels)), cells=cells, provenance=provenance
+            )
 
     def _wanted(self, label: Any) -> Any:
         """A label of the store as this dataset gives it."""
@@ -122,7 +130,9 @@ class _StoreDataset(FileDataset):
 
     def _mapped(self, classes: Any) -> tuple[Any, ...]:
         if self.label_map:
-            classes = filter(None, (self.label_map.get(label_key(name), name) for name in map(cell_text, classes)))
+            classes = filter(
+                None, (self.label_map.get(label_key(name), name) for name in map(cell_text, classes))
+            )
         return tuple(sorted(set(classes)))
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from termsift.api.inputs import as_model
+from termsift.api.store_table import open_table
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult
@@ -76,7 +77,7 @@ def read(
     Parameters
     ----------
     paths
-        Files or folders. "-" is standard input.
+        Files or folders, or one store of labels. "-" is standard input.
     text
         The text column, by name, by position from 1, or by a path such as "data.text". Several are joined.
     label
@@ -131,7 +132,7 @@ def read(
         tag_separator=tag_separator,
         finished=finished,
     )
-    return Table(source, scheduler)
+    return open_table(source, scheduler)
 
 
 def write(result: TableResult, output: PathLike, guard: bool = True) -> None:

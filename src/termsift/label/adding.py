@@ -49,7 +49,9 @@ class _Addition:
     counts: Counter[str] = field(default_factory=Counter)
     # The rows that the store had, and that no new row has been matched with yet: for each list of columns
     # that they share with the new rows, the hashes of their text and those cells.
-    _unmatched: defaultdict[tuple[str, ...], Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    _unmatched: defaultdict[tuple[str, ...], Counter[int]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
     _looked_up: set[int] = field(default_factory=set)
 
     def add(self, batch: Batch, layout: Layout) -> None:
@@ -66,7 +68,9 @@ class _Addition:
         for (text_id, text), spelling, cells in zip(stored, texts, all_cells, strict=True):
             if text is None:
                 self.counts["removed"] += 1
-            elif text_id in self._looked_up and self._match(text_id, dict(zip(layout.kept, cells, strict=True))):
+            elif text_id in self._looked_up and self._match(
+                text_id, dict(zip(layout.kept, cells, strict=True))
+            ):
                 self.counts["known"] += 1
             else:
                 kept = encodable(as_json(cells)) if cells else "[]"
@@ -109,11 +113,15 @@ class _Addition:
 
     def report(self, source: str, store: str) -> None:
         counts = self.counts
-        message = f"Added {counted(counts['rows'], 'row')} and {counted(counts['labels'], 'label')} to {store}."
+        message = (
+            f"Added {counted(counts['rows'], 'row')} and {counted(counts['labels'], 'label')} to {store}."
+        )
         if counts["known"]:
             message += f" It had {counted(counts['known'], 'row')} of {source} already."
         if counts["repeated"]:
-            message += f" It took {counted(counts['repeated'], 'label')} from there before, so later changes stand."
+            message += (
+                f" It took {counted(counts['repeated'], 'label')} from there before, so later changes stand."
+            )
         progress.note(message)
         if counts["removed"]:
             progress.warn(f"Left out {counted(counts['removed'], 'row')} whose text was removed for good.")
@@ -127,7 +135,9 @@ class _Addition:
         """Each text's id, and its spelling in the store, which is None if it was removed."""
         keys = store_keys(texts).tolist()
         query = "SELECT key, id, text FROM texts WHERE key IN (SELECT value FROM json_each(?))"
-        known = {key: (text_id, text) for key, text_id, text in self.connection.execute(query, [as_json(keys)])}
+        known = {
+            key: (text_id, text) for key, text_id, text in self.connection.execute(query, [as_json(keys)])
+        }
         (text_id,) = self.connection.execute("SELECT coalesce(max(id), 0) FROM texts").fetchone()
         blank, new = int(store_keys([""])[0]), []
         for key, draw, text in zip(keys, content_keys(texts).view(np.int64).tolist(), texts, strict=True):

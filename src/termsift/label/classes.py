@@ -46,7 +46,7 @@ class ClassList:
         return {name: self._states[number].description for number, name in self.names.items()}
 
     def find(self, label: Any, or_former: bool = False) -> int | None:
-        """The present class that has this name in any spelling or, with `or_former`, that took over from it."""
+        """The present class that has this name in any spelling or, with `or_former`, that succeeded it."""
         key = label_key(str(_checked(label)))
         number = self._ever_named.get(key)
         if number is None or or_former:

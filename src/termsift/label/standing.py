@@ -22,7 +22,8 @@ _DECISIONS = """
 """
 _TOUCHED_SINCE = """
     SELECT text_id FROM decisions WHERE action_id > :since
-    UNION SELECT text_id FROM decisions WHERE action_id IN (SELECT action_id FROM undone WHERE by_action_id > :since)
+    UNION SELECT text_id FROM decisions
+    WHERE action_id IN (SELECT action_id FROM undone WHERE by_action_id > :since)
 """
 _RESHAPED_SINCE = """
     SELECT 1 FROM actions WHERE id > :since AND kind IN ('add', 'remove')
@@ -84,7 +85,9 @@ class Standing:
         """What training needs to know of each of these texts beside its label."""
         pairs = list(zip(self.codes[text_ids].tolist(), self.is_random[text_ids].tolist(), strict=True))
         distinct = {
-            (code, is_random): Provenance(self.verdicts[code].origin, is_random, self.verdicts[code].unknown_tags)
+            (code, is_random): Provenance(
+                self.verdicts[code].origin, is_random, self.verdicts[code].unknown_tags
+            )
             for code, is_random in set(pairs)
         }
         return [distinct[pair] for pair in pairs]
@@ -148,7 +151,11 @@ def read_standing(connection: sqlite3.Connection, has_tags: bool, last: Standing
     for array in arrays.values():
         array[touched] = 0
     standing = replace(last, version=version, verdicts=list(last.verdicts), **arrays)
-    _replay(connection, standing, connection.execute(_DECISIONS.format(f"AND text_id IN ({_TOUCHED_SINCE})"), since))
+    _replay(
+        connection,
+        standing,
+        connection.execute(_DECISIONS.format(f"AND text_id IN ({_TOUCHED_SINCE})"), since),
+    )
     return standing
 
 

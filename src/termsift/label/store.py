@@ -87,7 +87,8 @@ class Store:
         with self.database.reading() as connection:
             found = dict(
                 connection.execute(
-                    "SELECT id, text FROM texts WHERE id IN (SELECT value FROM json_each(?)) AND text NOT NULL",
+                    "SELECT id, text FROM texts WHERE text NOT NULL "
+                    "AND id IN (SELECT value FROM json_each(?))",
                     [as_json(wanted)],
                 )
             )
@@ -157,7 +158,7 @@ class Store:
             self.database.vacuum()
         except TermsiftError as error:
             raise TermsiftError(
-                f"The text is removed, but {self.name} could not be written anew, so traces of it may remain. "
+                f"The text is removed, but {self.name} could not be written anew, so traces may remain. "
                 "Make room on the disk, and remove another text or run VACUUM on it in SQLite."
             ) from error
 
@@ -191,8 +192,8 @@ class Store:
         with self.acting("undo") as (action, _):
             connection = action.connection
             (undone,) = connection.execute(
-                "SELECT max(id) FROM actions WHERE kind IN ('label', 'edit') "
-                "AND id NOT IN (SELECT action_id FROM undone) AND (id = ?1 OR ?1 IS NULL AND labeller_id = ?2)",
+                "SELECT max(id) FROM actions WHERE (id = ?1 OR ?1 IS NULL AND labeller_id = ?2) "
+                "AND kind IN ('label', 'edit') AND id NOT IN (SELECT action_id FROM undone)",
                 [action_id, action.labeller_id],
             ).fetchone()
             if undone is None:
