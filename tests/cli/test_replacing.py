@@ -66,3 +66,22 @@ def test_a_workbook_with_labels_on_a_hidden_tab_is_kept(cli, texts):
 
 def test_a_copy_of_the_texts_is_no_sheet(cli, texts):
     assert_kept_until_forced(cli, "suggest", texts, "-o", shutil.copy(texts, "copy.csv"))
+
+
+@pytest.fixture(params=["predict", "terms"])
+def command(request, model_file, texts):
+    return ["predict", model_file, texts] if request.param == "predict" else ["terms", model_file]
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.xlsx", "out.parquet"])
+def test_a_result_replaces_an_earlier_one_but_no_sheet(cli, command, texts, output):
+    assert [cli(*command, "-o", output).status for _ in range(2)] == [0, 0]
+    assert cli("suggest", texts, "-o", output, "--force").status == 0
+    assert_kept_until_forced(cli, *command, "-o", output)
+
+
+@pytest.mark.parametrize("ending", [b",label\n", b"\r\n"], ids=["labels added", "saved by a spreadsheet"])
+def test_a_result_that_someone_has_worked_on_is_kept(cli, command, ending):
+    cli(*command, "-o", "out.csv")
+    Path("out.csv").write_bytes(Path("out.csv").read_bytes().replace(b"\n", ending, 1))
+    assert_kept_until_forced(cli, *command, "-o", "out.csv")
