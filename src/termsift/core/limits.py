@@ -21,6 +21,9 @@ MAX_SHEET_ROWS = 1_048_576
 # Text compresses 3 to 10 times, and a very repetitive export some 50 times.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 128 * 2**20
+MAX_REQUEST_BYTES = 16 * 2**20
+MAX_REQUEST_TEXTS = 10_000
+MAX_ANSWER_VALUES = 2_000_000
 
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
