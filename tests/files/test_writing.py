@@ -60,9 +60,9 @@ def test_the_guard_changes_formulas_and_nothing_else(tmp_path, cells, extension)
 
 
 def test_a_workbook_holds_no_formula_or_link(tmp_path, cells):
-    texts = ["=1+1", "{=A1}", "http://example.com", "<r><t>a</t></r>"]
-    write(path := tmp_path / "a.xlsx", {"text": texts, "id": [123456789012345678] * 4})
-    assert cells(path) == {"text": texts, "id": ["123456789012345678"] * 4}
+    texts = ["=1+1", "{=A1}", "http://example.com", "<r><t>a</t></r>", "_x0041_x0042_"]
+    write(path := tmp_path / "a.xlsx", {"text": texts, "id": [123456789012345678] * 5})
+    assert cells(path) == {"text": texts, "id": ["123456789012345678"] * 5}
     with zipfile.ZipFile(path) as archive:
         sheet = archive.read("xl/worksheets/sheet1.xml")
     assert b"<f>" not in sheet

@@ -1,6 +1,7 @@
 """Write a workbook of one sheet, in which text is never a formula, a link or a number."""
 
 import math
+import re
 import shutil
 import tempfile
 import zipfile
@@ -24,6 +25,8 @@ _TIME_FORMATS = {
 }
 # With a fixed date the same rows give the same bytes, and a program that saves the workbook puts in its own.
 _SAVED = datetime(2000, 1, 1)
+# A workbook spells control codes as _x001B_. XlsxWriter escapes text that looks so, unless two overlap.
+_OVERLAPPING_ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}){2}_")
 
 
 def check_sheet_rows(n_rows: int) -> None:
@@ -87,8 +90,11 @@ class _Sheet:
             self._sheet.write_number(self._row, column, cell)
         elif _is_exact_time(cell):
             self._sheet.write_datetime(self._row, column, cell, self._formats[type(cell)])
-        elif (text := encodable(cell_text(cell))) and self._sheet.write_string(self._row, column, text):
-            raise _too_much(f"Row {self._row + 1} has a text longer than a cell's 32,767 characters")
+        elif text := encodable(cell_text(cell)):
+            runs = re.split("(?<=_)(?=x)", text) if _OVERLAPPING_ESCAPES.search(text) else [text]
+            write = self._sheet.write_rich_string if runs[1:] else self._sheet.write_string
+            if write(self._row, column, *runs):
+                raise _too_much(f"Row {self._row + 1} has a text longer than a cell's 32,767 characters")
 
 
 def _is_exact_number(cell: Any) -> bool:
