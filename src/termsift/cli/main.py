@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, cast
 
 import typer
 
-from termsift.cli import adapting, applying, checking, exploring, shipping, training, watching
+from termsift.cli import adapting, applying, checking, exploring, serving, shipping, training, watching
 from termsift.cli.console import Reporter, complain
 from termsift.cli.option_groups import with_groups
 from termsift.core import progress
@@ -48,7 +48,7 @@ def _paths_like(pattern: str) -> list[str]:
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in (training, applying, exploring, checking, adapting, shipping, watching):
+for module in (training, applying, exploring, checking, adapting, shipping, serving, watching):
     for command in module.COMMANDS:
         app.command()(_with_wildcards(with_groups(command)))
 

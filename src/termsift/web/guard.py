@@ -3,10 +3,10 @@
 import re
 import secrets
 import traceback
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
@@ -34,8 +34,11 @@ class Guard:
     token_in_path: bool = False
     open_paths: Collection[str] = ()  # these need no token
     on_loopback: bool = True
+    headers: Mapping[str, str] = field(default_factory=dict)  # for every response
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self.headers:
+            send = _with_headers(send, self.headers)
         try:
             self._check(scope["path"], Headers(scope=scope))
         except HTTPException as refusal:
@@ -95,3 +98,12 @@ def _limited(receive: Receive) -> Receive:
         return message
 
     return receive_counting
+
+
+def _with_headers(send: Send, headers: Mapping[str, str]) -> Send:
+    async def send_with_headers(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(headers)
+        await send(message)
+
+    return send_with_headers
