@@ -14,7 +14,7 @@ _TEXT_WIDTH = 160
 
 def describe(result: Any, viewport: Viewport) -> list[Block]:
     """The blocks of the result's view. Only that one is loaded, since some analyses are slow to import."""
-    name = result.view.rpartition("show_")[2] if isinstance(result, Result) else "model"
+    name = result.view if isinstance(result, Result) else "model"
     blocks = import_module(f"termsift.render.views.{name}").describe(result, viewport)
     groups = (group for is_gap, group in groupby(blocks, lambda block: block is GAP) if not is_gap)
     return [block for group in groups for block in (GAP, *group)][1:]

@@ -1,1 +1,0 @@
-from termsift.render.wording import LANGUAGES as LANGUAGES
