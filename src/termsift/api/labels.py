@@ -2,22 +2,27 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from termsift.api.inputs import as_dataset
 from termsift.api.store_table import StoreTable
 from termsift.core.arrays import Label
-from termsift.core.errors import TermsiftError
+from termsift.core.errors import TermsiftError, check_count
+from termsift.core.wording import inert
 from termsift.data.cells import cell_text
 from termsift.files.dataset import FileDataset
 from termsift.files.part import Source
 from termsift.label.adding import add_dataset
 from termsift.label.store import Store
+from termsift.label.summary import StoreSummary
 from termsift.text.inputs import as_text
 
 if TYPE_CHECKING:
     import polars
+
+    from termsift.label.learner import Learner
 
 
 class Labels(StoreTable):
@@ -84,6 +89,16 @@ class Labels(StoreTable):
         add_dataset(self.store, dataset, ["label"] if isinstance(X, StoreTable) else label_columns)
         self._refresh()
 
+    def next(self, n: int = 10, focus: Label | None = None) -> list[str]:
+        """Up to `n` texts to label next. `focus` is a class to look for.
+
+        They cover the texts at first, and later are those that a model doubts or that may be of a rare class.
+        One in four is a random row, which scores rest on.
+        """
+        n = check_count("`n=`", n)
+        self._learner.refresh(n, exactly=focus is not None)
+        return list(self.store.texts(one.text_id for one in self._learner.questions(n, focus)).values())
+
     def set(self, text: str, label: Label | Iterable[Label] | None) -> None:
         """Label a text of the store: with a class, or a list of all its tags. None takes the label back.
 
@@ -123,8 +138,23 @@ class Labels(StoreTable):
         # Beside missing labels, whole numbers would become floats.
         return pandas.DataFrame(columns | {"label": pandas.Series(columns["label"], dtype=object)})
 
+    def summary(self) -> StoreSummary:
+        """How many texts and labels there are, in all and in each class."""
+        return StoreSummary.of(self.store)
+
     def __repr__(self) -> str:
-        return f"<termsift.Labels {self.name}>"
+        return inert(f"<termsift.Labels {self.name}>")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Labels, (self.store.database.path,)
+
+    @cached_property
+    def _learner(self) -> "Learner":
+        # These are slow to load, and adding a file does without them.
+        from termsift.label.learner import Learner
+        from termsift.learn.settings import checked_settings
+
+        return Learner(self.store, checked_settings({}, ()))
 
     def _columns(self) -> dict[str, list[Any]]:
         dataset = self.dataset("ignored")

@@ -14,7 +14,7 @@ from termsift.files.label_cells import check_map
 from termsift.files.part import Chunk, LabelNeed, Part, Source
 from termsift.files.table import Table
 from termsift.label.database import is_database
-from termsift.label.rows import OUR_COLUMNS, own_columns, read_layouts, row_batches
+from termsift.label.rows import OUR_COLUMNS, own_columns, read_layouts, remembered_reading, row_batches
 from termsift.label.standing import Standing
 from termsift.label.store import Store
 
@@ -62,6 +62,7 @@ class StoreTable(Table):
         is_used = has_labels and labels != "ignored"
         if is_used and source.label_map:
             check_map(self.name, source.label_map, [map(cell_text, standing.classes.names.values())])
+        label_map = {label_key(old): new for old, new in source.label_map.items()}
         dataset = _StoreDataset(
             self.name,
             self.columns,
@@ -70,9 +71,9 @@ class StoreTable(Table):
             self._parts,
             label_columns=["label"] * is_used,
             has_tags=standing.has_tags or source.tags,
-            reading=self._reading(source),
+            reading=remembered_reading(self.layouts) | ({"map": label_map} if label_map else {}),
             read=read,
-            label_map={label_key(old): new for old, new in source.label_map.items()},
+            label_map=label_map,
         )
         if is_used:
             from termsift.learn.training_set import MIN_POOL  # Predicting does without it.
@@ -89,12 +90,6 @@ class StoreTable(Table):
         self.columns = [*OUR_COLUMNS, *own]
         self._parts = [Part(self.name, self.columns, partial(_chunks, read), holds_more=True)]
         return standing, read
-
-    def _reading(self, source: Source) -> dict[str, Any]:
-        """What a model remembers, so that it finds the text in files like the store's first."""
-        columns = self.layouts[0].text_columns if self.layouts else ["text"]
-        reading = {"text": columns != ["text"] and columns, "map": dict(source.label_map)}
-        return {name: value for name, value in reading.items() if value}
 
 
 @dataclass(kw_only=True)

@@ -33,6 +33,7 @@ _EXCEPTION_NAMES = {
     "排除词",
     "除外",
 }
+_NAME_HEADINGS = {"name", "class", "classes", "category", "tag", "intent", "名称", "类别", "分类"}
 _MOST_TITLE_ROWS = 5
 
 
@@ -88,6 +89,18 @@ def read_overrides(path: str) -> list[tuple[str, str, list[str]]]:
         exceptions = [one.strip() for cell in rest for one in re.split(r"[|｜;；,，、\r\n]", cell)]
         found.append((phrase, whole_number(label), list(filter(None, exceptions))))
     return found
+
+
+def read_described(path: str) -> dict[str, str]:
+    """A table of classes, each with any description. It may have a header."""
+    rows = [cells for _, cells in _typed_rows(path)]
+    if rows and (LABEL.rank(rows[0][0]) == 3 or name_key(rows[0][0]) in _NAME_HEADINGS):
+        rows = rows[1:]
+    if not rows:
+        raise TermsiftError(
+            f"There are no classes in {path}. Write one on each line, and then what it means."
+        )
+    return {whole_number(name): ", ".join(filter(None, rest)) for name, *rest in rows}
 
 
 def _typed_rows(path: str) -> list[tuple[str, list[str]]]:

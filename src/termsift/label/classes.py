@@ -65,6 +65,10 @@ class ClassList:
         assert number
         return number
 
+    def since(self, label: Any) -> int:
+        """The action that added the class of this name."""
+        return self._states[self.number(label)].since
+
     def present(self, number: int | None) -> int | None:
         """The class that this one has become through any merges, or None if that was deleted."""
         while number in self._states and self._states[number].successor != number:

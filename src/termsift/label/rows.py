@@ -71,6 +71,12 @@ def own_columns(layouts: Iterable[Layout]) -> list[str]:
     return list(dict.fromkeys(name for layout in layouts for name in layout.shown.values()))
 
 
+def remembered_reading(layouts: Iterable[Layout]) -> dict[str, Any]:
+    """The `Dataset.reading` by which a model of a store finds the text in files like the store's first."""
+    columns = next((layout.text_columns for layout in layouts), ["text"])
+    return {} if columns == ["text"] else {"text": columns}
+
+
 def rows_of(connection: sqlite3.Connection, text_ids: Iterable[int]) -> Iterator[StoredRow]:
     """Every row of these texts."""
     where = "WHERE text_id IN (SELECT value FROM json_each(?))"

@@ -96,6 +96,24 @@ class Standing:
         """A mask of the texts whose verdict passes a test."""
         return np.array(list(map(is_wanted, self.verdicts)))[self.codes]
 
+    def latest_first(self, is_wanted: Array) -> Array:
+        """The ids in a mask, from the last to be decided. Those of one action are in the random order."""
+        ids = self.order[is_wanted[self.order]]
+        return ids[np.argsort(-self.actions[ids], kind="stable")]
+
+    def has_rows_of(self, other: "Standing") -> bool:
+        """Whether no row was added or removed between the two moments."""
+        return (self.last_row, self.n_rows, len(self.codes)) == (
+            other.last_row,
+            other.n_rows,
+            len(other.codes),
+        )
+
+    @cached_property
+    def is_present(self) -> Array:
+        """A mask of the texts in `order`."""
+        return np.bincount(self.order, minlength=len(self.codes)) > 0
+
     @cached_property
     def is_labelled(self) -> Array:
         return self.codes > 0

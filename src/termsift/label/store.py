@@ -119,7 +119,7 @@ class Store:
             wanted = "a list of tags" if self.has_tags else "one class"
             raise TermsiftError(f"Each text of {self.name} takes {wanted}, but got {label!r}.")
         with self.acting("label") as (action, before):
-            self._check_texts([text_id], before)
+            self.check_texts([text_id], before)
             if label is None:
                 action.decide([Decision(text_id, "cleared")])
             else:
@@ -132,7 +132,7 @@ class Store:
     def label_many(self, label: Any, accepted: Sequence[int], rejected: Sequence[int] = ()) -> int:
         """Give a class to the `accepted` texts. A tag is also no for the `rejected`, and other tags stay."""
         with self.acting("label") as (action, before):
-            self._check_texts([*accepted, *rejected], before)
+            self.check_texts([*accepted, *rejected], before)
             number = action.classes.number(label)
             if self.has_tags:
                 answers = dict.fromkeys(rejected, False) | dict.fromkeys(accepted, True)
@@ -143,14 +143,14 @@ class Store:
 
     def skip(self, text_id: int) -> int:
         with self.acting("label") as (action, before):
-            self._check_texts([text_id], before)
+            self.check_texts([text_id], before)
             action.decide([Decision(text_id, "skipped", is_random=text_id in before.undrawn[:1])])
         return action.id
 
     def remove(self, text_id: int) -> None:
         """Erase a text and its rows. Its hash stays, so that adding its file again does not bring it back."""
         with self.acting("remove") as (action, before):
-            self._check_texts([text_id], before)
+            self.check_texts([text_id], before)
             action.decide([Decision(text_id, "removed")])
             action.connection.execute("DELETE FROM rows WHERE text_id = ?", [text_id])
             action.connection.execute("UPDATE texts SET text = NULL, draw = NULL WHERE id = ?", [text_id])
@@ -207,7 +207,7 @@ class Store:
         self._last = standing = read_standing(connection, self.has_tags, self._last)
         return standing
 
-    def _check_texts(self, ids: Sequence[int], standing: Standing) -> None:
+    def check_texts(self, ids: Sequence[int], standing: Standing) -> None:
         if not np.isin(ids, standing.order).all():
             raise TermsiftError(f"That text is not in {self.name}. It may have been removed.")
 

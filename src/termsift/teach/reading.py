@@ -17,19 +17,21 @@ from termsift.data.sampling import Rows, Sample, sample_texts
 from termsift.learn.corpus import read_labelled
 from termsift.learn.settings import Settings
 from termsift.learn.training_set import MIN_POOL, TrainingSet
-from termsift.teach.encoder import MAX_ENCODED, open_teacher
+from termsift.teach.encoder import MAX_ENCODED, Teacher, open_teacher
 
 # More unlabelled texts than this teach little more, and the model is fitted on them once for each fold.
-_MAX_UNLABELLED = 50_000
+MAX_UNLABELLED = 50_000
 # Self-training holds several scores for each text and class.
 _MAX_SCORES = 20_000_000
 
 
-def read_training_set(dataset: Dataset, settings: Settings, unlabelled: Dataset | None = None) -> TrainingSet:
-    """The dataset's labelled rows, the texts of `unlabelled`, and the settings' teacher."""
+def read_training_set(
+    dataset: Dataset, settings: Settings, unlabelled: Dataset | None = None, teacher: Teacher | None = None
+) -> TrainingSet:
+    """The dataset's labelled rows, the texts of `unlabelled`, and the settings' teacher unless it is open."""
     if unlabelled is None and dataset.holds_pool:
         unlabelled = dataset
-    teacher = open_teacher(settings.teacher, unlabelled or dataset, settings.n_jobs)
+    teacher = teacher or open_teacher(settings.teacher, unlabelled or dataset, settings.n_jobs)
     if unlabelled is None:
         labelled = read_labelled(dataset, settings)
         if n_left_out := labelled.n_unlabelled:
@@ -41,7 +43,7 @@ def read_training_set(dataset: Dataset, settings: Settings, unlabelled: Dataset 
         return TrainingSet(dataset, labelled, settings, teacher=teacher)
 
     labelled = (_class_names(dataset) if teacher else None) or read_labelled(dataset, settings)
-    texts = sample_unlabelled(unlabelled, len(labelled.classes), MAX_ENCODED if teacher else _MAX_UNLABELLED)
+    texts = sample_unlabelled(unlabelled, len(labelled.classes), MAX_ENCODED if teacher else MAX_UNLABELLED)
     data = TrainingSet(dataset, labelled, settings, texts, teacher)
     if not data.pool.texts:
         tags = labelled.combinations

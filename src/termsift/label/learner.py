@@ -1,0 +1,148 @@
+"""Keep up with a store's labels: refit after every few, and plan the next questions."""
+
+import logging
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from termsift.core import progress
+from termsift.core.arrays import Array, Label
+from termsift.label.choosing import Question, covering, doubts, is_open, mixed, n_to_cover
+from termsift.label.quick_fit import MOST_CHARACTERS, QuickFit, TextVectors
+from termsift.label.standing import Standing
+from termsift.label.store import Store
+from termsift.learn.settings import Settings
+from termsift.teach.encoder import Teacher
+
+# The fit is renewed after so many changes, or sooner while they are a tenth of all the labels.
+REFIT_AFTER = 10
+# Enough questions for a quick labeller to go on with while the next fit is made.
+_PLANNED = 50
+# The texts that are learnt from: the first unlabelled ones in the random order, and the latest labelled.
+_SAMPLE = 20_000
+_READ_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A fit, and what it would ask."""
+
+    fit: QuickFit
+    questions: list[Question]
+
+
+class Learner:
+    """Makes plans for one store. `refresh` takes a moment, and `plan` is always the latest that was made."""
+
+    def __init__(self, store: Store, settings: Settings, teacher: Teacher | None = None) -> None:
+        self.store, self.settings, self.teacher = store, settings, teacher
+        self.plan: Plan | None = None
+        self._covering: list[int] = []
+        self._lock = threading.Lock()
+
+    def refresh(self, n_questions: int = 0, exactly: bool = False) -> Plan | None:
+        """The plan, made anew if it is out of date or, with `exactly`, if anything at all has changed.
+
+        None if the store has no texts.
+        """
+        with self._lock:
+            standing, plan = self.store.now(), self.plan
+            if not len(standing.order):
+                self.plan = None
+            elif (
+                plan is None
+                or self.is_behind(standing, n_questions)
+                or (exactly and standing.version != plan.fit.standing.version)
+            ):
+                fit = QuickFit.of(self._vectors(standing), standing)
+                self.plan = Plan(fit, self._questions(fit, max(n_questions, _PLANNED)))
+            return self.plan
+
+    def is_behind(self, standing: Standing, n_questions: int = 0) -> bool:
+        """Whether enough has changed since the plan was made, or it has too few questions left."""
+        if (plan := self.plan) is None:
+            return bool(len(standing.order))
+        then = plan.fit.standing
+        if then.classes.descriptions != standing.classes.descriptions or not then.has_rows_of(standing):
+            return True
+        n_changes = int((then.actions != standing.actions).sum())
+        is_wanted = is_open(standing)
+        n_left = sum(is_wanted[question.text_id] for question in plan.questions)
+        return n_changes >= min(REFIT_AFTER, 1 + then.is_labelled.sum() // 10) or n_left < n_questions
+
+    def questions(self, n: int, focus: Label | None = None, held: Collection[int] = ()) -> list[Question]:
+        """Up to `n` texts to label, by the plan as it is. Until there is one, they are random rows."""
+        plan, standing = self.plan, self.store.now()
+        planned = plan.questions if plan else []
+        found: list[Question] = []
+        if focus is not None:
+            label = standing.classes.names[standing.classes.number(focus)]
+            is_wanted = is_open(standing)
+            is_wanted[[one for one in held if 0 <= one < len(is_wanted)]] = False
+            found = (
+                [Question(one, "focus") for one in plan.fit.most_like(label, is_wanted, n)] if plan else []
+            )
+        rest = mixed(standing, planned, [*held, *(question.text_id for question in found)])
+        return [*found, *islice(rest, n - len(found))]
+
+    def _vectors(self, standing: Standing) -> TextVectors:
+        """The last plan's vectors, with any texts that were labelled elsewhere in the store. Or new ones."""
+        unlabelled = standing.order[is_open(standing)[standing.order]][:_SAMPLE]
+        labelled = standing.latest_first(standing.is_labelled)[:_SAMPLE]
+        if self.plan and self.plan.fit.standing.has_rows_of(standing):
+            vectors = self.plan.fit.vectors
+            if 2 * np.isin(unlabelled, vectors.ids).sum() >= len(unlabelled):
+                missing = self._starts(np.setdiff1d(labelled, vectors.ids))
+                return vectors.extend(missing) if missing else vectors
+        self._covering = []
+        skipped = np.flatnonzero(standing.is_skipped)[:_SAMPLE]
+        texts = self._starts(np.concatenate([unlabelled, labelled, skipped]))
+        return TextVectors(texts, self.settings, self.teacher)
+
+    def _starts(self, ids: Array) -> dict[int, str]:
+        return {
+            text_id: text[:MOST_CHARACTERS]
+            for start in range(0, len(ids), _READ_AT_ONCE)
+            for text_id, text in self.store.texts(ids[start : start + _READ_AT_ONCE]).items()
+        }
+
+    def _questions(self, fit: QuickFit, n: int) -> list[Question]:
+        standing = fit.standing
+        n_short = n_to_cover(standing) - int(standing.is_labelled.sum())
+        if fit.classes and n_short <= 0:
+            return doubts(fit, n)
+        is_wanted = is_open(standing)
+        self._covering = [text_id for text_id in self._covering if is_wanted[text_id]]
+        if len(self._covering) < n:
+            self._covering = covering(fit.vectors, standing, max(n_short, 0) + 2 * n)
+        return [Question(text_id, "cover") for text_id in self._covering]
+
+
+class Refitter:
+    """A thread that refreshes a learner's plan whenever it is woken, so that no caller has to wait."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._is_wanted, self._is_stopped = learner, threading.Event(), False
+        self._thread = threading.Thread(target=self._run, name="termsift-learner", daemon=True)
+        self._thread.start()
+        self.wake()
+
+    def wake(self) -> None:
+        self._is_wanted.set()
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self.wake()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while self._is_wanted.wait() and not self._is_stopped:
+            self._is_wanted.clear()
+            try:
+                with progress.silenced():
+                    self._learner.refresh()
+            except Exception:  # Labelling goes on with the last plan, and the next label tries again.
+                logging.getLogger("termsift").exception("Could not learn from the latest labels.")
