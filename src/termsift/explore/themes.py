@@ -26,7 +26,7 @@ from termsift.select.ranking import EXCLUDED, best_first
 from termsift.select.tally import Tally
 from termsift.text.characters import is_punctuation
 from termsift.text.counting import count_terms
-from termsift.text.matching import Matcher, holds_any
+from termsift.text.matching import Matcher
 from termsift.text.nouns import is_empty_word
 
 _MOST_THEMES = 20
@@ -124,7 +124,7 @@ def _telling_terms(texts: list[str], settings: Settings) -> tuple[Matrix, list[s
         found.usable(np.ones(len(texts), bool), support, singles=not settings.whole_words)
     )
     terms = found.spell(columns)
-    is_telling = ~holds_any(terms, settings.excluded, settings.rules)
+    is_telling = ~settings.rules_out(terms)
     is_telling &= np.array([not is_punctuation(term) and not is_empty_word(term) for term in terms], bool)
     return found.counts[:, columns[is_telling]].tocsr(), [terms[at] for at in np.flatnonzero(is_telling)]
 

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from termsift.core import progress
+from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError, check_choice, check_count, check_share
 from termsift.core.threads import thread_count
+from termsift.learn.bans import fragments, inflections
 from termsift.learn.lexicon import lexicon_terms
 from termsift.learn.overrides import as_overrides
 from termsift.learn.parameters import DESCRIPTIONS, FinishingParameters, TrainingParameters, names_of
@@ -67,7 +69,18 @@ class Settings(TrainingParameters):
     @property
     def excluded(self) -> list[str]:
         """The words that no term may hold."""
-        return sorted({*self.ban, *self.stop_words})
+        return sorted({*self.banned, *self.stop_words})
+
+    @property
+    def banned(self) -> list[str]:
+        """The banned words, with their plurals and other endings."""
+        return sorted(set(self.ban).union(*map(inflections, self.ban)))
+
+    def rules_out(self, terms: list[str]) -> Array:
+        """Whether each term holds an excluded word, or is a fragment of a banned one, shape (n_terms,)."""
+        inside = set[str]().union(*(fragments(word, self.rules) for word in self.ban))
+        is_fragment = np.fromiter(map(inside.__contains__, terms), bool, len(terms))
+        return is_fragment | holds_any(terms, self.excluded, self.rules)
 
     def check_for_tags(self) -> None:
         """Refuse what applies only where each text has one class."""
