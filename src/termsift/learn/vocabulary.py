@@ -108,7 +108,7 @@ class Vocabulary:
 
     @property
     def banned(self) -> list[str]:
-        return self._settings.ban
+        return self._settings.banned
 
     @cached_property
     def may_be_named(self) -> Array:
@@ -193,7 +193,7 @@ def _selectable(terms: list[str], settings: Settings) -> Array:
     """Which terms selection may add: not those already kept, nor those that hold a banned or stop word."""
     kept = set(settings.keep)
     is_kept = np.fromiter((term in kept for term in terms), bool, len(terms))
-    return ~is_kept & ~holds_any(terms, settings.excluded, settings.rules)
+    return ~is_kept & ~settings.rules_out(terms)
 
 
 def _repeated_by_beginnings(found: TermCounts, allowed: Array) -> Array:
