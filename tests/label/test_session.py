@@ -148,9 +148,9 @@ def test_progress_and_downloads_are_those_of_train(session, reviews, truth):
 
 def test_tags_are_suggested_and_a_new_one_is_asked_of_old_rows(path, truth):
     def tags(text):
-        return [word for word in ("great", "not") if word in text.lower().split()]
+        return ["happy"] if truth[text] == "positive" else []
 
-    labels = Labels(path, ["great", "not"], tags=True)
+    labels = Labels(path, ["happy", "rude"], tags=True)
     labels.add(list(truth))
     with Session(labels) as session:
         shown = work(session, {text: tags(text) for text in truth}, 60)
