@@ -1,11 +1,13 @@
 """The prediction server: its answers and refusals, and the command from start to stop."""
 
+import asyncio
 import hashlib
 import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import httpx
 import pytest
@@ -15,6 +17,7 @@ from hypothesis import strategies as st
 
 import termsift
 from termsift.core.limits import MAX_REQUEST_TEXTS, MAX_TEXT_CHARACTERS
+from termsift.web.batching import Batcher, Question
 from termsift.web.prediction import prediction_app
 from termsift.web.served_model import ServedModel
 
@@ -48,6 +51,21 @@ def test_the_answers_are_those_of_decide(name, options):
     expected = [{name: column[at] for name, column in columns.items()} for at in range(len(TEXTS))]
     # As JSON, so that 1.0 or true cannot pass for 1.
     assert json.dumps(answer) == json.dumps({"predictions": expected})
+
+
+def test_requests_that_share_a_call_get_their_own_answers():
+    model, batcher = termsift.load(MODELS / "reviews.json"), Batcher()
+    asked = [(Question(model, 1 + at % 2, False, None, False), TEXTS[at : 2 * at]) for at in range(6)]
+    alone = [question.answer(texts) for question, texts in asked]
+
+    async def together():
+        return await asyncio.gather(*(batcher.answer(*request) for request in asked))
+
+    with mock.patch.object(
+        termsift.Model, "decide", autospec=True, side_effect=termsift.Model.decide
+    ) as decide:
+        assert asyncio.run(together()) == asyncio.run(together()) == alone
+    assert decide.call_count == 4
 
 
 def test_no_texts_get_no_predictions(client):

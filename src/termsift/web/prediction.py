@@ -9,18 +9,19 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-import termsift
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_ANSWER_VALUES, MAX_REQUEST_BYTES, MAX_REQUEST_TEXTS
 from termsift.core.version import __version__
 from termsift.web import running
+from termsift.web.batching import Batcher, Question, Rows
 from termsift.web.guard import Guard
 from termsift.web.served_model import ServedModel
 
 TOKEN_VARIABLE = "TERMSIFT_TOKEN"
-# A request up to this size is answered in less time than it takes to hand it to a thread and back.
-_SMALL_BYTES = 2_000
+# Up to these sizes, a request and its answer take less time than handing them to a thread and back.
+_SMALL_BYTES = 4_000
+_SMALL_VALUES = 500
 
 
 class PredictRequest(BaseModel):
@@ -88,6 +89,7 @@ def prediction_app(served: ServedModel, needs_token: bool = False) -> FastAPI:
     """The routes, for a `Guard` to stand before."""
     # FastAPI's pages of documentation load their scripts from a CDN.
     app = FastAPI(title="termsift", version=__version__, docs_url=None, redoc_url=None)
+    batcher = Batcher()
     body = {"required": True, "content": {"application/json": {"schema": PredictRequest.model_json_schema()}}}
 
     # The route reads its own body, so that a large one is parsed in a thread and holds up no other.
@@ -100,10 +102,14 @@ def prediction_app(served: ServedModel, needs_token: bool = False) -> FastAPI:
     )
     async def predict(request: Request) -> Response:
         """Label texts."""
-        content, model = await request.body(), served.loaded.model
-        if len(content) <= _SMALL_BYTES:
-            return _answer(model, content)
-        return await run_in_threadpool(_answer, model, content)
+        content = await request.body()
+        is_short = len(content) <= _SMALL_BYTES
+        asked = _parse(content) if is_short else await run_in_threadpool(_parse, content)
+        model = served.loaded.model
+        question = Question(model, asked.top, asked.explain, asked.min_confidence, asked.probabilities)
+        if _count_values(asked, len(model.classes_)) <= _SMALL_VALUES and is_short:
+            return _response(await batcher.answer(question, asked.texts))
+        return await run_in_threadpool(_answer, question, asked.texts)
 
     @app.get("/health", operation_id="health")
     async def health() -> Health:
@@ -121,26 +127,25 @@ def _token() -> str | None:
     return token or None
 
 
-def _answer(model: "termsift.Model", content: bytes) -> Response:
-    asked = _parse(content)
-    n_classes = len(model.classes_)
-    if (
-        len(asked.texts) * (2 * min(asked.top, n_classes) + asked.probabilities * n_classes)
-        > MAX_ANSWER_VALUES
-    ):
+def _count_values(asked: PredictRequest, n_classes: int) -> int:
+    """About how many values the answer will have. Too many are refused."""
+    count = len(asked.texts) * (2 * min(asked.top, n_classes) + asked.probabilities * n_classes)
+    if count > MAX_ANSWER_VALUES:
         raise HTTPException(
             413, f"An answer may have {MAX_ANSWER_VALUES:,} values at most. Send fewer texts at a time."
         )
+    return count
+
+
+def _answer(question: Question, texts: list[str | None]) -> Response:
     try:
-        decisions = model.decide(
-            asked.texts, asked.top, asked.explain, asked.min_confidence, asked.probabilities
-        )
+        return _response(question.answer(texts))
     except TermsiftError as error:
         raise HTTPException(422, str(error)) from None
-    columns = decisions.to_columns()
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    predictions = [dict(zip(columns, row, strict=True)) for row in rows]
-    return Response(json.dumps({"predictions": predictions}), media_type="application/json")
+
+
+def _response(rows: Rows) -> Response:
+    return Response(json.dumps({"predictions": rows}), media_type="application/json")
 
 
 def _parse(content: bytes) -> PredictRequest:

@@ -1,0 +1,53 @@
+"""Dynamic batching: small requests that arrive together share one call of `Model.decide`."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import termsift
+
+Rows = list[dict[str, Any]]
+
+
+class Question(NamedTuple):
+    """A model and the options of its `decide`. Texts can share a call if they share these."""
+
+    model: "termsift.Model"
+    top: int
+    explain: bool
+    min_confidence: float | None
+    probabilities: bool
+
+    def answer(self, texts: list[str | None]) -> Rows:
+        """The columns of `decide`, as plain data for each text."""
+        columns = self.model.decide(texts, *self[1:]).to_columns()
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+@dataclass
+class _Batch:
+    question: Question
+    texts: list[str | None] = field(default_factory=list)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.question.answer(self.texts)
+
+
+class Batcher:
+    """Saves the fixed cost of a call, which is many times a text's. It waits for no request to arrive."""
+
+    def __init__(self) -> None:
+        self._open: dict[Question, _Batch] = {}
+
+    async def answer(self, question: Question, texts: list[str | None]) -> Rows:
+        """What `question.answer(texts)` gives."""
+        batch = self._open.setdefault(question, _Batch(question))
+        start = len(batch.texts)
+        batch.texts += texts
+        # Each request that is ready joins the batch during this one turn of the event loop.
+        await asyncio.sleep(0)
+        self._open.pop(question, None)
+        return batch.rows[start : start + len(texts)]
