@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,14 @@ from hypothesis import settings
 from termsift.cli.main import run
 
 ROOT = Path(__file__).resolve().parents[1]
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -53,6 +62,17 @@ def model_file(english, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.json"
     TermClassifier(n_terms=200, assess=True).fit(*english).save(path)
     return path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        launched = driver.chromium.launch(executable_path=chromium, args=QUIET)
+        yield launched
+        launched.close()
 
 
 @dataclass

@@ -4,8 +4,15 @@ import re
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 
 import pytest
+import uvicorn
+
+import termsift
+from termsift.api.labelling import Session
+from termsift.web import running
+from termsift.web.labelling import guarded_page
 
 _PATIENCE = 240  # seconds; the first run compiles
 
@@ -60,3 +67,66 @@ def start():
     for command in started:
         command.process.kill()
         command.stop()
+
+
+class Site:
+    """A store's labelling page, served from a thread of this process."""
+
+    def __init__(self, labels, session):
+        self.labels, self.session, self.port = labels, session, 0
+        self.start()
+
+    def start(self, token="token"):
+        listener = running.listen(running.LOOPBACK, self.port)
+        self.port, self.url = listener.getsockname()[1], f"{running.address_of(listener)}/{token}/"
+        config = uvicorn.Config(guarded_page(self.session, token, "ticket"), lifespan="off", log_config=None)
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=[[listener]])
+        self._thread.start()
+
+    def stop(self):
+        self._server.should_exit = True
+        self._thread.join()
+
+    def given(self):
+        """The label of each text that has one."""
+        rows = self.labels.to_polars().select("text", "label").rows()
+        return {text: label for text, label in rows if label is not None}
+
+
+@pytest.fixture
+def site_of(tmp_path):
+    """Makes a store of these texts, and serves its page until the test ends."""
+    with ExitStack() as stack:
+
+        def serve(texts, y=None, **options):
+            labels = termsift.Labels(tmp_path / "texts.labels", **options)
+            labels.add(texts, y)
+            site = Site(labels, stack.enter_context(Session(labels)))
+            stack.callback(site.stop)
+            return site
+
+        yield serve
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens tabs of one browser. The test fails if one raises, breaks its policy or asks another server."""
+    contexts, faults = {}, []
+
+    def open_tab(url, width=1200, locale="en-GB", **options):
+        if not contexts:
+            contexts[0] = browser.new_context(
+                viewport={"width": width, "height": 760}, locale=locale, **options
+            )
+        page, origin = contexts[0].new_page(), "/".join(url.split("/")[:3])
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: "Failed to load" in message.text or faults.append(message.text))
+        page.on("request", lambda request: origin in request.url or faults.append(request.url))
+        page.goto(url)
+        return page
+
+    yield open_tab
+    for context in contexts.values():
+        context.close()
+    assert not faults

@@ -13,14 +13,24 @@ from typing import Any, BinaryIO, cast
 
 import typer
 
-from termsift.cli import adapting, applying, checking, exploring, serving, shipping, training, watching
+from termsift.cli import (
+    adapting,
+    applying,
+    checking,
+    exploring,
+    labelling,
+    serving,
+    shipping,
+    training,
+    watching,
+)
 from termsift.cli.console import Reporter, complain
 from termsift.cli.option_groups import with_groups
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.version import __version__
 
-_COMMANDS_THAT_FIT = ("train", "adapt", "audit", "compare")
+_COMMANDS_THAT_FIT = ("label", "train", "adapt", "audit", "compare")
 _LISTS_OF_FILES = ("files", "inputs", "paths", "unlabelled", "exclude", "against")
 
 
@@ -48,7 +58,7 @@ def _paths_like(pattern: str) -> list[str]:
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in (training, applying, exploring, checking, adapting, shipping, serving, watching):
+for module in (labelling, training, applying, exploring, checking, adapting, shipping, serving, watching):
     for command in module.COMMANDS:
         app.command()(_with_wildcards(with_groups(command)))
 

@@ -1,0 +1,87 @@
+"""The labelling page in Chromium: how long a key takes, while the model trains behind it."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import Page, sync_playwright
+
+import termsift
+from benchmarks.common import print_table, read, run_parts
+
+TASKS = ("skew/hotel", "topics/thucnews")
+TEXTS, KEYS = 10_000, 100
+# Quicker than anyone reads.
+MILLISECONDS_BETWEEN_KEYS = 300
+IN_HAND = ".in-hand:not(.waiting) blockquote"
+
+# Notes the time from each key to the end of the first frame that shows another text.
+_WATCH = f"""
+window.waits = [];
+addEventListener("keydown", (event) => {{
+  const before = document.querySelector("{IN_HAND}");
+  const look = () => [before, null].includes(document.querySelector("{IN_HAND}"))
+    ? requestAnimationFrame(look)
+    : setTimeout(() => waits.push(performance.now() - event.timeStamp));
+  requestAnimationFrame(look);
+}}, true);
+performance.setResourceTimingBufferSize(10000);
+"""
+_SAVES = (
+    "performance.getEntriesByType('resource').filter(e => e.name.endsWith('/label')).map(e => e.duration)"
+)
+_KEEP_TRAINING = "void (async () => { for (;;) await fetch('progress'); })()"
+
+
+@contextmanager
+def _page(texts: list[str], classes: list[str]) -> Iterator[Page]:
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
+        store = Path(folder, "texts.labels")
+        termsift.Labels(store, classes).add(texts)
+        command = [sys.executable, "-m", "termsift", "label", str(store), "--port", "0", "--no-browser"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                url = next(match[0] for line in server.stderr if (match := re.search(r"http://\S+", line)))
+                page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+                page.add_init_script(_WATCH)
+                page.goto(url)
+                yield page
+            finally:
+                server.kill()
+
+
+def _label(page: Page, key_of: dict[str, str]) -> list[float]:
+    """Label `KEYS` texts. Returns the median and longest wait for the next text, then for the disk."""
+    for _ in range(KEYS):
+        page.keyboard.press(key_of[page.locator(IN_HAND).text_content()])
+        page.wait_for_timeout(MILLISECONDS_BETWEEN_KEYS)
+    times = page.evaluate("waits")[-KEYS:], page.evaluate(_SAVES)[-KEYS:]
+    return [float(summary(some)) for some in times for summary in (np.median, np.max)]
+
+
+def keys(corpora: Path) -> None:
+    """The learner that picks texts always runs. The second pass also keeps training the full model."""
+    rows = []
+    for task in TASKS:
+        train = read(corpora, f"{task}/train")
+        classes = sorted(set(train.labels))
+        sample = train.take(np.random.default_rng(0).permutation(len(train.texts))[:TEXTS])
+        key_of = {
+            text: str((classes.index(label) + 1) % 10)
+            for text, label in zip(sample.texts, sample.labels, strict=True)
+        }
+        with _page(sample.texts, classes) as page:
+            rows.append([task, "the learner", *_label(page, key_of)])
+            page.evaluate(_KEEP_TRAINING)
+            rows.append([task, "and the full model", *_label(page, key_of)])
+    print_table(["task", "training", "next text: median ms", "longest", "saved: median ms", "longest"], rows)
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, keys)

@@ -1,0 +1,142 @@
+// The classes beside a text: each with its key, and a field that finds the rest or adds one.
+
+import { button, element, field, fill, keycap } from "./dom.js";
+import { classNames, state } from "./state.js";
+import { say } from "./words.js";
+
+const KEYS = [..."1234567890"];
+
+/** The key of each class that has one. They stay put from text to text, unless there are too many for that. */
+export function keysOf(shortlist = []) {
+  const names = classNames();
+  if (names.every((name) => KEYS.includes(name))) return new Map(names.map((name) => [name, name]));
+  const listed = names.length > KEYS.length ? shortlist.filter((name) => names.includes(name)) : names;
+  const keyed = listed.length > 0 ? listed : names.slice(0, KEYS.length);
+  return new Map(keyed.map((name, at) => [name, KEYS[at]]));
+}
+
+/** The classes that have all the typed words: first by how early in the name, then by description. */
+function matching(typed) {
+  const fold = (words) => words.normalize("NFKC").toLowerCase().replace(/[\s_-]+/g, " ").trim();
+  const wanted = fold(typed);
+  const holdsAll = (words) => wanted.split(" ").every((word) => words.includes(word));
+  const rank = ({ name, description }) => {
+    const own = fold(name);
+    const tests = [own === wanted, own.startsWith(wanted), ` ${own}`.includes(` ${wanted}`), holdsAll(own)];
+    return [...tests, holdsAll(`${own} ${fold(description)}`)].indexOf(true);
+  };
+  const ranked = state.classes.map((entry) => [rank(entry), entry.name]).filter(([place]) => place >= 0);
+  return ranked.sort(([one], [other]) => one - other).map(([, name]) => name);
+}
+
+export class Chooser {
+  #list = element("div.choices");
+  #finder = field(say("labelling.find_class"), { oninput: () => this.#draw(), enterkeyhint: "done" });
+  #item = null;
+  #keys = new Map();
+  #onchoose;
+  #onadd;
+  /** The tags that are ticked. */
+  ticked = new Set();
+  node = element("div.chooser", {}, this.#list, this.#finder);
+
+  /** `onchoose(name)` is called for a class but not for a tag, and `onadd(name)` resolves to whether it did. */
+  constructor(onchoose, onadd) {
+    this.#onchoose = onchoose;
+    this.#onadd = onadd;
+  }
+
+  show(item) {
+    if (item !== this.#item) {
+      this.#finder.value = "";
+      this.ticked = new Set(state.tags ? (item.label ?? []) : []);
+    }
+    this.#item = item;
+    this.#keys = keysOf(item.shortlist);
+    this.node.classList.toggle("many", state.classes.length > KEYS.length);
+    this.#draw();
+  }
+
+  /** Act on a key, and return whether it is spent. Any letter starts to find a class. */
+  press(key, event) {
+    if (this.#finder.value !== "") return this.#pressWhileFinding(key, event);
+    const mayStartName = event.target === this.#finder && classNames().some((name) => name.startsWith(key));
+    const [name] = [...this.#keys].find(([, own]) => own === key) ?? [];
+    if (name !== undefined && !mayStartName) {
+      this.#pick(name);
+      return true;
+    }
+    if (key === "Escape") this.#finder.blur();
+    else if (/^[\p{L}/]$/u.test(key)) this.#finder.focus();
+    return key === "/";
+  }
+
+  #pressWhileFinding(key, event) {
+    const rows = [...this.#list.children];
+    const at = rows.findIndex((row) => row.matches(".active"));
+    if (key === "Enter" && !event.target.matches("a, button")) {
+      rows[at]?.click();
+    } else if (key === "Escape") {
+      this.#finder.value = "";
+      this.#draw();
+    } else if (key === "ArrowDown" || key === "ArrowUp") {
+      this.#activate((at + (key === "ArrowDown" ? 1 : rows.length - 1)) % rows.length);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  #pick(name) {
+    this.#finder.value = "";
+    if (!state.tags) return this.#onchoose(name);
+    if (!this.ticked.delete(name)) this.ticked.add(name);
+    const hadFocus = this.#list.contains(document.activeElement);
+    this.#draw();
+    if (hadFocus) [...this.#list.children].find((row) => row.value === name)?.focus();
+  }
+
+  async #add(name) {
+    const item = this.#item;
+    this.#finder.value = "";
+    if ((await this.#onadd(name)) && item === this.#item) this.#pick(name);
+  }
+
+  #draw() {
+    const typed = this.#finder.value.trim();
+    const names = typed ? matching(typed) : [...new Set([...this.#keys.keys(), ...this.ticked, ...classNames()])];
+    const isNew = typed && !names.some((name) => name.toLowerCase() === typed.toLowerCase());
+    fill(
+      this.#list,
+      names.map((name) => this.#row(name, typed ? null : this.#keys.get(name))),
+      isNew && button(".choice.new", () => this.#add(typed), say("labelling.add_named", { name: typed })),
+    );
+    this.#list.scrollTop = 0;
+    if (typed) this.#activate(0);
+  }
+
+  #row(name, key) {
+    const { suggestion, label, is_model_labelled } = this.#item;
+    const description = state.classes.find((entry) => entry.name === name)?.description;
+    const isSuggested = [suggestion].flat().includes(name);
+    const row = button(
+      ".choice",
+      () => this.#pick(name),
+      keycap(key ?? ""),
+      element("span.name", {}, name, description && element("small", { title: description }, description)),
+      is_model_labelled && [label].flat().includes(name) && element("span.tag.warning", {}, say("labelling.model_labelled")),
+      isSuggested && element("span.tag.strong", {}, say("labelling.suggested")),
+    );
+    row.value = name;
+    // A click leaves the focus where it is, so that Enter does not press this button again.
+    row.addEventListener("mousedown", (event) => event.preventDefault());
+    if (key) row.setAttribute("aria-keyshortcuts", key);
+    if (state.tags) row.setAttribute("aria-pressed", this.ticked.has(name));
+    return row;
+  }
+
+  #activate(at) {
+    [...this.#list.children].forEach((row, place) => row.classList.toggle("active", place === at));
+    this.#list.children[at]?.scrollIntoView({ block: "nearest" });
+  }
+}

@@ -1,0 +1,109 @@
+// The view of many texts at once: search, or ask for more like a class, untick the wrong ones, and accept.
+
+import { act } from "./actions.js";
+import { button, element, field, fill, form, keycap, menu, placeholder } from "./dom.js";
+import { isEditing, onKey } from "./keys.js";
+import { get } from "./server.js";
+import { classNames } from "./state.js";
+import { copiesNote, labelTag, originTag, quote } from "./texts.js";
+import { say } from "./words.js";
+
+// Few enough that each is read before they are accepted.
+const BATCH = 15;
+
+/** `place` has the `class`, and either a `query` or `old`, for labelled rows that may belong to it. */
+export function showFind(main, signal, place) {
+  let label = classNames().includes(place.get("class")) ? place.get("class") : classNames()[0];
+  let query = place.get("query") ?? "";
+  let isOld = place.has("old");
+  let rows = [];
+  let turn = 0;
+  const passed = new Set();
+
+  const search = field(say("labelling.search_words"), { type: "search", value: query });
+  const classes = menu(say("labelling.class"), classNames().map((name) => [name, name]), label, (name) => {
+    label = name;
+    ask();
+  });
+  const lead = element("p.lead");
+  const results = element("div");
+  const acceptWords = element("span");
+  const accept = button(".button.primary", acceptTicked, acceptWords, keycap("Ctrl ↵"));
+  const toggle = button(".link", toggleAll);
+
+  function ask() {
+    [query, isOld] = [search.value.trim(), false];
+    passed.clear();
+    history.replaceState(null, "", `#find?${new URLSearchParams({ class: label, query })}`);
+    return load();
+  }
+
+  async function load() {
+    const mine = ++turn;
+    rows = [];
+    const words = query ? "labelling.search_lead" : isOld ? "labelling.old_lead" : "labelling.like_lead";
+    fill(lead, say(words, { label }));
+    fill(results, placeholder(say("labelling.loading")));
+    const n = Math.min(BATCH + passed.size, 1000);
+    const found = await (query ? get("search", { query, n }, signal) : get(isOld ? "may_belong" : "like", { label, n }, signal));
+    if (mine !== turn) return;
+    rows = found.filter(({ id }) => !passed.has(id)).slice(0, BATCH).map(tickable);
+    if (rows.length === 0) {
+      fill(results, placeholder(say(query || isOld ? "labelling.none_found" : "labelling.none_like")));
+      return;
+    }
+    const list = element("ul.card.rows", { onchange: count }, rows.map((row) => row.node));
+    fill(results, list, element("div.tools.accepting", {}, accept, toggle));
+    count();
+    scrollTo(0, 0);
+  }
+
+  /** A text starts ticked unless that would change a label that it has. */
+  function tickable(item) {
+    const checked = item.label === null || [item.label].flat().includes(label);
+    const box = element("input", { type: "checkbox", checked });
+    const about = element("span.tools", {}, labelTag(item), originTag(item), copiesNote(item));
+    const text = quote(item, query.split(/\s+/).filter(Boolean));
+    return { id: item.id, box, node: element("li", {}, element("label.tickable", {}, box, text, about)) };
+  }
+
+  function idsWhere(checked) {
+    return rows.filter(({ box }) => box.checked === checked).map(({ id }) => id);
+  }
+
+  function count() {
+    const n = idsWhere(true).length;
+    fill(acceptWords, n > 0 ? say("labelling.accept", { n, label }) : say("labelling.accept_none", { label }));
+    fill(toggle, say(n > 0 ? "labelling.untick_all" : "labelling.tick_all"));
+  }
+
+  function toggleAll() {
+    const checked = idsWhere(true).length === 0;
+    for (const { box } of rows) box.checked = checked;
+    count();
+  }
+
+  async function acceptTicked() {
+    if (rows.length === 0 || accept.disabled) return;
+    const [ids, rejected] = [idsWhere(true), idsWhere(false)];
+    accept.disabled = true;
+    const isSaved = await act(say("labelling.accepted", { n: ids.length, label }), "accept", { label, ids, rejected });
+    accept.disabled = false;
+    if (!isSaved) return;
+    for (const id of [...ids, ...rejected]) passed.add(id);
+    await load();
+  }
+
+  onKey((key, event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+    if (key === "Ctrl+Enter") acceptTicked();
+    else if (key === "/" && !isEditing(event)) search.focus();
+    else if (step && event.target !== classes) rows[rows.findIndex(({ box }) => box === event.target) + step]?.box.focus();
+    else return false;
+    return true;
+  }, signal);
+
+  const submit = element("button.button", {}, say("labelling.search"));
+  fill(main, form(".tools", ask, classes, search, submit), lead, results);
+  return load();
+}

@@ -1,0 +1,84 @@
+// The frame of the page, and the choice of view. The address after # names it, as in #find?class=refund.
+
+import { complain, tell, undo, undoing } from "./actions.js";
+import { showClasses } from "./classes.js";
+import { button, element, fill, placeholder } from "./dom.js";
+import { showDownload } from "./download.js";
+import { showFind } from "./find.js";
+import { isEditing, onKey } from "./keys.js";
+import { showLabel } from "./label.js";
+import { sendKept, settled } from "./outbox.js";
+import { showProgress } from "./progress.js";
+import { showReview } from "./review.js";
+import { connection } from "./server.js";
+import { followState, onState, refreshState, state } from "./state.js";
+import { say, switchLanguage } from "./words.js";
+
+// Each is called with the element to fill, a signal that aborts when it is left, and the address's parameters.
+const VIEWS = new Map([
+  ["label", [showLabel, "labelling.label"]],
+  ["find", [showFind, "labelling.find"]],
+  ["review", [showReview, "labelling.review"]],
+  ["classes", [showClasses, "labelling.classes"]],
+  ["progress", [showProgress, "labelling.progress"]],
+  ["download", [showDownload, "labelling.download"]],
+]);
+
+const [header, nav, main, gone, status] = document.body.children;
+const tally = element("p.facts");
+let visit = new AbortController();
+let viewName = null;
+
+async function showView() {
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  main.inert = true;
+  await settled().then(refreshState);
+  if (signal.aborted) return;
+  const [asked, parameters] = location.hash.slice(1).split("?");
+  viewName = state.classes.length === 0 ? "classes" : VIEWS.has(asked) ? asked : "label";
+  if (viewName !== asked) history.replaceState(null, "", `#${viewName}`);
+  for (const link of nav.querySelectorAll("a")) link.ariaCurrent = link.hash === `#${viewName}` ? "page" : null;
+  document.activeElement.blur();
+  main.inert = false;
+  try {
+    await VIEWS.get(viewName)[0](main, signal, new URLSearchParams(parameters));
+  } catch (error) {
+    if (!signal.aborted) fill(main, placeholder(error.message));
+  }
+}
+
+function showTally() {
+  fill(tally, say("labelling.tally", { n: state.labelled, texts: state.texts }));
+}
+
+function showConnection() {
+  gone.hidden = !connection.trouble;
+  main.inert = status.inert = !gone.hidden;
+  fill(gone, say(connection.trouble === "replaced" ? "labelling.replaced" : "labelling.gone"));
+}
+
+document.title = `${state.name} · termsift`;
+fill(header, element("h1", {}, state.name), tally, button(".quiet", switchLanguage, say("labelling.other_language")));
+fill(nav, element("div", {}, [...VIEWS].map(([name, [, title]]) => element("a", { href: `#${name}` }, say(title)))));
+showTally();
+
+onState(showTally);
+onKey((key, event) => {
+  if (!["ArrowLeft", "Ctrl+z"].includes(key) || isEditing(event)) return false;
+  undo();
+  return true;
+});
+undoing.addEventListener("undo", () => viewName !== "label" && showView());
+connection.addEventListener("change", showConnection);
+addEventListener("hashchange", showView);
+addEventListener("error", ({ message }) => complain(message));
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  if (event.reason.name !== "AbortError") complain(event.reason.message);
+});
+
+const kept = await sendKept();
+if (kept > 0) tell(say("labelling.kept", { n: kept }));
+showView();
+followState();
