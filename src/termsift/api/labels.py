@@ -4,16 +4,21 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from importlib import import_module
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from termsift.api.inputs import as_dataset
 from termsift.api.store_table import StoreTable
+from termsift.core import progress
 from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError, check_count
 from termsift.core.wording import inert
 from termsift.data.cells import cell_text
+from termsift.data.dataset import Dataset
 from termsift.files.dataset import FileDataset
+from termsift.files.names import LABEL, name_key
 from termsift.files.part import Source
+from termsift.files.table import Table
 from termsift.label.adding import add_dataset
 from termsift.label.store import Store
 from termsift.label.summary import StoreSummary
@@ -80,13 +85,13 @@ class Labels(StoreTable):
 
         A row that the store has already is not added again, nor is a label that the same file gave before.
         """
-        dataset = as_dataset(X, y, labels="optional", tags=self.store.has_tags)
-        if dataset.has_tags and not self.store.has_tags:
-            raise TermsiftError(f"{dataset.name} has tags, and {self.name} gives each text one class.")
-        label_columns = dataset.label_columns if isinstance(dataset, FileDataset) else ["label"]
         if isinstance(X, StoreTable) and X.store.database.path.samefile(self.store.database.path):
             return
-        add_dataset(self.store, dataset, ["label"] if isinstance(X, StoreTable) else label_columns)
+        dataset = self._dataset_of(X, y)
+        if dataset.has_tags and not self.store.has_tags:
+            raise TermsiftError(f"{dataset.name} has tags, and {self.name} gives each text one class.")
+        label_columns = dataset.label_columns if isinstance(dataset, FileDataset) else []
+        add_dataset(self.store, dataset, label_columns or ["label"])
         self._refresh()
 
     def next(self, n: int = 10, focus: Label | None = None) -> list[str]:
@@ -155,6 +160,43 @@ class Labels(StoreTable):
         from termsift.learn.settings import checked_settings
 
         return Learner(self.store, checked_settings({}, ()))
+
+    def _dataset_of(self, X: Any, y: Any) -> Dataset:
+        tags = self.store.has_tags
+        if y is not None or not isinstance(X, Table):
+            return as_dataset(X, y, labels="optional", tags=tags)
+        # A sheet from a store says for each row whether it was judged.
+        choices = {"tags": tags} | ({"finished": True} if "labelled_by" in X.columns else {})
+        source = X.source
+        is_chosen = source.label or source.label_map or source.label_from_name
+        if is_chosen or 3 in map(LABEL.rank, X.columns) or self._may_hold_labels(X):
+            return X.dataset("optional", None, None, **choices)
+        names = [name for name in X.columns if LABEL.rank(name)]
+        progress.warn(
+            f'Took no labels from {X.name}. If it has some, name their column: `label="{names[0]}"`.'
+        )
+        return X.dataset("ignored", tags=tags)
+
+    def _may_hold_labels(self, table: Table) -> bool:
+        """Whether a column that is named like labels can be taken for a person's.
+
+        One such as `stars` or `category` cannot, if it is mostly filled and holds no class of the store.
+        """
+        if not any(map(LABEL.rank, table.columns)) or (
+            self.store.has_tags and "tags" in map(name_key, table.columns)
+        ):
+            return True
+        try:
+            with progress.silenced():
+                dataset = table.dataset("optional", tags=self.store.has_tags)
+                given = [label for batch in islice(dataset.batches(), 1) for label in batch.labels]
+        except TermsiftError:
+            return False
+        names = {
+            name for label in given if label for name in (label if isinstance(label, tuple) else [label])
+        }
+        is_begun = 2 * sum(map(bool, given)) < len(given)
+        return is_begun or any(map(self.store.now().classes.has_had, names))
 
     def _columns(self) -> dict[str, list[Any]]:
         dataset = self.dataset("ignored")

@@ -1,5 +1,6 @@
 """Add a dataset's rows and labels to a store, without doubling a row or undoing a later correction."""
 
+import json
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -61,7 +62,6 @@ class _Addition:
         texts = list(map(encodable, batch.texts))
         stored = self._store_texts(texts)
         self._look_up({text_id for text_id, _ in stored if text_id < len(self.before.codes)}, layout)
-        source = self._source(layout)
         columns = [batch.cells[name] for name in layout.kept]
         all_cells = zip(*columns, strict=True) if columns else repeat((), len(batch))
         rows = []
@@ -74,8 +74,11 @@ class _Addition:
                 self.counts["known"] += 1
             else:
                 kept = encodable(as_json(cells)) if cells else "[]"
-                rows.append((text_id, source, None if spelling == text else spelling, kept))
-        self.connection.executemany("INSERT INTO rows VALUES (NULL, ?, ?, ?, ?)", rows)
+                rows.append((text_id, None if spelling == text else spelling, kept))
+        if rows:
+            self.connection.executemany(
+                f"INSERT INTO rows VALUES (NULL, ?, {self._source(layout)}, ?, ?)", rows
+            )
         self.counts["rows"] += len(rows)
         self._note_labels(batch, stored, self.answers[layout.name])
 
@@ -173,23 +176,32 @@ class _Addition:
     def _note_labels(
         self, batch: Batch, stored: list[tuple[int, str | None]], answers: dict[int, _Answer]
     ) -> None:
-        plain, signers = Provenance(), batch.cells.get("labelled_by")
+        plain, times = Provenance(), batch.cells.get("labelled_at")
         for at, (label, (text_id, text)) in enumerate(zip(batch.labels, stored, strict=True)):
             facts = batch.provenance[at] if batch.provenance else plain
             if label is None or not text or not text_key(text) or facts.origin != Origin.PERSON:
                 continue
-            if signers is not None and self._is_unedited(text_id, label, signers[at]):
+            if times is not None and self._is_unedited(text_id, label, cell_text(times[at])):
                 continue
             if text_id in answers and _spelling(answers[text_id][0]) != _spelling(label):
                 self.counts["conflicts"] += 1
             answers[text_id] = label, facts.unknown_tags
 
-    def _is_unedited(self, text_id: int, label: Any, labelled_by: Any) -> bool:
-        """Whether a row of a sheet that came from a store says only what the store says."""
-        if label == () and not cell_text(labelled_by):
-            return True
-        is_known = text_id < len(self.before.codes) and self.before.is_labelled[text_id]
-        return bool(is_known) and _spelling(self.before.verdict(text_id).label) == _spelling(label)
+    def _is_unedited(self, text_id: int, label: Any, labelled_at: str) -> bool:
+        """Whether a row of a sheet from this store is as it was written, whatever the store says by now."""
+        if not labelled_at:
+            return bool(label == ())
+        classes = self.before.classes
+        names = label if isinstance(label, tuple) else [label]
+        if not all(map(classes.has_had, names)):
+            return False
+        given = {classes.find(name, or_former=True) for name in names}
+        decided = self.connection.execute(
+            "SELECT classes FROM decisions JOIN actions ON actions.id = action_id "
+            "WHERE text_id = ? AND at = ? AND outcome = 'labelled'",
+            [text_id, labelled_at],
+        )
+        return any(given == set(map(classes.present, json.loads(numbers))) for (numbers,) in decided)
 
 
 def _fingerprint(text_id: int, cells: Mapping[str, Any], columns: tuple[str, ...]) -> int:

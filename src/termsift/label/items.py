@@ -13,7 +13,7 @@ from termsift.data.provenance import Origin
 from termsift.label.choosing import Question, Reason
 from termsift.label.quick_fit import QuickFit
 from termsift.label.rows import first_rows
-from termsift.label.standing import Standing
+from termsift.label.standing import Standing, Verdict
 from termsift.label.store import Store
 
 # One for each digit key.
@@ -39,14 +39,15 @@ class Item:
 
 
 def items_of(store: Store, questions: Iterable[Question], fit: QuickFit | None) -> list[Item]:
-    """The items of those texts that still exist. A random row gets no suggestion, which would sway it."""
+    """The items of those texts that still exist. A random row shows no label and no suggestion."""
     standing, questions = store.now(), list(questions)
     with store.database.reading() as connection:
         found = first_rows(connection, [question.text_id for question in questions])
     items = []
     for text_id, reason in questions:
         if text_id in found:
-            (row, copies), verdict = found[text_id], standing.verdict(text_id)
+            row, copies = found[text_id]
+            verdict = Verdict() if reason == "random" else standing.verdict(text_id)
             cells = {name: cell_text(row.cells[name]) for name in row.layout.own}
             items.append(
                 Item(

@@ -1,0 +1,156 @@
+"""`termsift label --no-page`, and a store as the input of other commands."""
+
+import csv
+import io
+
+import pytest
+
+import termsift
+from termsift import Labels
+from termsift.api.labelling import Session
+
+HEADER = ["id", "review", "label"]
+ROWS = [(1, "It leaks", "bad"), (2, "=fine", ""), (3, "ok", "good"), (4, "ok", ""), (5, "Slow\nto boil", "")]
+
+
+@pytest.fixture
+def add(cli):
+    def run(*arguments):
+        outcome = cli("label", *arguments, "--no-page")
+        assert outcome.status == 0, outcome.err
+        return outcome
+
+    return run
+
+
+def test_a_file_is_stored_once_and_never_written_to(add, write_csv, path, given):
+    source = write_csv("texts.csv", ROWS, HEADER)
+    before = source.read_bytes()
+    assert "4 different texts in 5 rows" in add("texts.csv").out
+    Labels(path).set("It leaks", "good")
+    Labels(path).rename("good", "fine")
+    assert "Added 0 rows and 0 labels" in add("texts.csv").err
+    assert Labels(path).to_polars()["id"].to_list() == list("12345")
+    assert given(Labels(path)) == {"It leaks": "fine", "ok": "fine"}
+    assert source.read_bytes() == before
+    assert "含 4 条不重复的文本" in add("texts.labels", "--language", "zh").out
+
+
+def test_next_month_adds_rows_and_corrections_add_none(add, write_csv, path, given):
+    add(write_csv("texts.csv", ROWS, HEADER))
+    Labels(path).rename("good", "fine")
+    add(write_csv("may.csv", [ROWS[3], (6, "ok", ""), (7, "new", "good")], HEADER), "-o", path)
+    for label in ("bad", "Fine", "bad"):
+        add(write_csv("fixes.csv", [("'=fine", label), ("Slow\r\nto boil", label)]), "-o", path)
+    assert Labels(path).to_polars()["id"].to_list() == list("1234567")
+    assert given(Labels(path)) == {
+        "It leaks": "bad",
+        "=fine": "bad",
+        "Slow\nto boil": "bad",
+        "ok": "fine",
+        "new": "fine",
+    }
+
+
+@pytest.mark.parametrize("tags", [[], ["--tags"]])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_the_sheet_comes_back_with_only_its_edits(add, write_csv, path, tmp_path, given, tags, suffix):
+    class Sheet:
+        def to_columns(self):
+            return {"id": [1, 2, 3, 4], "review": ["a b", "=c", "d", "e"]}
+
+    termsift.write(Sheet(), tmp_path / f"texts.{suffix}")
+    add(f"texts.{suffix}", "--text", "review", *tags)
+    labels = Labels(path)
+    labels.set("a b", ["x", "y"] if tags else "x")
+    labels.set("d", [] if tags else "y")
+    with Session(labels) as session:
+        name, content = session.download("sheet")
+    labels.set("d", ["x"] if tags else "x")
+    labels.rename("y", "z")
+    before = labels.to_polars()
+    (tmp_path / name).write_bytes(content)
+    assert name == f"texts.labelled.{suffix}"
+    assert termsift.read(name).columns[:5] == ["id", "review", "label", "labelled_by", "labelled_at"]
+    assert "Added 0 rows and 0 labels" in add(name, "-o", path).err
+    assert labels.to_polars().equals(before)
+    if suffix == "csv":
+        (tmp_path / name).write_bytes(content.replace(b"4,e,", b"4,e,x"))
+        add(name, "-o", path)
+        assert given(labels)["e"] == (["x"] if tags else "x")
+
+
+def test_an_empty_column_of_tags_labels_nothing(add, write_csv, path):
+    add(write_csv("texts.csv", [("one", ""), ("two", "")], ["text", "tags"]), "--tags")
+    assert Labels(path).summary().labelled == 0
+
+
+def test_stars_are_not_taken_for_a_persons_labels_unasked(add, write_csv, path, given):
+    write_csv("texts.csv", [("It leaks", 1), ("Pours well", 5)], ["text", "stars"])
+    assert "--label stars" in add("texts.csv").err
+    assert given(Labels(path)) == {}
+    add("texts.csv", "--map", "1=bad,5=good")
+    add(write_csv("fixes.csv", [("Pours well", "bad")], ["text", "sentiment"]), "-o", path)
+    assert Labels(path).to_polars().select("label", "stars").rows() == [("bad", "1"), ("bad", "5")]
+
+
+def test_classes_come_from_a_list_or_a_file(add, write_csv, path):
+    write_csv("classes.csv", [("late", "Slow, or lost"), ("good", "")], ["name", "description"])
+    add(write_csv("texts.csv", ROWS, HEADER), "--classes", "Good，bad")
+    summary = add(path, "--classes", "classes.csv", "--json").json
+    assert [tuple(one.values()) for one in summary["classes"]] == [
+        ("Good", "", 1),
+        ("bad", "", 1),
+        ("late", "Slow, or lost", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-o", "other.csv"], "End its name in .labels"),
+        (["-o", "texts.csv"], "not a store"),
+        (["-o", "nowhere/texts.labels"], "folder"),
+        (["--text", "body"], "body"),
+        (["--classes", "missing.csv"], "missing.csv"),
+    ],
+)
+def test_a_slip_leaves_nothing_behind(cli, write_csv, tmp_path, arguments, cause):
+    source = write_csv("texts.csv", ROWS, HEADER)
+    outcome = cli("label", "texts.csv", "--no-page", *arguments)
+    assert (outcome.status, cause in outcome.err) == (2, True)
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_every_command_reads_a_store(cli, add, write_csv, english):
+    rows = [
+        (text, label if at < 120 else "", at % 2)
+        for at, (text, label) in enumerate(zip(*english, strict=True))
+    ]
+    add(write_csv("texts.csv", rows, ["body", "label", "shop"]), "--text", "body")
+    trained = cli("train", "texts.labels", "-o", "model.json", "--json").json
+    assert trained["teaching"]["tried"][1]["unlabelled_texts"] == len(rows) - 120
+    for source in ("texts.labels", "texts.csv"):
+        assert len(list(csv.reader(io.StringIO(cli("predict", "model.json", source).out)))) == len(rows) + 1
+    for command in (
+        ["evaluate", "model.json", "texts.labels"],
+        ["audit", "texts.labels"],
+        ["terms", "texts.labels", "--by", "shop"],
+        ["terms", "texts.labels", "--label", "shop"],
+        ["monitor", "model.json", "texts.labels"],
+        ["suggest", "texts.labels", "--exclude", "texts.labels", "-o", "sheet.csv"],
+    ):
+        assert (outcome := cli(*command)).status in (0, 1), outcome.err
+    mapped = cli("terms", "texts.labels", "--map", "positive=up", "--json").json
+    assert sorted(one["label"] for one in mapped["classes"]) == ["negative", "up"]
+    assert "read by itself" in cli("audit", "texts.labels", "texts.csv").err
+
+
+def test_training_knows_that_a_store_has_tags_and_which_are_unknown(path, english):
+    labels, texts = Labels(path, tags=True), english[0]
+    labels.add(texts[:60], [[label] for label in english[1][:60]])
+    labels.add(texts[60:100], [[label, "new"] for label in english[1][60:100]])
+    summary = termsift.train(termsift.read(path))
+    assert summary.model.gives_tags
+    assert summary.corpus.unknown.sum(axis=0).tolist() == [0, 60, 0]
+    assert summary.corpus.is_random.all()
