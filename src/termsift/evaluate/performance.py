@@ -162,7 +162,9 @@ class Performance:
     def held_out(model: Model) -> "Performance | None":
         """The scores that training measured. None if it did not, or if the model has been edited since."""
         training, labels = model.training, model.labels_.tolist()
-        table = Confusion.recorded(training.confusion, training.tag_confusion, len(labels))
+        table = Confusion.recorded(
+            training.confusion, training.tag_confusion, len(labels), training.usual_weights
+        )
         if not table.count.any() or model.is_edited:
             return None
         # Where training took a sample, each text that it scored stands for several.

@@ -57,8 +57,16 @@ class Confusion:
         return Confusion(has, gets, count[:, rows], judged, True)
 
     @staticmethod
-    def recorded(cells: Sequence[Cell], tag_counts: Sequence[Any] = (), n_labels: int = 0) -> "Confusion":
-        """The table whose `cells()` or `tag_counts()` a model has recorded. Every row weighs 1."""
+    def recorded(
+        cells: Sequence[Cell],
+        tag_counts: Sequence[Any] = (),
+        n_labels: int = 0,
+        usual_weights: Sequence[float] = (),
+    ) -> "Confusion":
+        """The table whose `cells()` or `tag_counts()` a model has recorded.
+
+        `usual_weights` has what the rows of each label weigh. Without it every row weighs 1.
+        """
         for_tags = [
             (*cell, weight)
             for k, counts in enumerate(tag_counts)
@@ -67,7 +75,10 @@ class Confusion:
         true, predicted, weights = np.array(for_tags or cells, float).reshape(-1, 3).T
         table = Confusion.of(true.astype(int), predicted.astype(int), weights, n_labels=n_labels)
         judged = np.sum(tag_counts, axis=1) if for_tags else table.judged
-        return replace(table, count=np.array([weights, weights]), judged=judged, of_tags=bool(for_tags))
+        usual = np.ones(len(judged) - NO_TAG)
+        usual[: len(usual_weights)] = usual_weights
+        squares = weights * usual[np.where(table.true == NO_TAG, table.predicted, table.true)]
+        return replace(table, count=np.array([weights, squares]), judged=judged, of_tags=bool(for_tags))
 
     def __add__(self, other: "Confusion") -> "Confusion":
         """The table of both sets of rows. Their labels are numbered alike, though one may have more."""

@@ -49,6 +49,8 @@ class Training:
     confusion: list[tuple[int, int, float]] = field(default_factory=list)
     # In its place for tags: each one's true positives, false positives, false negatives and true negatives.
     tag_confusion: list[tuple[float, float, float, float]] = field(default_factory=list)
+    # Where those were reweighted to stand for unlabelled texts, the usual weight of each label's rows.
+    usual_weights: list[float] = field(default_factory=list)
     # For "confidence" and `Scored.term_rates` as "term_rate", evenly spaced quantiles on held-out texts.
     quantiles: dict[str, list[float]] = field(default_factory=dict)
     tradeoffs: list[Tradeoff] = field(default_factory=list)
