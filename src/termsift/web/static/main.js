@@ -24,7 +24,7 @@ const VIEWS = new Map([
   ["download", [showDownload, "labelling.download"]],
 ]);
 
-const [header, nav, main, gone, status] = document.body.children;
+const [header, nav, gone, main, status] = document.body.children;
 const tally = element("p.facts");
 let visit = new AbortController();
 let viewName = null;
@@ -58,8 +58,9 @@ function showConnection() {
   fill(gone, say(connection.trouble === "replaced" ? "labelling.replaced" : "labelling.gone"));
 }
 
-document.title = `${state.name} · termsift`;
-fill(header, element("h1", {}, state.name), tally, button(".quiet", switchLanguage, say("labelling.other_language")));
+const fileName = state.name.split(/[\\/]/).at(-1);
+document.title = `${fileName} · termsift`;
+fill(header, element("h1", { title: state.name }, fileName), tally, button(".quiet", switchLanguage, say("labelling.other_language")));
 fill(nav, element("div", {}, [...VIEWS].map(([name, [, title]]) => element("a", { href: `#${name}` }, say(title)))));
 showTally();
 
