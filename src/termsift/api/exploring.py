@@ -33,6 +33,7 @@ def terms(
     themes: bool = False,
     tags: bool = False,
     day_first: bool | None = None,
+    parts: bool = False,
     **settings: Any,
 ) -> "TermListing | Themes | ModelTerms":
     """List the terms that set each class apart, with counts and a quote. No model is fitted.
@@ -56,6 +57,8 @@ def terms(
         Each text has any number of tags, and each tag is listed as a class.
     day_first
         Whether 7/3/2024 is in March, if `by` holds dates and none of them settles that.
+    parts
+        Print each of a model's words with the terms that add up to its effect.
     settings
         `split`, `dictionary`, `stop_words`, `ban`, `whole_words`, `random_state` and `n_jobs`, as in
         `TermClassifier`. Here `whole_words` is True unless it is given.
@@ -70,9 +73,11 @@ def terms(
     if isinstance(X, Model) or hasattr(X, "model_"):
         if y is not None or by is not None or score or themes or tags or day_first is not None or settings:
             raise TermsiftError(
-                "A model's terms take only `top=`. For the other settings, give labelled texts."
+                "A model's terms take only `top=` and `parts=`. For the other settings, give labelled texts."
             )
-        return ModelTerms.of(as_model(X), top)
+        return ModelTerms.of(as_model(X), top, parts)
+    if parts:
+        raise TermsiftError("`parts=True` is for the words of a model, and these are texts.")
     # These are slow to load, and listing a model's terms and `monitor` do without them.
     from termsift.explore.term_listing import list_class_terms
     from termsift.learn.settings import checked_settings

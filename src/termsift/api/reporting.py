@@ -38,5 +38,5 @@ def report(model: Any, X: Any = None, y: Any = None, language: str = "en", *, ti
     elif isinstance(model, Adaptation):
         subject = replace(review_model(model.model, model.target), changes=model.changes)
     else:
-        subject = Review(as_model(model))
+        subject = Review.of(as_model(model))
     return Report(subject, language, title)

@@ -39,6 +39,7 @@ def terms(
         bool, Option("--themes", help="List a file's themes instead, as for one with no labels.")
     ] = False,
     tags: Annotated[bool, Option("--tags", help="Each text has any number of tags.")] = False,
+    parts: Annotated[bool, Option("--parts", help="Show the terms behind each of a model's words.")] = False,
     scheduler: Scheduler = None,
 ) -> None:
     """List the terms of each class, from a model or from labelled texts; or the themes of unlabelled ones."""
@@ -56,19 +57,19 @@ def terms(
         for_files = score, by, subjects, themes, tags, scheduler, reading != LabelledReading(), options
         if any(for_files) or day_first is not None:
             raise TermsiftError(
-                f"{models[0]} is a model, which alone takes only --top, -o and --json. "
+                f"{models[0]} is a model, which alone takes only --top, --parts, -o and --json. "
                 "For the other options, give a file of texts."
             )
-        output.deliver(termsift.terms(model, top=top))
+        output.deliver(termsift.terms(model, top=top, parts=parts))
         return
-    if subjects and (score or themes):
-        raise TermsiftError("--subjects ranks by its own counts, and takes neither --score nor --themes.")
+    if subjects and (score or themes or parts):
+        raise TermsiftError("--subjects ranks by its own counts, and takes no --score, --themes or --parts.")
     table = reading.open(files, scheduler)
     shared = {"by": by, "day_first": day_first, "tags": tags, **options.read()}
     if subjects:
         output.deliver(termsift.subjects(table, model=model, top=top or _TOP, **shared))
     else:
-        output.deliver(termsift.terms(table, top=top, score=score, themes=themes, **shared))
+        output.deliver(termsift.terms(table, top=top, score=score, themes=themes, parts=parts, **shared))
 
 
 COMMANDS = (terms,)

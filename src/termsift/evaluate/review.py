@@ -26,19 +26,21 @@ from termsift.learn.supervised import sizes_to_try
 from termsift.learn.term_fit import Sizes
 from termsift.linear.metrics import NO_TAG
 from termsift.model.model import Model
+from termsift.model.word_list import ListedWord
 from termsift.text.characters import characters, normalise
 
 # "training" is for scores on texts that were held out while the model was trained.
 ScoreSource = Exposure | Literal["training"]
 ShareSource = Literal["training", "labelled", "predicted"]
 
-# The terms share this many quotes and bytes equally, which keeps a page small.
-_ALL_QUOTES = 10_000
-_MOST_QUOTES = 6
+# A reader is likely to open each class's first words, and so many in all. The others have one quote each.
+_LEADING_WORDS, _ALL_LEADING = 10, 1_000
+_MOST_QUOTES = 5
+# The quotes share this many bytes equally, which keeps a page small.
 _ALL_BYTES = 1_200_000
 _QUOTE_BYTES = 80, 240
-# Past this many terms, the least influential go without.
-_QUOTED_TERMS = 16_000
+# Past this many words, the least influential go without.
+_QUOTED_WORDS = 16_000
 _SUSPECTS = 30
 # One more than a page lists, so that it can say whether its list is cut.
 _SUBJECTS = 21
@@ -91,7 +93,7 @@ class Evidence:
     files: list[str]  # without their folders
     texts: int
     holding: Array  # (n_terms,): how many of the texts hold each of the model's terms
-    quotes: dict[int, list[TermQuote]]  # by term
+    quotes: dict[int, list[TermQuote]]  # by the position of a word's `head` among the terms
     subjects: list[ClassSubjects]
     outcomes: Outcomes | None = None  # if the texts have labels
     answers: AnswerCounts | None = None  # unless they are the texts that the model has just been trained on
@@ -100,8 +102,14 @@ class Evidence:
 @dataclass(frozen=True)
 class Review:
     model: Model
+    words: dict[Label, list[ListedWord]]
     evidence: Evidence | None = None
     changes: Changes | None = None  # of a model that has just been adapted
+
+    @staticmethod
+    def of(model: Model) -> "Review":
+        """The review of a model alone."""
+        return Review(model, model.words_by_class())
 
     @cached_property
     def held_out(self) -> Performance | None:
@@ -167,23 +175,24 @@ class Review:
 def review_training(summary: TrainingSummary) -> Review:
     """The review of a model that has just been trained, with the held-out prediction of each row."""
     model, dataset, settings = summary.model, summary.dataset, summary.settings
-    evidence, _ = _gather(model, dataset)
+    review = Review.of(model)
+    evidence, _ = _gather(review, dataset)
     if summary.nested is None or summary.scores is None:
-        return Review(model, evidence)
+        return replace(review, evidence=evidence)
     corpus = summary.corpus
     plan = FoldPlan.usual(corpus, settings.random_state)
     fits = fit_each_trial(corpus, settings, plan, _sizes_like(model, sizes_to_try(corpus, settings)))
     predictor = HeldOutPredictor(
         corpus, settings, plan, [summary.nested], fits, model if model.other else None
     )
-    return Review(
-        model, replace(evidence, outcomes=_outcomes(model, dataset, predictor, summary.scores, None))
-    )
+    outcomes = _outcomes(model, dataset, predictor, summary.scores, None)
+    return replace(review, evidence=replace(evidence, outcomes=outcomes))
 
 
 def review_model(model: Model, dataset: Dataset) -> Review:
     """The review of a saved model and any texts, labelled or not."""
-    evidence, has_labels = _gather(model, dataset)
+    review = Review.of(model)
+    evidence, has_labels = _gather(review, dataset)
     counts, n_labels = (
         dataset.total(partial(_count_answers, model), "Predicting").tolist(),
         len(model.labels_),
@@ -194,7 +203,7 @@ def review_model(model: Model, dataset: Dataset) -> Review:
         predictor = ModelPredictor(model, [entry.label for entry in evaluation.scores.classes])
         outcomes = _outcomes(model, dataset, predictor, evaluation.scores, evaluation.fairness)
         evidence = replace(evidence, outcomes=outcomes)
-    return Review(model, evidence)
+    return replace(review, evidence=evidence)
 
 
 def _sizes_like(model: Model, tried: Sizes) -> Sizes:
@@ -209,18 +218,28 @@ def _sizes_like(model: Model, tried: Sizes) -> Sizes:
     return Sizes([min(max(len(model.terms_), 1), tried.counts[-1])] if tried.counts else ())
 
 
-def _gather(model: Model, dataset: Dataset) -> tuple[Evidence, bool]:
+def _gather(review: Review, dataset: Dataset) -> tuple[Evidence, bool]:
     """The evidence that needs no labels, and whether there are any."""
-    influence, n_terms = model.influence(), max(len(model.terms_), 1)
-    quoted = np.argsort(-influence.strength, kind="stable")[:_QUOTED_TERMS].tolist()
-    each = min(max(_ALL_QUOTES // n_terms, 1), _MOST_QUOTES)
-    wanted = [(term, int(influence.favoured[term])) for term in quoted]
-    found = find_uses(dataset, model.matcher, model.classes_.tolist(), wanted, each, model.n_jobs)
+    model = review.model
+    position = {term: at for at, term in enumerate(model.terms_)}
+    # The classes take turns, so that the first words of each come first.
+    turns = (
+        (rank, position[entry.head], k)
+        for k, words in enumerate(review.words.values())
+        for rank, entry in enumerate(words)
+    )
+    wanted = [(term, k) for _, term, k in sorted(turns)[:_QUOTED_WORDS]]
+    n_leading = max(_ALL_LEADING, _LEADING_WORDS * len(review.words))
+    found = find_uses(dataset, model.matcher, model.classes_.tolist(), wanted, _MOST_QUOTES, model.n_jobs)
     if not found.texts:
         raise TermsiftError(f"There are no texts in {dataset.name}. Check that it is the right input.")
 
-    uses = [(quoted[at], use) for at, examples in found.examples.groups().items() for use in examples]
-    size = int(np.clip(_ALL_BYTES // (each * n_terms), *_QUOTE_BYTES))
+    uses = [
+        (wanted[at][0], use)
+        for at, examples in found.examples.groups().items()
+        for use in examples[: None if at < n_leading else 1]
+    ]
+    size = int(np.clip(_ALL_BYTES // max(len(uses), 1), *_QUOTE_BYTES))
     quotes: dict[int, list[TermQuote]] = {}
     for (term, use), quote in zip(
         uses, quote_uses(model.matcher, [(term, use.text) for term, use in uses], size), strict=True

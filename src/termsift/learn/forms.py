@@ -2,6 +2,7 @@
 
 import sys
 from bisect import bisect_left
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -16,13 +17,13 @@ from termsift.text.characters import is_punctuation
 from termsift.text.matching import Matcher, holds_any
 
 _MOST_WORDS = 4
-# Phrases are sought for so many of each class's first terms, among so many of the commonest longer terms.
+# Phrases are sought for single characters and each class's first terms, among the commonest longer terms.
 _LEADING = 40
 _PHRASES = 10_000
 
 
 def find_forms(model: Model, corpus: Corpus) -> dict[str, list[str]]:
-    """For a beginning, its commonest words. For a leading term that is a fragment, the phrase around it.
+    """For a beginning, its commonest words. For a fragment, the phrase around it.
 
     A form is in two different texts at least, and holds no identifier and no banned word.
     """
@@ -55,7 +56,9 @@ def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
     influence, found = model.influence(), corpus.vocabulary.found
     order = influence.order()
     rank = np.arange(len(order)) - np.searchsorted(influence.favoured[order], influence.favoured[order])
-    leading = {model.terms_[term]: influence.favoured[term] for term in order[rank < _LEADING][:_PHRASES]}
+    is_character = np.array([len(model.terms_[term]) == 1 for term in order.tolist()], bool)
+    sought = order[(rank < _LEADING) | is_character][:_PHRASES]
+    leading = {model.terms_[term]: influence.favoured[term] for term in sought}
     texts, n_whole = np.diff(found.counts.indptr), len(found.sizes) - found.n_beginnings
 
     def commonest(columns: Array) -> Array:
@@ -72,6 +75,11 @@ def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
     phrases = found.spell(longer)
     inside = Matcher(fragments, model.rules.for_terms()).count(phrases)[0].tocsc()
     tally, forms = corpus.tally(corpus.everything).take(longer + corpus.vocabulary.n_fixed), {}
+
+    @lru_cache(maxsize=1)  # The terms come class by class.
+    def excess_in(k: int) -> Array:
+        return tally.present[k].toarray()[0] - tally.documents * tally.class_sizes[k] / tally.n_documents
+
     for term, (start, stop) in zip(fragments, pairwise(inside.indptr.tolist()), strict=True):
         cells = slice(*found.counts.indptr[column_of[term] :][:2])
         is_word = 2 * found.whole[cells].sum() >= found.counts.data[cells].sum()
@@ -82,7 +90,6 @@ def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
         if not len(holding):
             continue
         # The phrase must speak for the same class: 差 is a complaint in 很差, though 出差 is commoner.
-        expected = tally.documents[holding] * tally.class_sizes[k] / tally.n_documents
-        if (excess := tally.present[k].toarray()[0, holding] - expected).max() > 0:
+        if (excess := excess_in(k)[holding]).max() > 0:
             forms[term] = [phrases[holding[excess.argmax()]]]
     return forms

@@ -32,16 +32,20 @@ from termsift.model.frozen import FrozenList, frozen
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import NO_OVERRIDE, Override, resolve
 from termsift.model.scorer import Scorer
-from termsift.model.term_list import Influence, ListedTerm, leading_entries
+from termsift.model.term_list import Influence, ListedTerm
 from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting, bias_share
+from termsift.model.word_list import ListedWord, list_words
+from termsift.text.characters import is_punctuation
 from termsift.text.chunks import chunks, worth_compiling
 from termsift.text.inputs import unconverted_batches
 from termsift.text.matching import CHUNK_CHARACTERS, Matcher
 from termsift.text.rules import TextRules
 
 _DECIDING_TERMS = 5
+# The leading words are sought among so many terms for each.
+_TERMS_PER_WORD = 6
 # With many classes, a chunk has fewer texts, so that it has at most this many scores.
 _CHUNK_SCORES = 2**19
 # The plain scorer matches a text in the time that it takes to add this many weights for each term.
@@ -289,12 +293,17 @@ class Model:
             listed[labels[influence.favoured[term]]].append(entry)
         return listed
 
+    def words_by_class(self, n: int | None = None) -> dict[Label, list[ListedWord]]:
+        """Each class's words with their whole effects: all, or the first `n` that are not punctuation."""
+        front = None if n is None else _TERMS_PER_WORD * n
+        listed = [entry for own in self.terms_by_class().values() for entry in own[:front]]
+        listed = [entry for entry in listed if n is None or not is_punctuation(entry.term)]
+        words = list_words(listed, self.terms_, self.sparse_weights, self.rules, self.weighting)
+        return {label: own[:n] for label, own in zip(self.classes_.tolist(), words, strict=True)}
+
     def leading_terms(self, n: int) -> dict[Label, list[str]]:
         """Each class's first `n` terms, with a beginning or a fragment as the words that it stands for."""
-        return {
-            label: [entry.in_words for entry in leading_entries(listed, n)]
-            for label, listed in self.terms_by_class().items()
-        }
+        return {label: [entry.word for entry in own] for label, own in self.words_by_class(n).items()}
 
     def tidied(self) -> "Model":
         """With its numbers rounded and its terms in order. Training ends so, and saving changes no answer.

@@ -6,13 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.model.families import group_families
 from termsift.model.term_weights import TermWeights
-from termsift.text.characters import is_punctuation
 
 _SEVERAL_TEXTS = 10
-# The leading words are sought among so many terms for each.
-_TERMS_PER_WORD = 6
 
 
 @dataclass(frozen=True)
@@ -48,16 +44,15 @@ class Influence(NamedTuple):
         )
         favoured, lead = map(np.concatenate, zip(*parts, strict=True))
         lead = lead / (n_classes - 1)
+        return Influence(favoured, lead, Influence.strength_of(lead, term_texts, n_classes))
+
+    @staticmethod
+    def strength_of(lead: Array, texts: Array, n_classes: int) -> Array:
+        """Each lead, scaled up by the number of texts that it applies to."""
         # A term that is in more texts than one class has must be in others' too, as "a" and "are" are.
-        most = max(term_texts.max(initial=0) / n_classes, _SEVERAL_TEXTS)
-        return Influence(favoured, lead, lead * np.sqrt(np.minimum(term_texts, most) + 0.25))
+        most = max(texts.max(initial=0) / n_classes, _SEVERAL_TEXTS)
+        return lead * np.sqrt(np.minimum(texts, most) + 0.25)
 
     def order(self) -> Array:
         """The terms class by class, the strongest first."""
         return np.lexsort((-self.strength, self.favoured))
-
-
-def leading_entries(listed: list[ListedTerm], n: int) -> list[ListedTerm]:
-    """A term for each of the first `n` words in a class's list. Punctuation is left out."""
-    front = [entry for entry in listed[: _TERMS_PER_WORD * n] if not is_punctuation(entry.term)]
-    return [family.head for family in group_families(front)[:n]]

@@ -83,7 +83,7 @@ def _model_page(review: Review, title: str, language: str) -> str:
         evidence=review.evidence,
         changes=review.changes,
         cards=cards,
-        position={term: at for at, term in enumerate(model.terms_)},
+        position=content.word_numbers(review),
         chart=Chart.of({"": curve}, "", len(model.terms_)) if curve else None,
         data=content.script_data(review, cards, wording),
         try_box=TryBox.of(model),

@@ -1,11 +1,10 @@
-"""A review as the page's class cards, and as the data from which its script draws terms and quotes."""
+"""A review as the page's class cards, and as the data from which its script draws words and quotes."""
 
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
-
-import numpy as np
 
 from termsift.core.arrays import Label
 from termsift.core.wording import inert
@@ -13,9 +12,8 @@ from termsift.evaluate.performance import NO_TAG, Cell, Performance
 from termsift.evaluate.review import Evidence, QuotedCase, Review
 from termsift.explore.quotes import Excerpt
 from termsift.explore.subjects import Subject
-from termsift.model.model import Model
-from termsift.model.term_list import ListedTerm, leading_entries
 from termsift.model.training_record import OverrideEffect
+from termsift.model.word_list import ListedWord
 from termsift.render.wording import Wording
 
 # Past this many classes, a page shows less of each and folds most of them away.
@@ -25,16 +23,15 @@ MATRIX_CLASSES = 200
 # Past this many, the matrix does not fit across a sheet of paper.
 PRINTED_CLASSES = 20
 _ROWS_OF_FEW, _ROWS_OF_MANY = 20, 10
-_FORMS = 3
 
 
 @dataclass(frozen=True)
 class ClassCard:
     label: Label
     share: float  # see `Review.shares`
-    n_terms: int
-    bars: list[tuple[int, ListedTerm]]  # each with its position among the model's terms; heaviest first
-    leading: list[str]  # the same terms, most influential first
+    n_words: int
+    bars: list[tuple[int, ListedWord]]  # each with its position among all the words; heaviest first
+    leading: list[str]  # the same words, most influential first
     subjects: list[Subject]
     has_more_subjects: bool
     subject_texts: int
@@ -45,19 +42,18 @@ def class_cards(review: Review) -> list[ClassCard]:
     model = review.model
     are_few = len(model.classes_) <= FEW_CLASSES
     n_rows = _ROWS_OF_FEW if are_few else _ROWS_OF_MANY
-    position = {term: at for at, term in enumerate(model.terms_)}
-    cards = []
-    for k, (label, listed) in enumerate(model.terms_by_class().items()):
-        leading = leading_entries(listed, n_rows)
-        bars = sorted(leading, key=lambda entry: -entry.weight)
+    cards, first = [], 0
+    for k, (label, words) in enumerate(review.words.items()):
+        spelt = ((at, entry) for at, entry in enumerate(words, first) if any(map(str.isalnum, entry.word)))
+        leading, first = list(islice(spelt, n_rows)), first + len(words)
         about = review.evidence.subjects[k] if review.evidence else None
         cards.append(
             ClassCard(
                 label,
                 review.shares[0][label],
-                len(listed),
-                [(position[entry.term], entry) for entry in bars],
-                [entry.in_words for entry in leading],
+                len(words),
+                sorted(leading, key=lambda bar: -bar[1].effect),
+                [entry.word for _, entry in leading],
                 about.subjects[:n_rows] if about else [],
                 bool(about and about.subjects[n_rows:]),
                 about.texts if about else 0,
@@ -73,7 +69,8 @@ def script_data(review: Review, cards: list[ClassCard], say: Wording) -> dict[st
     data = {
         "wording": say.group("report.script"),
         "classes": classes,
-        "terms": _terms(model),
+        "terms": model.terms_,
+        "words": _words(review),
         # Ticks are kept as positions, so those of another list of terms must not come back.
         "identity": zlib.crc32("\n".join(model.terms_).encode(errors="replace")),
         "beginnings": model.rules.beginnings,
@@ -133,16 +130,27 @@ def override_effects(review: Review) -> list[OverrideEffect | None]:
     return effects if any(effects) else []
 
 
-def hint(entry: ListedTerm) -> str:
-    """The words that a beginning stands for, or the phrase that a term mostly stands in."""
-    return " · ".join(entry.forms[:_FORMS])
+def word_numbers(review: Review) -> dict[str, int]:
+    """For each term, the position of its word among all the words."""
+    words = chain.from_iterable(review.words.values())
+    return {term: at for at, entry in enumerate(words) for term in entry.terms}
 
 
-def _terms(model: Model) -> list[tuple[Any, ...]]:
-    favoured, leads, _ = model.influence()
-    columns = favoured.tolist(), np.round(leads, 2).tolist(), model.term_texts_.tolist()
-    rows = zip(model.terms_, *columns, strict=True)
-    return [(*row, *model.forms_.get(row[0], ())) for row in rows]
+def _words(review: Review) -> list[tuple[Any, ...]]:
+    position = {term: at for at, term in enumerate(review.model.terms_)}
+    return [
+        (
+            entry.word,
+            k,
+            round(entry.effect, 2),
+            entry.texts,
+            [position[term] for term in dict.fromkeys([entry.head, *entry.terms])],
+            [(position[part.term], round(part.weight, 2)) for part in entry.parts],
+            *entry.variants,
+        )
+        for k, words in enumerate(review.words.values())
+        for entry in words
+    ]
 
 
 def _quoted(evidence: Evidence, cards: list[ClassCard], say: Wording) -> dict[str, Any]:

@@ -9,11 +9,12 @@ const collator = new Intl.Collator(document.documentElement.lang, { numeric: tru
 const number = (value) => value.toLocaleString("en");
 const say = (key, values = {}) => wording[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
-const terms = data.terms.map(([term, k, weight, texts, ...forms], at) => {
-  const isBeginning = data.beginnings && /[\p{L}\p{N}\p{M}']\*$/u.test(term);
+// The first of a word's own terms is the one that is quoted.
+const words = data.words.map(([word, k, effect, texts, own, parts, ...variants], at) => {
   const isUnseen = data.marksUnseen && !texts;
-  return { at, term, k, label: classes[k], weight, texts, forms, isBeginning, isUnseen };
+  return { at, word, k, label: classes[k], effect, texts, own, parts, variants, isUnseen };
 });
+const isBeginning = (term) => data.beginnings && /[\p{L}\p{N}\p{M}']\*$/u.test(term);
 
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
@@ -70,19 +71,19 @@ function spaced(text) {
   return ` ${words.replace(UNSPACED, " $& ").trim().split(/\s+/).join(" ")} `;
 }
 
-/** How well a term answers a query: 0 is best, and -1 is not at all. */
+/** How well a word answers a query: 0 is best, and -1 is not at all. */
 function relevance(entry, query) {
-  entry.spellings ??= [entry.term, ...entry.forms].map(spaced);
-  const [own] = entry.spellings;
-  if (own === query) return 0;
+  const terms = entry.own.map((at) => data.terms[at]);
+  entry.spellings ??= [entry.word, ...entry.variants, ...terms].map(spaced);
+  entry.patterns ??= terms.map((term) => (isBeginning(term) ? spaced(term).trimEnd() : spaced(term)));
+  if (entry.spellings[0] === query) return 0;
   if (entry.spellings.some((spelling) => spelling.includes(query.trim()))) return 1;
   // The terms that the model would find in the query, were that a text.
-  const pattern = entry.isBeginning ? own.trimEnd() : own;
-  if (query.includes(pattern)) return own.trim().includes(" ") ? 1 : 2;
-  return -1;
+  const found = entry.patterns.filter((pattern) => query.includes(pattern));
+  return found.some((pattern) => pattern.trim().includes(" ")) ? 1 : found.length ? 2 : -1;
 }
 
-// Ticking terms
+// Ticking words
 
 /** The browser keeps the ticks of each page apart. In a notebook's frame it may keep nothing. */
 const STORE = `termsift:${location.pathname}:${data.identity}`;
@@ -97,11 +98,14 @@ function storedTicks() {
   }
 }
 
+/** What to ban for a word to lose its effect. A ban already covers the longer terms that hold the word. */
+const toBan = ({ word, variants }) => [word, ...variants.filter((other) => !spaced(other).includes(spaced(word)))];
+
 function showTicks() {
   for (const box of $$("[data-tick]")) box.checked = ticked.has(Number(box.dataset.tick));
   $("#tray").hidden = !ticked.size;
   $("#tray-count").textContent = say("ticked", { n: number(ticked.size) });
-  $("#tray-list").value = [...ticked].map((at) => `${terms[at].term}\n`).join("");
+  $("#tray-list").value = [...ticked].flatMap((at) => toBan(words[at])).map((word) => `${word}\n`).join("");
 }
 
 function keepTicks() {
@@ -154,25 +158,26 @@ document.addEventListener("keydown", (event) => {
   $("#save").click();
 });
 
-// The table of all terms
+// The table of all words
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 100;
-const influence = ({ weight, texts }) => weight * Math.sqrt(texts + 0.25);
-const ordered = [...terms].sort((a, b) => influence(b) - influence(a));
+// The classes take turns, each with its most influential word.
+const firsts = new Map(words.toReversed().map(({ k, at }) => [k, at]));
+const ordered = words.toSorted((a, b) => a.at - firsts.get(a.k) - (b.at - firsts.get(b.k)));
 
-function termRow({ at, term, label, weight, texts, forms, isUnseen }) {
+function termRow({ at, word, label, effect, texts, variants, isUnseen }) {
   const notes = [];
-  if (forms.length) notes.push(" ", element("small", {}, forms.join(" · ")));
+  if (variants.length) notes.push(" ", element("small", {}, variants.slice(0, 4).join(" · ")));
   if (isUnseen) notes.push(" ", element("small", { class: "tag few" }, say("unseen")));
-  const box = element("input", { type: "checkbox", autocomplete: "off", "data-tick": at, "aria-label": say("tick", { term }) });
+  const box = element("input", { type: "checkbox", autocomplete: "off", "data-tick": at, "aria-label": say("tick", { term: word }) });
   return element(
     "tr",
     {},
     element("td", {}, box),
-    element("td", {}, element("button", { "data-term": at }, term), ...notes),
+    element("td", {}, element("button", { "data-term": at }, word), ...notes),
     element("td", {}, ...breakable(label)),
-    element("td", { class: "number" }, weight.toFixed(2)),
+    element("td", { class: "number" }, effect.toFixed(2)),
     element("td", { class: "number" }, number(texts)),
   );
 }
@@ -243,8 +248,10 @@ function quote(note, pieces) {
   return note ? element("li", {}, element("p", { class: "note" }, note), text) : element("li", {}, text);
 }
 
-function showDetail({ title, lead, quotes, forms = "", tick = null, hasKey = false }) {
-  $("#detail-forms").textContent = forms;
+function showDetail({ title, lead, quotes, parts = "", variants = "", tick = null, hasKey = false }) {
+  $("#detail-parts").hidden = !parts;
+  $("#detail-parts p").textContent = parts;
+  $("#detail-parts .note").textContent = variants;
   $("#detail-title").textContent = title;
   $("#detail-lead").textContent = lead;
   $("#detail-quotes").replaceChildren(...quotes);
@@ -262,6 +269,17 @@ addEventListener("popstate", () => $("#detail").close());
 $("#detail").addEventListener("close", () => history.state === "panel" && history.back());
 if (history.state === "panel") history.replaceState(null, "");
 
+// Going back to an address with a fragment would jump to it, so the links leave none.
+for (const link of $$("nav a")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const section = $(link.getAttribute("href"));
+    section.tabIndex = -1;
+    section.focus({ preventScroll: true });
+    section.scrollIntoView();
+  });
+}
+
 // Only one click that starts and ends beside the panel closes it: not a drag, nor the rest of a double click.
 let pressed = null;
 document.addEventListener("pointerdown", ({ target }) => (pressed = target));
@@ -274,17 +292,20 @@ $("#detail").addEventListener("click", (event) => event.detail > 1 && event.targ
 const shownOf = (quotes) => ` ${say("some_quotes", { n: quotes.length })}`;
 
 function termDetail(button) {
-  const { at, term, label, weight, texts, forms, isBeginning, isUnseen } = terms[button.dataset.term];
-  const quotes = (quoted?.terms[at] ?? []).map(([k, ...pieces]) =>
+  const { at, word, label, effect, texts, own, parts, variants, isUnseen } = words[button.dataset.term];
+  const [head] = own;
+  const quotes = (quoted?.terms[head] ?? []).map(([k, ...pieces]) =>
     quote(k < 0 ? "" : say("labelled", { label: quoted.labels[k] }), pieces),
   );
-  let lead = say(isUnseen ? "term_unseen" : "term", { label, weight: weight.toFixed(2), texts: number(texts) });
-  if (quoted) lead += ` ${say("holding", { n: number(quoted.holding[at]) })}`;
-  if (quoted?.holding[at] > quotes.length) lead += shownOf(quotes);
+  let lead = say(isUnseen ? "term_unseen" : "term", { label, effect: effect.toFixed(2), texts: number(texts) });
+  if (quoted) lead += ` ${say("holding", { n: number(quoted.holding[head]) })}`;
+  if (quoted?.holding[head] > quotes.length) lead += shownOf(quotes);
+  const signed = (weight) => `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)}`;
   return {
-    title: term,
+    title: word,
     lead,
-    forms: forms.length ? say(isBeginning ? "beginning" : "fragment", { forms: forms.join(" · ") }) : "",
+    parts: parts.map(([term, weight]) => `${data.terms[term]} ${signed(weight)}`).join(" · "),
+    variants: variants.length ? say("variants", { words: variants.join(" · ") }) : "",
     quotes,
     tick: at,
   };

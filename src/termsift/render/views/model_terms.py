@@ -1,13 +1,13 @@
-"""A model's own terms and overrides."""
+"""A model's own words and overrides."""
 
 from termsift.explore.model_terms import ModelTerms
-from termsift.model.term_list import ListedTerm
-from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, sentence
+from termsift.model.word_list import ListedWord
+from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, note, sentence
 from termsift.render.views.fitting import some_of
-from termsift.render.words import Message, amount, count, dotted, say, say_each
+from termsift.render.words import Message, Words, amount, count, dotted, say, say_each
 
 _TOP = 20
-_FORMS_WIDTH = 56
+_VARIANTS_WIDTH = 56
 
 
 def describe(result: ModelTerms, viewport: Viewport) -> Blocks:
@@ -16,31 +16,27 @@ def describe(result: ModelTerms, viewport: Viewport) -> Blocks:
         yield heading("model_terms.overrides", some=_some(top, len(result.overrides), "override"))
         rules = [[one.phrase, one.label, dotted(one.exceptions)] for one in result.overrides[:top]]
         yield TableBlock(say_each("column.phrase", "column.class", "model_terms.except"), rules)
-    head = say_each("column.term", "column.weight", "column.texts", "model_terms.as_in")
-    has_unseen = False
-    for label, terms in result.classes.items():
-        entries = result.families(label, top)
-        n_shown = sum(len(entry) for entry in entries)
-        key = "model_terms.title_rows" if 1 < len(entries) < n_shown else "model_terms.title"
-        yield from (GAP, heading(key, label=label, some=_some(n_shown, len(terms), "term"), n=len(entries)))
-        rows = [
-            [
-                first.term,
-                f"{first.weight:.2f}",
-                amount(first.texts) if first.texts else say("model_terms.unseen"),
-                _forms(first, rest),
-            ]
-            for first, *rest in entries
-        ]
-        has_unseen |= any(not entry[0].texts for entry in entries)
+    last = "model_terms.parts" if result.shows_parts else "model_terms.variants"
+    head = say_each("column.word", "column.effect", "column.texts", last)
+    for label, words in result.words.items():
+        yield from (GAP, heading("model_terms.title", label=label, some=_some(top, len(words), "word")))
+        rows = [_row(entry, result.shows_parts) for entry in words[:top]]
         yield TableBlock(head if any(row[-1] for row in rows) else head[:-1], rows, "lrrl")
-    if has_unseen:
-        yield from (GAP, sentence("model_terms.unseen_note"))
+    yield GAP
+    if any(not entry.texts for words in result.words.values() for entry in words[:top]):
+        yield sentence("model_terms.unseen_note")
+    if not result.shows_parts:
+        yield note("model_terms.effect_note")
 
 
-def _forms(first: ListedTerm, rest: list[ListedTerm]) -> str:
-    forms = [*first.forms, *(form for member in rest for form in member.forms or [member.term])]
-    return some_of(list(dict.fromkeys(forms)), _FORMS_WIDTH)
+def _row(entry: ListedWord, shows_parts: bool) -> list[Words]:
+    parts = dotted(f"{part.term} {part.weight:+.2f}" for part in entry.parts)
+    return [
+        entry.word,
+        f"{entry.effect:.2f}",
+        amount(entry.texts) if entry.texts else say("model_terms.unseen"),
+        parts if shows_parts else some_of(entry.variants, _VARIANTS_WIDTH),
+    ]
 
 
 def _some(n_shown: int, n: int, noun: str) -> Message:

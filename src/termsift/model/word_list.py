@@ -1,0 +1,105 @@
+"""A model's terms as the words that they stand for, each with all that it does to an answer."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from termsift.core.arrays import Array, Matrix
+from termsift.model.families import Family, group_families, word_key
+from termsift.model.term_list import Influence, ListedTerm
+from termsift.model.term_weights import TermWeights
+from termsift.model.weighting import Weighting
+from termsift.text.matching import Matcher
+from termsift.text.rules import STAR, TextRules
+
+
+@dataclass(frozen=True)
+class WordPart:
+    term: str
+    weight: float  # what it adds to the word's effect
+
+
+@dataclass(frozen=True)
+class ListedWord:
+    """A word or a phrase, under the class that it speaks for."""
+
+    word: str
+    effect: float  # its class's lead over the mean of the others, from all the terms that the word holds
+    texts: int  # the training texts that hold its `head`
+    head: str  # of the terms that stand for it, the one that fits it most closely
+    parts: list[WordPart]  # the terms that it holds, the weightiest first. They add up to its effect
+    variants: list[str]  # its other spellings and endings that have terms of their own
+    terms: list[str]  # all the terms that stand for it or for a variant. Each term has one such word
+
+
+def list_words(
+    listed: list[ListedTerm], terms: list[str], weights: TermWeights, rules: TextRules, weighting: Weighting
+) -> list[list[ListedWord]]:
+    """For each class, the words that the `listed` terms stand for, the most influential first.
+
+    `terms` and `weights` are the whole model's. A phrase ranks by its own terms alone, or every phrase
+    around one strong word would come before the next word.
+    """
+    from scipy import sparse
+
+    by_class: list[list[ListedWord]] = [[] for _ in range(weights.n_classes)]
+    if not (families := group_families(listed)):
+        return by_class
+    words = [_strongest_spelling(family) for family in families]
+    typed = [word.removesuffix(STAR) if rules.stem_of(word.rpartition(" ")[2]) else word for word in words]
+    held = weighting.of_matrix(Matcher(terms, rules.for_terms()).count(typed)[0]).tocsr().astype(float)
+    shape = len(terms), weights.n_classes
+    coef = sparse.csr_matrix((weights.values, weights.classes, weights.indptr), shape)
+    whole = TermWeights.of(held @ coef, len(words), weights.n_classes)
+    favoured, effects, _ = Influence.of(whole, np.zeros(len(words)))
+    amounts = held.data * _leads(coef, held.indices, np.repeat(favoured, np.diff(held.indptr)))
+    parts = list(map(WordPart, [terms[at] for at in held.indices.tolist()], amounts.tolist()))
+
+    entries = [
+        _entry(word, effect, family, parts[start:stop])
+        for word, effect, family, (start, stop) in zip(
+            words, effects.tolist(), families, pairwise(held.indptr.tolist()), strict=True
+        )
+    ]
+    own = [sum(part.weight for part in entry.parts if part.term in entry.terms) for entry in entries]
+    texts = np.array([entry.texts for entry in entries])
+    for at in np.argsort(-Influence.strength_of(np.array(own), texts, weights.n_classes), kind="stable"):
+        by_class[favoured[at]].append(entries[at])
+    return by_class
+
+
+def _spelling(term: ListedTerm) -> str:
+    """The term as a word: 静 is read as 安静, but 差 needs no 很."""
+    return term.term if word_key(term.term) == word_key(term.in_words) else term.in_words
+
+
+def _strongest_spelling(family: Family[ListedTerm]) -> str:
+    strengths = defaultdict[str, float](float)
+    for member in family.members:
+        strengths[_spelling(member)] += member.weight * math.sqrt(member.texts + 1)
+    return max(strengths, key=strengths.__getitem__)
+
+
+def _entry(word: str, effect: float, family: Family[ListedTerm], parts: list[WordPart]) -> ListedWord:
+    held = {part.term for part in parts}
+    head = min(family.members, key=lambda member: (member.term not in held, member.texts, -len(member.term)))
+    return ListedWord(
+        word,
+        effect,
+        head.texts,
+        head.term,
+        sorted(parts, key=lambda part: -abs(part.weight)),
+        [other for other in dict.fromkeys(map(_spelling, family.members)) if other != word],
+        [member.term for member in family.members],
+    )
+
+
+def _leads(coef: Matrix, terms: Array, classes: Array) -> Array:
+    """For pairs of a term and a class: the term's weight for it, less the mean of its other weights."""
+    if not len(terms):
+        return np.zeros(0)
+    n_classes, totals = coef.shape[1], np.ravel(coef.sum(axis=1))
+    return (np.ravel(coef[terms, classes]) * n_classes - totals[terms]) / (n_classes - 1)
