@@ -324,13 +324,16 @@ HANDMADE = termsift.Model(
 def test_a_models_list_has_forms_families_unseen_terms_and_overrides():
     listing = termsift.terms(HANDMADE)
     lines = {line.split()[0]: " ".join(line.split()) for line in repr(listing).splitlines() if line}
-    assert lines["refun*"] == "refun* 9.00 9 refund · refunded"
-    assert "refund" not in lines
-    assert lines["股"].endswith("一股")
+    assert not {"refun*", "股"} & lines.keys()
+    parts = {part.term: part.weight for part in listing.words["bad"][0].parts}
+    assert parts.keys() == {"refun*", "refund"}
+    assert lines["refund"].split()[1] == f"{sum(parts.values()):.2f}"
+    assert "refun* +9.00" in repr(termsift.terms(HANDMADE, parts=True))
+    assert "一股" in lines
     assert lines["superb"].endswith("unseen")
     assert lines["过敏"] == "过敏 urgent 不过敏"
     assert listing.to_dict()["overrides"] == [{"phrase": "过敏", "label": "urgent", "exceptions": ["不过敏"]}]
-    assert "bad: 2 of 3 terms" in repr(termsift.terms(HANDMADE, top=1))
+    assert "bad: 1 of 2 words" in repr(termsift.terms(HANDMADE, top=1))
 
 
 def test_an_explanation_says_what_decided():

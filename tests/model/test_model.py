@@ -110,4 +110,4 @@ def test_leading_terms_leave_out_fragments_and_punctuation():
         [0.5, 0.5],
         term_texts=[99, 50, 51, 40, 9],
     )
-    assert model.leading_terms(5) == {0: ["一般", "差", "很差"], 1: []}
+    assert model.leading_terms(5) == {0: ["一般", "差"], 1: []}

@@ -45,6 +45,10 @@ def listed_terms(page):
     return page.locator("#term-table [data-term]").all_text_contents()
 
 
+def all_words(model):
+    return [entry for words in model.words_by_class().values() for entry in words]
+
+
 def words_broken(page, selector):
     """The runs of letters, in the elements that can be seen, that stand on more than one line."""
     script = """elements => elements.flatMap(element => {
@@ -84,25 +88,25 @@ def test_the_summary_gives_the_held_out_score(page, model):
 def test_search_and_the_class_filter_cover_all_terms(page, model):
     page.fill("#term-search", " ＷＯＲＫ")
     expected = set(listed_terms(page))
-    assert expected >= {term for term in model.terms_ if "work" in term}
+    assert expected >= {entry.word for entry in all_words(model) if "work" in entry.word}
     assert len(expected) > 1
 
     page.select_option("#term-class", label="negative")
-    negative = {entry.term for entry in model.terms_by_class()["negative"]}
+    negative = {entry.word for entry in model.words_by_class()["negative"]}
     assert set(listed_terms(page)) == expected & negative != expected
 
     page.fill("#term-search", "(.*qq")
-    assert page.inner_text("#term-count") == "No term matches."
+    assert page.inner_text("#term-count") == "No word matches."
 
 
 def test_every_term_can_be_reached(page, model):
     while page.is_visible("#more-terms"):
         page.click("#more-terms")
-    assert sorted(listed_terms(page)) == sorted(model.terms_)
+    assert sorted(listed_terms(page)) == sorted(entry.word for entry in all_words(model))
 
 
 def test_sorting_goes_by_value_and_reverses(page, model):
-    counts = sorted(model.term_texts_.tolist())
+    counts = sorted(entry.texts for entry in all_words(model))
     page.click("[data-field=texts] button")
     assert list(map(int, column(page, "#term-table", 5))) == counts[::-1][:15]
     page.click("[data-field=texts] button")
@@ -246,9 +250,9 @@ def test_a_page_without_a_file_still_works(visit, cli, model_file, tmp_path):
         ("空調", ["空调"]),
         ("空 調太吵", ["空调"]),
         ("Card arrival", ["card arriv*"]),
-        ("refunding", ["refun*"]),
-        ("refun*", ["refun*"]),
-        ("经理", ["班"]),
+        ("refunding", ["refund"]),
+        ("refun*", ["refund"]),
+        ("经理", ["值班经理"]),
         ("C++", ["c++"]),
         ("greater", []),
     ],
@@ -259,15 +263,26 @@ def test_search_follows_the_text_rules_and_finds_beginnings(page_of, query, foun
     assert listed_terms(page) == found
 
 
-def test_a_term_shows_what_it_stands_for_and_whether_training_saw_it(page_of):
-    page = page_of(HANDMADE)
-    for place in ("#classes li", "#term-table tr"):
-        notes = {term: page.inner_text(f"{place}:has(button:text-is('{term}'))") for term in TERMS}
-        assert "refund · refunded" in notes["refun*"]
-        assert "值班经理" in notes["班"]
-        assert [term for term in TERMS if "not seen in training" in notes[term]] == ["lovely"]
-    page.click("#classes [data-term='0']")
-    assert "begins so, such as: refund · refunded" in page.inner_text("#detail-forms")
+def test_a_row_is_a_word_whose_parts_open_on_request(page_of):
+    page = page_of(HANDMADE.replace(terms=["refun*", "ref*", *TERMS[2:]]))
+    for place in ("#classes li", "#term-table tbody tr"):
+        rows = [" ".join(row.split()) for row in page.locator(place).all_inner_texts()]
+        assert [row for row in rows if "ref" in row and "18.0" in row and "*" not in row]
+        assert [row.split()[0] for row in rows if "not seen in training" in row] == ["lovely"]
+    page.click("#classes [data-term]:text-is('refund')")
+    assert "ref*" not in page.inner_text("#detail")
+    page.click("#detail-parts summary")
+    assert "refun* +9.00 · ref* +9.00" in page.inner_text("#detail-parts")
+
+
+def test_closing_a_panel_after_following_a_link_keeps_the_readers_place(page):
+    page.click("nav a[href='#summary']")
+    page.click("#term-table [data-term] >> nth=3")
+    place = page.evaluate("scrollY")
+    page.keyboard.press("Escape")
+    page.wait_for_function("() => history.state === null")
+    assert page.evaluate("scrollY") == place > 1000
+    assert focused(page, "data-term") == page.get_attribute("#term-table [data-term] >> nth=3", "data-term")
 
 
 def test_what_is_ticked_is_what_is_saved_and_it_survives(page_of):

@@ -88,7 +88,7 @@ def test_an_adapted_model_shows_its_changes_and_claims_no_score(language):
         labelled_texts=0,
         relabelled=0.1,
     )
-    page = Report(Review(model, changes=changes), language, "new.json").to_html()
+    page = Report(Review(model, model.words_by_class(), changes=changes), language, "new.json").to_html()
     for kind, shown in {
         "general": "great",
         "learnt": "tinny",

@@ -71,20 +71,22 @@ def list_words(
     return by_class
 
 
-def _spelling(term: ListedTerm) -> str:
+def _spelling(term: ListedTerm, family: Family[ListedTerm]) -> str:
     """The term as a word: 静 is read as 安静, but 差 needs no 很."""
-    return term.term if word_key(term.term) == word_key(term.in_words) else term.in_words
+    word = term.in_words if term.forms or term.term.removesuffix(STAR) not in family.word else family.word
+    return term.term if word_key(term.term) == word_key(word) else word
 
 
 def _strongest_spelling(family: Family[ListedTerm]) -> str:
     strengths = defaultdict[str, float](float)
     for member in family.members:
-        strengths[_spelling(member)] += member.weight * math.sqrt(member.texts + 1)
+        strengths[_spelling(member, family)] += member.weight * math.sqrt(member.texts + 1)
     return max(strengths, key=strengths.__getitem__)
 
 
 def _entry(word: str, effect: float, family: Family[ListedTerm], parts: list[WordPart]) -> ListedWord:
     held = {part.term for part in parts}
+    spellings = dict.fromkeys(_spelling(member, family) for member in family.members)
     head = min(family.members, key=lambda member: (member.term not in held, member.texts, -len(member.term)))
     return ListedWord(
         word,
@@ -92,7 +94,7 @@ def _entry(word: str, effect: float, family: Family[ListedTerm], parts: list[Wor
         head.texts,
         head.term,
         sorted(parts, key=lambda part: -abs(part.weight)),
-        [other for other in dict.fromkeys(map(_spelling, family.members)) if other != word],
+        [other for other in spellings if other != word],
         [member.term for member in family.members],
     )
 

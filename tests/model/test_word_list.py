@@ -1,0 +1,39 @@
+"""A model's list of words: every term is in it once, and a row says all that its word does."""
+
+import numpy as np
+import pytest
+
+import termsift
+
+
+@pytest.fixture(scope="module", params=["english", "chinese"])
+def model(request):
+    return termsift.train(*request.getfixturevalue(request.param), assess=False).model
+
+
+def test_every_term_belongs_to_one_word(model):
+    words = [entry for own in model.words_by_class().values() for entry in own]
+    assert sorted(term for entry in words for term in entry.terms) == sorted(model.terms_)
+    assert len({entry.word for entry in words}) == len(words) < len(model.terms_)
+
+
+def test_an_effect_is_the_sum_of_its_parts_and_what_the_word_does_to_a_score(model):
+    for k, words in enumerate(model.words_by_class().values()):
+        for entry in words[:60]:
+            assert sum(part.weight for part in entry.parts) == pytest.approx(entry.effect, abs=1e-4)
+            text = entry.word.removesuffix("*") or "*"
+            amounts = model.score_parts(text)[1].sum(axis=0)
+            scale = model.weighting.of_lengths(np.array([len(model.rules.units(text))]))[0]
+            assert (amounts[k] - amounts[1 - k]) / scale == pytest.approx(entry.effect, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("language", "banned", "typed"),
+    [("english", "leak", ["leak", "Leaks", "leaking"]), ("chinese", "空调", ["空调", "空調"])],
+)
+def test_a_banned_word_sways_no_answer(request, language, banned, typed):
+    data = request.getfixturevalue(language)
+    before, after = (termsift.train(*data, ban=ban, assess=False).model for ban in ([], [banned]))
+    for text in typed:
+        assert before.explain(text).contributions
+        assert after.explain(text).contributions == []
