@@ -63,19 +63,20 @@ def check(request, tmp_path):
         for text, found in zip(texts, explanations, strict=True):
             expected = model.explain(text).to_dict()
             if request.param == "mjs":
-                found["decided_by"] = found.pop("decidedBy")
-                for part in filter(None, [*expected["contributions"], expected["override"]]):
-                    part["spans"] = [
-                        [in_utf16(expected["text"][:at]) for at in span] for span in part["spans"]
-                    ]
+                found["decided_by"], found["turned_away"] = found.pop("decidedBy"), found.pop("turnedAway")
+                expected = with_utf16_spans(expected, expected["text"])
             assert found == roughly(expected)
         return path
 
     return compare
 
 
-def in_utf16(text):
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+def with_utf16_spans(value, text, is_span=False):
+    if isinstance(value, dict):
+        return {key: with_utf16_spans(member, text, key.startswith("span")) for key, member in value.items()}
+    if isinstance(value, list):
+        return [with_utf16_spans(member, text, is_span) for member in value]
+    return len(text[:value].encode("utf-16-le", "surrogatepass")) // 2 if is_span else value
 
 
 def roughly(value):

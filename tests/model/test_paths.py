@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 
 from termsift import Model, TermsiftError
+from termsift.model.explainer import MAX_SPANS
 from termsift.model.overrides import Override
-from termsift.model.scorer import MAX_SPANS
 from termsift.text import chunks
 from termsift.text.arrow import Utf8Texts, utf8_texts
 

@@ -1,6 +1,6 @@
 """What a model says about texts: its decisions for many, and its explanation of one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +10,7 @@ import numpy as np
 from termsift.core.arrays import Array, Label, sigmoid, softmax
 from termsift.core.results import Result, TableResult
 from termsift.model.overrides import NO_OVERRIDE
+from termsift.model.pieces import MAIN_REASONS, main_reasons
 
 DECIMALS = 4
 
@@ -123,6 +124,50 @@ class Phrase:
     spans: list[tuple[int, int]]
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """A part of a text, as it was typed. `span` is its start and stop."""
+
+    text: str
+    span: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Reason(Stretch):
+    """A word or a phrase of a text, as it was typed, and what it adds to an explanation's score."""
+
+    contribution: float
+
+
+def leading_reasons(reasons: Iterable[Reason], most: int = MAIN_REASONS) -> dict[str, float]:
+    """The text and the contribution of the few that matter, largest first, with repeats added up."""
+    in_order = sorted(reasons, key=lambda reason: reason.span)
+    return main_reasons(((reason.text, reason.contribution) for reason in in_order), most)
+
+
+@dataclass(frozen=True)
+class TurnedAway:
+    """Why a text is "none of these". `probability` is that of the nearest class."""
+
+    cause: Literal["no term", "unknown words", "few words", "doubt"]
+    probability: float
+    unknown: list[Stretch]
+
+
+@dataclass(frozen=True)
+class TagCall:
+    """Why a text has a tag, or lacks it. Its figures are None for a tag that only overrides give."""
+
+    tag: Label
+    given: bool
+    override: Phrase | None  # that adds the tag
+    probability: float | None
+    threshold: float | None
+    score: float | None  # the log-odds: `bias` plus the contributions of `reasons`
+    bias: float | None
+    reasons: list[Reason]
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation(Result, view="explanation"):
     """Why a text got its label.
@@ -137,12 +182,19 @@ class Explanation(Result, view="explanation"):
         The phrase of the override that decided, and where it stands.
     favoured, against
         The class that the terms favour, and their runner-up. `against` is None for a tag.
-    score, bias, contributions
-        The log-odds of `favoured` against that, which is `bias` plus the contributions, largest first.
+    score, bias, reasons
+        The log-odds of `favoured` against that, which is `bias` plus the contributions of the reasons. Those
+        are pieces of the text that do not overlap, largest first.
+    contributions
+        The same sum by the model's terms, largest first.
     matched
         Whether the text holds any term. If not, `bias` is the log-odds of the priors, except for a tag.
     tags
         All the text's tags, if the model gives tags.
+    calls
+        For tags: why the text has each, and then why it lacks those that just missed.
+    turned_away
+        For "none of these": the cause, and the words that the model has never met.
     """
 
     text: str
@@ -157,3 +209,6 @@ class Explanation(Result, view="explanation"):
     decided_by: Literal["terms", "override", "none of these"]
     override: Phrase | None
     tags: list[Label] | None
+    reasons: list[Reason]
+    turned_away: TurnedAway | None
+    calls: list[TagCall] | None

@@ -1,16 +1,19 @@
 """A model's answers for a chunk of texts, as arrays: from the kernels, or from `Scorer` a text at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from termsift.core.arrays import Array, sigmoid
+from termsift.core.arrays import Array
 from termsift.model.overrides import NO_OVERRIDE
 from termsift.model.scorer import Answer, Scorer, value_of
 from termsift.model.term_weights import TermWeights
 from termsift.text.matching import Matcher
+
+if TYPE_CHECKING:
+    from termsift.text.packing import Numbered
 
 # A dense row is added several weights at a time, so it is the quicker once this share of them are not zero.
 # Tags need every score in any case.
@@ -33,8 +36,6 @@ class ChunkAnswers(NamedTuple):
     predicted: Array
     winners: Array | None  # each text's first override in order of precedence, or `NO_OVERRIDE`
     familiar: Array | None  # familiarity, raised to its power
-    # Gives the first n of each text's `Scorer.amounts`: the terms, with -1 past the last, and their amounts.
-    weightiest: Callable[[int], tuple[Array, Array]]
     chance: Array | None = None  # each text's largest probability, where it stands in for the scores
 
 
@@ -47,13 +48,6 @@ def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]
         for row, answer in zip(predicted, answers, strict=True):
             row[answer.labels] = True
 
-    def weightiest(n: int) -> tuple[Array, Array]:
-        terms, amounts = np.full((len(answers), n), -1), np.zeros((len(answers), n))
-        for text, answer in enumerate(answers):
-            for place, pair in enumerate(scorer.amounts(answer.reading, *scorer.rivals(answer.scores))[:n]):
-                terms[text, place], amounts[text, place] = pair
-        return terms, amounts
-
     winners = [next(iter(answer.overrides), NO_OVERRIDE) for answer in answers]
     return ChunkAnswers(
         np.array([answer.scores for answer in answers]).reshape(-1, len(scorer.classes)),
@@ -62,7 +56,6 @@ def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]
         predicted,
         np.array(winners, int) if model["overrides"] else None,
         np.array([answer.familiar for answer in answers], float) if model["other"] else None,
-        weightiest,
     )
 
 
@@ -79,16 +72,16 @@ class ChunkScorer:
         self._words = (
             sorted(zip(self._other["idf"], self._other["words"], strict=True)) if self._other else []
         )
-        self._trie = TermTrie(matcher.terms, matcher.rules, [word for _, word in self._words])
-        self._n_own, n_patterns = len(model["terms"]), len(matcher.terms)
+        self.trie = TermTrie(matcher.terms, matcher.rules, [word for _, word in self._words])
+        self.n_terms, n_patterns = len(model["terms"]), len(matcher.terms)
         # The phrases of overrides follow the terms, with no weights.
-        weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self._n_own), "edge"))
+        weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self.n_terms), "edge"))
         are_tags = model["cutoffs"] is not None
         share = _DENSE_SHARE_OF_TAGS if are_tags else _DENSE_SHARE
-        self._is_dense = len(weights.values) >= share * self._n_own * weights.n_classes
+        self._is_dense = len(weights.values) >= share * self.n_terms * weights.n_classes
         dense = weights.rows(np.arange(n_patterns if self._is_dense else 0))
         self._weights = dense, *weights[:3], float(model["lengthOffset"] or 0)
-        marks = (np.arange(n_patterns) < self._n_own).astype(np.int64)
+        marks = (np.arange(n_patterns) < self.n_terms).astype(np.int64)
         marks[[override["pattern"] for override in model["overrides"]]] += kernels.PHRASE
         intercepts = np.array(model["intercepts"])
         self._intercepts: tuple[Any, ...] = (
@@ -105,13 +98,13 @@ class ChunkScorer:
 
     def scores(self, texts: Sequence[str]) -> Array:
         """From the terms alone, shape (n_texts, n_classes)."""
-        found = self._valued(self._trie.match(self._trie.number(texts)))
+        found = self.matches(self.trie.number(texts))
         return self._kernels.score(*found, *self._intercepts, *_NONE_TURNED_AWAY, _NO_ODDS, True)[0]
 
     def answers(self, texts: Sequence[str], need: Need) -> ChunkAnswers:
         """Scores that are not needed may have no rows."""
-        kernels, numbered, cutoffs = self._kernels, self._trie.number(texts), self._cutoffs
-        found = self._valued(self._trie.match(numbered))
+        kernels, numbered, cutoffs = self._kernels, self.trie.number(texts), self._cutoffs
+        found = self.matches(numbered)
         familiar = kernels.familiarity(*numbered, *self._known_words) if self._other else None
         turning_away = _NONE_TURNED_AWAY if familiar is None else (familiar, float(self._other["threshold"]))
         # Dense weights touch every class, and then NumPy is the quicker at softmax.
@@ -135,15 +128,13 @@ class ChunkScorer:
                 overruled = holding[winners[holding] != NO_OVERRIDE]
                 predicted[overruled] = self._overrides[1][winners[overruled], 1]
 
-        def weightiest(n: int) -> tuple[Array, Array]:
-            return kernels.weightiest(*found, self._n_own, self._rivals(scores), n)
-
         return ChunkAnswers(
-            scores, n_terms, found[3], predicted, winners, familiar, weightiest, chance if len(odds) else None
+            scores, n_terms, found[3], predicted, winners, familiar, chance if len(odds) else None
         )
 
-    def _valued(self, found: tuple[Array, ...]) -> tuple[Any, ...]:
+    def matches(self, texts: "Numbered") -> tuple[Any, ...]:
         """Matches, with the values of their counts and the weights: the kernels' first arguments."""
+        found = self.trie.match(texts)
         counts, values = found[2], self._values
         if len(counts) and (most := counts[counts.argmax()]) >= len(values):
             values = np.zeros(most + 1)
@@ -151,17 +142,10 @@ class ChunkScorer:
                 values[count] = value_of(count, self._model["frequency"])
         return *found, values, *self._weights
 
-    def _rivals(self, scores: Array) -> Array:
-        """`Scorer.rivals` for each text, shape (n_texts, 2), with -1 for None."""
-        if self._cutoffs is None:
-            return np.column_stack(list(ranked(scores, 2)))
-        best = (sigmoid(scores) - self._model["thresholds"]).argmax(axis=1)
-        return np.column_stack([best, np.full(len(best), -1)])
-
     @cached_property
     def _known_words(self) -> tuple[Any, ...]:
         """The arguments of `kernels.familiarity` that follow the texts."""
-        n_numbers, numbers = len(self._trie.wider), self._trie.word_numbers
+        n_numbers, numbers = len(self.trie.wider), self.trie.word_numbers
         idf, is_unknown = np.zeros(n_numbers), np.ones(n_numbers, np.int8)
         idf[numbers], is_unknown[numbers] = [value for value, _ in self._words], 0
         return idf, is_unknown, *(float(self._other[name]) for name in ("unknownIdf", "smoothing", "power"))
@@ -169,7 +153,7 @@ class ChunkScorer:
     @cached_property
     def _overrides(self) -> tuple[Array, ...]:
         """The arguments of `kernels.overrule` that follow the texts."""
-        spelt, ends = self._trie.terms
+        spelt, ends = self.trie.terms
         first_of, rows = np.full(len(ends), -1, np.int32), []
         exceptions: list[int] = []
         for at, override in enumerate(self._model["overrides"]):
@@ -177,7 +161,7 @@ class ChunkScorer:
             rows.append([first_of[override["pattern"]], override["label"], *edges])
             exceptions += [*override["vetoes"], *override["excuses"]]
             first_of[override["pattern"]] = at
-        spelling = spelt, np.pad(ends, (1, 0)), self._trie.wider
+        spelling = spelt, np.pad(ends, (1, 0)), self.trie.wider
         return first_of, np.array(rows, int), np.array(exceptions, int), *spelling
 
 

@@ -14,7 +14,7 @@ from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError
 from termsift.core.results import plain_data
 from termsift.core.version import __version__
-from termsift.model.scorer import Scorer
+from termsift.model.explainer import Explainer
 from termsift.text.characters import compact_table
 from termsift.text.matching import Matcher
 
@@ -58,8 +58,10 @@ def portable(model: Mapping[str, Any], matcher: Matcher) -> dict[str, Any]:
 
 
 def javascript_scorer() -> str:
-    """The source that defines `scorerOf(model)`, which takes what `portable` gives."""
-    return files(__package__).joinpath("scorer.js").read_text("utf-8")
+    """The source of `scorerOf(model)` and `explainerOf(model, scorer)`, for a model that `portable` gives."""
+    return "".join(
+        files(__package__).joinpath(name).read_text("utf-8") for name in ("scorer.js", "explainer.js")
+    )
 
 
 def _javascript(model: Mapping[str, Any]) -> str:
@@ -70,7 +72,9 @@ def _javascript(model: Mapping[str, Any]) -> str:
     head = "\n".join(f"// {line}".rstrip() for line in (_HEAD % "predictProba").splitlines())
     return (
         f"{head}\n\n{javascript_scorer()}\nconst MODEL = {_literal(model)};\n\n"
-        "export const { classes, predict, predictProba, explain } = scorerOf(MODEL);\n"
+        "const scorer = scorerOf(MODEL);\n"
+        "export const { classes, predict, predictProba } = scorer;\n"
+        "export const explain = explainerOf(MODEL, scorer);\n"
     )
 
 
@@ -90,9 +94,10 @@ def _python(model: Mapping[str, Any]) -> str:
 
 
 _MODEL = json.loads({data!r})
-_scorer = Scorer.exported(_MODEL | {{"labels": {model["labels"]!r}}})
+_explainer = Explainer.exported(_MODEL | {{"labels": {model["labels"]!r}}})
+_scorer = _explainer.scorer
 classes = list(_scorer.classes)
-predict, predict_proba, explain = _scorer.predict, _scorer.predict_proba, _scorer.explain
+predict, predict_proba, explain = _scorer.predict, _scorer.predict_proba, _explainer.explain
 
 __all__ = ["classes", "explain", "predict", "predict_proba"]
 '''
@@ -106,7 +111,7 @@ def _literal(value: Any) -> str:
 
 @cache
 def _python_scorer() -> str:
-    """The source of `Scorer` and of all that it names in termsift, each definition before its first use."""
+    """The source of `Explainer` and all that it names in termsift, each definition before its first use."""
     imported: dict[str, set[str]] = {"": {"json"}}
     definitions: list[str] = []
     seen = set()
@@ -126,7 +131,7 @@ def _python_scorer() -> str:
                     copy(module, node.id)
             definitions.append(source)
 
-    copy(Scorer.__module__, Scorer.__name__)
+    copy(Explainer.__module__, Explainer.__name__)
     imports = [f"import {name}" for name in sorted(imported.pop(""))]
     imports += [f"from {module} import {', '.join(sorted(imported[module]))}" for module in sorted(imported)]
     return "\n\n\n".join(["\n".join(imports), *definitions])

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from hashlib import blake2b
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +21,13 @@ from termsift.model.answers import (
     Contribution,
     Decisions,
     Explanation,
-    Phrase,
+    Reason,
     Scored,
     confidence_of,
 )
 from termsift.model.chunk_scorer import ChunkAnswers, ChunkScorer, Need, gathered, ranked
+from termsift.model.explainer import Explainer, reasons_in
+from termsift.model.explaining import Briefs, as_explanation
 from termsift.model.file import read_model, write_model
 from termsift.model.frozen import FrozenList, frozen
 from termsift.model.out_of_scope import OutOfScope
@@ -37,13 +38,12 @@ from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting, bias_share
 from termsift.model.word_list import ListedWord, list_words
-from termsift.text.characters import is_punctuation
+from termsift.text.characters import characters, is_punctuation
 from termsift.text.chunks import chunks, worth_compiling
 from termsift.text.inputs import unconverted_batches
 from termsift.text.matching import CHUNK_CHARACTERS, Matcher
 from termsift.text.rules import TextRules
 
-_DECIDING_TERMS = 5
 # The leading words are sought among so many terms for each.
 _TERMS_PER_WORD = 6
 # With many classes, a chunk has fewer texts, so that it has at most this many scores.
@@ -211,7 +211,7 @@ class Model:
         top
             Give this many of the likeliest classes: `top2`, `top2_confidence` and so on.
         explain
-            Add `terms`: the five that weigh most, each with its contribution.
+            Add `reasons`, the pieces of the text that weigh most, and `terms`, the five terms that do.
         min_confidence
             Leave `prediction` empty under this confidence, for a person to review.
         probabilities
@@ -230,26 +230,38 @@ class Model:
         need: Need = "scores" if top > 1 or explain or probabilities else "chance"
 
         def work(compiled: bool, texts: Sequence[str]) -> Decisions:
-            return self._decide(self._answer(compiled, texts, need), top, explain, least, probabilities)
+            answers, briefs = self._answer(compiled, texts, need), {}
+            if explain:
+                briefs = self._briefs.columns(texts, answers, self._chunk_scorer if compiled else None)
+            return self._decide(answers, top, least, probabilities, briefs)
 
         parts = self._map(work, X)
         return parts[0] if len(parts) == 1 else Decisions.joined(parts)
 
     def explain(self, text: Any, tag: Label | None = None) -> Explanation:
-        """The terms that decide one `text`, with the exact part that each plays.
+        """The pieces of one `text` that decide it, and its terms, with the exact part that each plays.
 
-        A model that gives tags explains `tag`, or else the tag that is furthest above its threshold.
+        For a model that gives tags, those are for `tag` or else the tag that is furthest above its
+        threshold. `calls` then explains `tag`, or else each of the text's tags and those that just missed.
         """
         if isinstance(text, list | tuple | np.ndarray):
             raise TermsiftError("explain takes one text. Call it once for each.")
         answer = self._scorer.answer(text)
-        why = self._scorer.explanation(answer, tag)
+        why = self._explainer.explanation(answer, tag)
         if why["decided_by"] == "terms" and not self.gives_tags:
             # NumPy may round the last digit in another way, and this must be what `predict_proba` gives.
             why["confidence"] = float(softmax(np.array([answer.scores])).max())
-        why["contributions"] = [Contribution(**part) for part in why["contributions"]]
-        why["override"] = why["override"] and Phrase(**why["override"])
-        return Explanation(**why)
+        return as_explanation(why)
+
+    def reasons(self, text: str, towards: int, against: int | None) -> list[Reason]:
+        """What each piece of a text adds to the log-odds of one class against another, largest first.
+
+        The classes are positions in `classes_`. With `against` None it is against the mean of the others,
+        or for a tag against its absence.
+        """
+        explainer, reading = self._explainer, self._scorer.read(text)
+        pulls = explainer.pulls(reading, explainer.amounts(reading, towards, against))
+        return [Reason(**one) for one in reasons_in(explainer.layout(reading), pulls)]
 
     def contributions(self, text: str, towards: int, against: int | None) -> list[Contribution]:
         """What each term of a text adds to the log-odds of one class against another, largest first.
@@ -257,9 +269,11 @@ class Model:
         The classes are positions in `classes_`. With `against` None it is against the mean of the others,
         or for a tag against its absence.
         """
-        reading, places = self._scorer.read(text), self.rules.splitter.places(text)
+        explainer, reading = self._explainer, self._scorer.read(text)
+        amounts = explainer.amounts(reading, towards, against)
         return [
-            Contribution(**part) for part in self._scorer.contributions(reading, towards, against, places)
+            Contribution(**one)
+            for one in explainer._contributions(reading, amounts, explainer.layout(reading))
         ]
 
     def score_parts(self, text: str) -> tuple[list[str], Array, Array]:
@@ -433,7 +447,15 @@ class Model:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self._description, self.rules.splitter, self._resolved[0].finder)
+        return self._explainer.scorer
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._description, self.rules.splitter, self._resolved[0].finder, characters().kinds)
+
+    @cached_property
+    def _briefs(self) -> Briefs:
+        return Briefs(self._description, self._explainer, self.rules)
 
     @cached_property
     def _chunk_scorer(self) -> ChunkScorer:
@@ -501,7 +523,7 @@ class Model:
         return names
 
     def _decide(
-        self, answers: ChunkAnswers, top: int, explain: bool, least: float, probabilities: bool
+        self, answers: ChunkAnswers, top: int, least: float, probabilities: bool, briefs: dict[str, Array]
     ) -> Decisions:
         if (chance := answers.chance) is None:
             scored = self._scored(answers)
@@ -530,25 +552,7 @@ class Model:
         columns["prediction"][is_doubtful] = None
         if probabilities:
             columns |= {f"p_{label}": chances[:, k].round(DECIMALS) for k, label in enumerate(self.classes_)}
-        if explain:
-            columns["terms"] = self._in_brief(answers, scored)
-        return Decisions(columns, int((answers.n_terms == 0).sum()), int(is_doubtful.sum()))
-
-    def _in_brief(self, answers: ChunkAnswers, scored: Scored) -> Array:
-        """For each text, the terms that weigh most with their contributions, or the override that decided."""
-        terms, amounts = answers.weightiest(_DECIDING_TERMS)
-        is_held = terms >= 0
-        spellings = map(self.terms_.__getitem__, terms[is_held].tolist())
-        parts = [
-            f"{term} ({amount:+.2f})"
-            for term, amount in zip(spellings, amounts[is_held].tolist(), strict=True)
-        ]
-        edges = pairwise([0, *is_held.sum(axis=1).cumsum().tolist()])
-        brief = np.array(["; ".join(parts[start:end]) or "(no term matched)" for start, end in edges], object)
-        if scored.overrides is not None:
-            winners = scored.overrides[scored.is_overridden].tolist()
-            brief[scored.is_overridden] = [f"{self.overrides[at].phrase} (override)" for at in winners]
-        return brief
+        return Decisions(columns | briefs, int((answers.n_terms == 0).sum()), int(is_doubtful.sum()))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -1,7 +1,6 @@
 // The port of termsift's scorer.py, which defines every answer. Texts are held in typed arrays for speed.
 
 const MAX_TEXT_CHARACTERS = 10_000_000;
-const MAX_SPANS = 1000;
 const ANY_ENDING = "…";
 
 // The kinds of character, in an order that makes the common tests one comparison.
@@ -106,8 +105,8 @@ class Splitter {
     return { kept, starts, ends };
   }
 
-  /** For the text that was last cut, a function from a run of units to where it stands in the original. */
-  locator(text) {
+  /** For the text that was last cut, where each of its `length` units starts and ends in the original. */
+  places(text, length) {
     const { kept, starts, ends } = this.fold(text);
     const origins = [];
     for (let first = 0, stop = 1; first < kept.length; first = stop++) {
@@ -115,7 +114,10 @@ class Splitter {
       const composed = stop - first > 1 ? kept.slice(first, stop).join("").normalize("NFC") : kept[first];
       for (const _ of composed) origins.push([starts[first], ends[stop - 1]]);
     }
-    return (unit, size) => [origins[this.starts[unit]][0], origins[this.ends[unit + size - 1] - 1][1]];
+    return [
+      Array.from(this.starts.subarray(0, length), (start) => origins[start][0]),
+      Array.from(this.ends.subarray(0, length), (end) => origins[end - 1][1]),
+    ];
   }
 }
 
@@ -195,6 +197,13 @@ class PatternFinder {
     return slot;
   }
 
+  /** Whether a unit of the text that the splitter last cut is a known word. */
+  knows({ cells, starts, ends }, unit) {
+    let node = 1;
+    for (let at = starts[unit]; node && at < ends[unit]; at++) node = this.edges[this.slot(node, cells[at] & CODE) + 2];
+    return this.idf[node] >= 0;
+  }
+
   /**
    * The patterns in the `length` units that the splitter last cut, shortest first and then in order of first
    * use. It sets their `counts`, and `known` and `unknown`. A map given as `uses` gets where each one starts.
@@ -265,7 +274,7 @@ function largest(values) {
   return best;
 }
 
-/** The classes of a model, and its functions of one text. */
+/** The classes of a model, its functions of one text, and the parts of those that `explainerOf` needs. */
 function scorerOf(model) {
   const { labels, terms, starts, weights, intercepts, cutoffs, other, overrides, frequency } = model;
   const classes = Object.freeze(labels.slice(0, intercepts[0].length));
@@ -304,18 +313,24 @@ function scorerOf(model) {
     for (let k = 0; k < scores.length; k++) scores[k] = scores[k] * scale + start[k];
 
     let given = cutoffs ? [...scores.keys()].filter((k) => scores[k] >= cutoffs[k]) : [largest(scores)];
-    let fit = null;
+    let familiar = null;
     if (other) {
       const familiarity = finder.known / (finder.known + finder.unknown * other.unknownIdf + other.smoothing);
-      fit = probabilities(scores)[given[0]] * familiarity ** other.power;
-      if (fit < other.threshold) given = [scores.length];
+      familiar = familiarity ** other.power;
+      if (probabilities(scores)[given[0]] * familiar < other.threshold) given = [scores.length];
     }
     const applied = overrides.length ? applying(found, length, uses) : [];
     if (applied.length) {
       const overruling = applied.map(({ override }) => override.label);
       given = cutoffs ? [...new Set([...given, ...overruling])].sort((a, b) => a - b) : [overruling[0]];
     }
-    return { scores, scale, start, given, fit, winner: applied[0] };
+    return { length, scores, scale, start, given, familiar, applied };
+  }
+
+  /** How sure an answer of one label is. */
+  function confidence({ scores, given, familiar, applied }) {
+    const chance = probabilities(scores)[largest(scores)];
+    return applied.length ? 1 : given[0] === scores.length ? 1 - chance * familiar : chance;
   }
 
   /** The overrides with a use that no exception excuses, the winner first, each with those uses. */
@@ -335,59 +350,12 @@ function scorerOf(model) {
     });
   }
 
-  /** The class that an explanation is for, and the runner-up that it is against. A tag has none. */
-  function rivals(scores, tag) {
-    if (!cutoffs) {
-      if (tag != null) throw new TypeError("This model gives each text one class, so explain takes no tag.");
-      const best = largest(scores);
-      return [best, largest(scores.map((score, k) => (k === best ? -Infinity : score)))];
-    }
-    if (tag == null) return [largest(probabilities(scores).map((chance, k) => chance - model.thresholds[k])), null];
-    const at = classes.map(String).indexOf(String(tag));
-    if (at < 0) throw new RangeError(`Unknown tag ${JSON.stringify(tag)}. Choose from: ${classes.join(", ")}.`);
-    return [at, null];
-  }
-
-  function weightOf(term, k) {
-    const at = classOf.subarray(starts[term], starts[term + 1]).indexOf(k);
-    return at < 0 ? 0 : weights[starts[term] + at];
-  }
-
-  function explain(value, tag) {
-    const text = asText(value), uses = new Map();
-    const { scores, scale, start, given, fit, winner } = answer(text, uses);
-    const [best, second] = rivals(scores, tag), locate = splitter.locator(text);
-    const spans = (pattern, units) => units.slice(0, MAX_SPANS).map((unit) => locate(unit, sizes[pattern]));
-    const lead = (of) => of(best) - (second === null ? 0 : of(second));
-    const contributions = [...uses]
-      .filter(([term]) => term < terms.length)
-      .map(([term, units]) => ({
-        term: terms[term],
-        contribution: valueOf(units.length) * scale * lead((k) => weightOf(term, k)),
-        spans: spans(term, units),
-      }))
-      .sort((a, b) => Math.abs(b.contribution) - Math.abs(a.contribution));
-    const decidedBy = winner ? "override" : other && given[0] === scores.length ? "none of these" : "terms";
-    return {
-      text,
-      label: labels[cutoffs ? best : given[0]],
-      confidence: cutoffs || decidedBy === "terms" ? probabilities(scores)[best] : winner ? 1 : 1 - fit,
-      against: second === null ? null : labels[second],
-      score: lead((k) => scores[k]),
-      bias: lead((k) => start[k]),
-      matched: contributions.length > 0,
-      contributions,
-      favoured: labels[best],
-      decidedBy,
-      override: winner ? { phrase: winner.override.phrase, spans: spans(winner.override.pattern, winner.uses) } : null,
-      tags: cutoffs ? given.map((at) => labels[at]) : null,
-    };
-  }
-
   function predict(text) {
     const { given } = answer(asText(text));
     return cutoffs ? given.map((at) => labels[at]) : labels[given[0]];
   }
 
-  return { classes, predict, predictProba: (text) => probabilities(answer(asText(text)).scores), explain };
+  const predictProba = (text) => probabilities(answer(asText(text)).scores);
+  const knows = (unit) => finder.knows(splitter, unit);
+  return { classes, predict, predictProba, answer, confidence, probabilities, valueOf, knows, splitter, sizes };
 }

@@ -9,14 +9,9 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from termsift.core.errors import TermsiftError, check_choice
-from termsift.text.characters import Characters
 from termsift.text.inputs import as_text
 from termsift.text.matching import PatternFinder
 from termsift.text.rules import Splitter
-
-# An explanation locates this many uses of a term. A very long text can hold millions.
-MAX_SPANS = 1000
 
 
 class MatchedText(NamedTuple):
@@ -55,12 +50,6 @@ class Scorer:
         for at, override in enumerate(model["overrides"]):
             self._overrides_of.setdefault(override["pattern"], []).append(at)
 
-    @classmethod
-    def exported(cls, model: Mapping[str, Any]) -> "Scorer":
-        """From a model that brings its own patterns and table of characters."""
-        splitter = Splitter(Characters.from_compact(model["characters"]), model["splitsAtSpaces"])
-        return cls(model, splitter, PatternFinder(model["patterns"]))
-
     def predict(self, text: Any) -> Any:
         """The label of one text, or the list of its tags."""
         labels = [self._model["labels"][at] for at in self.answer(text).labels]
@@ -68,14 +57,7 @@ class Scorer:
 
     def predict_proba(self, text: Any) -> list[float]:
         """The probability of each of `classes` for one text, from its terms alone."""
-        return self._probabilities(self.answer(text).scores)
-
-    def explain(self, text: Any, tag: Any = None) -> dict[str, Any]:
-        """The terms that decide one text, with the exact part that each plays.
-
-        A model that gives tags explains `tag`, or else the tag that is furthest above its threshold.
-        """
-        return self.explanation(self.answer(text), tag)
+        return self.probabilities(self.answer(text).scores)
 
     def read(self, text: Any) -> MatchedText:
         units, n_terms = self._splitter.units(text := as_text(text)), len(self._model["terms"])
@@ -92,111 +74,38 @@ class Scorer:
             labels = [k for k, cutoff in enumerate(model["cutoffs"]) if scores[k] >= cutoff]
         else:
             labels = [scores.index(max(scores))]
-        if familiar is not None and max(self._probabilities(scores)) * familiar < self._other["threshold"]:
+        if familiar is not None and max(self.probabilities(scores)) * familiar < self._other["threshold"]:
             labels = [len(scores)]
         if overrides := self._applying(reading.patterns) if self._overrides_of else {}:
             overruling = [model["overrides"][at]["label"] for at in overrides]
             labels = sorted({*labels, *overruling}) if self._gives_tags else overruling[:1]
         return Answer(reading, scores, labels, familiar, overrides)
 
-    def explanation(self, answer: Answer, tag: Any = None) -> dict[str, Any]:
-        """What `explain` returns."""
-        reading, scores = answer.reading, answer.scores
-        labels, start = self._model["labels"], self._start(len(reading.terms))
-        (best, second), places = self.rivals(scores, tag), self._splitter.places(reading.text)
-        label, confidence, decided_by, phrase = best, self._probabilities(scores)[best], "terms", None
-        if answer.familiar is not None and answer.labels == [len(scores)]:
-            label, confidence, decided_by = len(scores), 1 - confidence * answer.familiar, "none of these"
+    def confidence(self, answer: Answer) -> float:
+        """How sure an answer of one label is, as `Scored.confidence` has it."""
+        chance = max(self.probabilities(answer.scores))
         if answer.overrides:
-            at, uses = next(iter(answer.overrides.items()))
-            override, decided_by = self._model["overrides"][at], "override"
-            spans = self._finder.spans(override["pattern"], uses[:MAX_SPANS], places)
-            phrase = {"phrase": override["phrase"], "spans": spans}
-            if not self._gives_tags:
-                label, confidence = override["label"], 1.0
-        return {
-            "text": reading.text,
-            "label": labels[label],
-            "confidence": confidence,
-            "against": None if second is None else labels[second],
-            "score": scores[best] - (0 if second is None else scores[second]),
-            "bias": start[best] - (0 if second is None else start[second]),
-            "matched": bool(reading.terms),
-            "contributions": self.contributions(reading, best, second, places),
-            "favoured": labels[best],
-            "decided_by": decided_by,
-            "override": phrase,
-            "tags": [labels[at] for at in answer.labels] if self._gives_tags else None,
-        }
+            return 1.0
+        if answer.familiar is not None and answer.labels == [len(answer.scores)]:
+            return 1 - chance * answer.familiar
+        return chance
 
-    def rivals(self, scores: list[float], tag: Any = None) -> tuple[int, int | None]:
-        """The class that an explanation is for, and the runner-up that it is against. A tag has none."""
-        classes = range(len(scores))
-        if not self._gives_tags:
-            if tag is not None:
-                raise TermsiftError("This model gives each text one class, so explain takes no `tag=`.")
-            best, second = sorted(classes, key=scores.__getitem__, reverse=True)[:2]
-            return best, second
-        if tag is None:
-            chances, thresholds = self._probabilities(scores), self._model["thresholds"]
-            return max(classes, key=lambda k: chances[k] - thresholds[k]), None
-        check_choice("tag", str(tag), names := list(map(str, self.classes)))
-        return names.index(str(tag)), None
+    def knows(self, unit: str) -> bool:
+        """Whether the rule for "none of these" has met a unit."""
+        return unit in self._idf
 
-    def amounts(self, reading: MatchedText, towards: int, against: int | None) -> list[tuple[int, float]]:
-        """Each term, and what it adds to the log-odds of one class against another, largest first.
-
-        With `against` None it is against the mean of the other classes, or for a tag against its absence.
-        """
-        amounts, scale = [], self._scale(len(reading.units))
-        for term, uses in reading.terms.items():
-            weight, others = self._weight(term, towards), 0.0
-            if against is not None:
-                others = self._weight(term, against)
-            elif not self._gives_tags:
-                start, stop = self._model["starts"][term : term + 2]
-                others = (sum(self._model["weights"][start:stop]) - weight) / (len(self.classes) - 1)
-            amounts.append((term, value_of(len(uses), self._model["frequency"]) * scale * (weight - others)))
-        return sorted(amounts, key=lambda pair: -abs(pair[1]))
-
-    def contributions(
-        self, reading: MatchedText, towards: int, against: int | None, places: Sequence[Sequence[int]]
-    ) -> list[dict[str, Any]]:
-        """`amounts`, with each term spelt out and located by the `places` of the text's units."""
-        return [
-            {
-                "term": self._model["terms"][term],
-                "contribution": amount,
-                "spans": self._finder.spans(term, reading.terms[term][:MAX_SPANS], places),
-            }
-            for term, amount in self.amounts(reading, towards, against)
-        ]
-
-    def _scores(self, terms: dict[int, Sequence[int]], length: int) -> list[float]:
-        starts, classes, weights = self._model["starts"], self._model["classes"], self._model["weights"]
-        sums, frequency = [0.0] * len(self.classes), self._model["frequency"]
-        for term, uses in terms.items():
-            value = value_of(len(uses), frequency) if len(uses) > 1 else 1.0
-            for cell in range(starts[term], starts[term + 1]):
-                sums[classes[cell]] += value * weights[cell]
-        scale = self._scale(length)
-        return [total * scale + start for total, start in zip(sums, self._start(len(terms)), strict=True)]
-
-    def _weight(self, term: int, k: int) -> float:
-        start, stop = self._model["starts"][term : term + 2]
-        cell = bisect_left(self._model["classes"], k, start, stop)
-        return self._model["weights"][cell] if cell < stop and self._model["classes"][cell] == k else 0.0
-
-    def _scale(self, length: int) -> float:
+    def scale(self, length: int) -> float:
+        """What the weights are multiplied by, in a text of so many units."""
         offset = self._model["lengthOffset"]
         return 1.0 if offset is None else 1 / math.sqrt(length + offset)
 
-    def _start(self, n_terms: int) -> list[float]:
+    def start(self, n_terms: int) -> list[float]:
         """The scores that a text with so many different terms starts from."""
         intercepts = self._model["intercepts"]
         return intercepts[min(n_terms, len(intercepts) - 1)]
 
-    def _probabilities(self, scores: list[float]) -> list[float]:
+    def probabilities(self, scores: list[float]) -> list[float]:
+        """One for each class, from its score."""
         if self._gives_tags:
             return [0.5 + 0.5 * math.tanh(score / 2) for score in scores]
         top, total = max(scores), 0.0
@@ -205,6 +114,16 @@ class Scorer:
         for part in odds:
             total += part
         return [part / total for part in odds]
+
+    def _scores(self, terms: dict[int, Sequence[int]], length: int) -> list[float]:
+        starts, classes, weights = self._model["starts"], self._model["classes"], self._model["weights"]
+        sums, frequency = [0.0] * len(self.classes), self._model["frequency"]
+        for term, uses in terms.items():
+            value = value_of(len(uses), frequency) if len(uses) > 1 else 1.0
+            for cell in range(starts[term], starts[term + 1]):
+                sums[classes[cell]] += value * weights[cell]
+        scale = self.scale(length)
+        return [total * scale + start for total, start in zip(sums, self.start(len(terms)), strict=True)]
 
     def _familiar(self, units: list[str]) -> float:
         other, known, n_unknown = self._other, 0.0, 0

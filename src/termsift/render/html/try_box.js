@@ -10,7 +10,7 @@ const { model, wording } = JSON.parse(part("data").textContent);
 const say = (key, values = {}) => wording[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 // A model is never certain, so neither end is rounded to.
 const percent = (share) => (share > 0.999 ? ">99.9%" : share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
-let scorer;
+let scorer, explain;
 
 /** A row of a name, a bar and a figure. */
 function row(name, share, figure, isAgainst = false) {
@@ -50,7 +50,8 @@ function show() {
   part("result").hidden = !text.trim();
   if (!text.trim()) return part("answer").replaceChildren();
   scorer ??= scorerOf(model);
-  const why = scorer.explain(text), chances = scorer.predictProba(text);
+  explain ??= explainerOf(model, scorer);
+  const why = explain(text), chances = scorer.predictProba(text);
   const terms = why.contributions.filter(({ contribution }) => contribution).slice(0, SHOWN_TERMS);
   const likeliest = [...chances.keys()].sort((a, b) => chances[b] - chances[a]);
   const largest = Math.abs(terms[0]?.contribution);

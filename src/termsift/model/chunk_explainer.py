@@ -1,0 +1,98 @@
+"""The main terms and reasons of a chunk of texts, from the kernels. Importing this module loads numba."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from termsift.core.arrays import Array
+from termsift.model import reason_kernels as kernels
+from termsift.model.chunk_scorer import ChunkScorer
+from termsift.model.explainer import MAX_SPANS
+from termsift.model.pieces import MAIN_REASONS, role_of
+from termsift.text.arrow import Utf8Texts
+from termsift.text.characters import characters, code_points, from_code_points
+from termsift.text.packing import pack
+from termsift.text.rules import TextRules
+from termsift.text.unit_kernels import KINDS, cut_units, decode
+
+
+class Ranking(NamedTuple):
+    """Some questions, and what `reason_kernels.rank_terms` gives for them."""
+
+    questions: Array
+    edges: Array
+    cells: Array
+    amounts: Array
+
+
+class ChunkExplainer:
+    """Answers questions about some texts: see `reason_kernels`."""
+
+    def __init__(self, texts: Sequence[str], scorer: ChunkScorer, rules: TextRules) -> None:
+        self._scorer, trie = scorer, scorer.trie
+        self._joined, codes, lengths = _joined(texts)
+        numbered = trie.number(texts)
+        self._found = scorer.matches(numbered)
+        indptr, terms, counts = self._found[:3]
+        spelt_from = np.pad(trie.terms.ends, (1, 0))
+        uses_from = np.pad(np.minimum(counts, MAX_SPANS).cumsum(), (1, 0))
+        uses = kernels.find_uses(
+            *numbered, indptr, terms, uses_from, trie.terms.units, spelt_from, trie.wider
+        )
+        self._uses = (np.diff(spelt_from) - 1)[terms], uses_from, uses
+        self._layout = *_layouts(texts, lengths, rules), codes
+
+    def rank_terms(self, questions: Array) -> Ranking:
+        return Ranking(questions, *kernels.rank_terms(questions, *self._found, self._scorer.n_terms))
+
+    def main_terms(self, ranking: Ranking) -> tuple[Array, Array]:
+        """Each question's first terms, in one list, and their amounts as `main_reasons` has them."""
+        places = ranking.edges[:-1, None] + np.arange(MAIN_REASONS)
+        is_held, amounts = places < ranking.edges[1:, None], np.full(places.shape, np.nan)
+        amounts[is_held] = ranking.amounts[places[is_held]]
+        return self._found[1][ranking.cells[places[is_held]]], amounts
+
+    def main_reasons(self, ranking: Ranking) -> tuple[Array, Array]:
+        """Each question's main pieces, in one list, and their amounts as a row that NaN fills up."""
+        spans, amounts = kernels.find_reasons(*ranking, *self._uses, *self._layout)
+        starts, ends = spans[~np.isnan(amounts)].T.tolist()
+        return np.fromiter(
+            map(self._joined.__getitem__, map(slice, starts, ends)), object, len(ends)
+        ), amounts
+
+
+def _joined(texts: Sequence[str]) -> tuple[str, Array, Array]:
+    """The texts with a space after each, as one string and as code points, and the length of each."""
+    if isinstance(texts, Utf8Texts):
+        codes, lengths = decode(texts.addresses, texts.sizes)
+        return from_code_points(codes), codes, lengths
+    joined = " ".join([*texts, ""])
+    return joined, code_points(joined).copy(), np.fromiter(map(len, texts), int, len(texts))
+
+
+def _layouts(texts: Sequence[str], lengths: Array, rules: TextRules) -> tuple[Array, Array, Array, Array]:
+    """The number of units up to the end of each text, then the `Layout` of them all with spaces between."""
+    packed = pack(texts, rules)
+    starts, ends, text_ends = cut_units(*packed)
+    roles = kernels.find_roles(packed.cells, starts, ends, characters().kind_codes, _roles())
+    starts, ends = starts.astype(int), ends.astype(int)
+    offsets = (lengths + 1).cumsum() - lengths - 1
+    # Where each character folds to one, a text stays where it was put and its cells are its characters.
+    has_moved = (packed.starts != offsets) | (rules.split == "words")
+    for text in np.flatnonzero(has_moved).tolist():
+        own = slice(text_ends[text - 1] if text else 0, text_ends[text])
+        for places, found in zip((starts, ends), rules.splitter.places(texts[text]), strict=True):
+            places[own] = np.append(found, lengths[text]) + offsets[text]
+    return text_ends, roles, starts, ends
+
+
+@cache
+def _roles() -> Array:
+    """`role_of` by the codes of two kinds. The second is 0 for a unit of one character."""
+    roles = np.zeros((128, 128), np.uint8)
+    for first in KINDS:
+        for second in ["", *KINDS]:
+            roles[ord(first), ord(second or "\0")] = role_of(first + second)
+    return roles

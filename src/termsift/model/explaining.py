@@ -1,0 +1,196 @@
+"""A model's reasons: as records for one text, and as two columns of short texts for many."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from termsift.core.arrays import Array, sigmoid
+from termsift.model.answers import Contribution, Explanation, Phrase, Reason, Stretch, TagCall, TurnedAway
+from termsift.model.chunk_scorer import ChunkAnswers, ChunkScorer, ranked
+from termsift.model.explainer import Explainer, layout_of, reasons_in
+from termsift.model.overrides import NO_OVERRIDE
+from termsift.model.pieces import MAIN_REASONS, Pull, cut_pieces, main_reasons
+from termsift.model.scorer import Answer
+from termsift.text.characters import characters
+from termsift.text.rules import TextRules
+
+_NO_TERM = "(no term matched)"
+_NO_LEAD = "(no term sways it)"
+_NO_TAG = "(no tag)"
+_BETWEEN_TAGS = " | "
+# Amounts of fewer hundredths than this are written from a table.
+_TABLED = 3000
+
+
+def as_explanation(why: dict[str, Any]) -> Explanation:
+    """What `Explainer.explanation` gives, as records."""
+
+    def with_records(fields: dict[str, Any]) -> dict[str, Any]:
+        override = fields["override"] and Phrase(**fields["override"])
+        return fields | {"override": override, "reasons": [Reason(**one) for one in fields["reasons"]]}
+
+    if away := why["turned_away"]:
+        away = TurnedAway(**away | {"unknown": [Stretch(**word) for word in away["unknown"]]})
+    records = {
+        "contributions": [Contribution(**part) for part in why["contributions"]],
+        "turned_away": away,
+        "calls": why["calls"] and [TagCall(**with_records(call)) for call in why["calls"]],
+    }
+    return Explanation(**with_records(why) | records)
+
+
+def reasons_from(text: str, terms: Iterable[Contribution], rules: TextRules) -> list[Reason]:
+    """The pieces of a text, largest first, for terms of any models. `rules` cut it into units.
+
+    >>> terms = [Contribution("wor*", 1.0, [(8, 15)]), Contribution("stopped working", 2.0, [(0, 15)])]
+    >>> reasons_from("Stopped WORKING!", terms, TextRules())
+    [Reason(text='Stopped WORKING', span=(0, 15), contribution=3.0)]
+    """
+    layout = layout_of(text, rules.units(text), rules.splitter, characters().kinds)
+    starts, ends, pulls = np.array(layout.starts), np.array(layout.ends), []
+    for term in sorted(terms, key=lambda term: -abs(term.contribution)):
+        begin, end = np.transpose(term.spans)
+        firsts, stops = np.searchsorted(ends, begin, "right"), np.searchsorted(starts, end)
+        for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
+            pulls.append(Pull(term.contribution / len(firsts), [first], stop - first))
+    return [Reason(**one) for one in reasons_in(layout, pulls)]
+
+
+def in_brief(parts: Iterable[tuple[str, float]]) -> str:
+    """Terms or reasons with their amounts, as a table's cell has them.
+
+    >>> in_brief([("not good", 1.5), ("great", -0.25)])
+    'not good (+1.50); great (-0.25)'
+    """
+    return "; ".join(name + _figure(amount) for name, amount in parts)
+
+
+class Briefs:
+    """Writes the columns `terms` and `reasons` of `Model.decide`."""
+
+    def __init__(self, model: Mapping[str, Any], explainer: Explainer, rules: TextRules) -> None:
+        self._model, self._explainer, self._rules = model, explainer, rules
+        self._terms = np.array(model["terms"], object)
+        self._tags = np.array([f"{label}: " for label in model["labels"]], object)
+        self._phrases = np.array([f"{one['phrase']} (override)" for one in model["overrides"]], object)
+
+    def columns(
+        self, texts: Sequence[str], answers: ChunkAnswers, scorer: ChunkScorer | None
+    ) -> dict[str, Array]:
+        """The two by name, of shape (n_texts,): from the kernels of `scorer`, or else by the plain rule."""
+        terms, reasons = self._in_kernels(texts, answers, scorer) if scorer else self._plainly(texts)
+        return {"terms": terms, "reasons": reasons}
+
+    def _plainly(self, texts: Sequence[str]) -> tuple[Array, Array]:
+        answers = list(map(self._explainer.scorer.answer, texts))
+        return _column(map(self._terms_of, answers)), _column(map(self._reasons_of, answers))
+
+    def _in_kernels(
+        self, texts: Sequence[str], answers: ChunkAnswers, scorer: ChunkScorer
+    ) -> tuple[Array, Array]:
+        from termsift.model.chunk_explainer import ChunkExplainer
+
+        chunk, rows = ChunkExplainer(texts, scorer, self._rules), np.arange(len(texts))
+        is_overridden = (
+            np.zeros(len(texts), bool) if answers.winners is None else answers.winners != NO_OVERRIDE
+        )
+        if self._model["cutoffs"] is None:
+            ranking = chunk.rank_terms(np.column_stack([rows, *ranked(answers.scores, 2)]))
+            reasons = _cells(*chunk.main_reasons(ranking), np.where(answers.n_terms, _NO_LEAD, _NO_TERM))
+            # An override's phrase says it all, and only the plain rule tells why a text is turned away.
+            is_special = ~is_overridden & (answers.predicted == answers.scores.shape[1])
+        else:
+            margins = sigmoid(answers.scores) - self._model["thresholds"]
+            ranking = chunk.rank_terms(
+                np.column_stack([rows, margins.argmax(axis=1), np.full(len(rows), -1)])
+            )
+            held, tags = answers.predicted[:, : margins.shape[1]].nonzero()
+            of_tags = chunk.rank_terms(np.column_stack([held, tags, np.full(len(tags), -1)]))
+            empty = np.where(answers.n_terms[held], _NO_LEAD, _NO_TERM)
+            cells = (self._tags[tags] + _cells(*chunk.main_reasons(of_tags), empty)).tolist()
+            ends = np.bincount(held, minlength=len(texts)).cumsum().tolist()
+            groups = map(cells.__getitem__, map(slice, [0, *ends], ends))
+            reasons, is_special = (
+                _column(_BETWEEN_TAGS.join(group) or _NO_TAG for group in groups),
+                is_overridden,
+            )
+        leading, amounts = chunk.main_terms(ranking)
+        terms = _cells(self._terms[leading], amounts, np.full(len(texts), _NO_TERM))
+        if answers.winners is not None:
+            terms[is_overridden] = reasons[is_overridden] = self._phrases[answers.winners[is_overridden]]
+        for row in np.flatnonzero(is_special).tolist():
+            reasons[row] = self._reasons_of(self._explainer.scorer.answer(texts[row]))
+        return terms, reasons
+
+    def _terms_of(self, answer: Answer) -> str:
+        if answer.overrides:
+            return self._phrases[next(iter(answer.overrides))]
+        amounts = self._explainer.amounts(answer.reading, *self._explainer.rivals(answer.scores))
+        return in_brief((self._terms[term], amount) for term, amount in amounts[:MAIN_REASONS]) or _NO_TERM
+
+    def _reasons_of(self, answer: Answer) -> str:
+        explainer, reading, overrides = self._explainer, answer.reading, self._model["overrides"]
+        layout = explainer.layout(reading)
+
+        def pieces(towards: int, against: int | None) -> str:
+            pulls = explainer.pulls(reading, explainer.amounts(reading, towards, against))
+            found = ((reading.text[start:end], amount) for start, end, amount in cut_pieces(layout, pulls))
+            return in_brief(main_reasons(found).items()) or (_NO_LEAD if reading.terms else _NO_TERM)
+
+        if self._model["cutoffs"] is not None:
+            added = {overrides[at]["label"]: self._phrases[at] for at in reversed(answer.overrides)}
+            cells = [self._tags[tag] + (added.get(tag) or pieces(tag, None)) for tag in answer.labels]
+            return _BETWEEN_TAGS.join(cells) or _NO_TAG
+        if answer.overrides:
+            return self._phrases[next(iter(answer.overrides))]
+        best, second = explainer.rivals(answer.scores)
+        away = explainer.turned_away(answer, layout)
+        return (
+            _why_not(away, *(self._model["labels"][k] for k in (best, second or 0)))
+            if away
+            else pieces(best, second)
+        )
+
+
+def _why_not(away: dict[str, Any], nearest: Any, second: Any) -> str:
+    """The cell of a text that is turned away."""
+    unknown = ", ".join(list(dict.fromkeys(word["text"] for word in away["unknown"]))[:MAIN_REASONS])
+    return {
+        "no term": _NO_TERM,
+        "doubt": f"(in doubt between {nearest} and {second})",
+        "few words": f"(too few words; nearest: {nearest})",
+        "unknown words": f"(unknown words: {unknown}; nearest: {nearest})",
+    }[away["cause"]]
+
+
+def _figure(amount: float) -> str:
+    return f" ({amount:+.2f})"
+
+
+@cache
+def _tabled_figures() -> Array:
+    """Shape (2, _TABLED): the figure for so many hundredths, and for minus so many."""
+    return np.array([[_figure(sign * n / 100) for n in range(_TABLED)] for sign in (1.0, -1.0)], object)
+
+
+def _cells(names: Array, amounts: Array, empty: Array) -> Array:
+    """`in_brief` of each row, or its entry in `empty`. `names` has one for each amount that is not NaN."""
+    is_held = ~np.isnan(amounts)
+    held = amounts[is_held]
+    hundredths = np.minimum(100 * np.abs(held), _TABLED - 1)
+    nearest = np.rint(hundredths)
+    figures = _tabled_figures()[np.signbit(held).astype(int), nearest.astype(int)]
+    # Multiplying can make a tie of what is none.
+    is_unsure = (np.abs(hundredths - nearest) == 0.5) | (nearest == _TABLED - 1)
+    figures[is_unsure] = list(map(_figure, held[is_unsure].tolist()))
+    parts = np.full((*amounts.shape, 3), "", object)
+    parts[:, 1:, 0][is_held[:, 1:]] = "; "
+    parts[:, :, 1][is_held], parts[:, :, 2][is_held] = names, figures
+    parts[~is_held[:, 0], 0, 0] = empty[~is_held[:, 0]]
+    return _column(map("".join, parts.reshape(-1, 3 * amounts.shape[1]).tolist()))
+
+
+def _column(cells: Iterable[str]) -> Array:
+    return np.fromiter(cells, object)
