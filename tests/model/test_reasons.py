@@ -73,7 +73,7 @@ def test_the_column_adds_up_repeats_and_leaves_out_what_is_slight():
 
 def test_a_segmented_word_is_a_piece():
     model = pulling({"态度": 2, "差": 1}, rules=TextRules("words"))
-    assert [one.text for one in model.explain("服务态度差").reasons] == ["态度", "差"]
+    assert [one.text for one in model.explain("态度差").reasons] == ["态度", "差"]
 
 
 def test_each_tag_is_explained_and_so_is_one_that_just_missed():

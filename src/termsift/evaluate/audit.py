@@ -21,9 +21,9 @@ from termsift.learn.nested_score import NestedScore, score_nested
 from termsift.learn.settings import Settings
 from termsift.learn.supervised import fit_model, note_weak_spots, sizes_to_try
 from termsift.learn.term_fit import TermFit
-from termsift.model.answers import DECIMALS
+from termsift.model.answers import DECIMALS, Reason, leading_reasons
+from termsift.model.explaining import in_brief
 
-_NAMED_TERMS = 5
 _FEW_ROWS = 2000
 
 
@@ -36,6 +36,7 @@ class Suspect:
     confidence: float  # in the suggestion
     label_probability: float
     terms: list[str]  # the words of the text that speak most for the suggestion
+    reasons: list[Reason]  # those pieces, and the ones that speak most for the label
     cells: dict[str, Any]
     place: Place  # what `where` says
 
@@ -59,9 +60,13 @@ class Audit(TableResult, view="audit"):
 
     def to_columns(self) -> Mapping[str, Any]:
         cells = columns_of([suspect.cells for suspect in self.suspects], self.columns)
-        for name in ("suggested", "confidence", "label_probability", "terms", "where"):
-            values = [getattr(suspect, name) for suspect in self.suspects]
-            cells[free_name(name, cells)] = list(map("; ".join, values)) if name == "terms" else values
+        findings = [
+            vars(one) | {"terms": "; ".join(one.terms), "reasons": in_brief(leading_reasons(one.reasons).items())}
+            for one in self.suspects
+        ]
+        names = "suggested", "confidence", "label_probability", "terms", "where", "reasons"
+        for name, values in columns_of(findings, names).items():
+            cells[free_name(name, cells)] = values
         return cells
 
     def _document(self) -> Mapping[str, Any]:
@@ -89,11 +94,13 @@ def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
             *_labels_of(case, corpus),
             round(case.confidence, DECIMALS),
             round(case.label_probability, DECIMALS),
-            _words_for(case, predictor),
+            [text for text, amount in leading_reasons(reasons).items() if amount > 0],
+            reasons,
             case.cells,
             case.place,
         )
         for case in found.worst
+        for reasons in [case.reasons(predictor)]
     ]
     return Audit(found.texts, found.disputed, suspects, dataset.columns)
 
@@ -120,12 +127,6 @@ def _hold_out_every_row(
     plan = FoldPlan.in_pairs(corpus, settings.random_state)
     scores, fits = zip(*map_threads(run, plan.trials, settings.n_jobs, "Cross-validating"), strict=True)
     return plan, list(scores), list(fits)
-
-
-def _words_for(case: Case, predictor: HeldOutPredictor) -> list[str]:
-    """What speaks most for the suggestion, as the text has it. A word and its beginnings are then one."""
-    spans = (part.spans[0] for part in case.reasons(predictor) if part.contribution > 0 and part.spans)
-    return list(dict.fromkeys(case.text[start:stop] for start, stop in spans))[:_NAMED_TERMS]
 
 
 def _labels_of(case: Case, corpus: Corpus) -> tuple[Any, Any]:

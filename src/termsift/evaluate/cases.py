@@ -13,9 +13,9 @@ from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.shortlist import Shortlist
 from termsift.evaluate.performance import Performance
 from termsift.evaluate.predictions import Predictions, Predictor
-from termsift.explore.quotes import deciding_terms
+from termsift.explore.quotes import SEARCHED_CHARACTERS, deciding_terms
 from termsift.linear.metrics import NO_TAG
-from termsift.model.answers import Contribution
+from termsift.model.answers import Reason
 
 # The cells of a confusion matrix share this many cases equally, and the fullest cells come first.
 _ALL_CASES = 1_800
@@ -42,17 +42,26 @@ class Case:
         cells = {name: column[position] for name, column in batch.cells.items()}
         return Case(batch.texts[position], batch.place(position), cells, batch.labels[position], *figures)
 
-    def reasons(self, predictor: Predictor) -> list[Contribution]:
-        """The terms that speak most for the prediction, and against it. None speak for "none of these"."""
+    def reasons(self, predictor: Predictor) -> list[Reason]:
+        """The pieces that speak most for the prediction, and against it.
+
+        For "none of these" the unknown words speak, and against it what speaks for the row's own class.
+        """
         model = predictor.models[self.explainer]
-        towards = self.label if self.predicted == NO_TAG else self.predicted
-        if towards >= len(model.classes_):
-            return []
-        is_contest = self.label != towards and 0 <= self.label < len(model.classes_)
-        parts = deciding_terms(model, self.text, towards, self.label if is_contest else None)
+        has_class = 0 <= self.label < len(model.classes_)
         if self.predicted == NO_TAG:
-            return [replace(part, contribution=-part.contribution) for part in parts]
-        return parts
+            return _reversed(deciding_terms(model, self.text, self.label, None)) if has_class else []
+        if self.predicted < len(model.classes_):
+            against = self.label if has_class and self.label != self.predicted else None
+            return deciding_terms(model, self.text, self.predicted, against)
+        away = model.explain(self.text[:SEARCHED_CHARACTERS]).turned_away
+        unknown = [Reason(word.text, word.span, 1.0) for word in away.unknown] if away else []
+        own = deciding_terms(model, self.text, self.label, None) if has_class else []
+        return unknown + _reversed([reason for reason in own if reason.contribution > 0])
+
+
+def _reversed(reasons: list[Reason]) -> list[Reason]:
+    return [replace(reason, contribution=-reason.contribution) for reason in reasons]
 
 
 class Suspects(NamedTuple):

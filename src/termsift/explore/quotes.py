@@ -14,17 +14,14 @@ from termsift.core.arrays import Array, Label
 from termsift.data.dataset import Batch, Dataset, content_keys
 from termsift.data.labels import LabelMatcher
 from termsift.data.shortlist import Shortlist
-from termsift.model.answers import Contribution
+from termsift.model.answers import Reason, leading_reasons
 from termsift.model.model import Model
-from termsift.text.characters import is_punctuation
+from termsift.text.characters import is_punctuation, normalise
 from termsift.text.matching import Matcher
 from termsift.text.rules import Span
 
-# Finding where terms stand is slow, so only this much of a text is searched for those that decide it.
-_SEARCHED_CHARACTERS = 20_000
-_DECIDING_TERMS = 8
-# A term with less than this share of the strongest term's contribution decides nothing.
-_NOTABLE = 0.15
+# Finding where terms stand is slow, so only this much of a text is searched for what decides it.
+SEARCHED_CHARACTERS = 20_000
 _SPACES = re.compile(r"\s+")
 # In units: long enough to say something, and short enough to be about little else.
 _GOOD_LENGTHS = (8, 30)
@@ -69,20 +66,18 @@ def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Ex
     return Excerpt([_ELLIPSIS] * (start > 0) + pieces + [_ELLIPSIS] * (stop < len(text)))
 
 
-def deciding_terms(model: Model, text: str, towards: int, against: int | None) -> list[Contribution]:
-    """The few `Model.contributions` that do most to set one class above another, or the other way."""
-    parts = model.contributions(text[:_SEARCHED_CHARACTERS], towards, against)[:_DECIDING_TERMS]
-    return [part for part in parts if abs(part.contribution) > _NOTABLE * abs(parts[0].contribution)]
+def deciding_terms(model: Model, text: str, towards: int, against: int | None) -> list[Reason]:
+    """The few `Model.reasons` that do most to set one class above another, or the other way."""
+    reasons = model.reasons(text[:SEARCHED_CHARACTERS], towards, against)
+    leading = leading_reasons(reasons)
+    return [reason for reason in reasons if reason.text in leading]
 
 
-def explained(text: str, parts: Sequence[Contribution], size: int) -> Excerpt:
-    """An excerpt with these terms marked. Punctuation is marked only once, or commas would drown words."""
-    marks = [
-        (*span, part.contribution)
-        for part in parts
-        for span in part.spans[: 1 if is_punctuation(part.term) else None]
-    ]
-    return excerpt(text, marks, size)
+def explained(text: str, reasons: Sequence[Reason], size: int) -> Excerpt:
+    """An excerpt with these reasons marked. Punctuation is marked only once, or commas would drown words."""
+    firsts = {reason.text: reason for reason in reversed(reasons)}
+    shown = [one for one in reasons if one is firsts[one.text] or not is_punctuation(normalise(one.text))]
+    return excerpt(text, [(*reason.span, reason.contribution) for reason in shown], size)
 
 
 def _window(text: str, begin: int, end: int, size: int) -> Span:

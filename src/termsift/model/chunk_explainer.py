@@ -45,7 +45,7 @@ class ChunkExplainer:
         self._layout = *_layouts(texts, lengths, rules), codes
 
     def rank_terms(self, questions: Array) -> Ranking:
-        return Ranking(questions, *kernels.rank_terms(questions, *self._found, self._scorer.n_terms))
+        return Ranking(questions, *kernels.rank_terms(questions, self._scorer.n_terms, *self._found))
 
     def main_terms(self, ranking: Ranking) -> tuple[Array, Array]:
         """Each question's first terms, in one list, and their amounts as `main_reasons` has them."""

@@ -51,8 +51,8 @@ def reasons_from(text: str, terms: Iterable[Contribution], rules: TextRules) -> 
     layout = layout_of(text, rules.units(text), rules.splitter, characters().kinds)
     starts, ends, pulls = np.array(layout.starts), np.array(layout.ends), []
     for term in sorted(terms, key=lambda term: -abs(term.contribution)):
-        begin, end = np.transpose(term.spans)
-        firsts, stops = np.searchsorted(ends, begin, "right"), np.searchsorted(starts, end)
+        spans = np.reshape(term.spans, (-1, 2))
+        firsts, stops = ends.searchsorted(spans[:, 0], "right"), starts.searchsorted(spans[:, 1])
         for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
             pulls.append(Pull(term.contribution / len(firsts), [first], stop - first))
     return [Reason(**one) for one in reasons_in(layout, pulls)]

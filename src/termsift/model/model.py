@@ -18,7 +18,6 @@ from termsift.core.threads import map_threads, thread_count
 from termsift.model.answer_rule import AnswerRule, cutoffs
 from termsift.model.answers import (
     DECIMALS,
-    Contribution,
     Decisions,
     Explanation,
     Reason,
@@ -262,19 +261,6 @@ class Model:
         explainer, reading = self._explainer, self._scorer.read(text)
         pulls = explainer.pulls(reading, explainer.amounts(reading, towards, against))
         return [Reason(**one) for one in reasons_in(explainer.layout(reading), pulls)]
-
-    def contributions(self, text: str, towards: int, against: int | None) -> list[Contribution]:
-        """What each term of a text adds to the log-odds of one class against another, largest first.
-
-        The classes are positions in `classes_`. With `against` None it is against the mean of the others,
-        or for a tag against its absence.
-        """
-        explainer, reading = self._explainer, self._scorer.read(text)
-        amounts = explainer.amounts(reading, towards, against)
-        return [
-            Contribution(**one)
-            for one in explainer._contributions(reading, amounts, explainer.layout(reading))
-        ]
 
     def score_parts(self, text: str) -> tuple[list[str], Array, Array]:
         """The terms of one text, what each adds to each class's score, and the scores that it starts from.

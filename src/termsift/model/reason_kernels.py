@@ -5,6 +5,7 @@ The other arguments are as in `kernels`. Sums keep the order of the plain rule, 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _SHORT_LIST = 64
 @kernel
 def rank_terms(
     questions: Array,
+    n_own: int,
     indptr: Array,
     terms: Array,
     counts: Array,
@@ -30,7 +32,6 @@ def rank_terms(
     classes: Array,
     weights: Array,
     offset: float,
-    n_own: int,
 ) -> tuple[Array, Array, Array]:
     """`Explainer.amounts`: where each question's start, then the cells of `terms` and their amounts."""
     room = 0
@@ -273,7 +274,7 @@ def _slot_of(slots: Array, n_slots: int, pieces: Array, codes: Array, start: int
     mixed = np.uint64(0)
     for at in range(start, end):
         mixed = (mixed ^ np.uint64(codes[at])) * _MIX
-    slot = np.int64((mixed >> np.uint64(32)) * np.uint64(n_slots) >> np.uint64(32))
+    slot: Any = np.int64((mixed >> np.uint64(32)) * np.uint64(n_slots) >> np.uint64(32))
     while slots[slot] >= 0:
         other, at = pieces[slots[slot], 0], start
         if pieces[slots[slot], 1] - other == end - start:

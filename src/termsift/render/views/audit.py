@@ -1,9 +1,9 @@
 """The rows whose labels are most likely wrong."""
 
 from termsift.evaluate.audit import Audit, Suspect
-from termsift.explore.quotes import excerpt
+from termsift.explore.quotes import explained
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, sentence
-from termsift.render.words import Words, count, percent, say, say_each
+from termsift.render.words import Words, count, marked, percent, say, say_each
 
 _TOP = 20
 _TEXT_BYTES = 90
@@ -17,7 +17,7 @@ def describe(audit: Audit, viewport: Viewport) -> Blocks:
             say(f"audit.place_{one.place.unit}", source=one.place.source, number=one.place.number),
             *_labels_of(one),
             percent(one.confidence),
-            excerpt(one.text, [], _TEXT_BYTES),
+            marked(explained(one.text, one.reasons, _TEXT_BYTES).pieces),
         ]
         for one in audit.suspects[: viewport.limit(_TOP)]
     ]
