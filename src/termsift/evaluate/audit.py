@@ -61,7 +61,8 @@ class Audit(TableResult, view="audit"):
     def to_columns(self) -> Mapping[str, Any]:
         cells = columns_of([suspect.cells for suspect in self.suspects], self.columns)
         findings = [
-            vars(one) | {"terms": "; ".join(one.terms), "reasons": in_brief(leading_reasons(one.reasons).items())}
+            vars(one)
+            | {"terms": "; ".join(one.terms), "reasons": in_brief(leading_reasons(one.reasons).items())}
             for one in self.suspects
         ]
         names = "suggested", "confidence", "label_probability", "terms", "where", "reasons"

@@ -149,7 +149,7 @@ def leading_reasons(reasons: Iterable[Reason], most: int = MAIN_REASONS) -> dict
 class TurnedAway:
     """Why a text is "none of these". `probability` is that of the nearest class."""
 
-    cause: Literal["no term", "unknown words", "few words", "doubt"]
+    cause: Literal["no term", "unknown words", "weak evidence", "doubt", "like examples"]
     probability: float
     unknown: list[Stretch]
 

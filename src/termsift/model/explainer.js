@@ -166,7 +166,7 @@ function explainerOf(model, scorer) {
   function turnedAway({ scores, given, familiar, applied }, layout, matched) {
     if (familiar === null || applied.length || given[0] !== scores.length) return null;
     const probability = probabilities(scores)[largest(scores)], unknown = unknownIn(layout);
-    const lack = unknown.length ? "unknown words" : "few words";
+    const lack = unknown.length ? "unknown words" : "weak evidence";
     return { cause: !matched ? "no term" : probability < familiar ? "doubt" : lack, probability, unknown };
   }
 

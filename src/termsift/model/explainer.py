@@ -145,7 +145,7 @@ class Explainer:
         elif chance < answer.familiar:
             cause = "doubt"
         else:
-            cause = "unknown words" if unknown else "few words"
+            cause = "unknown words" if unknown else "weak evidence"
         return {"cause": cause, "probability": chance, "unknown": unknown}
 
     def _unknown(self, reading: MatchedText, layout: Layout) -> list[dict[str, Any]]:

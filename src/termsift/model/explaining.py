@@ -160,7 +160,8 @@ def _why_not(away: dict[str, Any], nearest: Any, second: Any) -> str:
     return {
         "no term": _NO_TERM,
         "doubt": f"(in doubt between {nearest} and {second})",
-        "few words": f"(too few words; nearest: {nearest})",
+        "weak evidence": f"(weak evidence; nearest: {nearest})",
+        "like examples": f"(like the examples of none of these; nearest: {nearest})",
         "unknown words": f"(unknown words: {unknown}; nearest: {nearest})",
     }[away["cause"]]
 

@@ -28,7 +28,7 @@ export interface Phrase {
 }
 
 export interface TurnedAway {
-  cause: "no term" | "unknown words" | "few words" | "doubt";
+  cause: "no term" | "unknown words" | "weak evidence" | "doubt" | "like examples";
   /** That of the nearest class, which is `favoured`. */
   probability: number;
   /** The words that the model has never met. */
