@@ -2,7 +2,7 @@
 
 python3 dev.py demo
 python3 dev.py test [PYTEST ARGUMENTS]
-python3 dev.py test-teacher    # the tests that need PyTorch and a downloaded encoder
+python3 dev.py test-teacher    # the tests that need PyTorch and downloaded models
 python3 dev.py check
 """
 
@@ -45,8 +45,8 @@ def main() -> None:
             install(".[dev]")
             run("pytest", *arguments)
         case ["test-teacher"]:
-            install(".[dev,teacher]")
-            run("pytest", "-m", "teacher", "tests/teach")
+            install(".[dev,dev-server,teacher]")
+            run("pytest", "-m", "teacher", "tests/teach", "tests/label")
         case ["check"]:
             install(".[dev]")
             run("ruff", "check")

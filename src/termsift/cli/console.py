@@ -30,7 +30,7 @@ class Reporter(Listener):
         self._lock = threading.RLock()
         self._bar: Progress | None = None
         self._stage: str | None = None
-        self._logged = time.monotonic()
+        self._logged, self._detail = time.monotonic(), ""
 
     def __enter__(self) -> Self:
         Reporter.active = self
@@ -48,8 +48,15 @@ class Reporter(Listener):
             if self.draws:
                 self._draw(stage, done, total)
 
+    def annotate(self, detail: str) -> None:
+        self._detail = f", {detail}"
+
+    def pause(self) -> None:
+        self.clear()
+
     def _draw(self, stage: str, done: int, total: int | None) -> None:
         count = f"{done:,}/{total:,}" if total else f"{done:,} rows" if done else ""
+        count, self._detail = count + self._detail, ""
         if not sys.stderr.isatty():
             if (total and stage != self._stage) or time.monotonic() - self._logged > _LOG_SECONDS:
                 self._stage, self._logged = stage, time.monotonic()

@@ -28,6 +28,12 @@ class Listener:
     def advance(self, stage: str, done: int, total: int | None) -> None:
         """`done` steps of `stage` are finished, out of `total` where that is known."""
 
+    def annotate(self, detail: str) -> None:
+        """A few words to show beside the next count, such as what the work has cost so far."""
+
+    def pause(self) -> None:
+        """The user is about to be asked something."""
+
     def note(self, message: str) -> None:
         """Something that the user may like to know, such as a choice made for them."""
 
@@ -69,6 +75,14 @@ def silenced() -> AbstractContextManager[None]:
 
 def advance(stage: str, done: int, total: int | None = None) -> None:
     _listener.get().advance(stage, done, total)
+
+
+def annotate(detail: str) -> None:
+    _listener.get().annotate(detail)
+
+
+def pause() -> None:
+    _listener.get().pause()
 
 
 def note(message: str) -> None:

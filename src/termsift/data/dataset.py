@@ -14,6 +14,7 @@ import numpy as np
 from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.errors import check_choice
+from termsift.data.background import Background
 from termsift.data.provenance import Provenance
 
 Value = TypeVar("Value")
@@ -91,6 +92,7 @@ class Dataset(ABC):
     holds_pool = False
     # The columns and the map that the user chose, which a model of these rows remembers.
     reading: Mapping[str, Any] = MappingProxyType({})
+    background = Background()
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
