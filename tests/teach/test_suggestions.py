@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from termsift import TermClassifier, TermsiftError, suggest
+from termsift.data.dataset import content_keys
+from termsift.data.provenance import drawn_by_key
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +31,22 @@ def test_what_is_labelled_counts_as_covered(subjects):
     done = [text for text, number in zip(texts, numbers, strict=True) if number < 6][::2]
     rows = suggest(None, texts, n=6, exclude=done)
     assert sorted(numbers[rows]) == list(range(6, 12))
+
+
+@pytest.mark.parametrize("filled", [200, 100])
+def test_training_can_tell_the_random_rows_of_a_sheet(make_tickets, filled):
+    texts = make_tickets(3000, seed=5)[0]
+    keys = content_keys(texts)
+    on_sheet = keys[suggest(None, texts, n=200)][:filled]
+    assert on_sheet[3::4].tolist() == np.sort(keys)[: filled // 4].tolist()
+    is_random = drawn_by_key(on_sheet)
+    assert is_random[3::4].all() and is_random.sum() <= filled // 4 + 3
+
+
+def test_no_other_rows_are_taken_for_random():
+    random = np.random.default_rng(0)
+    sizes = random.integers(1, 400, 300)
+    assert not any(drawn_by_key(random.integers(2**64, size=n, dtype=np.uint64)).any() for n in sizes)
 
 
 def test_nothing_left_to_suggest(subjects):

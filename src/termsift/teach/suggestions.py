@@ -1,4 +1,7 @@
-"""Choose the texts that are worth labelling: those that, between them, are most like all the others."""
+"""Choose the texts that are worth labelling: those that, between them, are most like all the others.
+
+Such texts are short and typical, and a score on them alone would flatter. So some are drawn at random.
+"""
 
 import heapq
 from collections.abc import Collection
@@ -25,6 +28,8 @@ _SAMPLE = 5_000, 20_000
 _REACH = 3
 _NEIGHBOURS = 20, 300
 _BLOCK = 500
+# One row in so many is random, unless the sheet is shorter than the second.
+_RANDOM_EVERY, _SHORTEST = 4, 10
 
 
 def suggest_rows(
@@ -32,7 +37,8 @@ def suggest_rows(
 ) -> list[tuple[int, dict[str, Any]]]:
     """The position and the cells of the first row that holds each of the texts to label.
 
-    The texts that are `done` are passed over, and what they cover counts as covered.
+    The texts that are `done` are passed over, and what they cover counts as covered. The random ones are
+    those with the lowest keys, which `drawn_by_key` can tell from the filled sheet alone.
     """
     size = int(np.clip(_FOR_EACH * n, *_SAMPLE))
     sample = sample_unlabelled(dataset, n_classes=1, most=max(size, n) + len(done))
@@ -40,9 +46,13 @@ def suggest_rows(
     free = [at for at, text in enumerate(sample.texts) if text_key(text) not in taken]
     if not free:
         raise TermsiftError(f"`exclude=` holds every text of {dataset.name}, so there is none to suggest.")
-    compared, covered = free[:size], sorted(taken)[:: 1 + len(taken) // size]
-    order = cover([sample.texts[at] for at in compared], covered, n, teacher, settings)
-    return _rows_with(sample.rows.keys[[*(compared[at] for at in order), *free[size:]][:n]], dataset)
+    n = min(n, len(free))
+    drawn, rest = np.split(free, [n // _RANDOM_EVERY if n >= _SHORTEST else 0])
+    covered = [*sorted(taken)[:: 1 + len(taken) // size], *(sample.texts[at] for at in drawn[:size])]
+    order = cover([sample.texts[at] for at in rest[:size]], covered, n - len(drawn), teacher, settings)
+    chosen = np.append(rest[order], rest[size:])[: n - len(drawn)]
+    rows = np.insert(chosen, (_RANDOM_EVERY - 1) * np.arange(1, len(drawn) + 1), drawn)
+    return _rows_with(sample.rows.keys[rows], dataset)
 
 
 def cover(
@@ -52,7 +62,7 @@ def cover(
     both = [*texts, *covered]
     vectors = _centred(teacher.encode(both)) if teacher else _term_vectors(both, settings)
     k = int(np.clip(_REACH * len(texts) // (n + len(covered)), *_NEIGHBOURS))
-    return _cover(*_nearest(vectors, len(texts), k), len(texts), n)
+    return _cover(*nearest(vectors, len(texts), k), len(texts), n)
 
 
 def _centred(vectors: Array) -> Array:
@@ -67,7 +77,7 @@ def _term_vectors(texts: list[str], settings: Settings) -> Matrix:
     return tf_idf(settings.weighting.of_matrix(found.counts[:, usable]).tocsr())
 
 
-def _nearest(vectors: Matrix, n_free: int, k: int) -> tuple[Array, Array]:
+def nearest(vectors: Matrix, n_free: int, k: int) -> tuple[Array, Array]:
     """The `k` rows most like each row among the first `n_free`, and their cosines, shape (n_rows, k)."""
     free, k, parts = vectors[:n_free].T, min(k, n_free), []
     free = free.tocsr() if sparse.issparse(free) else free
@@ -75,8 +85,8 @@ def _nearest(vectors: Matrix, n_free: int, k: int) -> tuple[Array, Array]:
         progress.advance("Comparing texts", start, vectors.shape[0])
         cosines = vectors[start : start + _BLOCK] @ free
         cosines = cosines.toarray() if sparse.issparse(cosines) else cosines
-        nearest = np.argpartition(-cosines, k - 1, axis=1)[:, :k].astype(np.int32)
-        parts.append((nearest, np.take_along_axis(cosines, nearest, axis=1)))
+        best = np.argpartition(-cosines, k - 1, axis=1)[:, :k].astype(np.int32)
+        parts.append((best, np.take_along_axis(cosines, best, axis=1)))
     neighbours, cosines = map(np.concatenate, zip(*parts, strict=True))
     return neighbours, cosines
 
