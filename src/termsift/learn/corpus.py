@@ -20,6 +20,9 @@ from termsift.linear.statistics import ratio
 from termsift.select.tally import Tally
 from termsift.text.matching import Matcher
 
+# Near-copies with one label weigh at most this many times the heaviest of them.
+_TEMPLATE_TEXTS = 2
+
 
 class Corpus:
     """A sample's rows with their terms. If the dataset has more texts, `unsampled` is their tally.
@@ -51,10 +54,10 @@ class Corpus:
         self.n_texts = float(self.repeats.sum() + left_out.sum())
         # Gives each class the share that it had before sampling.
         self._inflation = (1 + ratio(left_out, sampled))[rows.y]
-        self.influence = _damped(rows)
+        groups = np.unique(vocabulary.groups, return_inverse=True)[1]
+        self.influence = _shared(_damped(rows), groups * self._n_strata + rows.y)
         self.weights = self.influence * self._inflation  # for fitting and choosing
         # In a score each different text counts once, or a stock reply could make up most of it.
-        groups = np.unique(vocabulary.groups, return_inverse=True)[1]
         self.score_weights = rows.counts / np.bincount(groups, rows.counts)[groups] * self._inflation
 
     @cached_property
@@ -103,6 +106,10 @@ class Corpus:
             )
         sizes = np.bincount(self.y[rows], weights[rows], len(self.classes))
         return np.maximum(np.where(sizes > 0, sizes, weights.min() / 2) / sizes.sum(), 1e-12)
+
+    def choosing_weights(self, known: Array) -> Array:
+        """The rows' weights for setting boundaries, given that only those in the mask `known` may be read."""
+        return self.weights
 
     def position_of(self, label: Label) -> int:
         """Where a class that the user names stands among `classes`."""
@@ -167,3 +174,12 @@ def _damped(rows: Rows) -> Array:
     medians = rows.counts[order][np.cumsum(sizes) - sizes // 2 - 1]
     knees = np.maximum(2 * medians, 1)[rows.y]
     return np.minimum(rows.counts, knees) * (1 + np.log(np.maximum(rows.counts / knees, 1)))
+
+
+def _shared(weights: Array, templates: Array) -> Array:
+    """The rows' weights, scaled down so that those with one number in `templates` count as about one text."""
+    templates = np.unique(templates, return_inverse=True)[1]
+    heaviest = np.zeros(templates.max(initial=-1) + 1)
+    np.maximum.at(heaviest, templates, weights)
+    shares = ratio(_TEMPLATE_TEXTS * heaviest, np.bincount(templates, weights))
+    return weights * np.minimum(shares, 1)[templates]

@@ -25,6 +25,8 @@ from termsift.text.stream import Stream
 
 # As a share of all rows, and as a number of rows that a group may always have.
 _LARGEST_GROUP, _SMALL_GROUP = 0.1, 5
+# Near-copies say one thing if this share of them have one label.
+_AGREEING = 0.8
 # A beginning of fewer letters fits too many words that training never saw, to stand in for one that it did.
 _SHORTEST_STAND_IN = 4
 # From one row a model may take so many letters, or one Chinese character: too little to say who is meant.
@@ -84,7 +86,7 @@ class Vocabulary:
         self._settings = settings
         self.n_fixed = fixed.shape[1]
         self.pooled_column = self.n_fixed - 1 if settings.strengths else -1
-        self.groups = _groups(self.found.stream)  # equal for copies and near-copies
+        self.groups = _groups(self.found.stream, rows)  # equal for copies and near-copies
         self.frequencies = settings.weighting.of_matrix(self.found.counts)
         if self.n_fixed:
             self.frequencies = sparse.hstack([fixed, self.frequencies], "csc")
@@ -213,10 +215,18 @@ def _repeated_by_beginnings(found: TermCounts, allowed: Array) -> Array:
     return columns[is_repeated]
 
 
-def _groups(stream: Stream) -> Array:
-    """Each text's group of near-copies. One that would fill most of a fold falls apart into exact copies."""
+def _groups(stream: Stream, rows: Rows) -> Array:
+    """Each text's group of near-copies, shape (n_rows,).
+
+    A large group whose labels differ is a form, and what is filled in is what there is to learn. So it falls
+    apart into exact copies.
+    """
     groups = np.unique(group_near_copies(stream), return_inverse=True)[1]
-    if not (is_large := np.bincount(groups) > max(len(groups) * _LARGEST_GROUP, _SMALL_GROUP)).any():
+    is_form = np.bincount(groups) > max(len(groups) * _LARGEST_GROUP, _SMALL_GROUP)
+    for group in np.flatnonzero(is_form):
+        sizes = np.bincount(rows.y[rows.is_labelled & (groups == group)], minlength=1)
+        is_form[group] = sizes.max() < _AGREEING * sizes.sum()
+    if not is_form.any():
         return groups
     exact = np.unique(stream.fingerprints(), return_inverse=True)[1]
-    return np.where(is_large[groups], len(groups) + exact, groups)
+    return np.where(is_form[groups], len(groups) + exact, groups)
