@@ -211,6 +211,11 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
     _require(
         len(head.training.tag_confusion) in (0, n_labels), "training.tag_confusion does not fit the tags"
     )
+    usual_weights = head.training.usual_weights
+    _require(
+        len(usual_weights) <= n_labels and all(weight > 0 for weight in usual_weights),
+        "training.usual_weights does not fit the classes",
+    )
     for true, predicted, weight in head.training.confusion:
         known = 0 <= true < n_labels and 0 <= predicted < n_labels
         _require(known and weight > 0, "training.confusion does not fit the classes")
