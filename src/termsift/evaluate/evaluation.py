@@ -1,6 +1,6 @@
 """Score a model on labelled rows, and say whether they are a fair test of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -208,10 +208,11 @@ class LabelledAnswers:
     """A model's answers for the labelled rows of a batch, and those rows' labels.
 
     Labels are positions in `matcher.labels`, which start as the model's `labels_`. For tags, `y` and
-    `predicted` are boolean, of shape (n_rows, n_labels).
+    `predicted` are boolean, of shape (n_rows, n_labels). So is `known`, which is False where a row was
+    labelled without the choice of a tag, as all were of the `unoffered`. The tag is not predicted there.
     """
 
-    def __init__(self, model: Model, matcher: LabelMatcher, batch: Batch) -> None:
+    def __init__(self, model: Model, matcher: LabelMatcher, batch: Batch, unoffered: Collection[int]) -> None:
         if model.gives_tags:
             self.positions = np.flatnonzero([tags is not None for tags in batch.labels])
             self.y = _tag_matrix(matcher, [batch.labels[at] for at in self.positions.tolist()])
@@ -222,9 +223,31 @@ class LabelledAnswers:
         if model.other:
             self.y[self.y >= len(model.labels_)] = len(model.classes_)
         self.scored = model.score_texts(batch.texts_at(self.positions))
-        self.predicted = self.scored.predicted
+        self.predicted, self.known = self.scored.predicted, np.ones(self.y.shape, bool)
         if model.gives_tags:
+            self.known[:, list(unoffered)] = False
+            if batch.provenance is not None:
+                unknown = [tuple(batch.provenance[at].unknown_tags) for at in self.positions.tolist()]
+                is_unknown = _tag_matrix(LabelMatcher(matcher.labels), unknown)[:, : self.y.shape[1]]
+                self.known &= self.y | ~is_unknown
             self.predicted = np.pad(self.predicted, [(0, 0), (0, self.y.shape[1] - len(model.labels_))])
+            self.predicted &= self.known
+
+
+def unoffered_tags(model: Model, dataset: Dataset) -> set[int]:
+    """The positions in `labels_` of the tags that only overrides give, and that no row has."""
+    if not model.gives_tags or not (further := set(range(len(model.classes_), len(model.labels_)))):
+        return set()
+    return further - set(LabelMatcher(model.labels_.tolist()).number(tags_in(dataset)).tolist())
+
+
+def tags_in(dataset: Dataset) -> list[Label]:
+    """All the tags that its rows have, sorted."""
+    return sorted(set().union(*dataset.map_parts(_tags_of, "Reading labels")), key=str)
+
+
+def _tags_of(batches: Iterable[Batch]) -> set[Label]:
+    return {tag for batch in batches for tags in batch.labels for tag in tags or ()}
 
 
 def _tag_matrix(matcher: LabelMatcher, tags: list[tuple[Any, ...]]) -> Array:
@@ -263,7 +286,7 @@ class _Totals:
 
 
 def _count_all(model: Model, dataset: Dataset) -> _Totals:
-    counts = dataset.total(partial(_count, model), "Evaluating")
+    counts = dataset.total(partial(_count, model, unoffered_tags(model, dataset)), "Evaluating")
     if not counts.bands.any():
         raise TermsiftError(
             f"{dataset.name} has no row with a label{' and a weight above 0' if counts.n_texts else ''}."
@@ -271,21 +294,21 @@ def _count_all(model: Model, dataset: Dataset) -> _Totals:
     return counts
 
 
-def _count(model: Model, batches: Iterable[Batch]) -> _Totals:
-    nothing = _count_batch(model, Batch([], [], {}, "", "row", []))
-    return reduce(add, (_count_batch(model, batch) for batch in batches), nothing)
+def _count(model: Model, unoffered: set[int], batches: Iterable[Batch]) -> _Totals:
+    nothing = _count_batch(model, unoffered, Batch([], [], {}, "", "row", []))
+    return reduce(add, (_count_batch(model, unoffered, batch) for batch in batches), nothing)
 
 
-def _count_batch(model: Model, batch: Batch) -> _Totals:
+def _count_batch(model: Model, unoffered: set[int], batch: Batch) -> _Totals:
     matcher = LabelMatcher(model.labels_.tolist())
-    answers = LabelledAnswers(model, matcher, batch)
+    answers = LabelledAnswers(model, matcher, batch, unoffered)
     y, scored, weights = answers.y, answers.scored, batch.row_weights[answers.positions]
     is_right = (y == answers.predicted).all(axis=tuple(range(1, y.ndim)))
     band = np.searchsorted(_THRESHOLDS, scored.confidence, "right") - 1
     count = np.array([weights, weights**2])
     return _Totals(
         matcher.labels,
-        Confusion.of(y, answers.predicted, weights, n_labels=len(matcher.labels)),
+        Confusion.of(y, answers.predicted, weights, answers.known, len(matcher.labels)),
         np.array([count_by(band, count * side, len(_THRESHOLDS)) for side in (is_right, ~is_right)]),
         _fit_bands(scored, y, weights),
         len(batch),

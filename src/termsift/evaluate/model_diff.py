@@ -19,7 +19,7 @@ from termsift.core.results import TableResult, columns_of
 from termsift.core.wording import counted, first_few
 from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.labels import LabelMatcher
-from termsift.evaluate.evaluation import Fairness
+from termsift.evaluate.evaluation import Fairness, tags_in
 from termsift.evaluate.model_changes import (
     ChangedTerm,
     ClassChange,
@@ -233,8 +233,7 @@ class _ModelPair:
         # If only one model has a tag, and no row has it, then the rows were labelled without that choice.
         self._unknown_tags = before ^ after if self.gives_tags else set()
         if self._unknown_tags:
-            tags = set().union(*dataset.map_parts(_tags_in, "Reading labels"))
-            self._unknown_tags -= set(self._matcher.number(sorted(tags, key=str)).tolist())
+            self._unknown_tags -= set(self._matcher.number(tags_in(dataset)).tolist())
 
     def gather(self, top: int, batches: Iterable[Batch]) -> _Gathered:
         total, matcher = _Gathered(top), LabelMatcher(self.shared.labels)
@@ -361,10 +360,6 @@ class _ModelPair:
             elif why.decided_by == "none of these":
                 return _Cause("none of these", side)
         return None
-
-
-def _tags_in(batches: Iterable[Batch]) -> set[Label]:
-    return {tag for batch in batches for tags in batch.labels for tag in tags or ()}
 
 
 def _indicators(members: tuple[frozenset[int], ...], n_labels: int) -> Any:

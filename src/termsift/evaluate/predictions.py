@@ -1,6 +1,6 @@
 """The prediction for each labelled row of a batch, beside its label: a model's own, or a held-out one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -56,13 +56,14 @@ class ModelPredictor:
 
     model: Model
     labels: list[Label]
+    unoffered: Collection[int] = ()  # see `LabelledAnswers`
 
     @property
     def models(self) -> list[Model]:
         return [self.model]
 
     def __call__(self, batch: Batch) -> Predictions:
-        found = _of_model(LabelledAnswers(self.model, LabelMatcher(self.labels), batch))
+        found = _of_model(LabelledAnswers(self.model, LabelMatcher(self.labels), batch, self.unoffered))
         return found.take(batch.has_text[found.positions])
 
 

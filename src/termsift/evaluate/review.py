@@ -15,7 +15,7 @@ from termsift.core.errors import TermsiftError
 from termsift.data.dataset import Batch, Dataset
 from termsift.evaluate.adaptation import Changes
 from termsift.evaluate.cases import Case, find_examples, find_suspects
-from termsift.evaluate.evaluation import Exposure, Fairness, evaluate_model
+from termsift.evaluate.evaluation import Exposure, Fairness, evaluate_model, unoffered_tags
 from termsift.evaluate.performance import Performance
 from termsift.evaluate.predictions import HeldOutPredictor, ModelPredictor, Predictor, fit_each_trial
 from termsift.evaluate.training_summary import TrainingSummary
@@ -200,7 +200,8 @@ def review_model(model: Model, dataset: Dataset) -> Review:
     evidence = replace(evidence, answers=AnswerCounts(counts[:n_labels], counts[n_labels:]))
     if has_labels:
         evaluation = evaluate_model(model, dataset)
-        predictor = ModelPredictor(model, [entry.label for entry in evaluation.scores.classes])
+        labels = [entry.label for entry in evaluation.scores.classes]
+        predictor = ModelPredictor(model, labels, unoffered_tags(model, dataset))
         outcomes = _outcomes(model, dataset, predictor, evaluation.scores, evaluation.fairness)
         evidence = replace(evidence, outcomes=outcomes)
     return replace(review, evidence=evidence)

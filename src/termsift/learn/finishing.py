@@ -113,9 +113,11 @@ def _with_scores(
     }
     facts: dict[str, Any] = {"folds": len(plan.trials), "curve": nested.curve, "quantiles": quantiles}
 
+    known = np.ones(truth.shape, bool) if corpus.unknown is None else ~corpus.unknown[nested.rows]
     if model.gives_tags:
-        truth, predicted = (
-            np.pad(part, ((0, 0), (0, len(model.labels_) - n_classes))) for part in (truth, predicted)
+        # No row was labelled with the choice of a tag that only overrides give.
+        truth, predicted, known = (
+            np.pad(part, ((0, 0), (0, len(model.labels_) - n_classes))) for part in (truth, predicted, known)
         )
     if scope:
         # No fit has seen the examples, so all are scored, weighted by the share of rows held out.
@@ -124,12 +126,10 @@ def _with_scores(
         predicted = np.concatenate([predicted, model.replace(overrides=()).score_texts(examples).predicted])
         texts, truth = texts + examples, np.pad(truth, (0, len(examples)), constant_values=n_classes)
         weights = np.concatenate([weights, np.full(len(examples), n_rows / len(corpus.y))])
+        known = np.ones(len(truth), bool)
     if model.overrides:
-        predicted, facts["override_effects"] = overrule(model, texts, truth, predicted, weights)
+        predicted, facts["override_effects"] = overrule(model, texts, truth, predicted, weights, known)
     if model.gives_tags:
-        known = np.ones(truth.shape, bool)
-        if corpus.unknown is not None:
-            known[:, :n_classes] = ~corpus.unknown[nested.rows]
         counts = Confusion.of(truth, predicted, weights, known).tag_counts()
         facts["tag_confusion"] = list(map(tuple, counts.round(3).tolist()))
         return model.recording(**facts), replace(nested, predicted=predicted[:, :n_classes])

@@ -57,11 +57,11 @@ def with_overrides(model: Model, overrides: Sequence[Override]) -> Model:
 
 
 def overrule(
-    model: Model, texts: list[str], truth: Array, predicted: Array, weights: Array
+    model: Model, texts: list[str], truth: Array, predicted: Array, weights: Array, known: Array
 ) -> tuple[Array, list[OverrideEffect]]:
     """Held-out predictions once the model's overrides have had their say, and what each one changed.
 
-    `truth` and `predicted` are as `Scored.predicted`.
+    `truth` and `predicted` are as `Scored.predicted`. Only those of their cells that are `known` count.
     """
     position = {label: k for k, label in enumerate(model.labels_.tolist())}
     labels = np.array([position[override.label] for override in model.overrides])
@@ -79,8 +79,9 @@ def overrule(
         was_right = predicted[cells] == truth[cells]
         predicted[cells] = True if model.gives_tags else labels[winners]
         is_right = predicted[cells] == truth[cells]
-        fixes += np.bincount(winners, weights[rows] * (is_right & ~was_right), len(labels))
-        breaks += np.bincount(winners, weights[rows] * (was_right & ~is_right), len(labels))
+        counted = weights[rows] * known[cells]
+        fixes += np.bincount(winners, counted * (is_right & ~was_right), len(labels))
+        breaks += np.bincount(winners, counted * (was_right & ~is_right), len(labels))
     phrases = [override.phrase for override in model.overrides]
     return predicted, list(map(OverrideEffect, phrases, fixes.round(2).tolist(), breaks.round(2).tolist()))
 
