@@ -21,6 +21,9 @@ def test_an_effect_is_the_sum_of_its_parts_and_what_the_word_does_to_a_score(mod
     for k, words in enumerate(model.words_by_class().values()):
         for entry in words[:60]:
             assert sum(part.weight for part in entry.parts) == pytest.approx(entry.effect, abs=1e-4)
+            if " " in entry.word:
+                assert {part.term for part in entry.parts} <= set(entry.terms)
+                continue
             text = entry.word.removesuffix("*") or "*"
             amounts = model.score_parts(text)[1].sum(axis=0)
             scale = model.weighting.of_lengths(np.array([len(model.rules.units(text))]))[0]

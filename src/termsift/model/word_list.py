@@ -27,10 +27,10 @@ class ListedWord:
     """A word or a phrase, under the class that it speaks for."""
 
     word: str
-    effect: float  # its class's lead over the mean of the others, from all the terms that the word holds
+    effect: float  # its class's lead over the mean of the others, which is the sum of its parts
     texts: int  # the training texts that hold its `head`
     head: str  # of the terms that stand for it, the one that fits it most closely
-    parts: list[WordPart]  # the terms that it holds, the weightiest first. They add up to its effect
+    parts: list[WordPart]  # the terms that it holds, the weightiest first
     variants: list[str]  # its other spellings and endings that have terms of their own
     terms: list[str]  # all the terms that stand for it or for a variant. Each term has one such word
 
@@ -40,8 +40,8 @@ def list_words(
 ) -> list[list[ListedWord]]:
     """For each class, the words that the `listed` terms stand for, the most influential first.
 
-    `terms` and `weights` are the whole model's. A phrase ranks by its own terms alone, or every phrase
-    around one strong word would come before the next word.
+    `terms` and `weights` are the whole model's. A word ranks by its own terms alone, or all that is
+    written with one strong character would come before the next word.
     """
     from scipy import sparse
 
@@ -51,6 +51,12 @@ def list_words(
     words = [_strongest_spelling(family) for family in families]
     typed = [word.removesuffix(STAR) if rules.stem_of(word.rpartition(" ")[2]) else word for word in words]
     held = weighting.of_matrix(Matcher(terms, rules.for_terms()).count(typed)[0]).tocsr().astype(float)
+    # The words of a spaced phrase have rows of their own, so it counts only what it adds to them.
+    for word, family, (start, stop) in zip(words, families, pairwise(held.indptr.tolist()), strict=True):
+        if " " in word:
+            members = {member.term for member in family.members}
+            held.data[start:stop] *= [terms[at] in members for at in held.indices[start:stop]]
+    held.eliminate_zeros()
     shape = len(terms), weights.n_classes
     coef = sparse.csr_matrix((weights.values, weights.classes, weights.indptr), shape)
     whole = TermWeights.of(held @ coef, len(words), weights.n_classes)
@@ -94,7 +100,7 @@ def _entry(word: str, effect: float, family: Family[ListedTerm], parts: list[Wor
         head.texts,
         head.term,
         sorted(parts, key=lambda part: -abs(part.weight)),
-        [other for other in spellings if other != word],
+        [other for other in spellings if word not in (other, *other.split(" "))],
         [member.term for member in family.members],
     )
 

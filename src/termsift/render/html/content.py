@@ -89,6 +89,15 @@ def matrix_rows(scores: Performance) -> list[list[float]]:
     return rows
 
 
+def cell_share(row: list[float], true: int, guess: int, recall: float) -> float:
+    """A cell's share of its row. The counts are rounded, so it follows the recall that the summary gives.
+
+    >>> [round(cell_share([73, 14, 14], 0, guess, recall=0.724), 3) for guess in range(3)]
+    [0.724, 0.138, 0.138]
+    """
+    return recall if guess == true else (1 - recall) * row[guess] / (sum(row) - row[true])
+
+
 def place(case: QuotedCase, evidence: Evidence, say: Wording) -> str:
     """Where a text stands. The file goes without saying if there is only one."""
     if case.row is None:
