@@ -124,8 +124,10 @@ def test_overrides_may_be_a_table_from_read(english, write_csv):
 
 @pytest.mark.filterwarnings("ignore::termsift.TermsiftWarning")
 def test_rows_that_never_had_the_choice_of_a_tag_are_not_counted(examples):
-    tickets = termsift.read(examples / "tickets_en.csv", tags=True)
-    plain, model = (termsift.train(tickets, overrides=given).model for given in (None, {"my card": "money"}))
+    tickets = termsift.read(examples / "tickets_en.csv")
+    plain, model = (
+        termsift.train(tickets, tags=True, overrides=given).model for given in (None, {"my card": "money"})
+    )
     assert model.training.override_effects[0].breaks == 0
     assert model.training.tag_confusion == [*plain.training.tag_confusion, (0, 0, 0, 0)]
     before, after = (termsift.evaluate(one, tickets) for one in (plain, model))
