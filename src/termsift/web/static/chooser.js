@@ -2,15 +2,20 @@
 
 import { button, element, field, fill, keycap } from "./dom.js";
 import { classNames, state } from "./state.js";
+import { originTag } from "./texts.js";
 import { say } from "./words.js";
 
 const KEYS = [..."1234567890"];
+
+function hasMany() {
+  return state.classes.length > KEYS.length;
+}
 
 /** The key of each class that has one. They stay put from text to text, unless there are too many for that. */
 export function keysOf(shortlist = []) {
   const names = classNames();
   if (names.every((name) => KEYS.includes(name))) return new Map(names.map((name) => [name, name]));
-  const listed = names.length > KEYS.length ? shortlist.filter((name) => names.includes(name)) : names;
+  const listed = hasMany() ? shortlist.filter((name) => names.includes(name)) : names;
   const keyed = listed.length > 0 ? listed : names.slice(0, KEYS.length);
   return new Map(keyed.map((name, at) => [name, KEYS[at]]));
 }
@@ -27,6 +32,11 @@ function matching(typed) {
   };
   const ranked = state.classes.map((entry) => [rank(entry), entry.name]).filter(([place]) => place >= 0);
   return ranked.sort(([one], [other]) => one - other).map(([, name]) => name);
+}
+
+/** What the text has already. On a random row, a language model's answer would be a hint. */
+function labelsToShow({ label, reason, is_model_labelled }) {
+  return reason === "random" && is_model_labelled ? [] : [label ?? []].flat();
 }
 
 export class Chooser {
@@ -49,17 +59,17 @@ export class Chooser {
   show(item) {
     if (item !== this.#item) {
       this.#finder.value = "";
-      this.ticked = new Set(state.tags ? (item.label ?? []) : []);
+      this.ticked = new Set(state.tags ? labelsToShow(item) : []);
     }
     this.#item = item;
     this.#keys = keysOf(item.shortlist);
-    this.node.classList.toggle("many", state.classes.length > KEYS.length);
+    this.node.classList.toggle("many", hasMany());
     this.#draw();
   }
 
   /** Act on a key, and return whether it is spent. Any letter starts to find a class. */
   press(key, event) {
-    if (this.#finder.value !== "") return this.#pressWhileFinding(key, event);
+    if (this.#finder.value.trim()) return this.#pressWhileFinding(key, event);
     const mayStartName = event.target === this.#finder && classNames().some((name) => name.startsWith(key));
     const [name] = [...this.#keys].find(([, own]) => own === key) ?? [];
     if (name !== undefined && !mayStartName) {
@@ -89,6 +99,8 @@ export class Chooser {
 
   #pick(name) {
     this.#finder.value = "";
+    // An input method needs the field to have the focus before the first letter, so with many it stays.
+    if (!hasMany()) this.#finder.blur();
     if (!state.tags) return this.#onchoose(name);
     if (!this.ticked.delete(name)) this.ticked.add(name);
     const hadFocus = this.#list.contains(document.activeElement);
@@ -116,15 +128,15 @@ export class Chooser {
   }
 
   #row(name, key) {
-    const { suggestion, label, is_model_labelled } = this.#item;
+    const item = this.#item;
     const description = state.classes.find((entry) => entry.name === name)?.description;
-    const isSuggested = [suggestion].flat().includes(name);
+    const isSuggested = [item.suggestion].flat().includes(name);
     const row = button(
       ".choice",
       () => this.#pick(name),
       keycap(key ?? ""),
       element("span.name", {}, name, description && element("small", { title: description }, description)),
-      is_model_labelled && [label].flat().includes(name) && element("span.tag.warning", {}, say("labelling.model_labelled")),
+      labelsToShow(item).includes(name) && originTag(item),
       isSuggested && element("span.tag.strong", {}, say("labelling.suggested")),
     );
     row.value = name;

@@ -9,7 +9,7 @@ import { copiesNote, labelTag, originTag, quote } from "./texts.js";
 import { say } from "./words.js";
 
 // Few enough that each is read before they are accepted.
-const BATCH = 15;
+const BATCH = 10;
 
 /** `place` has the `class`, and either a `query` or `old`, for labelled rows that may belong to it. */
 export function showFind(main, signal, place) {
@@ -29,6 +29,7 @@ export function showFind(main, signal, place) {
   const results = element("div");
   const acceptWords = element("span");
   const accept = button(".button.primary", acceptTicked, acceptWords, keycap("Ctrl ↵"));
+  const keys = element("span.note.hint", {}, say("labelling.list_keys"));
   const toggle = button(".link", toggleAll);
 
   function ask() {
@@ -53,7 +54,7 @@ export function showFind(main, signal, place) {
       return;
     }
     const list = element("ul.card.rows", { onchange: count }, rows.map((row) => row.node));
-    fill(results, list, element("div.tools.accepting", {}, accept, toggle));
+    fill(results, list, element("div.tools.accepting", {}, accept, toggle, keys));
     count();
     scrollTo(0, 0);
   }
@@ -104,6 +105,6 @@ export function showFind(main, signal, place) {
   }, signal);
 
   const submit = element("button.button", {}, say("labelling.search"));
-  fill(main, form(".tools", ask, classes, search, submit), lead, results);
+  fill(main, form(".tools", ask, element("label", {}, say("labelling.look_for"), " ", classes), search, submit), lead, results);
   return load();
 }

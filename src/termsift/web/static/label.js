@@ -26,10 +26,11 @@ export function showLabel(main, signal) {
   const chooser = new Chooser(give, add);
   const card = element("article.card.in-hand", { "aria-live": "polite" });
   const offer = element("div");
+  const hint = element("p.note.hint", {}, say("labelling.enough"));
   const save = button(".button.primary", () => give([...chooser.ticked]), say("labelling.save_tags"), keycap("↵"));
   const skipButton = button(".button", skip, say("labelling.skip"), keycap("→"));
   const side = element("div.side", {}, chooser.node, element("div.tools", {}, state.tags && save, skipButton));
-  const desk = element("div.desk", {}, element("div", {}, card, offer), side);
+  const desk = element("div.desk", {}, element("div", {}, card, offer, hint), side);
   const empty = element("div");
 
   function draw() {

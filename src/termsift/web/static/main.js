@@ -36,7 +36,7 @@ async function showView() {
   await settled().then(refreshState);
   if (signal.aborted) return;
   const [asked, parameters] = location.hash.slice(1).split("?");
-  viewName = state.classes.length === 0 ? "classes" : VIEWS.has(asked) ? asked : "label";
+  viewName = state.classes.length > 0 && VIEWS.has(asked) ? asked : firstView();
   if (viewName !== asked) history.replaceState(null, "", `#${viewName}`);
   for (const link of nav.querySelectorAll("a")) link.ariaCurrent = link.hash === `#${viewName}` ? "page" : null;
   document.activeElement.blur();
@@ -48,8 +48,15 @@ async function showView() {
   }
 }
 
+/** Classes come first if there are none, or if they may be a language model's proposals, which have descriptions. */
+function firstView() {
+  const areUntried = state.labelled === 0 && state.classes.every((entry) => entry.description);
+  return state.classes.length === 0 || areUntried ? "classes" : "label";
+}
+
 function showTally() {
-  fill(tally, say("labelling.tally", { n: state.labelled, texts: state.texts }));
+  const rows = state.rows > state.texts && element("span.note", {}, say("labelling.tally_rows", { n: state.rows }));
+  fill(tally, say("labelling.tally", { n: state.labelled, texts: state.texts }), rows);
 }
 
 function showConnection() {
