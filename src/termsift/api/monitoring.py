@@ -37,7 +37,17 @@ class MonitorReport(Monitoring, view="monitoring"):
         For each class, what it is about, with what is `said` of each subject, its `quotes` and its `trend`.
     fit
         Whether the model still fits: its `status`, the shares of `doubtful` and `unfamiliar` texts, its
-        `unknown_words`, and some texts `to_label`.
+        `unknown_words`, some texts `to_label`, and the periods and groups that are `misfits`.
+    is_void
+        Whether the model fits too few of the texts for the shares to mean anything. Each part has its own.
+    movers, latest
+        Every class's move in the `latest` period, or from the earlier texts, and the rise that would be found.
+    floods
+        Texts that stand many times in one period.
+    uncorrected, trained_on
+        The classes with too few held-out texts to correct, and the share of the texts that training saw.
+    days, undated, stray_periods
+        The first and the last day, the texts with no date, and the periods too far off to be tested.
     """
 
     files: list[str]
@@ -90,7 +100,9 @@ def monitor(
     --------
     >>> from termsift import Model
     >>> model = Model(["bad", "good"], ["差", "好"], [[20, 0], [0, 20]], bias=[0, 0], priors=[0.2, 0.8])
-    >>> result = monitor(model, ["隔音差"] * 30 + ["早餐好"] * 70, against=["隔音差"] * 5 + ["早餐好"] * 95)
+    >>> before = [f"{room}号房{'差' if room < 5 else '好'}" for room in range(100)]
+    >>> now = [f"{room}号房{'差' if room < 130 else '好'}" for room in range(100, 200)]
+    >>> result = monitor(model, now, against=before)
     >>> result.shares, result.findings[0].kind
     ({'bad': 0.3, 'good': 0.7}, 'rise')
     """
@@ -110,4 +122,4 @@ def monitor(
             earlier = dict(zip(names, earlier.values(), strict=True))
         against = as_dataset(against, labels="ignored", others=earlier, name="against", model=model)
     census = take_census(model, dataset, names, column_name(X, date_name, date), against, period, day_first)
-    return MonitorReport(**vars(summarise(model, census, top)), files=dataset.file_names)
+    return MonitorReport(**vars(summarise(census, top)), files=dataset.file_names)

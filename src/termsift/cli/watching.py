@@ -17,6 +17,7 @@ from termsift.cli.arguments import (
 )
 from termsift.cli.destinations import Output, PageOptions
 from termsift.core import progress
+from termsift.core.errors import TermsiftError
 
 
 def monitor(
@@ -34,11 +35,14 @@ def monitor(
         str | None, text_option("NAME", "day, week, month, quarter or year (what suits the dates).")
     ] = None,
     day_first: DayFirst = None,
+    title: Annotated[str | None, text_option("TEXT", "The page's title (the files' names).")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Subjects for each class.")] = 10,
     threads: Threads = -1,
     scheduler: Scheduler = None,
 ) -> None:
     """Say what is in new texts and what has changed, and whether the model still fits."""
+    if title is not None and page.report is None:
+        raise TermsiftError("--title names the page. Ask for one with --report.")
     inputs = model, *files, *(against or ())
     output.check(*inputs)
     page.check(output.output, *inputs)
@@ -53,7 +57,7 @@ def monitor(
         top=top,
     )
     if page.report is not None:
-        result.save(page.report, output.language)
+        result.save(page.report, output.language, title)
         progress.note(f"Wrote {page.report}.")
     output.deliver(result)
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import partial
 from itertools import compress
@@ -48,7 +48,7 @@ PERIODS = {
     "year": Period(lambda day: date(day.year, 1, 1), lambda day: str(day.year), np.inf),
 }
 # A few stray dates, such as 1970-01-01, must not stretch the period.
-_USUAL_DATES = 0.02, 0.98
+USUAL_DATES = 0.02, 0.98
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,9 @@ class Grouping:
     names: list[str]  # in order; each has some text
     positions: dict[str, int]  # in `names`, for the `label_key` of each value
     period: str | None = None  # one of `PERIODS`, if the groups are periods and nothing else
+    days: dict[str, tuple[date, date]] = field(
+        default_factory=dict
+    )  # each period's first and last that occur
 
     @staticmethod
     def by_value(column: str, values: Mapping[str, int], day_first: bool | None = None) -> "Grouping":
@@ -92,7 +95,12 @@ class Grouping:
             )
         period = period or _fitting_period(list(days.values()), [dates[text] for text in days])
         start, name, _ = PERIODS[period]
-        return Grouping._of(column, {text: name(start(day)) for text, day in days.items()}, period)
+        spans: dict[str, tuple[date, date]] = {}
+        for day in sorted(set(days.values())):
+            own = name(start(day))
+            spans[own] = spans[own][0] if own in spans else day, day
+        named = {text: name(start(day)) for text, day in days.items()}
+        return replace(Grouping._of(column, named, period), days=spans)
 
     @staticmethod
     def _of(column: str, named: Mapping[str, str], period: str | None = None) -> "Grouping":
@@ -199,7 +207,7 @@ def _natural_order(name: str) -> tuple[bool, list[Any], str]:
 def _fitting_period(days: list[date], texts: list[int]) -> str:
     """The shortest of `PERIODS` that makes a readable number of groups, and is no finer than the dates."""
     first, last = np.quantile(
-        [day.toordinal() for day in days], _USUAL_DATES, weights=texts, method="inverted_cdf"
+        [day.toordinal() for day in days], USUAL_DATES, weights=texts, method="inverted_cdf"
     )
     names = list(PERIODS)
     by_span = next(at for at, name in enumerate(names) if last - first <= PERIODS[name].longest_span)

@@ -21,7 +21,7 @@ from termsift.explore.text_sample import TEXT_CHARACTERS, TextSample, sample_tex
 from termsift.model.answers import Scored
 from termsift.model.model import Model
 from termsift.text.matching import Matcher
-from termsift.text.nouns import NounMatcher, clauses_of, words_in
+from termsift.text.nouns import ClauseWords, NounMatcher, clauses_of, words_in
 
 _SCORES_AT_ONCE = 2_000_000
 _MIN_TEXTS = 2
@@ -179,18 +179,19 @@ class SubjectReader:
             own, word = of_label[mentions.noun[of_label] == noun], self.nouns[noun]
             best, rows = most_telling(mentions, own, quoted), np.unique(mentions.text[own])
             quoted.update(best[:1])
-            said = self._said(k, word, mentions.clause[own])
+            said = said_of(self.model, k, word, self.words, mentions.clause[own])
             subjects.append(Subject(word, len(rows), said, marked_clauses(word, best), self._split(rows)))
         return subjects
 
-    def _said(self, k: int, noun: str, clauses: Array) -> list[str]:
-        """The commonest remarks in these clauses that themselves speak for the label."""
-        remarks, counts = np.unique(self.words.remarks[clauses].indices, return_counts=True)
-        words = [self.words.spellings[at] for at in remarks[counts >= _MIN_TEXTS].tolist()]
-        leads = _leads(self.model, words, np.arange(len(words)), np.full(len(words), k))
-        merits = counts[counts >= _MIN_TEXTS] * leads.clip(max=1)
-        order = np.argsort(-merits, kind="stable").tolist()
-        return [words[at] for at in order if merits[at] > 0 and noun not in words[at]][:_REMARKS]
+
+def said_of(model: Model, k: int, noun: str, words: ClauseWords, clauses: Array) -> list[str]:
+    """The commonest remarks in these rows of `words` that themselves speak for the label."""
+    remarks, counts = np.unique(words.remarks[clauses].indices, return_counts=True)
+    spelt = [words.spellings[at] for at in remarks[counts >= _MIN_TEXTS].tolist()]
+    leads = _leads(model, spelt, np.arange(len(spelt)), np.full(len(spelt), k))
+    merits = counts[counts >= _MIN_TEXTS] * leads.clip(max=1)
+    order = np.argsort(-merits, kind="stable").tolist()
+    return [spelt[at] for at in order if merits[at] > 0 and noun not in spelt[at]][:_REMARKS]
 
 
 def find_mentions(model: Model, matcher: NounMatcher, texts: list[str], membership: Matrix) -> Mentions:

@@ -34,12 +34,21 @@ def overlap(sketch: Sequence[int], keys: Array) -> Overlap | None:
     """From a model's sketch and the hashes of some texts. None if the model has no sketch."""
     if not sketch or not len(keys := np.unique(keys)):
         return None
-    counts = np.array(sketch, float)
-    counters, signs = _counters_and_signs(keys, len(counts))
-    # A text that was trained on finds its own sign in its counter, on top of noise from the other texts.
-    return Overlap(
-        float((counts[counters] * signs).mean()), float(np.sqrt(max((counts**2).mean(), 1) / len(keys)))
-    )
+    return Overlap(float(traces(sketch, keys).mean()), float(trace_noise(sketch) / np.sqrt(len(keys))))
+
+
+def traces(sketch: Sequence[int], keys: Array) -> Array:
+    """A whole number for each hash, shape (n_keys,), whose mean is 1 over texts that were trained on, else 0.
+
+    Such a text finds its own sign in its counter, on top of noise from the other texts.
+    """
+    counters, signs = _counters_and_signs(keys, len(sketch))
+    return np.array(sketch, int)[counters] * signs
+
+
+def trace_noise(sketch: Sequence[int]) -> float:
+    """The standard deviation of `traces`."""
+    return float(np.sqrt(max(np.square(sketch, dtype=float).mean(), 1)))
 
 
 def _counters_and_signs(keys: Array, n_counters: int) -> tuple[Array, Array]:

@@ -1,13 +1,14 @@
 """Count every text by group, period, label and subject, a batch at a time.
 
-One pass finds the groups and the periods, and a second a sample to learn the subjects from. A third counts,
-and a fourth can fetch the texts behind some counts. Nothing that is kept grows with the number of rows.
+Passes find the groups and the periods, the texts that repeat, and a sample to learn the subjects from. Then
+one counts, and a last one can fetch the texts behind some counts. What is kept has a bound, however many rows.
 """
 
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,20 +19,36 @@ from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
 from termsift.data.dataset import Batch, Dataset
 from termsift.data.shortlist import Shortlist
-from termsift.explore.grouping import MAX_CELLS, NO_GROUP, Grouping, group_rows
-from termsift.explore.subjects import SubjectReader, find_mentions, membership_of, scored_in_steps
+from termsift.explore.grouping import MAX_CELLS, NO_GROUP, USUAL_DATES, Grouping, dates_of, group_rows
+from termsift.explore.subjects import SubjectReader, membership_of, scored_in_steps
 from termsift.explore.text_sample import TEXT_CHARACTERS, sample_texts
+from termsift.model.answers import DECIMALS
 from termsift.model.model import Model
-from termsift.monitor.drift import poorly_fitted
+from termsift.model.overlap import traces
 from termsift.text.nouns import NounMatcher
 
 WHOLE = 0  # the group of all texts
 NO_NOUN = -1
 # A group's texts lie in slots: those of the earlier file, those with no date, and then each period's.
 EARLIER, UNDATED, FIRST_PERIOD = 0, 1, 2
+# What is counted: every text, those of two kinds that fit poorly, the `traces` of training, each of the most
+# repeated texts, each label, and then each label with each noun.
+TEXTS, DOUBTFUL, UNFAMILIAR, TRAINED_ON, FIRST_REPEATED, FIRST_LABEL = 0, 1, 2, 3, 4, 24
 
 _MOST_PERIODS = 2_000
-_FETCHED_TEXTS = 40
+_FAR_DAYS = {"day": 14, "week": 28, "month": 62, "quarter": 184, "year": 732}
+# A period with under this share of the usual one's texts has barely begun.
+_BEGUN = 0.25
+_FETCHED_TEXTS = 200
+# Copies are counted by their hash in this many places. Texts that meet in one only weigh less in tests.
+_COUNTERS = 2**22
+# A text's weight is shared among its copies in whole parts, so that the order of the rows changes no sum.
+_PARTS = 720_720
+_TERM_TEXTS = 50_000
+# A text fits poorly if it is like the worst tenth of training's held-out texts. Without such a record: if it
+# is barely likelier than not, or holds no term.
+_WORST = 0.1
+_UNRECORDED_LIMITS = {"confidence": 0.6, "term_rate": 0.0}
 
 
 @dataclass(frozen=True)
@@ -49,6 +66,12 @@ class CountingGrid:
         return [("", ""), *((one.column, name) for one in self.groupings for name in one.names)]
 
     @property
+    def by_column(self) -> list[Array]:
+        """The numbers of each column's groups."""
+        sizes = [len(grouping.names) for grouping in self.groupings]
+        return np.split(np.arange(len(self.groups)), np.cumsum([1, *sizes]))[1:-1]
+
+    @property
     def periods(self) -> list[str]:
         return self.calendar.names if self.calendar else []
 
@@ -61,10 +84,16 @@ class CountingGrid:
         """A cell is one slot of one group, and is numbered `group * n_slots + slot`."""
         return len(self.groups) * self.n_slots
 
-    def sides(self, onset: int) -> tuple[Array, Array]:
-        """Masks of the slots from `onset` on, and of those before. Undated texts are never before."""
-        slots = np.arange(self.n_slots)
-        return slots >= onset, (slots < onset) & (slots != UNDATED)
+    @property
+    def new(self) -> Array:
+        """The mask of all slots but the earlier file's."""
+        return np.arange(self.n_slots) != EARLIER
+
+    def sets(self, groups: Sequence[int] | Array, slots: Array) -> Matrix:
+        """A CSR matrix, sets of texts by their cells. Each is a group in a row of the mask `slots`."""
+        rows, own = np.broadcast_to(slots, (len(groups), self.n_slots)).nonzero()
+        places = rows, np.array(groups, int)[rows] * self.n_slots + own
+        return sparse.csr_matrix((np.ones(len(rows), int), places), (len(groups), self.n_cells))
 
     def for_earlier(self, dataset: Dataset) -> "CountingGrid":
         """The grid that counts earlier texts in the same groups."""
@@ -94,60 +123,138 @@ class CountingGrid:
         return sparse.csr_matrix((np.ones(len(known[0]), int), places), (len(used), self.n_cells))
 
 
+class Limit(NamedTuple):
+    """A value at or under which a text fits poorly, and the share of training's texts that did."""
+
+    value: float
+    in_training: float | None
+
+
+def limits_of(model: Model) -> list[Limit]:
+    """The limits of `DOUBTFUL` and of `UNFAMILIAR`."""
+    limits = []
+    for measure, otherwise in _UNRECORDED_LIMITS.items():
+        if len(quantiles := model.training.quantiles.get(measure, ())) < 2:
+            limits.append(Limit(otherwise, None))
+        else:
+            levels = np.linspace(0, 1, len(quantiles)).round(DECIMALS)
+            value = quantiles[np.searchsorted(levels, _WORST)]
+            limits.append(Limit(value, float(levels[np.searchsorted(quantiles, value, "right") - 1])))
+    return limits
+
+
+@dataclass(frozen=True)
+class SourceText:
+    """A text behind a finding, with its date as it was written and the row that it is in."""
+
+    text: str
+    date: str | None
+    where: str
+
+
+@dataclass(frozen=True)
+class _Features:
+    """Tells what is counted of each text."""
+
+    model: Model
+    matcher: NounMatcher
+    repeated: Array  # the counters of the most repeated texts
+
+    def __len__(self) -> int:
+        return FIRST_LABEL + len(self.model.labels_) * (1 + len(self.matcher.nouns))
+
+    def of(self, batch: Batch, rows: Array) -> Matrix:
+        """A CSR matrix of these rows by the features."""
+        model, texts, keys = self.model, batch.texts_at(rows), batch.keys[rows]
+        parts = [
+            (scored.predicted, np.column_stack([scored.confidence, scored.term_rates]).round(DECIMALS))
+            for scored in scored_in_steps(model, texts)
+        ]
+        predicted, measures = map(np.concatenate, zip(*parts, strict=True))
+        marks = np.zeros((len(rows), FIRST_LABEL), int)
+        marks[:, TEXTS] = 1
+        marks[:, [DOUBTFUL, UNFAMILIAR]] = measures <= [limit.value for limit in limits_of(model)]
+        marks[:, TRAINED_ON] = traces(model.training.sketch or [0], keys)
+        marks[:, FIRST_REPEATED:] = _counters(keys)[:, None] == self.repeated
+
+        labels, n_nouns = membership_of(model, predicted), len(self.matcher.nouns)
+        having, label = labels.nonzero()
+        pair, noun = self.matcher.find(texts, model.n_jobs)[having].nonzero()
+        places = having[pair], label[pair].astype(int) * n_nouns + noun
+        subjects = sparse.csr_matrix(
+            (np.ones(len(pair), int), places), (len(rows), labels.shape[1] * n_nouns)
+        )
+        return sparse.hstack([sparse.csr_matrix(marks), labels, subjects], "csr", int)
+
+
 @dataclass(frozen=True)
 class Census:
-    """Texts by cell and feature. The features are the labels, and then each label with each noun."""
+    """The counts of the new texts and of any earlier ones. The matrices are CSR, with a row for each cell."""
 
-    hits: Matrix  # CSR, cells by features
-    texts: Array  # (n_groups, n_slots)
-    n_poor: Array  # the sum of `poorly_fitted` over the new texts
+    rows: Matrix  # by features
+    once: Matrix  # the same, where all the copies of a text add up to one
+    terms: Matrix  # by the model's terms, likewise, and in a large file for a sample of the texts
+    usual_copies: float  # how often the median text stands
     reader: SubjectReader
-    sources: list[tuple[Dataset, CountingGrid]]  # the new texts, and any earlier ones
+    features: _Features
+    sources: list[tuple[Dataset, CountingGrid]]
+
+    @property
+    def model(self) -> Model:
+        return self.reader.model
 
     @property
     def grid(self) -> CountingGrid:
         return self.sources[0][1]
 
-    @property
-    def n_labels(self) -> int:
-        return len(self.reader.model.labels_)
-
-    @property
-    def n_nouns(self) -> int:
-        return len(self.reader.nouns)
-
-    def feature(self, label: int, noun: int) -> int:
-        return label if noun == NO_NOUN else self.n_labels + label * self.n_nouns + noun
-
-    def series(self, group: int, label: int, noun: int = NO_NOUN) -> Array:
-        """The hits in each slot."""
-        (keys, rows), series = self.by_slot, np.zeros(self.grid.n_slots, int)
-        at = np.searchsorted(keys, key := group * self.hits.shape[1] + self.feature(label, noun))
-        if at < len(keys) and keys[at] == key:
-            own = slice(*rows.indptr[at : at + 2])
-            series[rows.indices[own]] = rows.data[own]
-        return series
+    @cached_property
+    def texts(self) -> Array:
+        """The rows in each cell, shape (n_groups, n_slots)."""
+        return self.column(self.rows, TEXTS)
 
     @cached_property
-    def by_slot(self) -> tuple[Array, Matrix]:
-        """Each `group * n_features + feature` that has hits, in order, and a CSR matrix of those by slots."""
-        cells, n_slots = self.hits.tocoo(), self.grid.n_slots
-        groups, slots = np.divmod(cells.row.astype(np.int64), n_slots)
-        keys, rows = np.unique(groups * cells.shape[1] + cells.col, return_inverse=True)
-        return keys, sparse.csr_matrix((cells.data, (rows, slots)), (len(keys), n_slots))
+    def timeline(self) -> Array:
+        """The slots that are compared, in order: any earlier texts, and then the periods or else the new texts.
 
-    def fetch(self, wanted: Sequence[tuple[int, Array, int, int]]) -> dict[int, list[str]]:
-        """A few of the texts behind each count: one of a group, a mask of slots, a label and a noun."""
-        cells = sparse.lil_matrix((len(wanted), self.grid.n_cells), dtype=int)
-        for at, (group, slots, _, _) in enumerate(wanted):
-            cells[at, group * self.grid.n_slots + np.flatnonzero(slots)] = 1
-        features = [self.feature(label, noun) for _, _, label, noun in wanted]
-        fetch = partial(_fetch, self.reader.model, self.reader.matcher, cells.T.tocsr(), features)
-        found = Shortlist[str](_FETCHED_TEXTS)
-        for dataset, grid in self.sources:
-            if any(grid.slot != EARLIER or slots[EARLIER] for _, slots, _, _ in wanted):
-                found += dataset.total(partial(fetch, grid), "Finding quotes")
-        return found.groups()
+        Periods that lie far before or after nearly all the texts hold stray dates, and are left out.
+        """
+        slots, calendar = np.array([UNDATED]), self.grid.calendar
+        if calendar:
+            first, last = np.array(
+                [[day.toordinal() for day in calendar.days[name]] for name in calendar.names]
+            ).T
+            stretches = np.append(0, first[1:] - last[:-1] > _FAR_DAYS[str(calendar.period)]).cumsum()
+            sizes = self.texts[WHOLE, FIRST_PERIOD:]
+            low, high = np.quantile(stretches, USUAL_DATES, weights=sizes, method="inverted_cdf")
+            slots = np.flatnonzero((low <= stretches) & (stretches <= high)) + FIRST_PERIOD
+        return np.append(EARLIER, slots) if self.texts[WHOLE, EARLIER] else slots
+
+    @cached_property
+    def latest(self) -> int:
+        """The last slot of the timeline, passing over a period that has barely begun."""
+        slots = self.timeline[self.timeline != EARLIER]
+        sizes = self.texts[WHOLE, slots]
+        return int(slots[sizes >= _BEGUN * np.median(sizes)][-1])
+
+    def column(self, counts: Matrix, feature: int) -> Array:
+        """One feature of `rows` or `once`, shape (n_groups, n_slots)."""
+        return counts[:, feature].toarray().reshape(-1, self.grid.n_slots)
+
+    def feature(self, label: int, noun: int = NO_NOUN) -> int:
+        first_subject = FIRST_LABEL + len(self.model.labels_)
+        return (
+            FIRST_LABEL + label if noun == NO_NOUN else first_subject + label * len(self.reader.nouns) + noun
+        )
+
+    def fetch(self, wanted: Sequence[tuple[Matrix, int]]) -> list[list[SourceText]]:
+        """Some different texts, clear ones first, for each pair of a row of `CountingGrid.sets` and a feature."""
+        if not wanted:
+            return []
+        sets, columns = zip(*wanted, strict=True)
+        fetch = partial(_fetch, self.features, sparse.vstack(sets).T.tocsr(), list(columns))
+        parts = (dataset.total(partial(fetch, grid), "Finding quotes") for dataset, grid in self.sources)
+        found = sum(parts, Shortlist[SourceText](_FETCHED_TEXTS)).groups()
+        return [found.get(at, []) for at in range(len(wanted))]
 
 
 def take_census(
@@ -164,22 +271,43 @@ def take_census(
     calendar = groupings.pop() if groupings and groupings[-1].period else None
     grid = CountingGrid(groupings, calendar, {grouping.column: grouping.column for grouping in groupings})
     _check_grid(grid, len(model.labels_))
-    sample = sample_texts(dataset, partial(_predicted, model), len(model.labels_))
-    _check_texts(dataset, len(sample.texts))
-    reader = SubjectReader(model, sample)
+    sources = [(dataset, grid), *([(against, grid.for_earlier(against))] if against is not None else [])]
+    copies = sum(_copies_in(source) for source, _ in sources)
+    reader = SubjectReader(model, sample_texts(dataset, partial(_predicted, model), len(model.labels_)))
 
-    sources = [(dataset, grid)]
-    tally = new = dataset.total(partial(_count, model, reader.matcher, grid), "Counting")
-    if new.n_blank:
-        progress.warn(f"Left out {counted(new.n_blank, 'row')} of {dataset.name} with no text.")
-    if against is not None:
-        sources.append((against, grid.for_earlier(against)))
-        earlier = against.total(
-            partial(_count, model, reader.matcher, sources[1][1]), "Counting earlier texts"
+    used = copies.indices[np.argsort(-copies.data, kind="stable")]
+    features = _Features(
+        model, reader.matcher, np.append(used, [-1] * FIRST_LABEL)[: FIRST_LABEL - FIRST_REPEATED]
+    )
+    count = partial(_count, features, copies)
+    counts = [source.total(partial(count, own), "Counting") for source, own in sources]
+    if counts[0].n_blank:
+        progress.warn(f"Left out {counted(counts[0].n_blank, 'row')} of {dataset.name} with no text.")
+    rows, once, terms, _ = vars(sum(counts[1:], counts[0])).values()
+    return Census(
+        rows, once / _PARTS, terms / _PARTS, float(np.median(copies.data)), reader, features, sources
+    )
+
+
+def _counters(keys: Array) -> Array:
+    return (keys % np.uint64(_COUNTERS)).astype(int)
+
+
+def _copies_in(dataset: Dataset) -> Matrix:
+    """How many rows fall on each counter, as the one row of a CSR matrix."""
+    copies = dataset.total(_count_copies, "Finding copies")
+    if not copies.nnz:
+        raise TermsiftError(
+            f"There are no texts in {dataset.name}. Check the input, or name a column with `text=`."
         )
-        _check_texts(against, earlier.texts.sum())
-        tally = new + earlier
-    return Census(tally.hits, tally.texts.reshape(-1, grid.n_slots), new.n_poor, reader, sources)
+    return copies
+
+
+def _count_copies(batches: Iterable[Batch]) -> Matrix:
+    copies = np.zeros(_COUNTERS, np.int32)
+    for batch in batches:
+        np.add.at(copies, _counters(batch.keys[batch.has_text]), 1)
+    return sparse.csr_matrix(copies)
 
 
 def _predicted(model: Model, batch: Batch) -> tuple[Array, Array]:
@@ -192,64 +320,55 @@ def _predicted(model: Model, batch: Batch) -> tuple[Array, Array]:
 class _CellCounts:
     """The counts of some rows, which add up: see `Census`."""
 
-    hits: Matrix
-    texts: Array  # (n_cells,)
-    n_poor: Array
+    rows: Matrix
+    once: Matrix
+    terms: Matrix
     n_blank: int
 
     def __add__(self, other: "_CellCounts") -> "_CellCounts":
         return _CellCounts(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
-def _count(model: Model, matcher: NounMatcher, grid: CountingGrid, batches: Iterable[Batch]) -> _CellCounts:
-    shape = grid.n_cells, len(model.labels_) * (1 + len(matcher.nouns))
-    total = _CellCounts(sparse.csr_matrix(shape, dtype=int), np.zeros(grid.n_cells, int), np.zeros(2, int), 0)
+def _count(features: _Features, copies: Matrix, grid: CountingGrid, batches: Iterable[Batch]) -> _CellCounts:
+    model, widths = features.model, (len(features), len(features), len(features.model.terms_))
+    rows, once, terms = (sparse.csr_matrix((grid.n_cells, width), dtype=int) for width in widths)
+    total, on_counter = _CellCounts(rows, once, terms, 0), copies.toarray()[0]
     for batch in batches:
         used = np.flatnonzero(batch.has_text)
-        cells, (features, is_poor) = grid.cells(batch, used), _features(model, matcher, batch.texts_at(used))
-        total += _CellCounts(
-            cells.T.tocsr() @ features, cells.getnnz(axis=0), is_poor.sum(axis=0), len(batch) - len(used)
+        counters, cells, own = _counters(batch.keys[used]), grid.cells(batch, used), features.of(batch, used)
+        shared = sparse.diags(_PARTS // on_counter[counters], dtype=int) @ cells
+        sampled = np.flatnonzero(counters < _COUNTERS * _TERM_TEXTS / copies.sum())
+        holds = model.matcher.count(batch.texts_at(used[sampled]), model.n_jobs)[0] > 0
+        counts = (
+            left.T.tocsr() @ right for left, right in ((cells, own), (shared, own), (shared[sampled], holds))
         )
+        total += _CellCounts(next(counts), next(counts), next(counts), len(batch) - len(used))
     return total
 
 
 def _fetch(
-    model: Model,
-    matcher: NounMatcher,
-    wanted: Matrix,
-    columns: list[int],
-    grid: CountingGrid,
-    batches: Iterable[Batch],
-) -> Shortlist[str]:
-    """Texts for each count, clear ones first. `wanted` is cells by counts; `columns` has their features."""
-    found = Shortlist[str](_FETCHED_TEXTS)
+    features: _Features, wanted: Matrix, columns: list[int], grid: CountingGrid, batches: Iterable[Batch]
+) -> Shortlist[SourceText]:
+    """`wanted` is cells by counts, and `columns` has the feature of each count."""
+    found = Shortlist[SourceText](_FETCHED_TEXTS)
     for batch in batches:
         used = np.flatnonzero(batch.has_text)
         inside = grid.cells(batch, used) @ wanted
         near = np.flatnonzero(inside.getnnz(axis=1))
-        features, is_poor = _features(model, matcher, batch.texts_at(used[near]))
-        at, owners = inside[near].multiply(features[:, columns]).nonzero()
-        rows = used[near[at]]
-        texts = [batch.texts[row][:TEXT_CHARACTERS] for row in rows.tolist()]
-        found.offer(owners, is_poor[at].sum(axis=1), batch.keys[rows], texts.__getitem__)
+        own = features.of(batch, used[near])
+        at, owners = inside[near].multiply(own[:, columns]).nonzero()
+        rows, faults = used[near[at]], own[:, [DOUBTFUL, UNFAMILIAR]].getnnz(axis=1)[at]
+        found.offer(owners, faults, batch.keys[rows], partial(_source_text, grid, batch, rows))
     return found
 
 
-def _features(model: Model, matcher: NounMatcher, texts: list[str]) -> tuple[Matrix, Array]:
-    """A CSR matrix of the texts by the features of `Census`, and `poorly_fitted`."""
-    parts = [(scored.predicted, poorly_fitted(model, scored)) for scored in scored_in_steps(model, texts)]
-    predicted, is_poor = map(np.concatenate, zip(*parts, strict=True))
-    membership = membership_of(model, predicted)
-    mentions = find_mentions(model, matcher, texts, membership)
-    by_text = mentions.by_text(len(texts), len(model.labels_), len(matcher.nouns))
-    return sparse.hstack([membership, by_text], "csr"), is_poor
-
-
-def _check_texts(dataset: Dataset, n_texts: int) -> None:
-    if not n_texts:
-        raise TermsiftError(
-            f"There are no texts in {dataset.name}. Check the input, or name a column with `text=`."
-        )
+def _source_text(grid: CountingGrid, batch: Batch, rows: Array, at: int) -> SourceText:
+    text, date = batch.texts[row := int(rows[at])], None
+    if grid.calendar and grid.slot != EARLIER:
+        date = dates_of([batch.cells[grid.calendar.column][row]])[0] or None
+    return SourceText(
+        text[:TEXT_CHARACTERS] + "…" * (len(text) > TEXT_CHARACTERS), date, str(batch.place(row))
+    )
 
 
 def _check_grid(grid: CountingGrid, n_labels: int) -> None:

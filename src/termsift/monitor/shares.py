@@ -1,92 +1,108 @@
-"""Estimate each class's share of some texts from a model's answers, allowing for its known errors.
+"""Each label's share of any set of a census's texts, as the records that results hold."""
 
-A model that finds 72% of complaints understates a bad month. The shares here are those that, after the errors
-of the model's held-out record, would most likely give the answers that were seen. With two classes that is
-the adjusted count, (answered share - false positive rate) / (recall - false positive rate).
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from termsift.core.arrays import Array, Matrix, with_data
-from termsift.linear.statistics import Z, wilson
-from termsift.model.model import Model
+from termsift.core.arrays import Array, Label, Matrix
+from termsift.linear.metrics import Confusion
+from termsift.linear.quantification import ErrorRates, estimate_mix
+from termsift.linear.statistics import Z, ratio, wilson
+from termsift.model.overlap import trace_noise
+from termsift.monitor.census import NO_NOUN, TEXTS, TRAINED_ON, WHOLE, Census
 
-_MOST_ROUNDS = 300
-_SETTLED = 1e-6
-_TINY = 1e-12
-# A record of few texts is mostly noise, and could turn a share of a fifth into none. With this many texts of
-# the usual class, half of the correction is made.
-_HALF_TRUSTED = 50
-
-
-class Estimates(NamedTuple):
-    """Shares with their 95% intervals. Every array has shape (n_sets, n_labels)."""
-
-    shares: Array
-    low: Array
-    high: Array
-    raw: Array
+# Figures are void if the model does not fit over this share of their texts.
+VOID_SHARE = 0.1
+# Texts are taken to hold some of training's if the traces say so by this many standard errors.
+_SURELY = 4
 
 
 @dataclass(frozen=True)
-class ErrorRates:
-    """How a model answers texts of each true label. Each tag's absence is a label too, after all the tags."""
+class Mix:
+    """Each label's estimated share of some texts, its 95% interval, and its share of the model's answers."""
 
-    rates: Matrix  # CSR, true labels by answers; a row adds up to 1
-    sizes: Array  # the held-out texts behind each row; infinite where it is assumed that there are no errors
-    is_measured: bool
+    name: str  # of a period or a group
+    texts: int
+    shares: dict[Label, float]
+    intervals: dict[Label, tuple[float, float]]
+    raw_shares: dict[Label, float]
+    is_void: bool  # whether the model does not fit these texts, so that the figures mean nothing
 
-    @staticmethod
-    def of(model: Model) -> "ErrorRates":
-        """A model with no held-out record, or edited since, is taken at its word."""
-        n_labels, training = len(model.labels_), model.training
-        cells = [
-            cell
-            for k, (found, false, missed, rest) in enumerate(training.tag_confusion)
-            for no in [n_labels + k]
-            for cell in ((k, k, found), (no, k, false), (k, no, missed), (no, no, rest))
-        ] or training.confusion
-        size = n_labels * (1 + model.gives_tags)
-        true, answered, texts = np.array([] if model.is_edited else cells, float).reshape(-1, 3).T
-        counts = sparse.csr_matrix((texts, (true.astype(int), answered.astype(int))), (size, size))
-        sizes = np.bincount(true.astype(int), texts, size)
-        # One more right answer for each label draws the rates of a small class towards no correction.
-        rates = sparse.diags(1 / (sizes + 1)) @ (counts + sparse.identity(size))
-        return ErrorRates(rates.tocsr(), np.where(sizes > 0, sizes + 1, np.inf), bool(len(texts)))
 
-    def estimate(self, answers: Array, n_texts: Array) -> Estimates:
-        """From how many of each set's texts got each label, shape (n_sets, n_labels), and the sets' sizes."""
-        n_labels, n = answers.shape[1], np.maximum(n_texts, 1)[:, None]
-        raw = answers / n
-        if len(self.sizes) > n_labels:
-            raw = np.hstack([raw, 1 - raw])
-        shares = self._likeliest(raw)
+@dataclass(frozen=True)
+class Rate:
+    """How many of some texts have a label or a subject. A label's `share` allows for the model's errors."""
 
-        # An interval joins the noise in the count with that in the rates, for one label against the rest.
-        recall, smoothed = self.rates.diagonal(), shares.clip(_TINY, 1 - _TINY)
-        false_rate = (smoothed @ self.rates - smoothed * recall) / (1 - smoothed)
-        gain = np.maximum(recall - false_rate, _TINY)
-        spread = with_data(self.rates, self.rates.data * (1 - self.rates.data))
-        of_rates = Z**2 * (shares**2 / self.sizes) @ spread
-        low, high = (np.sqrt((bound - raw) ** 2 + of_rates) / gain for bound in wilson(raw, n))
-        usual = (
-            np.median(self.sizes[:n_labels][np.isfinite(self.sizes[:n_labels])]) if self.is_measured else 0
+    name: str  # of the period, if it is one
+    count: int
+    texts: int
+    share: float
+    interval: tuple[float, float]
+    is_void: bool
+
+
+class Shares:
+    """Estimates for rows of `CountingGrid.sets`. `void` counts each cell's texts that the model does not fit."""
+
+    def __init__(self, census: Census, void: Array) -> None:
+        self.census, self._void, model = census, void.ravel(), census.model
+        self.labels: list[Label] = model.labels_.tolist()
+        training, n_labels = model.training, len(self.labels)
+        record = ([], []) if model.is_edited else (training.confusion, training.tag_confusion)
+        table = Confusion.recorded(*record, n_labels, training.usual_weights)
+        self.errors = ErrorRates.of(table)
+        self._answers = census.rows[:, list(map(census.feature, range(n_labels)))]
+        self._traces, self._noise = census.once[:, [TEXTS, TRAINED_ON]], trace_noise(training.sketch or [0])
+        share, error = self._overlap(census.grid.sets([WHOLE], census.grid.new))
+        self.trained_on = (share.clip(max=1) * (share > _SURELY * error)).item()
+
+    def mixes(self, sets: Matrix, names: Sequence[str]) -> list[Mix]:
+        texts, answers = sets @ self.census.texts.ravel(), (sets @ self._answers).toarray()
+        figures = np.round([*self._estimate(sets, answers, texts), ratio(answers, texts[:, None])], 6)
+        mixes = []
+        for name, n, is_void, *own in zip(
+            names, texts.tolist(), self._is_void(sets), *figures.tolist(), strict=True
+        ):
+            shares, low, high, raw = (dict(zip(self.labels, part, strict=True)) for part in own)
+            mixes.append(
+                Mix(name, n, shares, {label: (low[label], high[label]) for label in low}, raw, is_void)
+            )
+        return mixes
+
+    def rates(self, sets: Matrix, names: Sequence[str], label: int, noun: int) -> list[Rate]:
+        texts = sets @ self.census.texts.ravel()
+        hits = sets @ self.census.column(self.census.rows, self.census.feature(label, noun)).ravel()
+        if noun == NO_NOUN:
+            figures = self._estimate(sets, (sets @ self._answers).toarray(), texts)[:, :, label]
+        else:
+            figures = np.array([ratio(hits, texts), *wilson(ratio(hits, texts), texts)])
+        rows = zip(
+            names, hits.tolist(), texts.tolist(), *figures.round(6).tolist(), self._is_void(sets), strict=True
         )
-        trusted = raw + (shares - raw) * usual**2 / (usual**2 + _HALF_TRUSTED**2)
-        parts = trusted, (shares - low).clip(0, trusted), (shares + high).clip(trusted, 1), raw
-        return Estimates(*(part[:, :n_labels] for part in parts))
+        return [
+            Rate(name, n, size, share, (low, high), is_void)
+            for name, n, size, share, low, high, is_void in rows
+        ]
 
-    def _likeliest(self, raw: Array) -> Array:
-        """By expectation-maximisation, which keeps every share between 0 and 1."""
-        backward = self.rates.T.tocsr()
-        seen = np.ascontiguousarray(raw.T)
-        shares = seen
-        for _ in range(_MOST_ROUNDS):
-            before, shares = shares, shares * (self.rates @ (seen / (backward @ shares + _TINY)))
-            if abs(shares - before).max(initial=0) < _SETTLED:
-                break
-        return shares.T
+    def _is_void(self, sets: Matrix) -> list[bool]:
+        return (sets @ self._void > VOID_SHARE * (sets @ self.census.texts.ravel())).tolist()
+
+    def _overlap(self, sets: Matrix) -> tuple[Array, Array]:
+        """The share of each set that the model was trained on, and its standard error, (n_sets, 1) each."""
+        texts, traces = (sets @ self._traces).toarray().T[:, :, None]
+        return ratio(traces, texts), self._noise / np.sqrt(texts.clip(1e-9))
+
+    def _estimate(self, sets: Matrix, answers: Array, texts: Array) -> Array:
+        """The shares and the ends of their intervals, shape (3, n_sets, n_labels).
+
+        A model hardly errs on the texts that it was trained on, so for that part its answers stand.
+        """
+        corrected, raw = np.array(estimate_mix(self.errors, answers, texts)), ratio(answers, texts[:, None])
+        plain, (seen, error) = np.array([raw, *wilson(raw, texts[:, None])]), self._overlap(sets)
+        is_seen = (seen > _SURELY * error) | bool(self.trained_on)
+        least, likely, most = (
+            corrected + (plain - corrected) * is_seen * (seen + reach * error).clip(0, 1)
+            for reach in (-Z, 0, Z)
+        )
+        return np.array([likely[0], np.minimum(least[1], most[1]), np.maximum(least[2], most[2])])
