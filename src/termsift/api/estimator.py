@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from termsift.api.inputs import as_dataset
-from termsift.core.arrays import Array
+from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
 from termsift.evaluate.evaluation import score_of
 from termsift.model.answers import Decisions, Explanation
@@ -61,9 +61,9 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         """The accuracy on the rows that have a label or, for tags, micro-F1."""
         return score_of(self._model, as_dataset(X, y, sample_weight, model=self._model))
 
-    def explain(self, text: Any) -> Explanation:
-        """The terms that decide one `text`, with the exact part that each plays."""
-        return self._model.explain(text)
+    def explain(self, text: Any, tag: Label | None = None) -> Explanation:
+        """The pieces of one `text` that decide it, with the exact part of each. See `Model.explain`."""
+        return self._model.explain(text, tag)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `termsift.load` and the command line."""

@@ -34,7 +34,7 @@ def predict(
     ] = None,
     top: Annotated[int, Option(metavar="N", help="Give the N likeliest classes.")] = 1,
     probabilities: Annotated[bool, Option("--probabilities", help="Add every class's probability.")] = False,
-    explain: Annotated[bool, Option("--explain", help="Add the terms that decide each row.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Add the reasons for each row's answer.")] = False,
     min_confidence: Annotated[
         float, Option(metavar="P", help="Leave rows under this confidence unlabelled.")
     ] = 0,
@@ -90,11 +90,12 @@ def explain(
     model_path: ModelPath,
     text: Annotated[str, Argument(metavar="TEXT", help="One text; - reads it from standard input.")],
     display: Display,
+    tag: Annotated[str | None, text_option("TAG", "For a model of tags, explain this one.")] = None,
 ) -> None:
-    """Show the terms that decide one text, and the exact part of each."""
+    """Show the words and phrases that decide one text, and the exact part of each."""
     from termsift.api.tables import read_text
 
-    display.show(load_model(model_path).explain(read_text(text) if text == "-" else text))
+    display.show(load_model(model_path).explain(read_text(text) if text == "-" else text, tag))
 
 
 def report(

@@ -1,16 +1,96 @@
-
-// The box in which a reader tries the model. It follows scorer.js in one module.
-// What the reader types, like terms and labels, reaches the page only as text nodes.
+// The box in which a reader tries the model. It follows scorer.js and explainer.js in one module, and words
+// its sentences as views/explanation.py does. What the reader types reaches the page only as text nodes.
 
 const SHOWN_CLASSES = 3;
-const SHOWN_TERMS = 8;
+const MAIN_REASONS = 5, NOTABLE = 0.1;
+const NAMED = 3, WORTH_NAMING = 1 / 3, NAMED_UNKNOWN = 5;
 
 const part = (name) => document.getElementById(`try-${name}`);
 const { model, wording } = JSON.parse(part("data").textContent);
 const say = (key, values = {}) => wording[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 // A model is never certain, so neither end is rounded to.
 const percent = (share) => (share > 0.999 ? ">99.9%" : share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
+const total = (reasons) => reasons.reduce((sum, { contribution }) => sum + contribution, 0);
 let scorer, explain;
+
+/** The few reasons that matter, largest first, with repeats added up: the port of `main_reasons`. */
+function mainReasons(reasons) {
+  const totals = new Map();
+  for (const { text, contribution } of [...reasons].sort((a, b) => a.span[0] - b.span[0])) {
+    totals.set(text, (totals.get(text) ?? 0) + contribution);
+  }
+  const summed = Array.from(totals, ([text, contribution]) => ({ text, contribution })).sort(largestFirst);
+  const least = NOTABLE * Math.abs(summed[0]?.contribution);
+  return summed.slice(0, MAIN_REASONS).filter(({ contribution }) => Math.abs(contribution) > least);
+}
+
+/** Every use of the main reasons. */
+function leading(reasons) {
+  const texts = mainReasons(reasons).map(({ text }) => text);
+  return reasons.filter(({ text }) => texts.includes(text));
+}
+
+/** The weightiest pieces for an answer, or with `side` -1 against it. */
+function named(reasons, side) {
+  const main = mainReasons(reasons), least = WORTH_NAMING * Math.max(0, ...main.map((one) => one.contribution));
+  return main.filter((one) => side * one.contribution > least).slice(0, NAMED).map(({ text }) => text);
+}
+
+function quoted(pieces) {
+  const names = pieces.map((text) => say("quoted", { text })), last = names.pop();
+  return names.length ? say("and", { first: names.join(say("comma")), last }) : last;
+}
+
+const clause = (key, pieces) => (pieces.length ? say(key, { pieces: quoted(pieces) }) : "");
+
+/** The end of a sentence: what speaks most for an answer, and any weighty piece against it. */
+function because({ reasons, bias }) {
+  const support = named(reasons, 1), against = clause("despite", named(reasons, -1).slice(0, 1));
+  const leans = bias > total(reasons.filter((one) => one.contribution > 0)) || (bias > 0 && !support.length);
+  return (leans ? say("leaning") : clause("because", support)) + against;
+}
+
+function aboutTag(call) {
+  if (call.override) return say("added", { label: call.tag, phrase: call.override.phrase });
+  const why = call.given ? because(call) : clause("despite", named(call.reasons, 1));
+  const figures = { probability: percent(call.probability), threshold: percent(call.threshold) };
+  return say(call.given ? "given" : "missed", { label: call.tag, why, ...figures });
+}
+
+function sentences(why) {
+  const { label, calls, matched, override, turnedAway } = why, confidence = percent(why.confidence);
+  if (calls) return matched ? calls.map(aboutTag) : [say("unmatched"), ...calls.filter((one) => one.given).map(aboutTag)];
+  const rivals = { label: why.favoured, against: why.against, why: because(why) };
+  const aside = (...sentences) => (matched ? sentences.filter(Boolean) : []);
+  if (override) return [say("overridden", { label, phrase: override.phrase }), ...aside(say("favoured", rivals))];
+  if (!turnedAway) return [say(matched ? "answer" : "prior", { confidence, ...rivals })];
+  const unknown = [...new Set(turnedAway.unknown.map(({ text }) => text))].slice(0, NAMED_UNKNOWN);
+  const cause = say(turnedAway.cause.replace(" ", "_"), { pieces: quoted(unknown), ...rivals });
+  const alsoUnknown = turnedAway.cause !== "unknown words" && clause("also_unknown", unknown);
+  return [say("turned_away", { label, confidence, cause }), ...aside(alsoUnknown, say("nearest", rivals))];
+}
+
+/** What to mark in the text: spans, each with a contribution or else as speaking for the answer. */
+function marksOf({ calls, override, turnedAway, reasons }) {
+  if (calls?.length > 1) {
+    return calls.filter((call) => call.given).flatMap(marksOf).filter((one) => !(one.contribution < 0));
+  }
+  return override?.spans.map((span) => ({ span })) ?? turnedAway?.unknown ?? leading(reasons);
+}
+
+/** The text in pieces, marked where it speaks for the answer or against it. */
+function marked(text, marks) {
+  const sides = new Int8Array(text.length);
+  for (const { span, contribution = 1 } of marks) sides.fill(Math.sign(contribution), ...span);
+  const pieces = document.createDocumentFragment();
+  for (let start = 0, end = 1; start < text.length; start = end++) {
+    while (end < text.length && sides[end] === sides[start]) end++;
+    const holder = sides[start] ? pieces.appendChild(document.createElement("mark")) : pieces;
+    if (sides[start] < 0) holder.className = "against";
+    holder.append(text.slice(start, end));
+  }
+  return pieces;
+}
 
 /** A row of a name, a bar and a figure. */
 function row(name, share, figure, isAgainst = false) {
@@ -22,27 +102,19 @@ function row(name, share, figure, isAgainst = false) {
   return made;
 }
 
-/** The text in pieces, marked where it speaks for the answer or against it. Of two reasons the weightier shows. */
-function marked(text, reasons) {
-  const sides = new Int8Array(text.length);
-  for (const { spans, contribution } of [...reasons].reverse()) {
-    for (const [start, end] of spans) sides.fill(Math.sign(contribution), start, end);
+/** A heading, and rows for the main reasons, the rest as one, and the bias. */
+function sum(title, { reasons, bias }) {
+  const parts = mainReasons(reasons), rest = reasons.filter((one) => !parts.some(({ text }) => text === one.text));
+  if (rest.length) parts.push({ text: say("rest"), contribution: total(rest) });
+  parts.push({ text: say("bias"), contribution: bias });
+  const largest = Math.max(...parts.map(({ contribution }) => Math.abs(contribution))) || 1;
+  const made = part("sum").content.cloneNode(true);
+  made.querySelector("h3").textContent = title;
+  for (const { text, contribution } of parts) {
+    const figure = `${contribution < 0 ? "−" : "+"}${Math.abs(contribution).toFixed(2)}`;
+    made.querySelector("ul").append(row(text, Math.abs(contribution) / largest, figure, contribution < 0));
   }
-  const pieces = document.createDocumentFragment();
-  for (let start = 0, end = 1; start < text.length; start = end++) {
-    while (end < text.length && sides[end] === sides[start]) end++;
-    const holder = sides[start] ? pieces.appendChild(document.createElement("mark")) : pieces;
-    if (sides[start] < 0) holder.className = "against";
-    holder.append(text.slice(start, end));
-  }
-  return pieces;
-}
-
-function reason({ decidedBy, override, matched, favoured, against }) {
-  if (override) return say("override", { phrase: override.phrase });
-  if (decidedBy === "none of these") return say("turned_away", { label: favoured });
-  if (!matched) return say("no_term");
-  return against === null ? say("for_tag", { label: favoured }) : say("for_class", { label: favoured, against });
+  return made;
 }
 
 function show() {
@@ -52,27 +124,23 @@ function show() {
   scorer ??= scorerOf(model);
   explain ??= explainerOf(model, scorer);
   const why = explain(text), chances = scorer.predictProba(text);
-  const terms = why.contributions.filter(({ contribution }) => contribution).slice(0, SHOWN_TERMS);
   const likeliest = [...chances.keys()].sort((a, b) => chances[b] - chances[a]);
-  const largest = Math.abs(terms[0]?.contribution);
+  const paragraph = (textContent) => Object.assign(document.createElement("p"), { textContent });
+  const sums = why.calls
+    ? why.calls.filter((call) => call.reasons.length).map((call) => sum(say("for_tag", { label: call.tag }), call))
+    : [sum(say("for_class", { label: why.favoured, against: why.against }), why)];
 
   part("answer").textContent = why.tags ? why.tags.join(say("comma")) || say("no_tag") : why.label;
-  part("reason").textContent = reason(why);
-  part("marked").replaceChildren(marked(text, why.override ? [{ ...why.override, contribution: 1 }] : terms));
+  part("reason").replaceChildren(...sentences(why).map(paragraph));
+  part("marked").replaceChildren(marked(text, marksOf(why)));
   part("classes").replaceChildren(
     ...likeliest
-      .slice(0, Math.max(SHOWN_CLASSES, why.tags?.length ?? 0))
+      .slice(0, Math.max(SHOWN_CLASSES, why.calls?.length ?? 0))
       .map((k) => row(scorer.classes[k], chances[k], percent(chances[k]))),
   );
-  part("terms").replaceChildren(
-    ...terms.map(({ term, contribution }) => {
-      const figure = `${contribution < 0 ? "−" : "+"}${Math.abs(contribution).toFixed(2)}`;
-      return row(term, Math.abs(contribution) / largest, figure, contribution < 0);
-    }),
-  );
-  const more = why.contributions.filter(({ contribution }) => contribution).length - terms.length;
-  part("more").textContent = more ? say("more", { n: more }) : "";
-  part("terms").parentElement.hidden = !terms.length;
+  // A text that is turned away has no class, so its classes' shares would only mislead.
+  part("classes").parentElement.hidden = Boolean(why.turnedAway);
+  part("sums").replaceChildren(...(why.matched ? sums : []));
 }
 
 part("text").addEventListener("input", show);
