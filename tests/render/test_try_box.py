@@ -2,12 +2,13 @@
 
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import termsift
-from termsift import Model
+from termsift import Model, load
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
 from termsift.render.html import rendering
@@ -42,11 +43,11 @@ def test_it_shows_the_answer_and_its_reasons_as_text(box):
     assert page.inner_text("#try-marked") == text
     assert page.locator("#try-marked mark:not(.against)").all_inner_texts() == ["Ｒefunds", "差"]
     assert page.locator("#try-marked mark.against").all_inner_texts() == ["好"]
-    assert page.locator("#try-terms bdi").all_inner_texts() == ["refun*", "差", "好"]
+    assert page.locator("#try-sums bdi").all_inner_texts() == ["Ｒefunds", "差", "好", "(starting point)"]
     assert page.locator("#try-classes span").first.inner_text() == f"{MODEL.predict_proba([text]).max():.1%}"
     page.fill("#try-text", "nothing known")
     assert (page.inner_text("#try-answer"), page.locator("img").count()) == (MARKUP, 0)
-    assert "none of the model's terms" in page.inner_text("#try-reason")
+    assert "No term matched" in page.inner_text("#try-reason")
     page.fill("#try-text", "")
     assert page.is_hidden("#try-result")
 
@@ -54,13 +55,28 @@ def test_it_shows_the_answer_and_its_reasons_as_text(box):
 def test_it_says_what_had_the_last_word(box):
     other = OutOfScope("other", 0.3, 1.0, 0.5, 5.0, {"好": 2.0})
     page = box(MODEL.replace(other=other, overrides=[Override("过敏", "legal")]), "zh")
-    for text, answer, reason in [("好，過敏", "legal", "“过敏”决定"), ("asdf", "other", "不够接近")]:
+    for text, answer, reason in [("好，過敏", "legal", "“过敏”决定"), ("asdf", "other", "没有命中任何词")]:
         page.fill("#try-text", text)
         assert (page.inner_text("#try-answer"), reason in page.inner_text("#try-reason")) == (answer, True)
     page = box(MODEL.replace(thresholds=[0.8, 0.8]))
     for text, answer in [("差好", f"bad, {MARKUP}"), ("asdf", "No tag")]:
         page.fill("#try-text", text)
         assert page.inner_text("#try-answer") == answer
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize("name", ["reviews", "hotels", "numbered", "tags"])
+def test_it_says_what_explain_prints(box, name, language):
+    folder = Path(__file__).parents[1] / "model/version_2"
+    model = load(folder / f"{name}.json")
+    page = box(model, language)
+    for line in (folder / f"{name}.answers.jsonl").read_text("utf-8").splitlines():
+        if text := json.loads(line)["text"].strip():
+            page.fill("#try-text", text)
+            printed = "".join(repr(model.explain(text).in_language(language)).split())
+            shown = page.locator("#try-reason p").all_inner_texts()
+            assert shown
+            assert [words for words in shown if "".join(words.split()) not in printed] == []
 
 
 def test_a_model_that_needs_the_segmenter_has_no_box():

@@ -31,7 +31,8 @@ from termsift.evaluate.model_changes import (
     term_changes,
 )
 from termsift.evaluate.paired_scores import PairedScores, paired_scores
-from termsift.model.answers import Scored
+from termsift.model.answers import Contribution, Reason, Scored, leading_reasons
+from termsift.model.explaining import in_brief, reasons_from
 from termsift.model.model import Model
 
 _SHIFTS = 5
@@ -69,11 +70,14 @@ class ChangedAnswer:
     decided_by: Decider  # the kind of cause
     decided_in: Side | None  # the model in which an override or "none of these" had the last word
     phrase: str | None  # the override's
+    pieces: list[Reason]  # the few pieces of the text that moved it most, each with its change
 
     @property
     def reasons(self) -> str:
-        """The cause or the shifts, in a few words."""
-        moved = "; ".join(f"{shift.term} ({shift.new - shift.old:+.2f})" for shift in self.shifts)
+        """The cause, or the pieces and the bias with their changes, in a few words."""
+        bias = [(BIAS, shift.new - shift.old) for shift in self.shifts if shift.term == BIAS]
+        parts = [*leading_reasons(self.pieces).items(), *bias]
+        moved = in_brief(sorted(parts, key=lambda part: -abs(part[1])))
         return moved if self.cause == "terms" else self.cause
 
 
@@ -105,7 +109,7 @@ class Diff(TableResult, view="diff"):
     classes, terms, settings
         Those that differ, the largest change first.
     answers
-        With texts: how many answers changed, from what to what, and the rows with the terms behind each.
+        With texts: how many answers changed, from what to what, and the rows with the reasons for each.
     scores
         With labels: both models' scores, overall and for each class, and which changes are beyond noise.
     is_worse
@@ -330,8 +334,32 @@ class _ModelPair:
         cause = self._last_word(row.text, come, gone) or _Cause("terms" if shifts else "threshold")
         source, _, number = row.place
         return ChangedAnswer(
-            source, number, row.text, label, old, new, effect, str(cause), shifts[:_SHIFTS], *cause
+            source,
+            number,
+            row.text,
+            label,
+            old,
+            new,
+            effect,
+            str(cause),
+            shifts[:_SHIFTS],
+            *cause,
+            self._pieces(row.text, shifts),
         )
+
+    def _pieces(self, text: str, shifts: list[Shift]) -> list[Reason]:
+        """The shifts of both models' terms as pieces of the text: those that matter, largest first."""
+        spans = {
+            model.terms_[term]: found
+            for model in self.models
+            for term, found in model.matcher.locate(text).items()
+        }
+        terms = [
+            Contribution(one.term, one.new - one.old, spans[one.term]) for one in shifts if one.term != BIAS
+        ]
+        pieces = reasons_from(text, terms, self.models[1].rules)
+        leading = leading_reasons(pieces)
+        return [piece for piece in pieces if piece.text in leading]
 
     def _sides(self) -> Iterable[tuple[Model, Array]]:
         return zip(self.models, self.shared.positions, strict=True)

@@ -12,7 +12,7 @@ from termsift.model.chunk_scorer import ChunkScorer
 from termsift.model.explainer import MAX_SPANS
 from termsift.model.pieces import MAIN_REASONS, role_of
 from termsift.text.arrow import Utf8Texts
-from termsift.text.characters import characters, code_points, from_code_points
+from termsift.text.characters import JOINER, characters, code_points, from_code_points
 from termsift.text.packing import pack
 from termsift.text.rules import TextRules
 from termsift.text.unit_kernels import KINDS, cut_units, decode
@@ -42,7 +42,7 @@ class ChunkExplainer:
             *numbered, indptr, terms, uses_from, trie.terms.units, spelt_from, trie.wider
         )
         self._uses = (np.diff(spelt_from) - 1)[terms], uses_from, uses
-        self._layout = *_layouts(texts, lengths, rules), codes
+        self._layout = *_layouts(texts, codes, lengths, rules), codes
 
     def rank_terms(self, questions: Array) -> Ranking:
         return Ranking(questions, *kernels.rank_terms(questions, self._scorer.n_terms, *self._found))
@@ -72,20 +72,38 @@ def _joined(texts: Sequence[str]) -> tuple[str, Array, Array]:
     return joined, code_points(joined).copy(), np.fromiter(map(len, texts), int, len(texts))
 
 
-def _layouts(texts: Sequence[str], lengths: Array, rules: TextRules) -> tuple[Array, Array, Array, Array]:
-    """The number of units up to the end of each text, then the `Layout` of them all with spaces between."""
+def _layouts(texts: Sequence[str], codes: Array, lengths: Array, rules: TextRules) -> tuple[Array, ...]:
+    """The number of units up to the end of each text, then the `Layout` of them all as one, in `codes`."""
     packed = pack(texts, rules)
     starts, ends, text_ends = cut_units(*packed)
     roles = kernels.find_roles(packed.cells, starts, ends, characters().kind_codes, _roles())
     starts, ends = starts.astype(int), ends.astype(int)
-    offsets = (lengths + 1).cumsum() - lengths - 1
+    offsets, is_segmented = (lengths + 1).cumsum() - lengths - 1, rules.split == "words"
     # Where each character folds to one, a text stays where it was put and its cells are its characters.
-    has_moved = (packed.starts != offsets) | (rules.split == "words")
-    for text in np.flatnonzero(has_moved).tolist():
-        own = slice(text_ends[text - 1] if text else 0, text_ends[text])
-        for places, found in zip((starts, ends), rules.splitter.places(texts[text]), strict=True):
-            places[own] = np.append(found, lengths[text]) + offsets[text]
+    for text in np.flatnonzero((packed.starts != offsets) | is_segmented).tolist():
+        own, offset = slice(text_ends[text - 1] if text else 0, text_ends[text] - 1), offsets[text]
+        sizes = _folded_sizes()[codes[offset : offset + lengths[text] + 1]]
+        if is_segmented or sizes.min() < 0:
+            first, last = map(np.array, rules.splitter.places(texts[text]))
+        else:
+            # The twin of `Characters.origins`, for a text in which nothing composes.
+            sources, stops = np.repeat(np.arange(len(sizes)), sizes), ends[own] - packed.starts[text]
+            first = sources[starts[own] - packed.starts[text]]
+            last = np.maximum(sources[stops - 1] + 1, sources[stops])
+        starts[own], ends[own] = first + offset, last + offset
+        starts[own.stop] = ends[own.stop] = offset + lengths[text]
     return text_ends, roles, starts, ends
+
+
+@cache
+def _folded_sizes() -> Array:
+    """How many characters each code point folds to, or -1 if any of them may compose or is a joiner."""
+    table = characters()
+    sizes, unsettled = np.ones(len(table.kinds), np.int8), table.composing | {table.kinds.index(JOINER)}
+    sizes[list(unsettled)] = -1
+    for code, fold in table.folds.items():
+        sizes[code] = len(fold) if unsettled.isdisjoint(map(ord, fold)) else -1
+    return sizes
 
 
 @cache

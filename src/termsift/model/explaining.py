@@ -9,7 +9,7 @@ import numpy as np
 from termsift.core.arrays import Array, sigmoid
 from termsift.model.answers import Contribution, Explanation, Phrase, Reason, Stretch, TagCall, TurnedAway
 from termsift.model.chunk_scorer import ChunkAnswers, ChunkScorer, ranked
-from termsift.model.explainer import Explainer, layout_of, reasons_in
+from termsift.model.explainer import MAX_SPANS, Explainer, layout_of, reasons_in
 from termsift.model.overrides import NO_OVERRIDE
 from termsift.model.pieces import MAIN_REASONS, Pull, cut_pieces, main_reasons
 from termsift.model.scorer import Answer
@@ -51,7 +51,7 @@ def reasons_from(text: str, terms: Iterable[Contribution], rules: TextRules) -> 
     layout = layout_of(text, rules.units(text), rules.splitter, characters().kinds)
     starts, ends, pulls = np.array(layout.starts), np.array(layout.ends), []
     for term in sorted(terms, key=lambda term: -abs(term.contribution)):
-        spans = np.reshape(term.spans, (-1, 2))
+        spans = np.reshape(term.spans[:MAX_SPANS], (-1, 2))
         firsts, stops = ends.searchsorted(spans[:, 0], "right"), starts.searchsorted(spans[:, 1])
         for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
             pulls.append(Pull(term.contribution / len(firsts), [first], stop - first))
