@@ -31,6 +31,8 @@ def test_the_wrong_labels_are_found_with_their_rows_and_reasons(cli, write_csv, 
     for suspect in found["suspects"]:
         assert suspect["terms"][0].split()[0] in CLUES[suspect["suggested"]].split()
         assert len(set(suspect["terms"])) == len(suspect["terms"])
+        assert suspect["terms"][0] in [reason["text"] for reason in suspect["reasons"]]
+        assert all(one["text"] == suspect["text"][slice(*one["span"])] for one in suspect["reasons"])
     chances = [suspect["label_probability"] for suspect in found["suspects"]]
     assert chances == sorted(chances)
 

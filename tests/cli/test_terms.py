@@ -338,12 +338,12 @@ def test_a_models_list_has_forms_families_unseen_terms_and_overrides():
 
 def test_an_explanation_says_what_decided():
     shown = repr(HANDMADE.explain("great 过敏"))
-    assert shown.startswith("urgent (override)")
+    assert shown.startswith("The answer is urgent, because the override “过敏” decides")
     assert "for good, against bad" in shown
-    assert "prior" not in repr(HANDMADE.explain("过敏"))
+    assert "commonest" not in repr(HANDMADE.explain("过敏"))
 
     tagger = HANDMADE.replace(thresholds=[0.6, 0.6])
-    assert repr(tagger.explain("great refund")).startswith("bad, good\n")
+    assert repr(tagger.explain("great refund")).startswith("The text is tagged bad and good.\n")
     assert "None" not in repr(tagger.explain("great refund"))
     assert [line.split("  ")[0] for line in repr(tagger.decide(["great 过敏", "so"])).splitlines()[2:]] == [
         "good, urgent",

@@ -296,3 +296,16 @@ def test_the_command_gates_a_release(cli, write_csv, tmp_path):
     with (tmp_path / "changed.csv").open(encoding="utf-8-sig") as stream:
         changed = list(csv.DictReader(stream))
     assert (len(changed), changed[0]["row"], changed[0]["effect"]) == (30, "2", "fixed")
+
+
+def test_the_reasons_for_a_change_are_pieces_of_the_text():
+    def model(weights):
+        rows = [[weight, 0] for weight in weights.values()]
+        return Model(["bad", "good"], list(weights), rows, [0, 0], [0.5, 0.5])
+
+    old, new = model({"work*": -2}), model({"sto*": 3, "stopped working": 4})
+    (row,) = diff(old, new, ["It Stopped working"]).answers.rows
+    (piece,) = row.pieces
+    assert (piece.text, piece.span) == ("Stopped working", (3, 18))
+    assert piece.contribution == pytest.approx(sum(shift.new - shift.old for shift in row.shifts))
+    assert row.reasons == f"Stopped working ({piece.contribution:+.2f})"

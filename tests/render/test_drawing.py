@@ -16,7 +16,7 @@ from termsift.render.words import Series, marked, styled
 HOSTILE = "[red]<i>:cat:{n}\x1b[2J\u202e"
 SPELT = r"[red]<i>:cat:{n}\x1b[2J\u202e"
 EVERYWHERE = [
-    heading("explanation.other", label=HOSTILE),
+    heading("explanation.for", label=HOSTILE),
     Paragraph("quote", marked([(HOSTILE, 1), (HOSTILE, -1)])),
     Paragraph("note", Series([HOSTILE])),
     TableBlock(["x", HOSTILE], [[HOSTILE, styled("quiet", HOSTILE)]], beneath=[HOSTILE]),

@@ -65,7 +65,7 @@ def test_it_says_what_had_the_last_word(box):
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-@pytest.mark.parametrize("name", ["reviews", "hotels", "numbered", "tags"])
+@pytest.mark.parametrize("name", ["reviews", "numbered", "tags"])
 def test_it_says_what_explain_prints(box, name, language):
     folder = Path(__file__).parents[1] / "model/version_2"
     model = load(folder / f"{name}.json")

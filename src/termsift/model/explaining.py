@@ -54,7 +54,9 @@ def reasons_from(text: str, terms: Iterable[Contribution], rules: TextRules) -> 
         spans = np.reshape(term.spans[:MAX_SPANS], (-1, 2))
         firsts, stops = ends.searchsorted(spans[:, 0], "right"), starts.searchsorted(spans[:, 1])
         for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
-            pulls.append(Pull(term.contribution / len(firsts), [first], stop - first))
+            # What one rule for splitting takes for a word, another may skip.
+            if first < stop:
+                pulls.append(Pull(term.contribution / len(firsts), [first], stop - first))
     return [Reason(**one) for one in reasons_in(layout, pulls)]
 
 

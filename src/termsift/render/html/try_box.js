@@ -30,10 +30,12 @@ function leading(reasons) {
   return reasons.filter(({ text }) => texts.includes(text));
 }
 
-/** The weightiest pieces for an answer, or with `side` -1 against it. */
+/** The weightiest pieces for an answer, or with `side` -1 against it. A comma is only a last resort. */
 function named(reasons, side) {
   const main = mainReasons(reasons), least = WORTH_NAMING * Math.max(0, ...main.map((one) => one.contribution));
-  return main.filter((one) => side * one.contribution > least).slice(0, NAMED).map(({ text }) => text);
+  const weighty = main.filter((one) => side * one.contribution > least).map(({ text }) => text);
+  const words = weighty.filter((text) => /[^,.，。、]/.test(text));
+  return (words.length ? words : weighty).slice(0, NAMED);
 }
 
 function quoted(pieces) {

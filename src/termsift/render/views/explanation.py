@@ -16,6 +16,7 @@ _PIECE_CHARACTERS = 60
 _NAMED = 3
 _WORTH_NAMING = 1 / 3
 _NAMED_UNKNOWN = 5
+_PAUSES = ",.，。、"
 
 
 def describe(explanation: Explanation, viewport: Viewport) -> Blocks:
@@ -106,10 +107,11 @@ def _because(reasons: list[Reason], bias: float) -> Words:
 
 
 def _named(reasons: list[Reason], side: int) -> list[str]:
-    """The weightiest pieces for an answer, or with `side` -1 against it."""
+    """The weightiest pieces for an answer, or with `side` -1 against it. A comma is only a last resort."""
     leading = leading_reasons(reasons)
-    least = _WORTH_NAMING * max(0, 0, *leading.values())
-    return [text for text, amount in leading.items() if side * amount > least][:_NAMED]
+    least = _WORTH_NAMING * max([0, *leading.values()])
+    weighty = [text for text, amount in leading.items() if side * amount > least]
+    return ([text for text in weighty if text.strip(_PAUSES)] or weighty)[:_NAMED]
 
 
 def _clause(key: str, pieces: Sequence[str]) -> Words:
