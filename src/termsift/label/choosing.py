@@ -1,7 +1,7 @@
 """What to label next: texts that cover the store, then doubts and rare classes, with random rows mixed in."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,12 +14,10 @@ from termsift.teach.suggestions import cover
 Reason = Literal["random", "cover", "doubt", "rare", "focus", ""]
 
 RANDOM_SHARE = 0.25
-# Covering goes on until there are so many labels for each class.
-_COVERED_FOR_A_CLASS = 5
+# Covering goes on until there are as many labels as classes, and at least so many.
+_COVERED = 10
 # Every two of these texts are compared.
 _COMPARED = 5000
-# Questions cover so many of the most doubtful texts.
-_DOUBTFUL = 300
 # A class is rare with under this share of the labels that an even split would give it.
 _RARE = 0.5
 
@@ -31,33 +29,35 @@ class Question(NamedTuple):
 
 def covering(vectors: TextVectors, standing: Standing, n: int) -> list[int]:
     """The ids of up to `n` open texts that, with the labelled ones, are most like all the others."""
-    return _cover(vectors, standing, np.flatnonzero(is_open(standing)[vectors.ids])[:_COMPARED], n)
+    if not len(rows := np.flatnonzero(is_open(standing)[vectors.ids])[:_COMPARED]):
+        return []
+    labelled = np.flatnonzero(standing.is_labelled[vectors.ids])[:_COMPARED]
+    texts, covered = ([vectors.texts[row] for row in some] for some in (rows, labelled))
+    return list(vectors.ids[rows[cover(texts, covered, n, vectors.teacher, vectors.settings)]].tolist())
 
 
-def n_to_cover(standing: Standing) -> int:
-    """How many labels there are when covering ends."""
-    return _COVERED_FOR_A_CLASS * max(len(standing.classes.names), 2)
+def is_ready_for_doubts(fit: QuickFit) -> bool:
+    standing = fit.standing
+    return bool(fit.classes) and standing.is_labelled.sum() >= max(len(standing.classes.names), _COVERED)
 
 
 def doubts(fit: QuickFit, n: int) -> list[Question]:
     """Up to `n` open texts that the fit would learn most from.
 
-    They cover those with the least margin, so that they are unlike each other (Wei, Iyer and Bilmes call
-    this filtered active submodular selection). While a class is rare, every third is its likeliest text.
+    While a class is rare, every third is the text that is likeliest to be of it.
     """
-    standing, is_wanted = fit.standing, is_open(fit.standing)
-    rows = np.flatnonzero(is_wanted[fit.vectors.ids])
-    rows = rows[np.argsort(fit.margins[rows], kind="stable")[: max(_DOUBTFUL, n)]]
-    doubtful = (Question(one, "doubt") for one in _cover(fit.vectors, standing, rows, n))
-    sizes = standing.class_sizes()
-    rare = [
-        label
-        for label in sorted(sizes, key=sizes.__getitem__)[:n]
-        if sizes[label] < _RARE * np.mean([*sizes.values()])
-    ]
+    doubtful = (Question(text_id, "doubt") for text_id in _covering_doubts(fit))
+    sizes, is_wanted = fit.standing.class_sizes(), is_open(fit.standing)
+    few = _RARE * sum(sizes.values()) / len(sizes)
+    rare = [label for label in sorted(sizes, key=sizes.__getitem__)[:n] if sizes[label] < few]
     likely = chain.from_iterable(zip_longest(*(fit.most_like(label, is_wanted, n) for label in rare)))
-    sought = (Question(one, "rare") for one in likely if one)
-    return list(islice(filter(None, chain.from_iterable(zip_longest(doubtful, sought, doubtful))), n))
+    sought = (Question(text_id, "rare") for text_id in likely if text_id)
+    distinct: dict[int, Question] = {}
+    for question in filter(None, chain.from_iterable(zip_longest(doubtful, sought, doubtful))):
+        distinct.setdefault(question.text_id, question)
+        if len(distinct) == n:
+            break
+    return list(distinct.values())
 
 
 def mixed(standing: Standing, planned: list[Question], held: Collection[int]) -> Iterator[Question]:
@@ -88,9 +88,22 @@ def is_open(standing: Standing) -> Array:
     return standing.is_present & ~standing.is_labelled & ~standing.is_skipped
 
 
-def _cover(vectors: TextVectors, standing: Standing, rows: Array, n: int) -> list[int]:
-    if not len(rows):
-        return []
-    labelled = np.flatnonzero(standing.is_labelled[vectors.ids])[-len(rows) :]
-    texts, covered = ([vectors.texts[row] for row in some] for some in (rows, labelled))
-    return list(vectors.ids[rows[cover(texts, covered, n, vectors.teacher, vectors.settings)]].tolist())
+def _covering_doubts(fit: QuickFit) -> Iterator[int]:
+    """The ids of open texts by greedy facility location, in which a text counts for more the less its margin.
+
+    The least margin alone would ask about oddities, and about the same doubt ten times over.
+    """
+    neighbours, cosines = fit.vectors.neighbours
+    ids, margins = fit.vectors.ids[: len(neighbours)], fit.margins[: len(neighbours)]
+    is_labelled, is_left = fit.standing.is_labelled[ids], is_open(fit.standing)[ids]
+    if not is_left.any():
+        return
+    doubt = np.exp(-margins / (np.median(margins[is_left]) or 1)) * ~is_labelled
+    weights, covered = doubt[:, None] * doubt[neighbours], np.zeros(len(ids), np.float32)
+    np.maximum.at(covered, neighbours[is_labelled], cosines[is_labelled])
+    while is_left.any():
+        gains = np.einsum("ij,ij->i", weights, np.maximum(cosines - covered[neighbours], 0))
+        row = np.where(is_left, gains, -1).argmax()
+        covered[neighbours[row]] = np.maximum(covered[neighbours[row]], cosines[row])
+        is_left[row] = False
+        yield int(ids[row])

@@ -10,8 +10,8 @@ import numpy as np
 
 from termsift.core import progress
 from termsift.core.arrays import Array, Label
-from termsift.label.choosing import Question, covering, doubts, is_open, mixed, n_to_cover
-from termsift.label.quick_fit import MOST_CHARACTERS, QuickFit, TextVectors
+from termsift.label.choosing import Question, covering, doubts, is_open, is_ready_for_doubts, mixed
+from termsift.label.quick_fit import LINKED, MOST_CHARACTERS, QuickFit, TextVectors
 from termsift.label.standing import Standing
 from termsift.label.store import Store
 from termsift.learn.settings import Settings
@@ -23,6 +23,8 @@ REFIT_AFTER = 10
 _PLANNED = 50
 # The texts that are learnt from: the first unlabelled ones in the random order, and the latest labelled.
 _SAMPLE = 20_000
+# A new sample is taken when no more than this share of it is left to label.
+_LEFT = 0.75
 _READ_AT_ONCE = 500
 
 
@@ -94,12 +96,15 @@ class Learner:
         labelled = standing.latest_first(standing.is_labelled)[:_SAMPLE]
         if self.plan and self.plan.fit.standing.has_rows_of(standing):
             vectors = self.plan.fit.vectors
-            if 2 * np.isin(unlabelled, vectors.ids).sum() >= len(unlabelled):
+            if np.isin(unlabelled, vectors.ids).sum() >= _LEFT * len(unlabelled):
                 missing = self._starts(np.setdiff1d(labelled, vectors.ids))
                 return vectors.extend(missing) if missing else vectors
         self._covering = []
         skipped = np.flatnonzero(standing.is_skipped)[:_SAMPLE]
-        texts = self._starts(np.concatenate([unlabelled, labelled, skipped]))
+        # Only the first texts have neighbours, and the latest labels among them show what is covered.
+        texts = self._starts(
+            np.concatenate([labelled[: LINKED // 5], unlabelled, labelled[LINKED // 5 :], skipped])
+        )
         return TextVectors(texts, self.settings, self.teacher)
 
     def _starts(self, ids: Array) -> dict[int, str]:
@@ -111,13 +116,12 @@ class Learner:
 
     def _questions(self, fit: QuickFit, n: int) -> list[Question]:
         standing = fit.standing
-        n_short = n_to_cover(standing) - int(standing.is_labelled.sum())
-        if fit.classes and n_short <= 0:
+        if is_ready_for_doubts(fit):
             return doubts(fit, n)
         is_wanted = is_open(standing)
         self._covering = [text_id for text_id in self._covering if is_wanted[text_id]]
         if len(self._covering) < n:
-            self._covering = covering(fit.vectors, standing, max(n_short, 0) + 2 * n)
+            self._covering = covering(fit.vectors, standing, len(standing.classes.names) + 2 * n)
         return [Question(text_id, "cover") for text_id in self._covering]
 
 

@@ -14,11 +14,14 @@ from termsift.learn.settings import Settings
 from termsift.learn.vocabulary import count_rows
 from termsift.linear.svm import Svm
 from termsift.select.candidates import idf
-from termsift.teach.encoder import Teacher
+from termsift.teach.encoder import Teacher, unit_rows
+from termsift.teach.suggestions import nearest
 from termsift.text.matching import Matcher
 
 # The start of a text says enough to rank it by.
 MOST_CHARACTERS = 2000
+# So many texts are linked to their nearest, in at most so many products of their terms.
+LINKED, _NEIGHBOURS, _MOST_PRODUCTS = 10_000, 20, 300_000_000
 _MOST_WEIGHTS = 10_000_000
 
 
@@ -48,6 +51,18 @@ class TextVectors:
         return more
 
     @cached_property
+    def neighbours(self) -> tuple[Array, Array]:
+        """For each of the first `LINKED` texts, its nearest among them and their cosines, shape (n, k)."""
+        if self.teacher:
+            vectors = unit_rows(self.teacher.encode(self.texts[:LINKED]) - self._centre)
+        else:
+            # The commonest terms take nearly all the time, and say least about which texts are alike.
+            held = self.matrix[:LINKED].getnnz(axis=0).astype(float)
+            rarest = np.argsort(held, kind="stable")
+            vectors = self.matrix[:LINKED][:, rarest[np.cumsum(held[rarest] ** 2) <= _MOST_PRODUCTS]]
+        return nearest(vectors, vectors.shape[0], _NEIGHBOURS)
+
+    @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self._found.spell(self._columns), self.settings.rules)
 
@@ -55,7 +70,7 @@ class TextVectors:
         terms = _unit_rows(self.settings.weighting.of_matrix(counts).tocsr().multiply(self._idf).tocsr())
         if self.teacher is None:
             return terms
-        meanings = _unit_rows(sparse.csr_matrix(self.teacher.encode(texts) - self._centre))
+        meanings = sparse.csr_matrix(unit_rows(self.teacher.encode(texts) - self._centre))
         return _unit_rows(sparse.hstack([terms, meanings], "csr"))
 
 
