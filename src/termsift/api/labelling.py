@@ -20,6 +20,7 @@ from termsift.label.choosing import Question, is_open
 from termsift.label.items import Item, items_of, search
 from termsift.label.learner import Learner, Refitter
 from termsift.label.outlook import Progress, Trainer
+from termsift.label.runs import Run
 from termsift.label.stored_texts import StoredTexts
 from termsift.label.summary import StoreSummary
 from termsift.learn.cross_validation import MIN_TEXTS
@@ -109,6 +110,14 @@ class Session:
     def remove(self, text_id: int) -> None:
         """Erase a text from the store, for good."""
         self._store.remove(text_id)
+        self._catch_up()
+
+    def runs(self) -> list[Run]:
+        return self._labels.runs()
+
+    def discard(self, run: int) -> None:
+        """Take back the labels and words of one run of a language model."""
+        self._labels.discard(run)
         self._catch_up()
 
     def add_class(self, name: Label, description: str = "") -> int:

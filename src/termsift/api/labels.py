@@ -1,7 +1,7 @@
 """The store of texts and their labels, as a program uses it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from importlib import import_module
 from itertools import islice
@@ -20,6 +20,7 @@ from termsift.files.names import LABEL, name_key
 from termsift.files.part import Source
 from termsift.files.table import Table
 from termsift.label.adding import add_dataset
+from termsift.label.runs import Run, discard_run, read_runs
 from termsift.label.store import Store
 from termsift.label.summary import StoreSummary
 from termsift.text.inputs import as_text
@@ -110,6 +111,48 @@ class Labels(StoreTable):
         A class that the store lacks is added.
         """
         self.store.label(self.store.id_of(as_text(text)), label, may_add_class=True)
+
+    def ask(
+        self,
+        llm: str | Callable[[list[str]], Any],
+        n: int = 1000,
+        url: str | None = None,
+        yes: bool = False,
+        *,
+        ban: Iterable[str] = (),
+        teacher: Any = None,
+    ) -> Run | None:
+        """Have a language model label up to `n` texts and sort words by class. Returns the run's record.
+
+        A run that was stopped goes on where it was. If the store has no classes, the model only proposes
+        some, and None is returned.
+
+        Parameters
+        ----------
+        llm
+            A model's name, or any function from a list of strings (texts, or words) to their labels, with
+            None where it has no answer.
+        url
+            The server of a named model, such as "http://localhost:11434/v1". There is no default. Any key
+            is read from `TERMSIFT_LLM_KEY`.
+        yes
+            Send to a host beyond loopback without asking first.
+        ban
+            Words not to ask about. Texts are sent as they are.
+        teacher
+            As in `TermClassifier`. Here it helps to choose the texts and their examples.
+        """
+        from termsift.api.asking import ask  # It is slow to load.
+
+        return ask(self.store, llm, n, url, yes, ban, teacher)
+
+    def runs(self) -> list[Run]:
+        """The runs of language models that have not been discarded, oldest first."""
+        return read_runs(self.store)
+
+    def discard(self, run: int | None = None) -> None:
+        """Take back the labels and words of the run with this number, or else of the latest."""
+        discard_run(self.store, run)
 
     def describe(self, name: Label, description: str = "") -> None:
         """Give a class a description, and add the class if it is new. A new tag is unknown for old labels."""

@@ -15,6 +15,7 @@ from termsift.files.part import Chunk, LabelNeed, Part, Source
 from termsift.files.table import Table
 from termsift.label.database import is_database
 from termsift.label.rows import OUR_COLUMNS, own_columns, read_layouts, remembered_reading, row_batches
+from termsift.label.runs import read_background
 from termsift.label.standing import Standing
 from termsift.label.store import Store
 
@@ -79,6 +80,7 @@ class StoreTable(Table):
             from termsift.learn.training_set import MIN_POOL  # Predicting does without it.
 
             dataset.holds_pool = len(standing.order) - int(standing.is_labelled.sum()) >= MIN_POOL
+            dataset.background = read_background(self.store, standing).mapped(dataset.mapped)
         return dataset
 
     def _refresh(self) -> tuple[Standing, _Reader]:
@@ -110,7 +112,7 @@ class _StoreDataset(FileDataset):
             provenance = batch.provenance
             if self.label_map and provenance:
                 provenance = [
-                    one._replace(unknown_tags=frozenset(self._mapped(one.unknown_tags))) for one in provenance
+                    one._replace(unknown_tags=frozenset(self.mapped(one.unknown_tags))) for one in provenance
                 ]
             yield replace(
                 batch, labels=list(map(labels.get, batch.labels)), cells=cells, provenance=provenance
@@ -120,10 +122,11 @@ class _StoreDataset(FileDataset):
         """A label of the store as this dataset gives it."""
         if label is None or self.label_column is None:
             return None
-        classes = self._mapped(label if isinstance(label, tuple) else [label])
+        classes = self.mapped(label if isinstance(label, tuple) else [label])
         return classes if self.has_tags else next(iter(classes), None)
 
-    def _mapped(self, classes: Any) -> tuple[Any, ...]:
+    def mapped(self, classes: Any) -> tuple[Any, ...]:
+        """What the user's map makes of some classes."""
         if self.label_map:
             classes = filter(
                 None, (self.label_map.get(label_key(name), name) for name in map(cell_text, classes))

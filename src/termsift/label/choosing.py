@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import chain, zip_longest
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from termsift.label.quick_fit import QuickFit, TextVectors
 from termsift.label.standing import Standing
 from termsift.teach.suggestions import cover
 
-Reason = Literal["random", "cover", "doubt", "rare", "focus", ""]
+Reason = Literal["random", "cover", "doubt", "rare", "focus", "disagree", ""]
 
 RANDOM_SHARE = 0.25
 # Covering goes on until there are as many labels as classes, and at least so many.
@@ -25,6 +25,7 @@ _RARE = 0.5
 class Question(NamedTuple):
     text_id: int
     reason: Reason
+    suggestion: Any = None  # where it is not the latest fit's
 
 
 def covering(vectors: TextVectors, standing: Standing, n: int) -> list[int]:
@@ -69,7 +70,12 @@ def mixed(standing: Standing, planned: list[Question], held: Collection[int]) ->
     taken, is_wanted = set(held), is_open(standing)
     n_asked = int(standing.is_by_person.sum()) + len(taken)
     n_random = int(standing.is_random.sum()) + int(np.isin(standing.undrawn[: len(taken)], list(taken)).sum())
-    picks = (one for one in planned if is_wanted[one.text_id] and one.text_id not in taken)
+    is_checked = standing.is_labelled & ~standing.is_by_person & ~standing.is_skipped
+    picks = (
+        one
+        for one in planned
+        if (is_checked if one.reason == "disagree" else is_wanted)[one.text_id] and one.text_id not in taken
+    )
     draws = (Question(one, "random") for one in map(int, standing.undrawn) if one not in taken)
     while True:
         is_due = n_asked % 2 and n_random < RANDOM_SHARE * n_asked

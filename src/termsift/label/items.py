@@ -44,11 +44,12 @@ def items_of(store: Store, questions: Iterable[Question], fit: QuickFit | None) 
     with store.database.reading() as connection:
         found = first_rows(connection, [question.text_id for question in questions])
     items = []
-    for text_id, reason in questions:
+    for text_id, reason, own_suggestion in questions:
         if text_id in found:
             row, copies = found[text_id]
             verdict = Verdict() if reason == "random" else standing.verdict(text_id)
             cells = {name: cell_text(row.cells[name]) for name in row.layout.own}
+            suggestion, shortlist = _suggested(None if reason == "random" else fit, standing, text_id)
             items.append(
                 Item(
                     text_id,
@@ -60,7 +61,8 @@ def items_of(store: Store, questions: Iterable[Question], fit: QuickFit | None) 
                     str(verdict.labeller) if verdict.labeller else None,
                     verdict.origin == Origin.LANGUAGE_MODEL,
                     reason,
-                    *_suggested(None if reason == "random" else fit, standing, text_id),
+                    suggestion if own_suggestion is None else own_suggestion,
+                    shortlist,
                 )
             )
     return items

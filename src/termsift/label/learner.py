@@ -11,6 +11,7 @@ import numpy as np
 from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.label.choosing import Question, covering, doubts, is_open, is_ready_for_doubts, mixed
+from termsift.label.disagreements import disagreements
 from termsift.label.quick_fit import LINKED, MOST_CHARACTERS, QuickFit, TextVectors
 from termsift.label.standing import Standing
 from termsift.label.store import Store
@@ -39,7 +40,10 @@ class Plan:
 class Learner:
     """Makes plans for one store. `refresh` takes a moment, and `plan` is always the latest that was made."""
 
-    def __init__(self, store: Store, settings: Settings, teacher: Teacher | None = None) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, teacher: Teacher | None = None, for_person: bool = True
+    ) -> None:
+        self._for_person = for_person  # who is first asked where a language model and the fit disagree
         self.store, self.settings, self.teacher = store, settings, teacher
         self.plan: Plan | None = None
         self._covering: list[int] = []
@@ -60,7 +64,9 @@ class Learner:
                 or (exactly and standing.version != plan.fit.standing.version)
             ):
                 fit = QuickFit.of(self._vectors(standing), standing)
-                self.plan = Plan(fit, self._questions(fit, max(n_questions, _PLANNED)))
+                disputed = disagreements(fit) if self._for_person else {}
+                first = [Question(one, "disagree", answer) for one, answer in disputed.items()]
+                self.plan = Plan(fit, first + self._questions(fit, max(n_questions, _PLANNED)))
             return self.plan
 
     def is_behind(self, standing: Standing, n_questions: int = 0) -> bool:

@@ -80,8 +80,11 @@ class Trainer:
     def _training_set(self, standing: Standing) -> TrainingSet:
         store = self._learner.store
         labelled = StoredTexts(store, standing, np.flatnonzero(standing.is_labelled))
-        if self._last and self._last[0].has_rows_of(standing) and self._last[1].unlabelled.texts:
-            return self._last[1].with_labels(labelled)
+        if self._last and self._last[0].has_rows_of(standing):
+            last = self._last[1]
+            # A language model's words are columns, and so were counted with the texts.
+            if last.unlabelled.texts and last.dataset.background.words == labelled.background.words:
+                return last.with_labels(labelled)
         has_pool = len(standing.order) - standing.is_labelled.sum() >= MIN_POOL
         pool = StoredTexts(store, standing, standing.order[:MAX_UNLABELLED]) if has_pool else None
         return read_training_set(labelled, self._learner.settings, pool, self._learner.teacher)

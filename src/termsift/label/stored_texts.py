@@ -7,6 +7,7 @@ import numpy as np
 from termsift.core.arrays import Array
 from termsift.data.dataset import Batch, Dataset
 from termsift.label.rows import first_rows, read_layouts, remembered_reading
+from termsift.label.runs import read_background
 from termsift.label.standing import Standing
 from termsift.label.store import Store
 
@@ -20,6 +21,7 @@ class StoredTexts(Dataset):
         self._store, self._standing, self._ids = store, standing, ids
         self.name, self.columns, self.text_columns = store.name, ["text", "label"], ["text"]
         self.label_column, self.has_tags = "label", standing.has_tags
+        self.background = read_background(store, standing)
         with store.database.reading() as connection:
             self.reading = remembered_reading(read_layouts(connection).values())
 
