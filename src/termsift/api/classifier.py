@@ -18,6 +18,8 @@ class TermClassifier(TrainingParameters, ModelEstimator):
     ----------
     n_terms
         How many terms to keep. "auto" chooses by cross-validation: with over two classes, how many weights.
+    n_weights
+        The most weights that the model may have, a lexicon's included. With `n_terms`, both limits hold.
     selector
         "auto" for forward selection, the name of another method, or a scikit-learn selector.
     n_jobs

@@ -24,7 +24,7 @@ class TagClassifier(TrainingParameters, ModelEstimator):
     ----------
     n_terms, n_jobs, random_state, split, dictionary, stop_words, ban, keep, teacher, beginnings, whole_words
         As for `TermClassifier`.
-    lexicon, overrides, assess
+    n_weights, lexicon, overrides, assess
         As for `TermClassifier`. An override adds its tag to the text's others.
     recall, precision
         A level for one tag, such as {"refund": 0.9}. Its threshold is set there on held-out scores.

@@ -8,6 +8,8 @@ _KEYWORD = re.compile(r'`([a-z_]+|X_unlabelled)=("[^"`]*"|[\w{}]*)`')
 # The keywords whose option is not simply their own name.
 OPTIONS = {
     "n_terms": "terms",
+    "n_weights": "weights",
+    "url": "llm-url",
     "n_jobs": "threads",
     "random_state": "seed",
     "sample_weight": "weight",

@@ -30,6 +30,9 @@ class ModelParameters:
     n_terms: int | Literal["auto"] = _setting(
         "auto", "N|auto", "How many terms to keep (auto).", int | str, positional=True
     )
+    n_weights: int | Literal["auto"] = _setting(
+        "auto", "N|auto", "The most weights that the model may have (auto).", int | str
+    )
     selector: Any = _setting(
         "auto", "NAME", "How to choose terms (auto), such as chi2 or reduct.", str, positional=True
     )

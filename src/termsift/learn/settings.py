@@ -42,6 +42,8 @@ class Settings(TrainingParameters):
     def __post_init__(self) -> None:
         if self.n_terms != "auto":
             self.n_terms = check_count("The number of terms, unless it is 'auto',", self.n_terms)
+        if self.n_weights != "auto":
+            self.n_weights = check_count("The number of weights, unless it is 'auto',", self.n_weights)
         self.selector = check_selector(self.selector)
         check_choice("learner", self.learner, LEARNERS)
         thread_count(self.n_jobs)
@@ -65,6 +67,11 @@ class Settings(TrainingParameters):
                 f"`other=` is the label for texts that are like no class; got {self.other!r}."
             )
         self._check_conflicts()
+
+    @property
+    def chooses_size(self) -> bool:
+        """Whether the size of the model is left to cross-validation."""
+        return self.n_terms == self.n_weights == "auto"
 
     @property
     def excluded(self) -> list[str]:
@@ -150,6 +157,8 @@ class Settings(TrainingParameters):
             del values["other_rate"]
         if not isinstance(self.teacher, str | None):
             values |= {"teacher": None, "teacher_object": type(self.teacher).__name__}
+        if self.n_weights == "auto":
+            del values["n_weights"]
         values["lexicon_terms"] = len(self.strengths)
         always = {name: values[name] for name in ("n_terms", "selector", "learner", "random_state")}
         del values["beginnings"]

@@ -6,29 +6,30 @@ from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_MODEL_WEIGHTS
 from termsift.core.wording import counted, first_few
+from termsift.learn.budget import chooses_weights, term_budget, weight_budget
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, N_FOLDS, CrossValidation, FoldPlan
 from termsift.learn.finishing import Trained, train_by
 from termsift.learn.settings import Settings
-from termsift.learn.term_fit import Sizes, is_pruned
+from termsift.learn.term_fit import Sizes
 from termsift.select.by_name import FORWARD, has_own_count
 
 _NAMED_CLASSES = 10
 # More held-out rows than these would change next to nothing.
 _ROWS_TO_CALIBRATE, _ROWS_TO_CHOOSE = 2000, 6000
 _TERM_COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
-# Pruning keeps so many weights at first, or so many for each class, and then half as many at each step.
-_MOST_WEIGHTS = 64_000
+# The largest size has so many weights, or so many for each class. Each other has half as many as the next.
+_MOST_WEIGHTS = 32_000
 _MOST_FOR_A_CLASS = 32
 _MOST_FOR_A_TAG = 300
-_HALVINGS = 6
+_HALVINGS = 5
 # Each size has a score for every held-out row and class. With thousands of classes, fewer sizes are tried.
 _HELD_SCORES = 60_000_000
 
 
 def fit_model(corpus: Corpus, settings: Settings) -> Trained:
     """The finished model of a corpus, at the size that cross-validation chooses."""
-    plan, choose = FoldPlan.usual(corpus, settings.random_state), settings.n_terms == "auto"
+    plan, choose = FoldPlan.usual(corpus, settings.random_state), settings.chooses_size
     if not plan.tunes and settings.sets_boundary:
         what = "a recall or precision" if settings.goals else "`other=`"
         raise TermsiftError(f"Setting {what} takes at least {MIN_TEXTS} different texts.")
@@ -52,8 +53,8 @@ def _note_idle_terms(corpus: Corpus, settings: Settings) -> None:
 def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
     """The rising term counts to fit, or None where the selector has its own."""
     n_kept, n_terms = corpus.vocabulary.n_fixed, corpus.vocabulary.frequencies.shape[1]
-    if settings.n_terms != "auto":
-        largest = min(settings.n_terms, n_terms)
+    if most := term_budget(corpus, settings):
+        largest = min(most, n_terms)
     elif has_own_count(settings.selector):
         return None
     else:
@@ -63,7 +64,7 @@ def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
         raise TermsiftError(
             f"A model may have {MAX_MODEL_WEIGHTS:,} weights, terms times classes. Keep fewer terms."
         )
-    if settings.n_terms != "auto" and not settings.assess:
+    if not settings.chooses_size and not settings.assess:
         return [largest]
     return [
         *(count for count in _TERM_COUNTS if max(n_kept, len(corpus.classes) - 1) < count < largest),
@@ -72,16 +73,23 @@ def counts_to_try(corpus: Corpus, settings: Settings) -> list[int] | None:
 
 
 def sizes_to_try(corpus: Corpus, settings: Settings) -> Sizes:
-    """The sizes to cross-validate. With many classes those of `auto` are numbers of weights."""
+    """The sizes to cross-validate. With many classes and no `n_terms` they are numbers of weights."""
     n_classes = len(corpus.classes)
-    if settings.n_terms != "auto" or settings.selector not in FORWARD or not is_pruned(corpus, settings):
+    if (
+        settings.n_terms != "auto"
+        or settings.selector not in FORWARD
+        or not chooses_weights(corpus, settings)
+    ):
         return Sizes(counts_to_try(corpus, settings) or ())
-    most = (
+    usual = (
         _MOST_FOR_A_TAG * n_classes
         if corpus.membership is not None
         else max(_MOST_WEIGHTS, _MOST_FOR_A_CLASS * n_classes)
     )
+    most = weight_budget(corpus, settings) or max(usual, corpus.vocabulary.n_fixed)
     most = min(most, corpus.vocabulary.frequencies.shape[1] * n_classes)
+    if not settings.chooses_size and not settings.assess:
+        return Sizes([most], count_weights=True)
     n_halvings = int(np.clip(_HELD_SCORES * N_FOLDS // (len(corpus.y) * n_classes) - 1, 1, _HALVINGS))
     fewest = max(4 * n_classes, corpus.vocabulary.n_fixed)
     return Sizes(
@@ -102,7 +110,9 @@ def note_weak_spots(corpus: Corpus) -> None:
         )
     if n_conflicts := int((labels_per_text > 1).sum()):
         progress.note(f"Found {counted(n_conflicts, 'text')}{where} under more than one label.")
-    sizes = np.bincount(rows.y) if corpus.membership is None else corpus.membership.sum(axis=0)
+    different = np.unique(np.column_stack([corpus.vocabulary.groups, rows.y]), axis=0, return_index=True)[1]
+    truth = corpus.truth[different]
+    sizes = np.bincount(truth) if truth.ndim == 1 else truth.sum(axis=0)
     if small := [f"{corpus.classes[k]!r} ({sizes[k]})" for k in np.flatnonzero(sizes < N_FOLDS)]:
         progress.note(
             f"Too small to evaluate, with under {N_FOLDS} different texts: "

@@ -9,10 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix, with_data
+from termsift.core.limits import MAX_MODEL_WEIGHTS
+from termsift.learn.budget import chooses_weights, weight_budget
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
+from termsift.learn.twins import parents_among
+from termsift.linear.best_subset import Nesting, SubsetSearch
+from termsift.linear.dense import fit_dense
 from termsift.linear.learners import LEARNERS
-from termsift.linear.pruning import Pruner, fit_dense
 from termsift.linear.svm import LinearWeights, Svm
 from termsift.model.model import Model
 from termsift.model.weighting import TERMS_FOR_BIAS
@@ -21,7 +25,7 @@ from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates,
 from termsift.select.forward import forward_path
 from termsift.select.tally import Tally
 
-# Pruning starts from a dense fit of so many terms, or of as many as have this many weights.
+# Weights are chosen from a dense fit of so many terms, or of as many as have this many weights.
 _DENSE_TERMS = 40_000
 _DENSE_WEIGHTS = 80_000_000
 # The norm of a lexicon's pooled column over all rows. Held fixed, it counts for less as the texts grow many.
@@ -86,23 +90,16 @@ class TermFitter:
         other._settings = settings
         return other
 
-    def fits(self, sizes: Sizes, first: int = 0) -> list[TermFit]:
-        """A fit for each of the sizes from the `first` on."""
+    def fits(self, sizes: Sizes) -> list[TermFit]:
+        """A fit for each of the sizes."""
         if not sizes.count_weights:
-            return list(self.path(sizes.counts[first:] or None))
+            return list(self.path(sizes.counts or None))
         columns, values, scales, _ = self._candidates(min(_DENSE_TERMS, _DENSE_WEIGHTS // self._problem[1]))
-        values, svm = scale_columns(values, scales).tocsr(), self._svm()
-        dense, row_costs = fit_dense(values, *self._problem, svm), svm.row_costs
-        del svm  # Its duals are as large as the pruner's targets.
-        # Tags may keep so few weights that one cut would be too deep.
-        most = sizes.counts[-1] * (3 if self._are_tags else 1)
-        pruner = Pruner(values, dense, row_costs, self._are_tags, self._vocabulary.n_fixed, most)
-        del dense
-        if self._are_tags:
-            pruner.cut_to(most)
-        holds, fits = with_data(values, np.ones_like(values.data)), []
-        for count in reversed(sizes.counts[first:]):
-            coef, bias = pruner.cut_to(count)
+        rows = scale_columns(values, scales).tocsr()
+        dense = fit_dense(rows, *self._problem, self._svm())
+        search = self._search(columns, scales, values, dense, self._vocabulary.n_fixed)
+        holds, fits = with_data(rows, np.ones_like(rows.data)), []
+        for coef, bias in search.path(sizes.counts):
             is_used = (np.diff(coef.indptr) > 0) | (columns < self._vocabulary.n_fixed)
             weights = LinearWeights(coef[is_used], bias)
             fits.append(
@@ -113,13 +110,11 @@ class TermFitter:
                     self._terms_for_bias(holds @ is_used.astype(np.float32)),
                 )
             )
-        return fits[::-1]
+        return fits
 
     def fit_at(self, sizes: Sizes, step: int) -> TermFit:
-        """The fit at one of the sizes. Pruning reaches it by way of the larger ones."""
-        if sizes.count_weights:
-            return self.fits(sizes, step)[0]
-        return self.fits(Sizes(sizes.counts[step : step + 1]))[0]
+        """The fit at one of the sizes."""
+        return self.fits(replace(sizes, counts=sizes.counts[step : step + 1]))[0]
 
     def path(self, counts: Sequence[int] | None) -> Iterator[TermFit]:
         """A fit for each of the rising term counts, or with None for the selector's own count."""
@@ -169,11 +164,18 @@ class TermFitter:
         return pool, values, self._with_pooled_scale(pool, scales / norm), norm
 
     def _finished(self, columns: Array, scales: Array, values: Matrix, weights: LinearWeights) -> TermFit:
-        """The fit, less the weights that hardly matter. Every term stays."""
-        if len(columns) and is_pruned(self._corpus, self._settings):
-            row_costs = self._svm().row_costs
-            weights = Pruner(values, weights, row_costs, self._are_tags, len(columns)).trim()
+        """The fit with only the weights that matter and that the budget has room for. Every term stays."""
+        if len(columns) and chooses_weights(self._corpus, self._settings):
+            search = self._search(columns, scales, values, weights, len(columns))
+            budget = weight_budget(self._corpus, self._settings)
+            (weights,) = search.path([min(search.n_salient(), budget or MAX_MODEL_WEIGHTS)])
         return TermFit(columns, scales, weights, self._terms_for_bias(values.getnnz(axis=1)))
+
+    def _search(
+        self, columns: Array, scales: Array, values: Matrix, dense: LinearWeights, n_kept: int
+    ) -> SubsetSearch:
+        nesting = Nesting(parents_among(columns, self._vocabulary), scales)
+        return SubsetSearch(values, dense, self._svm().row_costs, nesting, self._are_tags, n_kept)
 
     @cached_property
     def _eligible(self) -> Array:
@@ -223,11 +225,6 @@ def draft_of(corpus: Corpus, settings: Settings, fit: TermFit, rows: Array) -> M
         weighting=replace(settings.weighting, terms_for_bias=fit.terms_for_bias),
         n_jobs=settings.n_jobs,
     )
-
-
-def is_pruned(corpus: Corpus, settings: Settings) -> bool:
-    """Whether weights are pruned. Two classes need one for each term, and published learners keep all."""
-    return settings.learner == "svm" and (len(corpus.classes) > 2 or corpus.membership is not None)
 
 
 def _terms_of(corpus: Corpus, settings: Settings, fit: TermFit) -> tuple[list[str], Matrix, Array]:

@@ -23,6 +23,8 @@ _TAG_STEPS = 10
 # How many texts' worth a tag borrows from the others.
 _TAG_PULL = 2.0
 _USUAL_THRESHOLD, _LOWEST_THRESHOLD = 0.3, 0.02
+# F1 alone would put a tag that cannot be learnt on every text. None goes on more than this times its own.
+_MOST_GIVEN = 1.5
 _THRESHOLD_FACTORS = np.linspace(0.3, 1.35, 8)
 
 
@@ -147,7 +149,12 @@ def _thresholds(chances: Array, y: Array, weights: Array) -> Array:
         return (right + _TAG_PULL * overall) / (both + _TAG_PULL), overall
 
     halves = f1_scores(np.full(len(actual), _USUAL_THRESHOLD))[0] / 2
-    options = [(halves * factor).clip(_LOWEST_THRESHOLD, 0.9) for factor in _THRESHOLD_FACTORS]
+    floors = np.empty(len(actual))
+    for tag, most in enumerate(_MOST_GIVEN * np.maximum(actual, 1)):
+        cells = np.flatnonzero(tags == tag)
+        cells = cells[np.argsort(-chances[cells])]
+        floors[tag] = (chances[cells[weights[cells].cumsum() > most]] + 1e-4).max(initial=_LOWEST_THRESHOLD)
+    options = [np.maximum(halves * factor, floors).clip(max=0.9) for factor in _THRESHOLD_FACTORS]
     merits = [own.mean() + overall for own, overall in map(f1_scores, options)]
     return options[1 + int(np.convolve(merits, np.ones(3), "valid").argmax())]
 

@@ -1,0 +1,295 @@
+"""Find the few weights that best stand in for a dense model: best-subset selection by coordinate descent.
+
+The search starts from no weights. Each in turn takes its Newton step, or 0 where it would gain less than a
+price, and the price falls until there are enough. So a weight is judged by what it adds to those that are
+there, and one that only repeats another is never taken.
+
+The loss has two parts. One is distillation: the cross-entropy to the dense model's softened probabilities on
+the training rows. By itself that would drop whatever those rows say twice, though a new text may say it only
+once. So the other holds each word's effect near the dense model's, as if the word stood alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from termsift.core.arrays import Array, Matrix
+from termsift.core.compiled import inline, vector_kernel
+from termsift.linear.svm import LinearWeights, kernel_parts
+
+# The dense model's scores are multiplied by this for the probabilities to learn. It is about half of what
+# calibration would give, since softer probabilities also say which classes are nearly right.
+_SHARPNESS = 2.5
+# How much the lone words count against the rows.
+_LONE_WORDS = 2.0
+# For each weight that is wanted, so many of the dense model's are tried.
+_CANDIDATES = 4
+# The sweeps at each size, and how often the size doubles on the way to the first that is asked for.
+_SWEEPS = 2
+_RUN_UP = 2
+# Twice the weights take a price that is lower by about two to this power.
+_ELASTICITY = 1.3
+# The share of all saliency that lies in weights too small to count.
+_NEGLIGIBLE = 0.02
+# With thousands of classes, a copy of all the weights would be most of the memory in use.
+_BLOCK_CELLS = 4_000_000
+
+
+class Nesting(NamedTuple):
+    """Which columns count again what others count, as `lon*` does every use of `long*`."""
+
+    parents: Array  # (n_columns,): the narrowest other column that counts all of its uses, or -1
+    scales: Array  # (n_columns,): what each column's counts were multiplied by
+
+    def lone_words(self) -> Matrix:
+        """For each column, the row of a text with one use of it and a value of 1 there, as CSC."""
+        size, inner = len(self.parents), np.flatnonzero(self.parents >= 0)
+        ratios = self.scales[self.parents[inner]] / self.scales[inner]
+        step = sparse.csc_matrix((ratios, (inner, self.parents[inner])), (size, size), np.float32)
+        words, further = sparse.identity(size, np.float32, "csc"), step
+        while further.nnz:
+            words, further = words + further, further @ step
+        return words
+
+    def own_shares(self, rows: Matrix) -> Array:
+        """The share of each column's uses in these rows that no narrower column counts."""
+        uses, inner = np.ravel(abs(rows).sum(axis=0)) / self.scales + 1e-9, self.parents >= 0
+        return np.maximum(1 - np.bincount(self.parents[inner], uses[inner], len(uses)) / uses, 0)
+
+
+class SubsetSearch:
+    """A search among the weights of `dense`, which it overwrites.
+
+    `rows` has shape (n_rows, n_columns). Each of the first `n_kept` columns gets at least one weight.
+    """
+
+    def __init__(
+        self,
+        rows: Matrix,
+        dense: LinearWeights,
+        row_weights: Array,
+        nesting: Nesting,
+        are_tags: bool,
+        n_kept: int,
+    ) -> None:
+        coef = np.ascontiguousarray(dense.coef, np.float32)
+        coef *= _SHARPNESS
+        n_columns, n_classes = coef.shape
+        self._blocks = _blocks(n_columns, n_classes)
+        for block in [] if are_tags else self._blocks:
+            # Softmax ignores what all classes share, and most classes share a term's usual weight.
+            coef[block] -= np.partition(coef[block], n_classes // 2, axis=1)[:, [n_classes // 2]]
+
+        row_weights = (np.sqrt(row_weights) / np.sqrt(row_weights).mean()).astype(np.float32)
+        targets, self._curvature = np.empty((n_classes, rows.shape[0]), np.float32), np.zeros_like(coef)
+        bias = (dense.bias * _SHARPNESS).astype(np.float32)
+        _teach(*kernel_parts(rows.tocsr()), row_weights, are_tags, coef, bias, targets, self._curvature)
+        self._rows = *kernel_parts(rows.tocsc()), row_weights, are_tags, targets
+        self._kept = np.arange(n_kept) * n_classes + coef[:n_kept].argmax(axis=1)
+
+        words = nesting.lone_words()
+        for classes in _blocks(n_classes, n_columns):
+            coef[:, classes] = words @ coef[:, classes]
+        self._missing = coef  # for each lone word and class, the dense model's score less ours
+        self._words = *kernel_parts(words), (_LONE_WORDS * nesting.own_shares(rows)).astype(np.float32)
+
+        shares = np.einsum("ki,i->k", targets, row_weights).clip(1e-6) / (row_weights.sum() + 1e-3)
+        self._bias = np.log(shares / (1 - shares).clip(1e-6) if are_tags else shares).astype(np.float32)
+        self._scores = np.repeat(self._bias[:, None], rows.shape[0], axis=1)
+
+    def n_salient(self) -> int:
+        """How many weights the dense model has, less the many small ones that together hardly matter."""
+        rising = np.sort(self._saliency(slice(None))).cumsum(dtype=float)
+        return max(int((rising > _NEGLIGIBLE * rising[-1]).sum()), len(self._kept), 1)
+
+    def path(self, counts: Sequence[int]) -> Iterator[LinearWeights]:
+        """For each of the rising `counts`, a model with at most so many weights. Its `coef` is CSR.
+
+        A search has one path: it cannot start again.
+        """
+        (n_columns, n_classes), n_kept = self._missing.shape, len(self._kept)
+        cells, saliency = self._most_salient(_CANDIDATES * counts[-1])
+        ranks = np.argsort(cells % n_classes, kind="stable")
+        columns, classes = np.divmod(cells[ranks], n_classes)
+        weights, gains = np.zeros(len(cells), np.float32), np.zeros(len(cells), np.float32)
+        candidates = np.searchsorted(classes, np.arange(n_classes + 1)), columns, weights, gains
+        state = self._curvature, self._missing, self._scores, self._bias
+
+        def sweep(prices: Array) -> None:
+            prices = np.where(ranks < n_kept, 0, prices).astype(np.float32)
+            _sweep(*self._rows, *self._words, *state, *candidates, prices)
+
+        sizes = [*(max(counts[0] >> halvings, n_kept, 1) for halvings in range(_RUN_UP, 0, -1)), *counts]
+        price, n_taken = saliency[: sizes[0] + 1].min(initial=saliency.max(initial=0)) / 4, sizes[0]
+        for step, size in enumerate(sizes):
+            for _ in range(_SWEEPS):
+                price *= max(n_taken / size, 0.25) ** _ELASTICITY
+                sweep(np.where(ranks < _CANDIDATES * size, price, np.inf))
+                n_taken = np.count_nonzero(weights)
+            if step < _RUN_UP:
+                continue
+            # A price gives only about the right number. Any too many go, and the others make up for them.
+            is_in = np.zeros(len(cells), bool)
+            is_in[np.lexsort((-gains, weights == 0, ranks >= n_kept))[:size]] = True
+            sweep(np.where(is_in & (weights != 0), 0, np.inf))
+            taken = weights != 0
+            coef = weights[taken] / _SHARPNESS, (columns[taken], classes[taken])
+            yield LinearWeights(sparse.csr_matrix(coef, (n_columns, n_classes)), self._bias / _SHARPNESS)
+
+    def _saliency(self, columns: slice) -> Array:
+        """Twice what each of these columns' weights would gain if it were the only one missing, flattened."""
+        return (self._missing[columns] ** 2 * self._curvature[columns]).ravel()
+
+    def _most_salient(self, count: int) -> tuple[Array, Array]:
+        """Positions in the flattened matrix, the kept ones and then the `count` best, and their saliency."""
+        cells, saliency = np.empty(0, int), np.empty(0, np.float32)
+        for block in self._blocks:
+            own = self._saliency(block)
+            best = np.flatnonzero(
+                own > (np.partition(own, -count - 1)[-count - 1] if count < len(own) else 0)
+            )
+            cells = np.concatenate([cells, best + block.start * self._missing.shape[1]])
+            saliency = np.concatenate([saliency, own[best]])
+        order = np.argsort(-saliency, kind="stable")[:count]
+        return np.concatenate([self._kept, cells[order][~np.isin(cells[order], self._kept)]]), saliency[order]
+
+
+def _blocks(length: int, width: int) -> list[slice]:
+    size = max(_BLOCK_CELLS // max(width, 1), 1)
+    return [slice(start, start + size) for start in range(0, length, size)]
+
+
+_u = np.uint64
+_f = np.float32
+
+
+@inline
+def _exp(x: np.float32) -> np.float32:
+    """Close to exp(x) for x between -30 and 30. Unlike the real one, it runs on several numbers at once."""
+    y = min(max(x, _f(-30)), _f(30)) * _f(1 / 64)
+    y = _f(1) + y * (_f(1) + y * _f(0.5))
+    for _ in range(6):
+        y *= y
+    return y
+
+
+@vector_kernel
+def _teach(
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    row_weights: Array,
+    are_tags: bool,
+    coef: Array,
+    bias: Array,
+    targets: Array,
+    curvature: Array,
+) -> None:
+    """Fill `targets`, classes by CSR rows, with the probabilities, and add the loss's `curvature`."""
+    odds = np.empty(len(bias), np.float32)
+    for row in range(len(row_weights)):
+        start, stop = _u(indptr[row]), _u(indptr[row + 1])
+        for k in range(len(bias)):
+            odds[k] = bias[k]
+        for at in range(start, stop):
+            value, column = values[at], _u(indices[at])
+            for k in range(len(bias)):
+                odds[k] += value * coef[column, k]
+        total = _f(0)
+        for k in range(len(bias)):
+            odds[k] = _exp(odds[k])
+            total += odds[k]
+        for k in range(len(bias)):
+            chance = targets[k, row] = odds[k] / (odds[k] + _f(1) if are_tags else total)
+            odds[k] = chance * (_f(1) - chance) * row_weights[row]
+        for at in range(start, stop):
+            square, column = values[at] * values[at], _u(indices[at])
+            for k in range(len(bias)):
+                curvature[column, k] += square * odds[k]
+
+
+@vector_kernel
+def _sweep(
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    row_weights: Array,
+    are_tags: bool,
+    targets: Array,
+    word_indptr: Array,
+    word_indices: Array,
+    word_values: Array,
+    word_weights: Array,
+    curvature: Array,
+    missing: Array,
+    scores: Array,
+    bias: Array,
+    starts: Array,
+    columns: Array,
+    weights: Array,
+    gains: Array,
+    prices: Array,
+) -> None:
+    """Move each of the `weights` to its best value, or to 0 if that gains no more than its price.
+
+    The rows and the lone words are CSC. `starts` and `columns` list the weights class by class. Within a
+    class the loss is taken for a weighted sum of squares, as in iteratively reweighted least squares.
+    """
+    n_classes, n_rows = scores.shape
+    rest = np.full(n_rows, 1.0 if are_tags else 0.0)  # the odds against the class in hand
+    for k in range(0 if are_tags else n_classes):
+        for row in range(n_rows):
+            rest[row] += _exp(scores[k, row])
+
+    bends, errors = np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
+    for k in range(n_classes):
+        own, target = scores[k], targets[k]
+        total_error, total_bend = _f(0), _f(0)
+        for row in range(n_rows):
+            odds = _exp(own[row])
+            if not are_tags:
+                rest[row] = max(rest[row] - odds, 1e-20)
+            chance = odds / (odds + _f(rest[row]))
+            # With the curvature halfway to the target, no row's step overshoots.
+            halfway = (chance + target[row]) * _f(0.5)
+            spread = halfway * (_f(1) - halfway) + _f(1e-6)
+            bends[row], errors[row] = spread * row_weights[row], (chance - target[row]) / spread
+            total_error += bends[row] * errors[row]
+            total_bend += bends[row]
+        bias[k] -= total_error / total_bend
+        for row in range(n_rows):
+            own[row] -= errors[row]  # The errors are added back once the weights have moved them.
+            errors[row] -= total_error / total_bend
+
+        for cell in range(starts[k], starts[k + 1]):
+            old, column = weights[cell], columns[cell]
+            if old == 0 and prices[cell] == np.inf:
+                continue
+            start, stop = _u(indptr[column]), _u(indptr[column + 1])
+            first, last = _u(word_indptr[column]), _u(word_indptr[column + 1])
+            slope, bend = _f(0), _f(1e-9)
+            for at in range(start, stop):
+                pull = values[at] * bends[_u(indices[at])]
+                slope += pull * errors[_u(indices[at])]
+                bend += pull * values[at]
+            for at in range(first, last):
+                word = _u(word_indices[at])
+                pull = word_values[at] * word_weights[word] * curvature[word, k]
+                slope -= pull * missing[word, k]
+                bend += pull * word_values[at]
+            best = old - slope / bend
+            gains[cell] = bend * best * best / 2
+            weights[cell] = best if gains[cell] > prices[cell] else 0
+            step = weights[cell] - old
+            if step != 0:
+                for at in range(start, stop):
+                    errors[_u(indices[at])] += step * values[at]
+                for at in range(first, last):
+                    missing[_u(word_indices[at]), k] -= step * word_values[at]
+
+        for row in range(n_rows):
+            own[row] += errors[row]
+            if not are_tags:
+                rest[row] += _exp(own[row])
