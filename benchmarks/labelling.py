@@ -27,7 +27,7 @@ FIRST_TEXT = """
 import sys, termsift
 from termsift.api.labelling import Session
 from termsift.api.store_files import store_with
-session = Session(store_with(sys.argv[1:2], termsift.read, None, None, False))
+session = Session(store_with(sys.argv[1:2], termsift.read, None, {"good": "", "bad": ""}, False))
 assert session.next()
 print(flush=True)
 if sys.argv[2:]:

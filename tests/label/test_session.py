@@ -75,6 +75,16 @@ def test_a_skipped_text_comes_last(labels):
         assert first.id not in [item.id for item in session.next(9, exclude=[first.id])]
 
 
+def test_skipping_brings_no_run_of_random_rows(session):
+    session.wait()
+    reasons = []
+    for _ in range(12):
+        (item,) = session.next()
+        session.skip(item.id)
+        reasons.append(item.reason)
+    assert reasons.count("random") == 3
+
+
 def test_labelling_goes_on_while_a_fit_is_stuck(reviews, truth, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(learner, "covering", lambda *_: release.wait(60) and [])
@@ -124,6 +134,8 @@ def test_a_wrong_label_is_doubted(session, reviews, truth):
     text = list(truth)[model.predict_proba(list(truth))[:, 0].argmax()]
     reviews.set(text, model.classes_[1])
     assert (text, truth[text]) in [(item.text, item.suggestion) for item in session.doubted(5)]
+    reviews.set(text, model.classes_[1])
+    assert text not in [item.text for item in session.doubted(5)]
 
 
 def test_progress_and_downloads_are_those_of_train(session, reviews, truth):

@@ -1,5 +1,6 @@
 """A sitting at a store: all that the labelling page asks of the library."""
 
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 _LISTED = 50
 _RESERVED = 50
+_TURN_SECONDS = 0.0002
 # Themes are found among so many texts, and a teacher is chosen by them.
 _SAMPLE = 20_000
 
@@ -62,9 +64,13 @@ class Session:
         self._rejected: defaultdict[Label, set[int]] = defaultdict(set)
 
     def __enter__(self) -> Self:
+        # A thread waits this long for its turn after each call to SQLite, if another is busy training.
+        self._usual_turn = sys.getswitchinterval()
+        sys.setswitchinterval(_TURN_SECONDS)
         return self
 
     def __exit__(self, *_: object) -> None:
+        sys.setswitchinterval(self._usual_turn)
         self._refitter.stop()
 
     def wait(self) -> None:
@@ -161,15 +167,20 @@ class Session:
         return self._listed(ids[start : start + n].tolist())
 
     def doubted(self, n: int = _LISTED) -> list[Item]:
-        """The least probable labels, as `audit` finds them, each with its held-out prediction."""
+        """The least probable labels, as `audit` finds them, each with its held-out prediction.
+
+        One that a person has given again is left out.
+        """
         standing = self._store.now()
         ids = np.flatnonzero(standing.is_labelled)
         if len(ids) < MIN_TEXTS or sum(map(bool, standing.class_sizes().values())) < 2:
             return []
+        confirmed = self._store.confirmed()
         with progress.silenced():
-            audit = audit_labels(StoredTexts(self._store, standing, ids), self._settings, n)
+            audit = audit_labels(StoredTexts(self._store, standing, ids), self._settings, n + len(confirmed))
         suggested = {int(one.place.number): one.suggested for one in audit.suspects}
-        return [replace(item, suggestion=suggested[item.id]) for item in self._listed(suggested)]
+        items = self._listed([text_id for text_id in suggested if text_id not in confirmed][:n])
+        return [replace(item, suggestion=suggested[item.id]) for item in items]
 
     def themes(self) -> "list[Theme]":
         """What the texts are about, to start classes from."""

@@ -68,8 +68,8 @@ def mixed(standing: Standing, planned: list[Question], held: Collection[int]) ->
     as after a file of labels is added, they are every second question until they have caught up.
     """
     taken, is_wanted = set(held), is_open(standing)
-    n_asked = int(standing.is_by_person.sum()) + len(taken)
-    n_random = int(standing.is_random.sum()) + int(np.isin(standing.undrawn[: len(taken)], list(taken)).sum())
+    n_asked = len(standing.order) - len(standing.undrawn) + len(taken)
+    n_random = standing.n_drawn + int(np.isin(standing.undrawn[: len(taken)], list(taken)).sum())
     is_checked = standing.is_labelled & ~standing.is_by_person & ~standing.is_skipped
     picks = (
         one

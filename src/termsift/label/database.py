@@ -22,6 +22,7 @@ VERSION = 1
 _WAIT_SECONDS = 120
 # A write stays in memory up to this size, so that readers can go on until it is committed.
 _CACHE_KIB = 256 * 1024
+_SAFELY = f"PRAGMA synchronous=EXTRA; PRAGMA secure_delete=ON; PRAGMA cache_size=-{_CACHE_KIB};"
 _NOT_A_STORE = "{} is not a store of labels, and is left as it is. Choose another name for the store."
 _NOT_WRITTEN = "{} could not be read or written, so nothing was changed. Is the disk full?"
 _CAUSES = {
@@ -59,23 +60,28 @@ class Database:
             self._check(connection)
             self.has_tags = bool(connection.execute("SELECT has_tags FROM store").fetchone()[0])
 
+    def last_action(self) -> int:
+        """The id of the latest action, or 0. It is cheaper than a transaction."""
+        with self._connection("rw") as connection:
+            return int(connection.execute("SELECT max(id) FROM actions").fetchone()[0] or 0)
+
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """A transaction that sees one state of the store. Writers wait for it, so keep it short."""
         return self._transaction("BEGIN")
 
     def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """A transaction that is on disk when the block ends, or that leaves no trace if it fails."""
-        return self._transaction("BEGIN IMMEDIATE")
+        return self._transaction(f"{_SAFELY} BEGIN IMMEDIATE")
 
     def vacuum(self) -> None:
         """Write the file anew. Pages that were once split can hold stale copies of deleted rows."""
         with self._connection("rw") as connection:
-            connection.execute("VACUUM")
+            connection.executescript(f"{_SAFELY} VACUUM")
 
     @contextmanager
     def _transaction(self, begin: str, mode: str = "rw") -> Iterator[sqlite3.Connection]:
         with self._connection(mode) as connection:
-            connection.execute(begin)
+            connection.executescript(begin)
             yield connection
             connection.execute("COMMIT")
 
@@ -83,8 +89,6 @@ class Database:
     def _connection(self, mode: str) -> Iterator[sqlite3.Connection]:
         try:
             with closing(_connect(self.path, f"mode={mode}")) as connection:
-                for setting in ("synchronous=EXTRA", "secure_delete=ON", f"cache_size=-{_CACHE_KIB}"):
-                    connection.execute(f"PRAGMA {setting}")
                 yield connection
         except sqlite3.DatabaseError as error:
             cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _CAUSES[sqlite3.SQLITE_CORRUPT])
@@ -94,7 +98,7 @@ class Database:
         return self.path.is_file() and not self.path.stat().st_size
 
     def _create(self, has_tags: bool) -> None:
-        with self._transaction("BEGIN IMMEDIATE", "rwc") as connection:
+        with self._transaction(f"{_SAFELY} BEGIN IMMEDIATE", "rwc") as connection:
             # Another process may have made it first.
             if self._is_empty():
                 for statement in files(__package__).joinpath("schema.sql").read_text("utf-8").split(";"):

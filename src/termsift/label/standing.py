@@ -128,14 +128,18 @@ class Standing:
         return self.order[~(self.is_by_person | self.is_skipped)[self.order]]
 
     @cached_property
+    def n_drawn(self) -> int:
+        """How far into the random order a person has labelled or skipped every text."""
+        return int(np.argmax(self.order == self.undrawn[0])) if len(self.undrawn) else len(self.order)
+
+    @cached_property
     def is_random(self) -> Array:
         """A mask of the fair sample: the longest start of the random order that a person has been through.
 
         It counts texts that were labelled for any reason, since those left over would be no fair sample.
         """
-        end = np.argmax(self.order == self.undrawn[0]) if len(self.undrawn) else len(self.order)
         is_drawn = np.zeros(len(self.codes), bool)
-        is_drawn[self.order[:end]] = True
+        is_drawn[self.order[: self.n_drawn]] = True
         return is_drawn & self.is_by_person
 
     def class_sizes(self, among: Array | None = None) -> dict[Label, int]:

@@ -21,6 +21,14 @@ from termsift.label.standing import Labeller, Standing, read_standing
 PERSON = Labeller()
 
 _STANDS = "action_id NOT IN (SELECT action_id FROM undone)"
+_CONFIRMED = f"""
+    SELECT text_id FROM (
+        SELECT text_id, labeller_id, classes = lag(classes) OVER history AS is_same,
+            lead(1) OVER history AS more
+        FROM decisions JOIN actions ON actions.id = action_id WHERE outcome = 'labelled' AND {_STANDS}
+        WINDOW history AS (PARTITION BY text_id ORDER BY decisions.id)
+    ) WHERE is_same AND more IS NULL AND labeller_id IN (SELECT id FROM labellers WHERE kind = 'person')
+"""
 
 
 class Decision(NamedTuple):
@@ -78,6 +86,8 @@ class Store:
 
     def now(self) -> Standing:
         """The labels as they stand, with all that other processes have written."""
+        if (last := self._last) and last.version == self.database.last_action():
+            return last
         with self.database.reading() as connection:
             return self._standing(connection)
 
@@ -103,6 +113,11 @@ class Store:
         if found is None:
             raise TermsiftError(f"The text {text[:60]!r} is not in {self.name}. Add it first.")
         return int(found[0])
+
+    def confirmed(self) -> set[int]:
+        """The ids of the texts that a person has given the label that they had already."""
+        with self.database.reading() as connection:
+            return {text_id for (text_id,) in connection.execute(_CONFIRMED)}
 
     @contextmanager
     def acting(
