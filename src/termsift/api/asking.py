@@ -21,7 +21,7 @@ def ask(store: Store, llm: Any, n: int, url: str | None, yes: bool, ban: Any, te
     with closing(open_answerer(llm, url)) as answerer:
         standing = store.now()
         opened = open_teacher(teacher, StoredTexts(store, standing, standing.order), settings.n_jobs)
-        learner = Learner(store, settings, opened)
+        learner = Learner(store, settings, opened, for_person=False)
         if standing.classes.names:
             return Asking(learner, answerer, n).run(yes)
         propose_classes(learner, answerer, yes)
