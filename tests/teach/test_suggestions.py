@@ -40,7 +40,8 @@ def test_training_can_tell_the_random_rows_of_a_sheet(make_tickets, filled):
     on_sheet = keys[suggest(None, texts, n=200)][:filled]
     assert on_sheet[3::4].tolist() == np.sort(keys)[: filled // 4].tolist()
     is_random = drawn_by_key(on_sheet)
-    assert is_random[3::4].all() and is_random.sum() <= filled // 4 + 3
+    assert is_random[3::4].all()
+    assert is_random.sum() <= filled // 4 + 3
 
 
 def test_no_other_rows_are_taken_for_random():

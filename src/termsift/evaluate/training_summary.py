@@ -85,7 +85,8 @@ class TeachingSummary(TrainingSummary, view="teaching"):
 
 def summarise(data: TrainingSet, trained: Trained) -> TrainingSummary:
     """The summary of a model that was trained on this set."""
-    summary, model = TeachingSummary if trained.model.training.teaching else TrainingSummary, trained.model
+    model = trained.model
+    summary = TeachingSummary if "tried" in model.training.teaching else TrainingSummary
     return summary(
         model, Performance.held_out(model), data.dataset, data.corpus, data.settings, trained.nested
     )

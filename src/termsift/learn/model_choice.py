@@ -84,7 +84,7 @@ def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: A
 
     The priors come from the rows in the mask `known`.
     """
-    y, weights = corpus.truth[held_out.rows], corpus.weights[held_out.rows]
+    y, weights = corpus.truth[held_out.rows], corpus.choosing_weights(known)[held_out.rows]
     steps, usual_slope = range(len(held_out.scores)), LEARNERS[settings.learner].usual_slope
 
     def with_terms(step: int) -> tuple[Array, Array, Array]:

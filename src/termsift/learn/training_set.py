@@ -78,6 +78,9 @@ class TrainingSet:
         """
         return replace(self, dataset=dataset, labelled=read_labelled(dataset, self.settings))
 
+    def without_pool(self) -> "TrainingSet":
+        return replace(self, unlabelled=_NO_TEXTS)
+
     @cached_property
     def pool(self) -> Sample:
         """The unlabelled texts less those that now have a label, or none if under `MIN_POOL` are left."""

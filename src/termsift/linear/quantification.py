@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit, logsumexp
+from scipy.special import expit, logit, softmax
 
 from termsift.core.arrays import Array, Matrix
 from termsift.linear.metrics import Confusion
 from termsift.linear.statistics import Z, effective_size, ratio, wilson
 
-# How far the labels' log-odds may lie from the expected ones, as standard deviations. All are as likely.
+# How far the labels' log-odds may lie from the expected ones, as standard deviations.
 _SPREADS = np.array([0, 0.125, 0.25, 0.5, 1, 2, 4])
 
 # The posterior is summed over a grid of log-odds, which closes in on those within so many standard errors.
@@ -70,6 +70,22 @@ class ErrorRates:
         assumed = sparse.diags(1.0 * (weights[:n_labels] == 0), shape=counts.shape)
         rates = sparse.diags(ratio(np.ones(len(weights)), weights)) @ counts + assumed
         return ErrorRates(rates.tocsr(), sizes if sizes.any() else sizes + _COUNTLESS)
+
+    @staticmethod
+    def of_chances(y: Array, chances: Array, weights: Array) -> "ErrorRates":
+        """From held-out probabilities of classes, shape (n_rows, n_classes), which need not be calibrated.
+
+        Their means take the place of counts (Bella and others 2010), and are steadier.
+        """
+        members = sparse.csr_matrix((weights, (y, np.arange(len(y)))), (chances.shape[1], len(y)))
+        totals, squares = (np.bincount(y, part, chances.shape[1]) for part in (weights, weights**2))
+        rates, sizes = ratio(members @ chances, totals[:, None]), effective_size(totals, squares)
+        # A class's own mean hides one text's worth of its spread, which is made up by one of the widest.
+        widest = (rates * (1 - rates)).sum(axis=1)
+        seen = ratio(members @ ((chances - rates[y]) ** 2).sum(axis=1), totals)
+        dispersion = (sizes @ seen + widest.sum() + 1e-9) / (sizes @ widest + 1e-9)
+        rates[np.diag(totals == 0)] = 1
+        return ErrorRates(sparse.csr_matrix(rates), sizes, min(dispersion, 1))
 
     @property
     def is_measured(self) -> Array:
@@ -125,13 +141,15 @@ def estimate_mix(
 def _estimate(
     errors: ErrorRates, answers: Array, n_texts: Array, expected: Tallied | None, random: Tallied | None
 ) -> Mix:
-    raw = ratio(answers, n_texts)
+    raw, odds = ratio(answers, n_texts), np.ones(len(_SPREADS))
     if expected is None:
         # A correction is to be expected, so the answers count for no more than a few texts would.
         centre, variance = raw, np.ones(raw.shape[1])
     else:
         hits, misses = expected.hits + 0.5, expected.texts - expected.hits + 0.5
         centre, variance = np.broadcast_to(hits / (hits + misses), raw.shape), 1 / hits + 1 / misses
+        if np.ptp(hits) <= 1 + hits.mean() / 10:
+            odds = _SPREADS  # Someone chose as many of each, which is no reason to think them fair.
 
     deviance = _deviance(errors, raw, n_texts, centre, random)
     ends = np.multiply.outer([-_FARTHEST, _FARTHEST], np.ones(raw.shape))
@@ -144,13 +162,17 @@ def _estimate(
             [grid[0] + step * (is_near.argmax(0) - 1), grid[-1] - step * (is_near[::-1].argmax(0) - 1)]
         )
         ends = ends.clip(-_FARTHEST, _FARTHEST)
-    shares = _posterior_mean(grid, deviances, logit(centre).clip(-_FARTHEST, _FARTHEST), variance, errors)
+    means, evidence = _posteriors(grid, deviances, logit(centre).clip(-_FARTHEST, _FARTHEST), variance)
+    # The labels choose the spread together. The shares of classes add up to 1, so the last says nothing new.
+    support = evidence.sum(axis=2, keepdims=True) * (1 if errors.of_tags else 1 - 1 / raw.shape[1])
+    support = softmax(support + np.log(odds + 1e-6)[:, None, None], axis=0)
+    shares = (support * means).sum(axis=0)
     if expected is None:
         shares = np.where(errors.is_measured.any() & (raw > 0), shares, raw)
     if not errors.of_tags:
         shares = ratio(shares, shares.sum(axis=1, keepdims=True))
     low, high = expit(_interval(grid, deviances)).round(6)
-    shares = shares.round(6)
+    shares = shares.round(6) if expected is None else shares.clip(1e-6, 1 - 1e-6)
     return Mix(shares, np.minimum(low, shares), np.maximum(high, shares))
 
 
@@ -194,10 +216,11 @@ def _interval(grid: Array, deviances: Array) -> Array:
     return np.array(ends)
 
 
-def _posterior_mean(
-    grid: Array, deviances: Array, centre: Array, variance: Array, errors: ErrorRates
-) -> Array:
-    """The shares, under a normal prior on their log-odds whose spread all the labels choose together."""
+def _posteriors(grid: Array, deviances: Array, centre: Array, variance: Array) -> tuple[Array, Array]:
+    """The mean shares and the log of their evidence, under a normal prior on the log-odds with each spread.
+
+    Both have shape (n_spreads, n_sets, n_labels).
+    """
     likelihood, shares, step = np.exp(-deviances / 2), expit(grid), grid[1] - grid[0]
     means, evidence = [], []
     for spread in _SPREADS:
@@ -208,7 +231,4 @@ def _posterior_mean(
         posterior = likelihood * np.exp(nearest - distances) + 1e-300
         means.append((posterior * shares).sum(axis=0) / posterior.sum(axis=0))
         evidence.append(np.log(posterior.sum(axis=0)) - nearest - np.log(width) / 2)
-    # The shares of classes add up to 1, so the last says nothing new.
-    n_labels = centre.shape[1]
-    support = np.sum(evidence, axis=2, keepdims=True) * (1 if errors.of_tags else 1 - 1 / n_labels)
-    return (np.exp(support - logsumexp(support, axis=0)) * means).sum(axis=0)
+    return np.array(means), np.array(evidence)

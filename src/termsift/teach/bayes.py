@@ -24,7 +24,7 @@ from termsift.teach.boundaries import offsets_for
 from termsift.teach.class_mix import MixEstimate
 from termsift.teach.domains import source_labels
 from termsift.text.inputs import as_words
-from termsift.text.matching import Matcher, holds_any
+from termsift.text.matching import Matcher
 
 _SMALLEST_DELTA = 0.001
 # Once the source has faded out, a few labels can swing to and fro for ever.
@@ -101,7 +101,7 @@ class AdaptedBayes:
         self._data, self._estimate, self._options = data, estimate, options
         self._rows, settings = data.pool.rows, data.settings
         own = [] if isinstance(options.general_terms, int) else settings.rules.as_terms(options.general_terms)
-        is_banned = holds_any(own, settings.excluded, settings.rules)
+        is_banned = settings.rules_out(own)
         own = [term for term, banned in zip(own, is_banned, strict=True) if not banned]
         self._terms = list(dict.fromkeys([*data.vocabulary.spell(data.columns), *own]))
 

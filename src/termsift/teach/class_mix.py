@@ -12,10 +12,12 @@ from termsift.core.threads import map_threads
 from termsift.data.labels import label_key
 from termsift.learn.training_set import TrainingSet
 from termsift.linear.folds import deal_folds
+from termsift.linear.quantification import ErrorRates, Mix, Tallied, estimate_mix
 from termsift.teach.boundaries import class_shares, offsets_for, tilted
 from termsift.teach.domains import source_labels, source_mix, term_rates
 from termsift.teach.scorers import N_FOLDS, fit_scaled, spread, standardised
 
+_SOFTNESS = 1.25
 _SHARPNESS = 3.5
 _DAMPING = 0.5
 # A model's errors hide part of any change in the mix, so the change in its votes is raised to this power.
@@ -67,6 +69,31 @@ def read_mix(class_mix: Any, classes: list[Label]) -> Array:
     if not total or (given.max() < 1 and abs(total - 1) > _ROUNDING):
         raise TermsiftError(f"The shares in the class mix add up to {total:g}. Make them add up to 1.")
     return given / total
+
+
+def chances_at(held_out: Array, scores: Array, mix: Array) -> tuple[Array, Array]:
+    """Probabilities from both sets of scores, by one rule that gives the second a mean of `mix`."""
+    log_odds = standardised(np.concatenate([scores, held_out]), by=slice(len(scores))) * _SOFTNESS
+    offsets = tilted(log_odds[: len(scores)], mix / mix.sum(), np.ones(len(scores)))[0] - log_odds[0]
+    chances = softmax(log_odds + offsets).astype(float)
+    return chances[len(scores) :], chances[: len(scores)]
+
+
+def mix_by_scores(
+    held_out: Array, y: Array, weights: Array, scores: Array, expected: Tallied, random: Tallied | None = None
+) -> Mix:
+    """The mix of the texts with these `scores`, from the `held_out` scores of labelled rows. See `Mix`.
+
+    Its arrays have shape (n_classes,). Probabilities tell most when they are those of the right mix, so the
+    estimate is made twice.
+    """
+    shares = expected.hits + 0.5
+    for _ in range(2):
+        of_labelled, chances = chances_at(held_out, scores, shares)
+        errors = ErrorRates.of_chances(y, of_labelled, weights)
+        mix = estimate_mix(errors, chances.sum(axis=0)[None], np.array([len(chances)]), expected, random)
+        shares = mix.shares[0]
+    return Mix(*(part[0] for part in mix))
 
 
 def transferred_scores(data: TrainingSet) -> Array:

@@ -178,10 +178,10 @@ def spread(scores: Array) -> float:
     return float(np.sqrt(scores.var(axis=0).mean())) or 1.0
 
 
-def standardised(scores: Array) -> Array:
-    """The scores less what all classes share, with a `spread` of 1."""
+def standardised(scores: Array, by: slice = slice(None)) -> Array:
+    """The scores less what all classes share, with a `spread` of 1 over the rows `by`."""
     scores = scores - scores.mean(axis=1, keepdims=True)
-    return scores / spread(scores)
+    return scores / spread(scores[by])
 
 
 def _members(y: Array, weights: Array, n_classes: int) -> Matrix:

@@ -17,14 +17,17 @@ from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan, HeldOut, Hidden
 from termsift.learn.finishing import OutOfReachError, Trained, train_by
 from termsift.learn.model_choice import choose_model
+from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
 from termsift.learn.supervised import fit_model, note_weak_spots, sizes_to_try
 from termsift.learn.term_fit import Sizes, TermFitter, draft_of
 from termsift.learn.training_set import TrainingSet
-from termsift.linear.metrics import Confusion
 from termsift.model.model import Model
-from termsift.teach.encoder import is_able
+from termsift.teach.contest import Contest
 from termsift.teach.few_labels import Guesser
+from termsift.teach.pool_mix import PoolMix
+from termsift.teach.scorers import VectorScorer
+from termsift.teach.vetting import is_foreign, tells_classes_apart, understands
 from termsift.teach.word_vectors import WordVectors
 
 # A class with fewer different texts loses too much of itself when one is held out.
@@ -32,8 +35,6 @@ _SCORED_CLASS = 3
 _ROWS_TO_CHOOSE = 2000
 # With fewer labels, half a fold may lack a class.
 _ROWS_FOR_PAIRS = 150
-# A teacher helps even if it scores below the terms, but not if it comes under this share of the way there.
-_ABLE = 0.7
 
 
 class _Attempt(NamedTuple):
@@ -43,14 +44,6 @@ class _Attempt(NamedTuple):
     unlabelled_texts: int
     trained: Trained | None  # None if it cannot reach the user's recall or precision
 
-    @property
-    def score(self) -> float:
-        """Held-out macro-F1, as the model's record gives it."""
-        if self.trained is None:
-            return -1.0
-        training = self.trained.model.training
-        return Confusion.recorded(training.confusion, training.tag_confusion).macro_f1
-
     def record(self) -> dict[str, Any]:
         return {"teacher": self.teacher, "unlabelled_texts": self.unlabelled_texts}
 
@@ -58,52 +51,83 @@ class _Attempt(NamedTuple):
 def train_model(data: TrainingSet) -> Trained:
     """The best model of the labels and what else there is. `Training.teaching` says what was tried."""
     is_taught = bool(data.pool.texts or data.teacher)
-    if not is_taught or _can_be_scored(data.corpus):
+    if not is_taught or _can_hold_out(data.corpus):
         note_weak_spots(data.corpus)
-    trained = _teach(data) if is_taught else fit_model(data.corpus, data.settings)
+    trained = _teach(data) if is_taught else _untaught(data)
     return replace(trained, model=trained.model.recording(reading=dict(data.dataset.reading)))
 
 
+def _untaught(data: TrainingSet) -> Trained:
+    mix = PoolMix(data, guesser=None)
+    trained = fit_model(mix.corpus, data.settings)
+    if not mix.is_reweighted:
+        return trained
+    if trained.nested:
+        trained = Contest([trained.nested], mix).scored(trained)
+    return replace(trained, model=trained.model.recording(teaching=mix.record()))
+
+
 def _teach(data: TrainingSet) -> Trained:
-    corpus, settings, teacher = data.corpus, data.settings, data.teacher
+    settings, can_hold_out = data.settings, _can_hold_out(data.corpus)
+    if settings.sets_boundary and not (can_hold_out and FoldPlan.usual(data.corpus, 0).tunes):
+        raise TermsiftError(
+            f"A recall, a precision or `other=` is set on held-out labels, which takes {MIN_TEXTS} "
+            f"different texts and {_SCORED_CLASS} in most classes. Label more, or leave the setting out."
+        )
+    data, unfit = _vetted(data)
+    vectors = VectorScorer.of(data) if data.teacher and data.pool.texts else None
+    guessers = [Guesser(data, vectors)] if data.pool.texts else []
+    # Unlabelled text can hide the harm that a teacher does, so that is looked for by itself too.
+    if vectors and can_hold_out and data.corpus.membership is None and not tells_classes_apart(data, vectors):
+        guessers.insert(0, Guesser(data, None))
+    mix = PoolMix(data, guessers[0] if guessers and can_hold_out else None)
 
-    def attempt(guesser: Guesser | None, with_teacher: bool) -> _Attempt:
-        name = teacher.name if teacher and with_teacher else None
-        return _Attempt(name, len(data.pool.texts) if guesser else 0, _Lesson(data, guesser).learn())
+    def attempt(guesser: Guesser | None) -> _Attempt:
+        name = data.teacher.name if data.teacher and (not guesser or guesser.vectors) else None
+        return _Attempt(name, len(data.pool.texts) if guesser else 0, _Lesson(data, mix, guesser).learn())
 
-    guesser = Guesser(data, with_teacher=bool(teacher)) if data.pool.texts else None
-    if not _can_be_scored(corpus):
-        if settings.sets_boundary:
-            raise TermsiftError(
-                f"A recall, a precision or `other=` is set on held-out labels, which takes {MIN_TEXTS} "
-                f"different texts and {_SCORED_CLASS} in most classes. Label more, or leave the setting out."
-            )
-        return _recorded(attempt(guesser, with_teacher=True), [])
+    # The attempts stand in the order in which they are expected to do well.
+    attempts = [attempt(None)] if data.teacher and not guessers else list(map(attempt, guessers))
+    if not attempts or not can_hold_out:
+        used = attempts[0] if attempts else _Attempt(None, 0, fit_model(mix.corpus, settings))
+        return _recorded(used, {"tried": []} | unfit | mix.record())
+    attempts.append(_Attempt(None, 0, _labels_alone(mix.corpus, settings)))
+    if vectors and _winner(attempts, mix) is attempts[-1]:
+        if len(guessers) == 1:
+            attempts.insert(-1, attempt(Guesser(data, None)))
+        attempts.insert(-1, attempt(None))
 
-    attempts = [_Attempt(None, 0, _labels_alone(corpus, settings)), attempt(guesser, with_teacher=True)]
-    if guesser and teacher:
-        alone, both = (one.score for one in attempts)
-        # Unlabelled text can hide the harm that a teacher does, so that is looked for by itself too.
-        if both < alone or not (
-            corpus.membership is not None
-            or is_able(guesser.score_of_vectors(), alone, len(corpus.classes), _ABLE)
-        ):
-            attempts.append(attempt(Guesser(data, with_teacher=False), with_teacher=False))
-        if both < alone:
-            attempts.append(attempt(None, with_teacher=True))
-    best = max(reversed(attempts), key=lambda one: one.score)
-    if best is attempts[0] or best.trained is None:
-        # This fit also raises the error, or gives the warnings, that were held back.
-        best = _Attempt(None, 0, fit_model(corpus, settings))
-    return _recorded(best, attempts)
+    used = _winner(attempts, mix)
+    # This fit also raises the error, or gives the warnings, that were held back.
+    trained = used.trained if used is not attempts[-1] else fit_model(mix.corpus, settings)
+    contest = Contest(_scores_of(attempts), mix)
+    scores = iter(contest.macro_f1s)
+    tried = [one.record() | {"macro_f1": round(next(scores), 4) if one.trained else None} for one in attempts]
+    tried.sort(
+        key=lambda one: (any(map(one.get, used.record())), not one["unlabelled_texts"], not one["teacher"])
+    )
+    assert trained
+    return _recorded(used._replace(trained=contest.scored(trained)), {"tried": tried} | unfit | mix.record())
 
 
-def _can_be_scored(corpus: Corpus) -> bool:
-    """Whether there are enough labelled texts to hold some out, and still have most classes to learn."""
+def _vetted(data: TrainingSet) -> tuple[TrainingSet, dict[str, Any]]:
+    """The set without a pool or a teacher that does not fit, and a record of which that was."""
+    unfit = []
+    if data.pool.texts and is_foreign(data):
+        data = data.without_pool()
+        unfit.append("unlabelled_texts")
+    if data.teacher and not understands(data):
+        data = replace(data, teacher=None)
+        unfit.append("teacher")
+    return data, {"unfit": unfit} if unfit else {}
+
+
+def _can_hold_out(corpus: Corpus) -> bool:
+    """Whether some labelled texts can be held out, and still leave most classes to learn."""
     firsts = np.unique(corpus.vocabulary.groups, return_index=True)[1]
     truth = corpus.truth[firsts]
     sizes = truth.sum(axis=0) if truth.ndim == 2 else np.bincount(truth)
-    return len(firsts) >= MIN_TEXTS and 2 * sizes[sizes >= _SCORED_CLASS].sum() > sizes.sum()
+    return bool(2 * sizes[sizes >= _SCORED_CLASS].sum() > sizes.sum())
 
 
 def _labels_alone(corpus: Corpus, settings: Settings) -> Trained | None:
@@ -117,21 +141,28 @@ def _labels_alone(corpus: Corpus, settings: Settings) -> Trained | None:
         return None  # Teaching may reach a precision that the labels alone cannot.
 
 
-def _recorded(used: _Attempt, attempts: list[_Attempt]) -> Trained:
+def _scores_of(attempts: list[_Attempt]) -> list[NestedScore]:
+    return [one.trained.nested for one in attempts if one.trained and one.trained.nested]
+
+
+def _winner(attempts: list[_Attempt], mix: PoolMix) -> _Attempt:
+    """The attempt to use, or the last if none reaches the user's recall or precision."""
+    finished = [one for one in attempts if one.trained]
+    return finished[Contest(_scores_of(finished), mix).winner()] if finished else attempts[-1]
+
+
+def _recorded(used: _Attempt, facts: dict[str, Any]) -> Trained:
     assert used.trained
-    tried = [one.record() | {"macro_f1": round(one.score, 4) if one.trained else None} for one in attempts]
-    return replace(
-        used.trained, model=used.trained.model.recording(teaching=used.record() | {"tried": tried})
-    )
+    return replace(used.trained, model=used.trained.model.recording(teaching=used.record() | facts))
 
 
 class _Lesson(CrossValidation):
     """The trials of learning from a guesser's labels or, with none, from the teacher's word vectors."""
 
-    def __init__(self, data: TrainingSet, guesser: Guesser | None) -> None:
-        labelled, settings = data.corpus, data.settings
+    def __init__(self, data: TrainingSet, mix: PoolMix, guesser: Guesser | None) -> None:
+        labelled, settings = mix.corpus, data.settings
         super().__init__(labelled, settings, Sizes([1]), _plan(labelled, settings, has_pool=bool(guesser)))
-        self._guesser = guesser
+        self._mix, self._guesser = mix, guesser
         self._words = WordVectors(labelled, data.teacher, settings) if data.teacher and not guesser else None
         progress.advance("Teaching", 0)
         self._whole = self._rows_from(labelled.everything)[0]
@@ -154,7 +185,7 @@ class _Lesson(CrossValidation):
 
     def _rows_from(self, seen: Array) -> tuple[Corpus, Array]:
         """A corpus that was made from the labelled rows `seen`, and a mask of its rows to fit on."""
-        return self._guesser.guessed(seen) if self._guesser else (self.corpus, seen)
+        return self._guesser.guessed(seen, self._mix.shares(seen)) if self._guesser else (self.corpus, seen)
 
     def _fit(self, corpus: Corpus, rows: Array, seen: Array) -> Model:
         fit = TermFitter(corpus, rows, self.settings).fit_at(*self._size)
@@ -165,7 +196,7 @@ class _Lesson(CrossValidation):
 def _plan(labelled: Corpus, settings: Settings, has_pool: bool) -> FoldPlan:
     """The usual trials. In pairs of folds they give a nested score at no further cost."""
     usual = FoldPlan.usual(labelled, settings.random_state)
-    if not _can_be_scored(labelled):
+    if not _can_hold_out(labelled):
         return replace(usual, trials=[])
     # Half a fold is too little to set a boundary on, or to centre the scores of a fit to few texts.
     if settings.goals or not has_pool or len(labelled.y) < _ROWS_FOR_PAIRS:

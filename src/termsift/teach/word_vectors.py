@@ -21,7 +21,7 @@ from termsift.select.candidates import idf
 from termsift.teach.encoder import MAX_ENCODED
 from termsift.teach.scorers import in_turns, spread, whitening
 from termsift.text.characters import is_punctuation
-from termsift.text.matching import Matcher, holds_any
+from termsift.text.matching import Matcher
 
 # Of the training texts' own words, and again of the teacher's common ones.
 _MAX_WORDS = 10_000
@@ -129,7 +129,7 @@ def _common_words(corpus: Corpus, teacher: Encoder, settings: Settings, most: in
     used = {script for script, count in scripts.items() if count >= _SCRIPT_SHARE * scripts.total()}
     words = [word for word in teacher.common_words if _script(word[0]) in used][:most]
     words = settings.rules.as_terms(words, segment=True)
-    return list(compress(words, ~holds_any(words, settings.excluded, settings.rules)))
+    return list(compress(words, ~settings.rules_out(words)))
 
 
 def _script(letter: str) -> str:

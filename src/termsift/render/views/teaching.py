@@ -13,10 +13,12 @@ def describe(summary: TeachingSummary, viewport: Viewport) -> Blocks:
     yield from training.describe(summary, viewport)
     used, tried = summary.teaching, summary.teaching["tried"]
     yield GAP
-    if not tried:
+    for name in used.get("unfit", ()):
+        yield sentence(f"teaching.unfit_{name}")
+    if not tried and (used["teacher"] or used["unlabelled_texts"]):
         yield sentence("teaching.unchecked", sources=_sources(used))
         yield training.leading_terms(summary)
-    else:
+    elif tried:
         rows = [
             [
                 _sources(one),
@@ -29,6 +31,9 @@ def describe(summary: TeachingSummary, viewport: Viewport) -> Blocks:
         for name in ("unlabelled_texts", "teacher"):
             if tried[1][name] and not used[name]:
                 yield sentence(f"teaching.without_{name}")
+        winner = next(one for one in tried if _sources(one) == _sources(used))
+        if summary.scores and percent(summary.scores.macro_f1) != percent(winner["macro_f1"]):
+            yield sentence("teaching.allowed_for")
     if used["teacher"] and summary.unseen_terms:
         yield sentence("teaching.unseen", terms=count(summary.unseen_terms, "term"))
 

@@ -1,7 +1,9 @@
 """A model that has just been trained, and its held-out scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from termsift.core.arrays import Label
 from termsift.evaluate.training_summary import TrainingSummary
 from termsift.model.training_record import OverrideEffect
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, more, sentence
@@ -26,7 +28,9 @@ def describe(summary: TrainingSummary, viewport: Viewport) -> Blocks:
     has_folds = training.folds > 1
     yield GAP
     yield from headline(scores, say("training.cross_validated" if has_folds else "training.held_out"))
-    if scores.texts < training.texts:
+    if mix := training.teaching.get("mix"):
+        yield from _pool_mix(mix, summary.model.classes_.tolist())
+    elif scores.texts < training.texts:
         yield sentence("training.copies" if has_folds else "training.part", texts=count(scores.texts, "text"))
     yield GAP
     if viewport.width >= _WIDE:
@@ -43,6 +47,21 @@ def describe(summary: TrainingSummary, viewport: Viewport) -> Blocks:
                 f"training.goal_{goal}", label=label, level=level, recall=recall, precision=precision
             )
     yield from (GAP, *out_of_scope(scores.scope), GAP, *_override_effects(training.override_effects))
+
+
+def _pool_mix(mix: Mapping[str, Any], labels: list[Label]) -> Blocks:
+    """What the figures rest on, with the label that the labels overstate most."""
+    n_random = mix["random_texts"]
+    source = ("both" if n_random else "pool") if mix["unlabelled_texts"] else "random"
+    evidence = say(f"training.by_{source}", n=n_random)
+    if not mix["is_unlike"]:
+        yield sentence("training.like", evidence=evidence)
+        return
+    k = max(range(len(mix["shares"])), key=lambda k: mix["labelled"][k] - mix["shares"][k])
+    share = f"{percent(mix['shares'][k])} {bracket((mix['low'][k], mix['high'][k]))}"
+    yield sentence(
+        "training.unlike", label=str(labels[k]), labelled=mix["labelled"][k], share=share, evidence=evidence
+    )
 
 
 def leading_terms(summary: TrainingSummary) -> TableBlock:
