@@ -10,7 +10,7 @@ from termsift.model.out_of_scope import OutOfScope
 from termsift.model.weighting import Weighting
 
 PLAIN = Weighting("count", None)
-PULLS = {"sto*": 1, "stopped working": 3, "refu*": 2, "great": -1.5, "the": 0.05, "it": 0.1, ",": 2}
+PULLS = {"sto*": 1, "stopped working": 3, "refu*": 2, "great": -1.5, "the": 0.05, "it": 0.1, ",": 1.9}
 MODEL = Model(
     ["bad", "good"], list(PULLS), [[w, 0] for w in PULLS.values()], [0, 1], [0.3, 0.7], weighting=PLAIN
 )
@@ -49,13 +49,22 @@ def test_it_opens_with_a_sentence_and_its_rows_add_up():
     }
 
 
-def test_the_sentence_names_punctuation_only_if_there_is_nothing_else():
+def test_a_comma_is_named_only_if_nothing_weighs_more():
     assert "because of “refund”." in printed(MODEL.explain("Oh, refund"))
     assert "because of “,”." in printed(MODEL.explain("Oh, dear"))
 
 
 def test_it_gives_no_word_the_credit_for_what_the_bias_decided():
     assert "mainly because the model leans that way" in printed(MODEL.explain("it is the one"))
+
+
+def test_it_says_so_where_no_piece_stands_out():
+    text = "great " + " ".join(f"w{n}" for n in range(30))
+    terms = {"great": -2} | {f"w{n}": 0.1 for n in range(30)}
+    model = MODEL.replace(
+        terms=list(terms), weights=[[w, 0] for w in terms.values()], bias=[0, 0], term_texts=None
+    )
+    assert "because slight reasons add up, despite “great”" in printed(model.explain(text))
 
 
 def test_a_text_with_no_term_has_no_nearest_class():

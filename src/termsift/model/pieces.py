@@ -22,6 +22,8 @@ WIDEST = 6
 # A summary has so many reasons at most, and none with under this share of the weightiest one's amount.
 MAIN_REASONS = 5
 NOTABLE = 0.1
+# These tell a reader nothing, so a summary has one only if nothing weighs more.
+PAUSES = tuple(",.:;，。：；、")
 
 
 class Layout(NamedTuple):
@@ -96,8 +98,13 @@ def main_reasons(pieces: Iterable[tuple[str, float]], most: int = MAIN_REASONS) 
     totals: defaultdict[str, float] = defaultdict(float)
     for text, amount in pieces:
         totals[text] += amount
-    largest = sorted(totals.items(), key=lambda pair: -abs(pair[1]))[:most]
-    return {text: amount for text, amount in largest if abs(amount) > NOTABLE * abs(largest[0][1])}
+    largest = max(map(abs, totals.values()), default=0.0)
+    notable = [
+        (text, amount)
+        for text, amount in totals.items()
+        if abs(amount) > NOTABLE * largest and (text not in PAUSES or abs(amount) == largest)
+    ]
+    return dict(sorted(notable, key=lambda pair: -abs(pair[1]))[:most])
 
 
 def _trimmed(roles: Sequence[int], first: int, last: int) -> tuple[int, int]:

@@ -11,10 +11,21 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.core.compiled import inline, kernel
-from termsift.model.pieces import CHARACTER, MAIN_REASONS, NOTABLE, PUNCTUATION_MARK, WIDEST, WIDTHS, WORD
+from termsift.model.pieces import (
+    CHARACTER,
+    MAIN_REASONS,
+    NOTABLE,
+    PAUSES,
+    PUNCTUATION_MARK,
+    WIDEST,
+    WIDTHS,
+    WORD,
+)
 from termsift.text.unit_kernels import CODE
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_PAUSES = tuple(map(ord, PAUSES))
+# So many terms are sorted by insertion.
 _SHORT_LIST = 64
 
 
@@ -193,7 +204,7 @@ def find_reasons(
                     sums[slots[slot]] += amount
                 first, amount = unit + 1, 0.0
             shares[unit], is_joined[unit] = 0.0, 0
-        _keep_main(pieces, sums, n_pieces, spans[question], totals[question])
+        _keep_main(codes, pieces, sums, n_pieces, spans[question], totals[question])
     return spans[:, :MAIN_REASONS], totals[:, :MAIN_REASONS]
 
 
@@ -287,13 +298,14 @@ def _slot_of(slots: Array, n_slots: int, pieces: Array, codes: Array, start: int
 
 
 @kernel
-def _keep_main(pieces: Array, sums: Array, n_pieces: int, spans: Array, totals: Array) -> None:
+def _keep_main(codes: Array, pieces: Array, sums: Array, n_pieces: int, spans: Array, totals: Array) -> None:
     """Fill `spans` and `totals`, which have one place to spare, with the notable pieces, largest first."""
     largest, size = 0.0, 0
     for piece in range(n_pieces):
         largest = max(largest, abs(sums[piece]))
     for piece in range(n_pieces):
-        if abs(sums[piece]) > NOTABLE * largest:
+        is_pause = pieces[piece, 1] - pieces[piece, 0] == 1 and codes[pieces[piece, 0]] in _PAUSES
+        if abs(sums[piece]) > NOTABLE * largest and (not is_pause or abs(sums[piece]) == largest):
             place = size
             while place and abs(totals[place - 1]) < abs(sums[piece]):
                 totals[place] = totals[place - 1]

@@ -2,7 +2,7 @@
 // its sentences as views/explanation.py does. What the reader types reaches the page only as text nodes.
 
 const SHOWN_CLASSES = 3;
-const MAIN_REASONS = 5, NOTABLE = 0.1;
+const MAIN_REASONS = 5, NOTABLE = 0.1, PAUSES = [...",.:;，。：；、"];
 const NAMED = 3, WORTH_NAMING = 1 / 3, NAMED_UNKNOWN = 5;
 
 const part = (name) => document.getElementById(`try-${name}`);
@@ -20,8 +20,9 @@ function mainReasons(reasons) {
     totals.set(text, (totals.get(text) ?? 0) + contribution);
   }
   const summed = Array.from(totals, ([text, contribution]) => ({ text, contribution })).sort(largestFirst);
-  const least = NOTABLE * Math.abs(summed[0]?.contribution);
-  return summed.slice(0, MAIN_REASONS).filter(({ contribution }) => Math.abs(contribution) > least);
+  const largest = Math.abs(summed[0]?.contribution);
+  const isNotable = (text, size) => size > NOTABLE * largest && (!PAUSES.includes(text) || size === largest);
+  return summed.filter((one) => isNotable(one.text, Math.abs(one.contribution))).slice(0, MAIN_REASONS);
 }
 
 /** Every use of the main reasons. */
@@ -30,12 +31,10 @@ function leading(reasons) {
   return reasons.filter(({ text }) => texts.includes(text));
 }
 
-/** The weightiest pieces for an answer, or with `side` -1 against it. A comma is only a last resort. */
+/** The weightiest pieces for an answer, or with `side` -1 against it. */
 function named(reasons, side) {
   const main = mainReasons(reasons), least = WORTH_NAMING * Math.max(0, ...main.map((one) => one.contribution));
-  const weighty = main.filter((one) => side * one.contribution > least).map(({ text }) => text);
-  const words = weighty.filter((text) => /[^,.，。、]/.test(text));
-  return (words.length ? words : weighty).slice(0, NAMED);
+  return main.filter((one) => side * one.contribution > least).slice(0, NAMED).map(({ text }) => text);
 }
 
 function quoted(pieces) {
@@ -48,8 +47,8 @@ const clause = (key, pieces) => (pieces.length ? say(key, { pieces: quoted(piece
 /** The end of a sentence: what speaks most for an answer, and any weighty piece against it. */
 function because({ reasons, bias }) {
   const support = named(reasons, 1), against = clause("despite", named(reasons, -1).slice(0, 1));
-  const leans = bias > total(reasons.filter((one) => one.contribution > 0)) || (bias > 0 && !support.length);
-  return (leans ? say("leaning") : clause("because", support)) + against;
+  const leans = bias >= total(reasons.filter((one) => one.contribution > 0));
+  return (leans ? say("leaning") : clause("because", support) || say("slight")) + against;
 }
 
 function aboutTag(call) {

@@ -16,7 +16,6 @@ _PIECE_CHARACTERS = 60
 _NAMED = 3
 _WORTH_NAMING = 1 / 3
 _NAMED_UNKNOWN = 5
-_PAUSES = ",.，。、"
 
 
 def describe(explanation: Explanation, viewport: Viewport) -> Blocks:
@@ -101,17 +100,16 @@ def _sum(why: Explanation, head: Words, most: int) -> Blocks:
 def _because(reasons: list[Reason], bias: float) -> Words:
     """The end of a sentence: what speaks most for an answer, and any weighty piece against it."""
     support, against = _named(reasons, 1), _clause("despite", _named(reasons, -1)[:1])
-    if bias > sum(max(reason.contribution, 0) for reason in reasons) or (bias > 0 and not support):
+    if bias >= sum(max(reason.contribution, 0) for reason in reasons):
         return Styled([_say("leaning"), against])
-    return Styled([_clause("because", support), against])
+    return Styled([_clause("because", support) or _say("slight"), against])
 
 
 def _named(reasons: list[Reason], side: int) -> list[str]:
-    """The weightiest pieces for an answer, or with `side` -1 against it. A comma is only a last resort."""
+    """The weightiest pieces for an answer, or with `side` -1 against it."""
     leading = leading_reasons(reasons)
     least = _WORTH_NAMING * max([0, *leading.values()])
-    weighty = [text for text, amount in leading.items() if side * amount > least]
-    return ([text for text in weighty if text.strip(_PAUSES)] or weighty)[:_NAMED]
+    return [text for text, amount in leading.items() if side * amount > least][:_NAMED]
 
 
 def _clause(key: str, pieces: Sequence[str]) -> Words:
