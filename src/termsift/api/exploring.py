@@ -31,6 +31,7 @@ def terms(
     top: int | None = None,
     score: str | None = None,
     themes: bool = False,
+    teacher: Any = None,
     tags: bool = False,
     day_first: bool | None = None,
     parts: bool = False,
@@ -53,6 +54,8 @@ def terms(
         The name of one of `termsift.scores`, to rank by: "chi2" unless it is given.
     themes
         List themes even if there seem to be labels.
+    teacher
+        For themes, an encoder as in `TermClassifier`. Texts are then grouped by their meaning.
     tags
         Each text has any number of tags, and each tag is listed as a class.
     day_first
@@ -71,7 +74,7 @@ def terms(
     """
     top = None if top is None else check_count("`top=`", top)
     if isinstance(X, Model) or hasattr(X, "model_"):
-        if y is not None or by is not None or score or themes or tags or day_first is not None or settings:
+        if any(one is not None for one in (y, by, day_first, teacher)) or score or themes or tags or settings:
             raise TermsiftError(
                 "A model's terms take only `top=` and `parts=`. For the other settings, give labelled texts."
             )
@@ -85,6 +88,8 @@ def terms(
     checked = checked_settings(settings, TERM_SETTINGS, whole_words=True, beginnings=False)
     names, columns = splitting(X, by)
     if not themes and (dataset := _labelled(X, y, names, columns, tags)):
+        if teacher is not None:
+            raise TermsiftError("Here `teacher=` only finds themes. Ask for them with `themes=True`.")
         return list_class_terms(dataset, checked, score or "chi2", top or _TOP, names, day_first)
     if score or tags:
         raise TermsiftError("`score=` and `tags=True` need labels. Name their column with `label=`.")
@@ -94,8 +99,11 @@ def terms(
             "Found no labels, so these are the texts' themes. To name a label column, use `label=`."
         )
     from termsift.explore.themes import find_themes  # It alone needs scikit-learn.
+    from termsift.teach.encoder import open_teacher
 
-    return find_themes(dataset, checked, top, names, day_first)
+    return find_themes(
+        dataset, checked, top, names, day_first, open_teacher(teacher, dataset, checked.n_jobs)
+    )
 
 
 def subjects(

@@ -38,6 +38,9 @@ def terms(
     themes: Annotated[
         bool, Option("--themes", help="List a file's themes instead, as for one with no labels.")
     ] = False,
+    teacher: Annotated[
+        str | None, text_option("NAME", "An encoder that finds themes by meaning, or auto.")
+    ] = None,
     tags: Annotated[bool, Option("--tags", help="Each text has any number of tags.")] = False,
     parts: Annotated[bool, Option("--parts", help="Show the terms behind each of a model's words.")] = False,
     scheduler: Scheduler = None,
@@ -54,7 +57,17 @@ def terms(
         )
     model = load_model(models[0]) if models else None
     if not files:
-        for_files = score, by, subjects, themes, tags, scheduler, reading != LabelledReading(), options
+        for_files = (
+            score,
+            by,
+            subjects,
+            themes,
+            teacher,
+            tags,
+            scheduler,
+            reading != LabelledReading(),
+            options,
+        )
         if any(for_files) or day_first is not None:
             raise TermsiftError(
                 f"{models[0]} is a model, which alone takes only --top, --parts, -o and --json. "
@@ -62,14 +75,18 @@ def terms(
             )
         output.deliver(termsift.terms(model, top=top, parts=parts))
         return
-    if subjects and (score or themes or parts):
-        raise TermsiftError("--subjects ranks by its own counts, and takes no --score, --themes or --parts.")
+    if subjects and (score or themes or teacher or parts):
+        raise TermsiftError(
+            "--subjects ranks by its own counts, and takes no --score, --themes, --teacher or --parts."
+        )
     table = reading.open(files, scheduler)
     shared = {"by": by, "day_first": day_first, "tags": tags, **options.read()}
     if subjects:
         output.deliver(termsift.subjects(table, model=model, top=top or _TOP, **shared))
     else:
-        output.deliver(termsift.terms(table, top=top, score=score, themes=themes, parts=parts, **shared))
+        output.deliver(
+            termsift.terms(table, top=top, score=score, themes=themes, teacher=teacher, parts=parts, **shared)
+        )
 
 
 COMMANDS = (terms,)

@@ -1,4 +1,4 @@
-"""The themes of texts that have no labels: clusters of texts that share their words."""
+"""The themes of texts that have no labels: clusters of texts that share their words, or their meaning."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from termsift.learn.settings import Settings
 from termsift.select.formulas import find_score
 from termsift.select.ranking import EXCLUDED, best_first
 from termsift.select.tally import Tally
+from termsift.teach.encoder import Teacher
 from termsift.text.characters import is_punctuation
 from termsift.text.counting import count_terms
 from termsift.text.matching import Matcher
@@ -87,6 +88,7 @@ def find_themes(
     n_themes: int | None,
     by: Sequence[str] = (),
     day_first: bool | None = None,
+    teacher: Teacher | None = None,
 ) -> Themes:
     """The themes of a sample. With `n_themes` None, there are more of them the more texts there are."""
     sample = sample_texts(dataset, _as_one_class, 1, group_rows(dataset, by, day_first=day_first))
@@ -100,7 +102,12 @@ def find_themes(
         )
     counts = counts[placed]
     n_themes = n_themes or min(round(np.sqrt(len(placed)) / 2.5), _MOST_THEMES)
-    clusters, distances = _clusters(counts, max(n_themes, 1), settings.random_state)
+    if teacher:
+        vectors = teacher.encode([texts[at] for at in placed])
+        vectors -= vectors.mean(axis=0)
+    else:
+        vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
+    clusters, distances = _clusters(vectors, max(n_themes, 1), settings.random_state)
     tally = Tally.count(counts, clusters, clusters.max() + 1, np.ones(len(placed)))
     themes = []
     for k in np.argsort(-tally.class_sizes, kind="stable").tolist():
@@ -129,12 +136,11 @@ def _telling_terms(texts: list[str], settings: Settings) -> tuple[Matrix, list[s
     return found.counts[:, columns[is_telling]].tocsr(), [terms[at] for at in np.flatnonzero(is_telling)]
 
 
-def _clusters(counts: Matrix, n: int, seed: int) -> tuple[Array, Array]:
+def _clusters(vectors: Matrix, n: int, seed: int) -> tuple[Array, Array]:
     """Each text's cluster, and its distance from that cluster's centre.
 
     The vectors are reduced first, which brings texts together that use different words for one thing.
     """
-    vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
     left, sizes, _ = randomized_svd(vectors, _DIMENSIONS_PER_THEME * n, random_state=seed)
     reduced = normalize(left * sizes)
     n = min(n, len(np.unique(reduced.round(3), axis=0)))
