@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import termsift
 from termsift.data.shortlist import Shortlist
-from termsift.explore.quotes import deciding_terms, excerpt, explained
+from termsift.explore.quotes import deciding_reasons, excerpt, explained
 
 ITEMS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), max_size=12)
 
@@ -44,7 +44,7 @@ def test_marks_follow_the_two_classes_in_question_and_the_original_spelling():
     text = "İ so ＧＯＯＤ, not Bad"
 
     def marks(towards, against):
-        pieces = explained(text, deciding_terms(model, text, towards, against), 100).pieces
+        pieces = explained(text, deciding_reasons(model, text, towards, against), 100).pieces
         return {piece.text: piece.side for piece in pieces if piece.side}
 
     assert marks(1, 0) == {"ＧＯＯＤ": 1, "Bad": -1}

@@ -13,7 +13,7 @@ from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.shortlist import Shortlist
 from termsift.evaluate.performance import Performance
 from termsift.evaluate.predictions import Predictions, Predictor
-from termsift.explore.quotes import SEARCHED_CHARACTERS, deciding_terms
+from termsift.explore.quotes import SEARCHED_CHARACTERS, deciding_reasons
 from termsift.linear.metrics import NO_TAG
 from termsift.model.answers import Reason
 
@@ -50,13 +50,13 @@ class Case:
         model = predictor.models[self.explainer]
         has_class = 0 <= self.label < len(model.classes_)
         if self.predicted == NO_TAG:
-            return _reversed(deciding_terms(model, self.text, self.label, None)) if has_class else []
+            return _reversed(deciding_reasons(model, self.text, self.label, None)) if has_class else []
         if self.predicted < len(model.classes_):
             against = self.label if has_class and self.label != self.predicted else None
-            return deciding_terms(model, self.text, self.predicted, against)
+            return deciding_reasons(model, self.text, self.predicted, against)
         away = model.explain(self.text[:SEARCHED_CHARACTERS]).turned_away
         unknown = [Reason(word.text, word.span, 1.0) for word in away.unknown] if away else []
-        own = deciding_terms(model, self.text, self.label, None) if has_class else []
+        own = deciding_reasons(model, self.text, self.label, None) if has_class else []
         return unknown + _reversed([reason for reason in own if reason.contribution > 0])
 
 

@@ -66,11 +66,14 @@ def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Ex
     return Excerpt([_ELLIPSIS] * (start > 0) + pieces + [_ELLIPSIS] * (stop < len(text)))
 
 
-def deciding_terms(model: Model, text: str, towards: int, against: int | None) -> list[Reason]:
+def deciding_reasons(model: Model, text: str, towards: int, against: int | None) -> list[Reason]:
     """The few `Model.reasons` that do most to set one class above another, or the other way."""
     reasons = model.reasons(text[:SEARCHED_CHARACTERS], towards, against)
     leading = leading_reasons(reasons)
     return [reason for reason in reasons if reason.text in leading]
+
+
+deciding_terms = deciding_reasons
 
 
 def explained(text: str, reasons: Sequence[Reason], size: int) -> Excerpt:
