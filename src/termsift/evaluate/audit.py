@@ -36,7 +36,7 @@ class Suspect:
     confidence: float  # in the suggestion
     label_probability: float
     terms: list[str]  # the words of the text that speak most for the suggestion
-    reasons: list[Reason]  # those pieces, and the ones that speak most for the label
+    reasons: list[Reason]  # those, and the pieces for the label, by a fit that did not see the row
     cells: dict[str, Any]
     place: Place  # what `where` says
 

@@ -15,7 +15,7 @@ from termsift.evaluate.performance import Performance
 from termsift.evaluate.predictions import Predictions, Predictor
 from termsift.explore.quotes import SEARCHED_CHARACTERS, deciding_reasons
 from termsift.linear.metrics import NO_TAG
-from termsift.model.answers import Reason
+from termsift.model.answers import Explanation, Reason
 
 # The cells of a confusion matrix share this many cases equally, and the fullest cells come first.
 _ALL_CASES = 1_800
@@ -54,10 +54,18 @@ class Case:
         if self.predicted < len(model.classes_):
             against = self.label if has_class and self.label != self.predicted else None
             return deciding_reasons(model, self.text, self.predicted, against)
-        away = model.explain(self.text[:SEARCHED_CHARACTERS]).turned_away
+        away = why.turned_away if (why := self.turned_away(predictor)) else None
         unknown = [Reason(word.text, word.span, 1.0) for word in away.unknown] if away else []
         own = deciding_reasons(model, self.text, self.label, None) if has_class else []
         return unknown + _reversed([reason for reason in own if reason.contribution > 0])
+
+    def turned_away(self, predictor: Predictor) -> Explanation | None:
+        """Why the text is "none of these", if it is. Only the finished model, the last, has that rule."""
+        model = predictor.models[-1]
+        if model.other is None or self.predicted != len(model.classes_):
+            return None
+        why = model.explain(self.text[:SEARCHED_CHARACTERS])
+        return why if why.turned_away else None
 
 
 def _reversed(reasons: list[Reason]) -> list[Reason]:
