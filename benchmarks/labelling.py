@@ -59,23 +59,27 @@ def label_by_store(labels: termsift.Labels, rows: Split, n: int) -> None:
 
 
 def compared(rows: Split, test: Split, n: int) -> list[float]:
-    """Macro-F1 from `n` random labels and from as many by the store, with the pool; and the printed score."""
+    """Macro-F1 from `n` random labels and from as many by the store, and how true the printed score is."""
     random = termsift.train(rows.texts[:n], rows.labels[:n], X_unlabelled=rows.texts[n:], n_jobs=1)
     with store_of(rows) as labels:
         label_by_store(labels, rows, n)
         chosen = termsift.train(labels, n_jobs=1)
     scores = [macro_f1(test, one.model.predict(test.texts)) for one in (random, chosen)]
-    return [*scores, scores[1] - scores[0], 100 * chosen.scores.macro_f1]
+    printed, low, high = 100 * np.array([chosen.scores.macro_f1, *chosen.scores.macro_f1_interval])
+    return [
+        *scores,
+        scores[1] - scores[0],
+        printed,
+        abs(printed - scores[1]),
+        100 * (low <= scores[1] <= high),
+    ]
 
 
 def print_scores(scores: dict[str, list[list[float]]]) -> None:
-    """The mean over the seeds, and the mean distance of the printed score from the true one."""
-    rows = {
-        task: [*np.mean(runs, axis=0), np.mean([abs(run[3] - run[1]) for run in runs])]
-        for task, runs in scores.items()
-    }
+    """The means over the seeds."""
+    rows = {task: np.mean(runs, axis=0) for task, runs in scores.items()}
     rows |= {"mean": np.mean(list(rows.values()), axis=0)} if len(rows) > 1 else {}
-    head = ["Task", "Random labels", "By the store", "Gain", "Printed", "Mean distance"]
+    head = ["Task", "Random labels", "By the store", "Gain", "Printed", "Off by", "In the interval, %"]
     print_table(head, [[task, *map(float, row)] for task, row in rows.items()])
 
 

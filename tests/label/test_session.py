@@ -3,6 +3,7 @@
 import io
 import json
 import threading
+import time
 
 import numpy as np
 import polars as pl
@@ -188,6 +189,22 @@ def test_a_teacher_encodes_each_text_once(reviews, truth):
         assert session.progress().leading_terms
     assert set(truth) <= set(Letters.seen)
     assert len(Letters.seen) == len(set(Letters.seen))
+
+
+def test_leaving_does_not_wait_for_the_teacher(reviews):
+    batches, has_begun = [], threading.Event()
+
+    class Slow:
+        def encode(self, texts):
+            if len(texts) > 2:
+                batches.append(texts)
+                has_begun.set()
+                time.sleep(0.3)
+            return [[len(text), 1] for text in texts]
+
+    with Session(reviews, Slow()):
+        assert has_begun.wait(60)
+    assert sum(map(len, batches)) < reviews.summary().texts
 
 
 def test_a_large_store_learns_from_a_sample_and_from_every_label(reviews, truth, monkeypatch):

@@ -4,6 +4,8 @@ import pickle
 import random
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import termsift
@@ -28,6 +30,15 @@ def test_copies_share_a_label_however_they_are_spaced(path):
     assert table["label"].to_list() == ["bad", None, "bad", None]
     assert table["labelled_by"].to_list() == ["person", None, "person", None]
     assert table["labelled_at"].is_null().to_list() == [False, True, False, True]
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+def test_a_data_frame_keeps_its_columns(path, frame):
+    labels = Labels(path)
+    labels.add(frame({"id": [7, 8], "text": ["one", "two"], "label": ["good", None]}))
+    labels.add(labels.to_pandas())
+    labels.add(labels.to_polars())
+    assert labels.to_polars().select("text", "label", "id").rows() == [("one", "good", 7), ("two", None, 8)]
 
 
 def test_the_latest_label_stands_and_none_takes_it_back(labels, given):
@@ -84,6 +95,12 @@ def test_the_first_classes_do_not_come_back(labels, path):
         "fine": "",
         "late": "Slow",
     }
+
+
+def test_the_first_descriptions_do_not_come_back(path):
+    Labels(path, {"late": "Slow"}).describe("late", "Slow or lost")
+    assert Labels(path, {"late": "Slow"}).classes == {"late": "Slow or lost"}
+    assert Labels(path, {"late": "Lost"}).classes == {"late": "Lost"}
 
 
 def test_whole_numbers_keep_their_type(path, english):

@@ -82,8 +82,9 @@ class Labels(StoreTable):
         return self.store.now().classes.descriptions
 
     def add(self, X: Any, y: Any = None) -> None:
-        """Add texts, or a table from `read`, with any labels. A later label replaces an earlier one.
+        """Add texts and any labels. A later label replaces an earlier one.
 
+        `X` may also be a table from `read`, or a data frame with `text`, any `label`, and other columns.
         A row that the store has already is not added again, nor is a label that the same file gave before.
         """
         if isinstance(X, StoreTable) and X.store.database.path.samefile(self.store.database.path):
@@ -206,6 +207,10 @@ class Labels(StoreTable):
 
     def _dataset_of(self, X: Any, y: Any) -> Dataset:
         tags = self.store.has_tags
+        if not isinstance(X, Table) and "text" in (names := list(getattr(X, "columns", ()))):
+            y = X["label"] if y is None and "label" in names else y
+            others = {str(name): X[name] for name in names if name not in ("text", "label")}
+            return as_dataset(X["text"], y, labels="optional", others=others, tags=tags)
         if y is not None or not isinstance(X, Table):
             return as_dataset(X, y, labels="optional", tags=tags)
         # A sheet from a store says for each row whether it was judged.
@@ -250,13 +255,10 @@ class Labels(StoreTable):
         return columns
 
     def _declare(self, descriptions: Mapping[Label, str]) -> None:
-        """Opening a store again with its first classes brings back none that were renamed or deleted."""
+        """Add what is new. Opening a store again with its first classes undoes no edit of them."""
         classes, changes = self.store.now().classes, {}
-        for name, description in descriptions.items():
-            number, text = classes.find(name), cell_text(description)
-            if not classes.has_had(name) or (
-                number and text not in ("", classes.descriptions[classes.names[number]])
-            ):
-                changes[name] = text
+        for name, description in zip(descriptions, map(cell_text, descriptions.values()), strict=True):
+            if not classes.has_had(name) or (classes.find(name) and not classes.has_had(name, description)):
+                changes[name] = description
         if changes:
             self.store.add_classes(changes)

@@ -13,7 +13,6 @@ from termsift.files.dataset import FileDataset
 from termsift.files.label_cells import check_map
 from termsift.files.part import Chunk, LabelNeed, Part, Source
 from termsift.files.table import Table
-from termsift.label.database import is_database
 from termsift.label.rows import OUR_COLUMNS, own_columns, read_layouts, remembered_reading, row_batches
 from termsift.label.runs import read_background
 from termsift.label.standing import Standing
@@ -22,12 +21,9 @@ from termsift.label.store import Store
 _Reader = Callable[[int], Iterator[Batch]]
 
 
-def open_table(source: Source, scheduler: str | None) -> Table:
-    """The table of these files, or of the store that they name."""
-    stores = list(filter(is_database, source.paths))
-    if not stores:
-        return Table(source, scheduler)
-    store = Store(stores[0])
+def open_store(path: str, source: Source) -> "StoreTable":
+    """The table of a store that is among the source's files."""
+    store = Store(path)
     if len(source.paths) > 1:
         raise TermsiftError(
             f"{store.name} is a store of labels, and is read by itself. "

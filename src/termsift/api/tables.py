@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from termsift.api.inputs import as_model
-from termsift.api.store_table import open_table
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult
@@ -26,6 +25,7 @@ from termsift.files.table import Table
 from termsift.files.wordlists import read_lexicon, read_overrides, read_text, read_words
 from termsift.files.write_workbook import check_sheet_rows
 from termsift.files.writing import check_output, write_table
+from termsift.label.database import is_database
 from termsift.model.answers import Decisions
 from termsift.model.file import is_model_file
 
@@ -132,7 +132,11 @@ def read(
         tag_separator=tag_separator,
         finished=finished,
     )
-    return open_table(source, scheduler)
+    if store := next(filter(is_database, source.paths), None):
+        from termsift.api.store_table import open_store  # Other files do without it.
+
+        return open_store(store, source)
+    return Table(source, scheduler)
 
 
 def write(result: TableResult, output: PathLike, guard: bool = True) -> None:

@@ -28,6 +28,7 @@ class ClassList:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._states: dict[int, _ClassState] = {}
         self._ever_named: dict[str, int] = {}
+        self._ever_described: set[tuple[str, str]] = set()
         for action, number, name, description, successor in connection.execute(
             "SELECT action_id, class, name, description, successor FROM class_edits "
             "WHERE action_id NOT IN (SELECT action_id FROM undone) ORDER BY id"
@@ -54,9 +55,10 @@ class ClassList:
         state = self._states[number]
         return number if state.successor == number and label_key(str(state.name)) == key else None
 
-    def has_had(self, label: Any) -> bool:
-        """Whether any class has ever had this name."""
-        return label_key(str(_checked(label))) in self._ever_named
+    def has_had(self, label: Any, description: str = "") -> bool:
+        """Whether any class has ever had this name, and with it any description that is given."""
+        key = label_key(str(_checked(label)))
+        return (key, description) in self._ever_described if description else key in self._ever_named
 
     def number(self, label: Any) -> int:
         """The present class of this name, which must exist."""
@@ -125,7 +127,8 @@ class ClassList:
     def _note(self, action: int, number: int, name: Label, description: str, successor: int | None) -> None:
         since = self._states[number].since if number in self._states else action
         self._states[number] = _ClassState(name, description, successor, since)
-        self._ever_named[label_key(str(name))] = number
+        self._ever_named[key := label_key(str(name))] = number
+        self._ever_described.add((key, description))
 
 
 def _checked(label: Any) -> Label:

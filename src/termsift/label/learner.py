@@ -131,7 +131,7 @@ class Learner:
         return [Question(text_id, "cover") for text_id in self._covering]
 
 
-class Refitter:
+class Refitter(progress.Listener):
     """A thread that refreshes a learner's plan whenever it is woken, so that no caller has to wait."""
 
     def __init__(self, learner: Learner) -> None:
@@ -148,11 +148,18 @@ class Refitter:
         self.wake()
         self._thread.join()
 
+    def advance(self, stage: str, done: int, total: int | None) -> None:
+        """End the thread at its next step once it is stopped, since a teacher may have minutes to go."""
+        if self._is_stopped:
+            raise SystemExit
+
     def _run(self) -> None:
         while self._is_wanted.wait() and not self._is_stopped:
             self._is_wanted.clear()
             try:
-                with progress.silenced():
+                with progress.listening(self):
                     self._learner.refresh()
+            except SystemExit:
+                break
             except Exception:  # Labelling goes on with the last plan, and the next label tries again.
                 logging.getLogger("termsift").exception("Could not learn from the latest labels.")

@@ -130,7 +130,7 @@ class Store:
 
     def label(self, text_id: int, label: Any, may_add_class: bool = False) -> int:
         """Give a text a class, or all its tags. None takes its label back."""
-        if label is not None and self.has_tags != isinstance(label, list | tuple | set | frozenset):
+        if label is not None and self.has_tags == (isinstance(label, str) or not isinstance(label, Iterable)):
             wanted = "a list of tags" if self.has_tags else "one class"
             raise TermsiftError(f"Each text of {self.name} takes {wanted}, but got {label!r}.")
         with self.acting("label") as (action, before):
