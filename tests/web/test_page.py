@@ -11,7 +11,7 @@ import pytest
 import termsift
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=20_000)
 
 TEXTS = [
     f"The {thing} is {state}"
@@ -153,12 +153,25 @@ def test_review_corrects_a_label_and_removes_a_text(site, visit):
     assert (site.given(), len(site.labels.to_polars())) == ({TEXTS[0]: "bad"}, len(TEXTS) - 1)
 
 
+def test_a_new_tag_stays_unknown_until_it_is_judged(site_of, visit):
+    site = site_of(TEXTS, [["parts"]] + [None] * (len(TEXTS) - 1), tags=True)
+    site.labels.describe("heat")
+    page = visit(site.url + "#review?class=parts")
+    page.get_by_role("button", name="parts ×").click()
+    expect(page.locator(".rows .tag")).to_have_count(0)
+    expect(page.locator(".rows")).to_contain_text("Not yet judged: heat")
+    page.get_by_label("Add a tag").select_option("heat")
+    expect(page.locator(".rows")).not_to_contain_text("Not yet judged")
+    assert site.given() == {TEXTS[0]: ["heat"]}
+
+
 def test_classes_start_from_themes_or_nothing_and_every_edit_is_undone(site_of, visit, english):
     site = site_of(english[0][:200])
     page = visit(site.url)
     names = page.locator("li.class-row").get_by_label("Name")
     page.get_by_label("New class").wait_for()
-    page.keyboard.type("good\tPraise\nbad\n")
+    for key in (*"good", "Tab", *"Praise", "Enter", *"bad", "Enter"):
+        page.keyboard.press(key)
     page.locator(".theme input").first.fill("theme")
     page.keyboard.press("Enter")
     expect(names).to_have_count(3)
@@ -166,7 +179,8 @@ def test_classes_start_from_themes_or_nothing_and_every_edit_is_undone(site_of, 
     assert (list(before), before["good"], bool(before["theme"])) == (["good", "bad", "theme"], "Praise", True)
 
     names.first.fill("fine")
-    page.keyboard.type("\tNo complaint\n")
+    page.keyboard.press("Tab")
+    page.keyboard.type("No complaint\n")
     page.get_by_role("button", name="Merge").last.click()
     page.get_by_label("Merge into").select_option("bad")
     expect(names).to_have_count(2)
@@ -189,7 +203,7 @@ def test_progress_and_downloads(site_of, visit, english, tmp_path):
     saved = []
     for at in range(3):
         with page.expect_download(timeout=120_000) as download:
-            page.locator(".files button").nth(at).click()
+            page.locator(".entries button").nth(at).click()
         saved.append(tmp_path / download.value.suggested_filename)
         download.value.save_as(saved[-1])
     sheet, model, report = saved
@@ -197,6 +211,31 @@ def test_progress_and_downloads(site_of, visit, english, tmp_path):
         assert [row["label"] for row in csv.DictReader(stream)] == labels[:200]
     assert set(termsift.load(model).classes_) == set(labels)
     assert report.read_text("utf-8").lstrip().startswith("<!DOCTYPE html>")
+
+
+def test_a_language_models_labels_are_marked_asked_about_and_discarded(site_of, visit, english):
+    texts, labels = english
+    truth = dict(zip(texts, labels, strict=True))
+    site = site_of(texts, classes={"positive": "Praise", "negative": "Complaint"})
+    page = visit(site.url)
+    expect(page.locator("li.class-row").get_by_label("What belongs").first).to_have_value("Praise")
+
+    site.labels.ask(lambda asked: [truth.get(text) for text in asked], n=100)
+    site.session.wait()
+    page.get_by_role("link", name="Label", exact=True).click()
+    expect(page.locator("header .tag")).to_have_text("100 model-labelled")
+    while in_hand(page) and "at random" in page.locator(".in-hand").text_content():
+        expect(page.locator(".choice .tag")).to_have_count(0)
+        press(page, "1" if truth[in_hand(page)] == "positive" else "2")
+    assert "disagree" in page.locator(".in-hand").text_content()
+    expect(page.locator(".choice .tag.warning")).to_have_text("model-labelled")
+    mine = press(page, "2")
+
+    page.get_by_role("link", name="Progress").click()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Discard").click()
+    expect(page.locator("header .tag")).to_have_count(0)
+    assert (site.given()[mine], site.session.runs()) == ("negative", [])
 
 
 def test_texts_and_names_stay_text(site_of, visit):
@@ -300,7 +339,7 @@ def test_a_phone_in_chinese_labels_by_touch_and_no_view_is_too_wide(site_of, vis
         "复核": ".lead",
         "类别": ".class-row",
         "进展": ".terms .tag",
-        "下载": ".files",
+        "下载": ".entries",
         "标注": IN_HAND,
     }
     for name, part in views.items():

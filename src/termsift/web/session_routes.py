@@ -1,4 +1,4 @@
-"""A labelling session's methods as routes of the same names. Each write returns its action, for `undo`."""
+"""A labelling session's methods as routes of the same names. A write returns its action, for `undo`."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
@@ -113,6 +113,14 @@ def _add_results(router: APIRouter, session: Session) -> None:
     @router.get("/progress")
     def progress() -> Json:
         return plain_data(session.progress())
+
+    @router.get("/runs")
+    def runs() -> list[Json]:
+        return plain_data(session.runs())
+
+    @router.post("/discard")
+    def discard(number: Number) -> None:
+        session.discard(number)
 
     @router.get("/download")
     def download(kind: Literal["model", "report", "sheet"], language: str) -> Response:

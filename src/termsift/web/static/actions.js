@@ -26,13 +26,16 @@ export async function act(words, route, body, item = null) {
 }
 
 export function giveLabel(item, label) {
-  const words = say("labelling.gave", { label: labelInWords(label), text: opening(item.text) });
-  return act(words, "label", { id: item.id, label }, item);
+  return act(wordsFor(item, label), "label", { id: item.id, label }, item);
+}
+
+export function wordsFor(item, label) {
+  return say("labelling.gave", { label: labelInWords(label), text: opening(item.text) });
 }
 
 export function undo() {
   const step = done.pop();
-  if (!step) return tell(say("labelling.nothing_to_undo"));
+  if (!step) return announce(say("labelling.nothing_to_undo"));
   const body = step.action.then((action) => ({ action }));
   send("undo", body).catch((error) => complain(error.message));
   tell(say("labelling.undone", { what: step.words }));
@@ -44,11 +47,16 @@ export async function removeText(item) {
   if (!confirm(say("labelling.remove_sure", { text: opening(item.text) }))) return false;
   await send("remove", { id: item.id });
   done.splice(0, Infinity, ...done.filter((step) => step.item?.id !== item.id));
-  fill(status, element("span", {}, say("labelling.removed")));
+  announce(say("labelling.removed"));
   return true;
 }
 
-export function tell(words) {
+/** Say something that cannot be undone. */
+export function announce(words) {
+  fill(status, element("span", {}, words));
+}
+
+function tell(words) {
   const undoButton = button(".link", undo, say("labelling.undo"), keycap("←"));
   fill(status, element("span", {}, words), done.length > 0 && undoButton);
 }

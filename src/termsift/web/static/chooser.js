@@ -3,11 +3,12 @@
 import { button, element, field, fill, keycap } from "./dom.js";
 import { classNames, state } from "./state.js";
 import { originTag } from "./texts.js";
-import { say } from "./words.js";
+import { language, say } from "./words.js";
 
 const KEYS = [..."1234567890"];
 
-function hasMany() {
+/** Whether there are more classes than keys. */
+export function hasMany() {
   return state.classes.length > KEYS.length;
 }
 
@@ -116,7 +117,8 @@ export class Chooser {
 
   #draw() {
     const typed = this.#finder.value.trim();
-    const names = typed ? matching(typed) : [...new Set([...this.#keys.keys(), ...this.ticked, ...classNames()])];
+    const sorted = classNames().sort(new Intl.Collator(language, { numeric: true }).compare);
+    const names = typed ? matching(typed) : [...new Set([...this.#keys.keys(), ...this.ticked, ...sorted])];
     const isNew = typed && !names.some((name) => name.toLowerCase() === typed.toLowerCase());
     fill(
       this.#list,

@@ -1,7 +1,7 @@
 // The view of the classes: add, describe, rename, merge and delete them, or start from the file's themes.
 
 import { act, complain } from "./actions.js";
-import { keysOf } from "./chooser.js";
+import { hasMany, keysOf } from "./chooser.js";
 import { button, element, field, fill, form, keycap, menu, placeholder } from "./dom.js";
 import { get } from "./server.js";
 import { classNames, onState, refreshState, state } from "./state.js";
@@ -53,7 +53,7 @@ export function showClasses(main, signal) {
     const saved = state.classes.flatMap((entry) => [entry.name, entry.description]);
     const shown = [...list.querySelectorAll("input")].map((input) => input.defaultValue);
     if (JSON.stringify(saved) === JSON.stringify(shown)) return;
-    const keys = keysOf();
+    const keys = hasMany() ? new Map() : keysOf();
     fill(list, state.classes.map((entry) => row(entry, keys.get(entry.name))));
   }
 

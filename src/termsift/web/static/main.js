@@ -1,6 +1,6 @@
 // The frame of the page, and the choice of view. The address after # names it, as in #find?class=refund.
 
-import { complain, tell, undo, undoing } from "./actions.js";
+import { announce, complain, undo, undoing } from "./actions.js";
 import { showClasses } from "./classes.js";
 import { button, element, fill, placeholder } from "./dom.js";
 import { showDownload } from "./download.js";
@@ -55,8 +55,9 @@ function firstView() {
 }
 
 function showTally() {
+  const byModel = state.model_labelled > 0 && element("span.tag.warning", {}, say("labelling.tally_model", { n: state.model_labelled }));
   const rows = state.rows > state.texts && element("span.note", {}, say("labelling.tally_rows", { n: state.rows }));
-  fill(tally, say("labelling.tally", { n: state.labelled, texts: state.texts }), rows);
+  fill(tally, say("labelling.tally", { n: state.labelled, texts: state.texts }), byModel || rows);
 }
 
 function showConnection() {
@@ -87,6 +88,6 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 const kept = await sendKept();
-if (kept > 0) tell(say("labelling.kept", { n: kept }));
+if (kept > 0) announce(say("labelling.kept", { n: kept }));
 showView();
 followState();

@@ -1,17 +1,20 @@
 // The view of how good the model is, what it has learnt, and whether more labels still help.
 
 import { bar, element, fill, placeholder } from "./dom.js";
+import { runsCard } from "./runs.js";
 import { get } from "./server.js";
 import { state } from "./state.js";
 import { percent, say } from "./words.js";
 
 export async function showProgress(main, signal) {
-  fill(main, placeholder(say("labelling.training")), classTable({}));
+  const runs = runsCard(await get("runs", {}, signal), () => showProgress(main, signal));
+  fill(main, placeholder(say("labelling.training")), classTable({}), runs);
   const progress = await get("progress", {}, signal);
-  fill(main, element("div.pair", {}, scoreCard(progress), adviceCard(progress)), classTable(progress.leading_terms));
+  const figures = element("div.pair", {}, scoreCard(progress), adviceCard(progress));
+  fill(main, figures, classTable(progress.leading_terms), runs);
 }
 
-function scoreCard({ score, interval, random, needed }) {
+function scoreCard({ score, interval, random, needed, language_model_score: theirs }) {
   const title = element("h3", {}, say("labelling.score"));
   if (score === null) {
     const note = element("p.note", {}, say("labelling.no_score_why"));
@@ -25,6 +28,7 @@ function scoreCard({ score, interval, random, needed }) {
     title,
     element("p", {}, element("span.big", {}, percent(score)), element("span.interval", {}, say("labelling.interval", { low, high }))),
     element("p.note", {}, say("labelling.score_note", { n: random })),
+    theirs != null && element("p.note", {}, say("labelling.their_score", { score: percent(theirs) })),
   );
 }
 

@@ -1,6 +1,6 @@
 // The view of labels already given: those that the model doubts, or those of one class.
 
-import { giveLabel, removeText } from "./actions.js";
+import { act, giveLabel, removeText, wordsFor } from "./actions.js";
 import { button, element, fill, menu, placeholder } from "./dom.js";
 import { get } from "./server.js";
 import { classNames, state } from "./state.js";
@@ -45,11 +45,23 @@ function row(item) {
   const tools = element("div.tools");
   const node = element("li", {}, quote(item), tools);
 
-  async function change(label) {
-    const at = [...tools.children].indexOf(document.activeElement);
-    if (await giveLabel(item, label)) item = { ...item, label, suggestion: null, is_model_labelled: false };
+  async function show(saving) {
+    const hadFocus = tools.contains(document.activeElement);
+    if (await saving) item = await get("item", { id: item.id });
     draw();
-    if (at >= 0) tools.firstChild.focus();
+    if (hadFocus) tools.querySelector("select")?.focus();
+  }
+
+  function change(label) {
+    return show(giveLabel(item, label));
+  }
+
+  /** Tags that are unknown for the text stay so. */
+  function judge(tag, isYes) {
+    const tags = [...item.label.filter((other) => other !== tag), ...(isYes ? [tag] : [])];
+    if (item.unknown_tags.length === 0 || item.is_model_labelled) return change(tags);
+    const [ids, rejected] = isYes ? [[item.id], []] : [[], [item.id]];
+    return show(act(wordsFor(item, tags), "accept", { label: tag, ids, rejected }));
   }
 
   function draw() {
@@ -57,7 +69,7 @@ function row(item) {
     const isDoubted = suggestion !== null && String([suggestion].flat().sort()) !== String([label].flat().sort());
     fill(
       tools,
-      state.tags ? tagEditor(label, change) : menu(say("labelling.class"), classNames().map(twice), label, change),
+      state.tags ? tagEditor(item, judge) : menu(say("labelling.class"), classNames().map(twice), label, change),
       originTag(item),
       (isDoubted || item.is_model_labelled) && button(".link", () => change(label), say("labelling.keep")),
       isDoubted && button(".link", () => change(suggestion), say("labelling.change_to", { label: labelInWords(suggestion) })),
@@ -70,12 +82,13 @@ function row(item) {
   return node;
 }
 
-function tagEditor(tags, change) {
+function tagEditor({ label: tags, unknown_tags }, judge) {
   const others = classNames().filter((name) => !tags.includes(name));
   const prompt = say("labelling.add_class");
   return [
-    tags.map((tag) => button(".tag.strong", () => change(tags.filter((other) => other !== tag)), `${tag} ×`)),
-    others.length > 0 && menu(prompt, [["", prompt], ...others.map(twice)], "", (tag) => change([...tags, tag])),
+    tags.map((tag) => button(".tag.strong", () => judge(tag, false), `${tag} ×`)),
+    others.length > 0 && menu(prompt, [["", prompt], ...others.map(twice)], "", (tag) => judge(tag, true)),
+    unknown_tags.length > 0 && element("small", {}, say("labelling.unknown", { tags: labelInWords(unknown_tags) })),
   ];
 }
 
