@@ -80,6 +80,13 @@ def test_the_sheet_comes_back_with_only_its_edits(add, write_csv, path, tmp_path
         assert given(labels)["e"] == (["x"] if tags else "x")
 
 
+def test_another_stores_model_labelled_rows_do_not_become_a_persons(add, write_csv, path, given):
+    then = "2020-01-02T03:04:05+00:00"
+    rows = [("one", "good", "person", then), ("two", "bad", "model-labelled: tiny", then)]
+    add(write_csv("texts.csv", rows, ["text", "label", "labelled_by", "labelled_at"]))
+    assert given(Labels(path)) == {"one": "good"}
+
+
 def test_an_empty_column_of_tags_labels_nothing(add, write_csv, path):
     add(write_csv("texts.csv", [("one", ""), ("two", "")], ["text", "tags"]), "--tags")
     assert Labels(path).summary().labelled == 0

@@ -21,7 +21,7 @@ from termsift.data.labels import label_key
 from termsift.data.provenance import Origin, Provenance
 from termsift.data.sampling import text_key
 from termsift.label.database import as_json
-from termsift.label.rows import Layout, rows_of
+from termsift.label.rows import OUR_COLUMNS, Layout, rows_of
 from termsift.label.standing import Labeller, Standing
 from termsift.label.store import PERSON, Action, Decision, Store, store_keys
 
@@ -176,32 +176,37 @@ class _Addition:
     def _note_labels(
         self, batch: Batch, stored: list[tuple[int, str | None]], answers: dict[int, _Answer]
     ) -> None:
-        plain, times = Provenance(), batch.cells.get("labelled_at")
+        plain, is_sheet = Provenance(), {"labelled_by", "labelled_at"} <= batch.cells.keys()
         for at, (label, (text_id, text)) in enumerate(zip(batch.labels, stored, strict=True)):
             facts = batch.provenance[at] if batch.provenance else plain
             if label is None or not text or not text_key(text) or facts.origin != Origin.PERSON:
                 continue
-            if times is not None and self._is_unedited(text_id, label, cell_text(times[at])):
+            if is_sheet and self._is_stale(
+                text_id, label, *(cell_text(batch.cells[name][at]) for name in OUR_COLUMNS[2:])
+            ):
                 continue
             if text_id in answers and _spelling(answers[text_id][0]) != _spelling(label):
                 self.counts["conflicts"] += 1
             answers[text_id] = label, facts.unknown_tags
 
-    def _is_unedited(self, text_id: int, label: Any, labelled_at: str) -> bool:
-        """Whether a row of a sheet from this store is as it was written, whatever the store says by now."""
+    def _is_stale(self, text_id: int, label: Any, labelled_by: str, labelled_at: str) -> bool:
+        """Whether a row of a store's sheet is as it was written, and so no word of a person's since.
+
+        Of another store's sheet that cannot be told, so only its model-labelled rows are taken to be.
+        """
         if not labelled_at:
             return bool(label == ())
-        classes = self.before.classes
-        names = label if isinstance(label, tuple) else [label]
-        if not all(map(classes.has_had, names)):
-            return False
-        given = {classes.find(name, or_former=True) for name in names}
         decided = self.connection.execute(
             "SELECT classes FROM decisions JOIN actions ON actions.id = action_id "
             "WHERE text_id = ? AND at = ? AND outcome = 'labelled'",
             [text_id, labelled_at],
-        )
-        return any(given == set(map(classes.present, json.loads(numbers))) for (numbers,) in decided)
+        ).fetchall()
+        if not decided:
+            return labelled_by.startswith(str(Labeller("model")))
+        classes, names = self.before.classes, label if isinstance(label, tuple) else [label]
+        given = {classes.find(name, or_former=True) for name in names}
+        written = (set(map(classes.present, json.loads(numbers))) for (numbers,) in decided)
+        return all(map(classes.has_had, names)) and given in written
 
 
 def _fingerprint(text_id: int, cells: Mapping[str, Any], columns: tuple[str, ...]) -> int:
