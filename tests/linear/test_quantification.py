@@ -67,7 +67,8 @@ def test_random_texts_settle_what_the_answers_cannot():
 def test_with_no_record_the_answers_are_taken_at_their_word():
     errors = record(np.zeros((3, 3)))
     shares, low, high = one_set(errors, [150, 50, 0])
-    assert shares.tolist() == [0.75, 0.25, 0] and not errors.is_measured.any()
+    assert shares.tolist() == [0.75, 0.25, 0]
+    assert not errors.is_measured.any()
     assert np.array([low, high]) == pytest.approx(wilson(shares, 200), abs=0.006)
 
 
@@ -75,7 +76,8 @@ def test_a_label_that_was_never_held_out_may_be_far_commoner_than_its_answers():
     errors = record([[95, 5, 0], [5, 95, 0], [0, 0, 0]])
     shares, _, high = one_set(errors, [440, 440, 120])
     assert errors.is_measured.tolist() == [True, True, False]
-    assert 0.11 < shares[2] < 0.3 and high[2] > 0.9
+    assert 0.11 < shares[2] < 0.3
+    assert high[2] > 0.9
 
 
 def test_each_tag_is_corrected_by_itself():

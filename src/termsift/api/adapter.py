@@ -22,7 +22,9 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
     class_mix
         Each label's share of the target, such as {"good": 0.8, "bad": 0.2}. Shares that are left out are
         estimated, from `y_target` if there is one.
-    n_terms, n_jobs, random_state, split, dictionary, stop_words, ban, keep, whole_words, beginnings
+    n_terms, n_weights, n_jobs, random_state
+        As for `TermClassifier`.
+    split, dictionary, stop_words, ban, keep, whole_words, beginnings
         As for `TermClassifier`.
     other, other_rate, overrides
         As for `TermClassifier`. The share that `other` may take is of the target's texts.

@@ -69,8 +69,8 @@ def adapt(
 def suggest(model: Any, X: Any, n: int = 50, exclude: Any = None, teacher: Any = None) -> Array:
     """The positions of `n` different texts that are worth labelling, the most useful first.
 
-    They cover the texts: each of the others is, as far as can be, like one of them. Blank texts are never
-    chosen.
+    They cover the texts: each of the others is, as far as can be, like one of them. Of ten or more,
+    every fourth is drawn at random, for training to measure on. Blank texts are never chosen.
 
     Parameters
     ----------

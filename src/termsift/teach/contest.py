@@ -22,9 +22,11 @@ class Contest:
         corpus, self._rows = mix.corpus, reduce(np.intersect1d, (np.sort(one.rows) for one in entries))
         places = [np.intersect1d(one.rows, self._rows, return_indices=True)[1] for one in entries]
         self._answers = [one.predicted[at] for one, at in zip(entries, places, strict=True)]
-        merits = np.mean([one.label_probability[at] for one, at in zip(entries, places, strict=True)], axis=0)
-        self._weights = mix.scoring_weights(self._rows, merits)
         self._truth, self._n_classes = corpus.truth[self._rows], len(corpus.classes)
+        are_right = [
+            (answers == self._truth).reshape(len(answers), -1).all(axis=1) for answers in self._answers
+        ]
+        self._weights = mix.scoring_weights(self._rows, np.mean(are_right, axis=0))
         self._known = None if corpus.unknown is None else ~corpus.unknown[self._rows]
         self._folds = deal_folds(corpus.y, N_FOLDS, 0, corpus.vocabulary.groups)[self._rows]
         self._is_reweighted = mix.is_reweighted

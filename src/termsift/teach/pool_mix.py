@@ -62,7 +62,7 @@ class PoolMix:
         return at_mix(self._members, weights, self._mix(seen).shares, seen, self._known)
 
     def scoring_weights(self, rows: Array, merits: Array) -> Array:
-        """The weights to score these rows by. `merits` has the held-out probability of each one's label."""
+        """The weights to score these rows by. `merits` says how often each is answered rightly."""
         weights, labelled = self.corpus.score_weights[rows], self._labelled
         strata = labelled.y[rows] * (labelled.membership is None)
         return as_hard_as_random(strata, weights, merits, self._is_random[rows])

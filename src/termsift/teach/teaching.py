@@ -207,7 +207,7 @@ def _plan(labelled: Corpus, settings: Settings, has_pool: bool) -> FoldPlan:
 def _size_for(corpus: Corpus, settings: Settings) -> tuple[Sizes, int]:
     """The sizes, and the step that all folds share, since a few labels cannot tell sizes apart."""
     sizes = sizes_to_try(corpus, settings)
-    if settings.n_terms != "auto" or len(sizes) == 1:
+    if not settings.chooses_size or len(sizes) == 1:
         return sizes, len(sizes) - 1
     plan = FoldPlan.usual(corpus, settings.random_state)
     plan = replace(plan, trials=plan.trials[: 1 + len(plan.trials) * _ROWS_TO_CHOOSE // len(corpus.y)])

@@ -81,9 +81,7 @@ class WordVectors:
         # Each class's mean score stays where the terms had it.
         bias = (1 - say) * model.bias_ + say * by_terms.mean(axis=0) - np.ravel(values.mean(axis=0) @ coef)
         blended = model.replace(terms=terms, weights=weights, bias=bias, term_texts=term_texts)
-        if self._settings.n_terms == "auto":
-            return blended
-        return _cut(blended, max(self._settings.n_terms, len(model.terms_)), self._settings.keep)
+        return blended if self._settings.chooses_size else _cut(blended.tidied(), model, self._settings)
 
     def _fit(self, values: Matrix, rows: Array) -> Array:
         """Ridge regression on the rows' vectors, as weights for the words, shape (n_words, n_classes)."""
@@ -145,12 +143,17 @@ def _strongest(coef: Array, texts: Array) -> Matrix:
     return sparse.csr_matrix(coef * (saliency >= least))
 
 
-def _cut(model: Model, n_terms: int, keep: list[str]) -> Model:
-    """The model with only its `n_terms` most influential terms, among which are all those to `keep`."""
-    strength = np.where(np.isin(model.terms_, keep), np.inf, model.influence().strength)
-    kept = np.argsort(-strength, kind="stable")[:n_terms]
-    return model.replace(
-        terms=[model.terms_[term] for term in kept],
-        weights=model.sparse_weights.rows(kept),
-        term_texts=model.term_texts_[kept],
+def _cut(blended: Model, own: Model, settings: Settings) -> Model:
+    """The most influential terms of the blend that the settings have room for, with all those to keep."""
+    strength = np.where(np.isin(blended.terms_, settings.keep), np.inf, blended.influence().strength)
+    kept = np.argsort(-strength, kind="stable")
+    if settings.n_terms != "auto":
+        kept = kept[: max(settings.n_terms, len(own.terms_))]
+    if settings.n_weights != "auto":
+        sizes = np.bincount(blended.sparse_weights.terms, minlength=len(strength))
+        kept = kept[sizes[kept].cumsum() <= settings.n_weights]
+    return blended.replace(
+        terms=[blended.terms_[term] for term in kept],
+        weights=blended.sparse_weights.rows(kept),
+        term_texts=blended.term_texts_[kept],
     )
