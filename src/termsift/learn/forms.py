@@ -76,16 +76,16 @@ def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
     inside = Matcher(fragments, model.rules.for_terms()).count(phrases)[0].tocsc()
     tally, forms = corpus.tally(corpus.everything).take(longer + corpus.vocabulary.n_fixed), {}
 
+    is_word = found.is_mostly_whole(corpus.everything)
+
     @lru_cache(maxsize=1)  # The terms come class by class.
     def excess_in(k: int) -> Array:
         return tally.present[k].toarray()[0] - tally.documents * tally.class_sizes[k] / tally.n_documents
 
     for term, (start, stop) in zip(fragments, pairwise(inside.indptr.tolist()), strict=True):
-        cells = slice(*found.counts.indptr[column_of[term] :][:2])
-        is_word = 2 * found.whole[cells].sum() >= found.counts.data[cells].sum()
         holding, k = inside.indices[start:stop], leading[term]
         # A word is shown only by a phrase that it is mostly inside. A character that is no word always is.
-        if is_word:
+        if is_word[column_of[term]]:
             holding = holding[texts[longer[holding]] >= MOSTLY_INSIDE * texts[column_of[term]]]
         if not len(holding):
             continue

@@ -15,12 +15,12 @@ from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.errors import TermsiftError
 from termsift.core.threads import map_threads
 from termsift.text.beginnings import count_beginnings
-from termsift.text.characters import CHARACTER_KINDS, HAN, PUNCTUATION_KINDS, UNSPACED, from_code_points
+from termsift.text.characters import CHARACTER_KINDS, PUNCTUATION_KINDS, from_code_points
 from termsift.text.chunks import worth_compiling
 from termsift.text.identifiers import cut_without_identifiers
 from termsift.text.rules import STAR, TextRules
-from termsift.text.segment import word_lengths
 from termsift.text.stream import Stream
+from termsift.text.whole_words import mark_whole, passed_over
 
 # The support that a term needs: 1, less what rounding can lose.
 ENOUGH = 1 - 1e-5
@@ -28,8 +28,8 @@ BEGINNINGS = (3, 4, 5, 7)
 # Sizes at which the working arrays stay in the processor's cache.
 _SHARD_POSITIONS = 50_000
 _SPELT_AT_ONCE = 20_000
-
-_BLOCK = 20_000
+# In place of the whole uses in a text that the segmenter did not read.
+_UNKNOWN = -1
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class TermCounts:
     """Terms in sorted order, unit by unit, and after them any beginnings, with their counts in each text."""
 
     counts: Matrix  # CSC, texts by terms
-    whole: Array  # beside `counts.data`: how many of those uses are one word or two
+    whole: Array  # beside `counts.data`: how many of those uses are one word or two, or `_UNKNOWN`
     sizes: Array  # of each term, in units
     lengths: Array  # of each text, in units
     spell: Callable[[Array], list[str]]  # the strings of some columns
@@ -78,7 +78,11 @@ class TermCounts:
         Readable is being one word or two in at least half of its uses, or with `singles` any one character.
         """
         common = self.support_of_terms(support * rows) >= ENOUGH
-        return common & ((rows.astype(np.float32) @ self._surplus >= 0) | ((self.sizes == 1) & singles))
+        return common & (self.is_mostly_whole(rows) | ((self.sizes == 1) & singles))
+
+    def is_mostly_whole(self, rows: Array) -> Array:
+        """Whether each term is one word or two in at least half of its uses in the mask `rows`."""
+        return rows.astype(np.float32) @ self._surplus >= 0
 
     def support_of_terms(self, support: Array) -> Array:
         """The sum over the texts that hold each term: as a whole word or two, if it has several units."""
@@ -94,18 +98,30 @@ class TermCounts:
 
     @cached_property
     def _surplus(self) -> Matrix:
-        return with_data(self.counts, self.whole.astype(np.float32) * 2 - self.counts.data.astype(np.float32))
+        surplus = (self.whole * 2 - self.counts.data) * (self.whole != _UNKNOWN)
+        return with_data(self.counts, surplus.astype(np.float32))
 
 
 def count_terms(
-    texts: list[str], rules: TextRules, shape: TermShape, support: Array, n_jobs: int | None = None
+    texts: list[str],
+    rules: TextRules,
+    shape: TermShape,
+    support: Array,
+    n_jobs: int | None = None,
+    y: Array | None = None,
 ) -> TermCounts:
-    """Count the terms whose texts' `support` adds up to 1: all halves, say, for terms in two texts."""
+    """The counts of the terms whose texts' `support` adds up to 1: all halves, say, for terms in two texts.
+
+    With the texts' classes as `y`, only a sample of a large class decides what is a Chinese word.
+    """
     stream = (Stream.cut if shape.with_identifiers else cut_without_identifiers)(texts, rules, n_jobs)
+    skipped = passed_over(stream, y) if y is not None and _is_segmented(rules, shape) else None
     if worth_compiling(texts, effort=0):  # Cutting has counted their size.
-        found = count_in_kernels(stream, rules, shape, support, n_jobs)
+        found = count_in_kernels(stream, rules, shape, support, n_jobs, skipped)
     else:
-        found = count_plainly(stream, rules, shape, support)
+        found = count_plainly(stream, rules, shape, support, skipped)
+    if skipped is not None and skipped.any():
+        found.whole[skipped.take(found.counts.indices)] = _UNKNOWN
     return _with_beginnings(found, shape.beginnings, support) if shape.beginnings else found
 
 
@@ -134,9 +150,11 @@ def _with_beginnings(found: TermCounts, lengths: Sequence[int], support: Array) 
     )
 
 
-def count_plainly(stream: Stream, rules: TextRules, shape: TermShape, support: Array) -> TermCounts:
+def count_plainly(
+    stream: Stream, rules: TextRules, shape: TermShape, support: Array, skipped: Array | None = None
+) -> TermCounts:
     units, shares = stream.units.tolist(), support.tolist()
-    costs, whole_at = _costs(stream, rules, shape).tolist(), _whole_at(stream, rules, shape).tolist()
+    costs, whole_at = _costs(stream, rules, shape).tolist(), _whole_at(stream, rules, shape, skipped).tolist()
     uses: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
     whole: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
     for start, text in enumerate(np.repeat(range(len(shares)), stream.lengths + 1).tolist()):
@@ -165,7 +183,12 @@ def count_plainly(stream: Stream, rules: TextRules, shape: TermShape, support: A
 
 
 def count_in_kernels(
-    stream: Stream, rules: TextRules, shape: TermShape, support: Array, n_jobs: int | None
+    stream: Stream,
+    rules: TextRules,
+    shape: TermShape,
+    support: Array,
+    n_jobs: int | None,
+    skipped: Array | None = None,
 ) -> TermCounts:
     from termsift.text import count_kernels as kernels
 
@@ -173,7 +196,7 @@ def count_in_kernels(
     longest = shape.budget // int(costs.min())
     positions, records = np.empty(len(stream.units), np.uint32), np.empty(len(stream.units), np.uint64)
     bounds = kernels.sort_positions(
-        stream.units, _whole_at(stream, rules, shape), len(costs), positions, records
+        stream.units, _whole_at(stream, rules, shape, skipped), len(costs), positions, records
     )
 
     def list_shard(units: tuple[int, int]) -> list[Array]:
@@ -230,9 +253,13 @@ def _costs(stream: Stream, rules: TextRules, shape: TermShape) -> Array:
     return costs
 
 
-def _whole_at(stream: Stream, rules: TextRules, shape: TermShape) -> Array:
-    if shape.segment and rules.split == "units":
-        return mark_whole(stream, max(shape.max_characters, shape.max_words))
+def _is_segmented(rules: TextRules, shape: TermShape) -> bool:
+    return shape.segment and rules.split == "units"
+
+
+def _whole_at(stream: Stream, rules: TextRules, shape: TermShape, skipped: Array | None) -> Array:
+    if _is_segmented(rules, shape):
+        return mark_whole(stream, max(shape.max_characters, shape.max_words), skipped)
     return np.full(len(stream.units), 255, np.uint8)
 
 
@@ -243,32 +270,3 @@ def _assemble(
     indptr = np.concatenate([[0], np.cumsum(n_cells)])
     matrix = sparse.csc_matrix((counts, texts, indptr), (len(stream.lengths), len(sizes)))
     return TermCounts(matrix, whole, sizes, stream.lengths, spell, stream)
-
-
-def mark_whole(stream: Stream, longest: int) -> Array:
-    """For each position, a bit for each length at which the units from there are one word or two.
-
-    A unit outside Chinese is a word by itself, except that characters of other
-    scripts without spaces, which the segmenter does not know, may run to any length.
-    """
-    units, is_han = stream.units, stream.is_of(HAN)
-    if not is_han.any():
-        return np.full(len(units), 255, np.uint8)
-
-    # One character stands for each unit, so that the segmenter's offsets are positions.
-    stand_ins = np.where(is_han, stream.initials, np.uint32(10))
-    text_ends = np.cumsum(stream.lengths + 1)
-    cuts = text_ends[np.flatnonzero(np.diff(text_ends // _BLOCK))].tolist()
-    begins = np.zeros(len(units) + longest, bool)
-    for start, stop in zip([0, *cuts], [*cuts, len(units)], strict=True):
-        lengths = np.fromiter(word_lengths(from_code_points(stand_ins.take(units[start:stop]))), np.int64)
-        begins[start + np.cumsum(lengths) - lengths] = True
-
-    counted = begins.view(np.uint8).copy()
-    counted[: len(units)] &= ~stream.is_of(UNSPACED).take(units)
-    words, marks = np.zeros(len(units), np.uint8), np.zeros(len(units), np.uint8)
-    for length in range(1, longest + 1):
-        words += counted[length - 1 :][: len(units)]
-        whole = begins[: len(units)] & begins[length:][: len(units)] & (words <= 2)
-        marks |= whole.view(np.uint8) << (length - 1)
-    return marks
