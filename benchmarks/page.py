@@ -57,12 +57,12 @@ def _page(texts: list[str], classes: list[str]) -> Iterator[Page]:
 
 
 def _label(page: Page, key_of: dict[str, str]) -> list[float]:
-    """Label `KEYS` texts. Returns the median and longest wait for the next text, then for the disk."""
+    """Label `KEYS` texts. Returns percentiles of the wait for the next text, then of that for the disk."""
     for _ in range(KEYS):
         page.keyboard.press(key_of[page.locator(IN_HAND).text_content()])
         page.wait_for_timeout(MILLISECONDS_BETWEEN_KEYS)
     times = page.evaluate("waits")[-KEYS:], page.evaluate(_SAVES)[-KEYS:]
-    return [float(summary(some)) for some in times for summary in (np.median, np.max)]
+    return [wait for some in times for wait in np.percentile(some, [50, 95, 100]).tolist()]
 
 
 def keys(corpora: Path) -> None:
@@ -80,7 +80,8 @@ def keys(corpora: Path) -> None:
             rows.append([task, "the learner", *_label(page, key_of)])
             page.evaluate(_KEEP_TRAINING)
             rows.append([task, "and the full model", *_label(page, key_of)])
-    print_table(["task", "training", "next text: median ms", "longest", "saved: median ms", "longest"], rows)
+    further = ["95th percentile", "longest"]
+    print_table(["task", "training", "next text: median ms", *further, "saved: median ms", *further], rows)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import socket
 import socketserver
 import threading
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -271,6 +272,23 @@ def test_the_next_run_saves_a_label_that_the_last_did_not_receive(site, visit):
     assert (site.given(), page.evaluate("localStorage.length")) == ({text: "bad"}, 0)
 
 
+def test_many_labels_outlive_a_kill_of_the_command(start, visit, tmp_path):
+    labels = termsift.Labels(tmp_path / "texts.labels", CLASSES)
+    labels.add(TEXTS)
+    command = start("label", tmp_path / "texts.labels", "--port", 0, "--no-browser")
+    page = visit(command.url + "#find?class=bad&query=loose")
+    expect(page.locator(".tickable")).to_have_count(4)
+    page.route("**/state?", lambda route: None)  # so that the page cannot learn of the kill before the key
+    command.process.kill()
+    command.stop()
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#gone")).to_be_visible()
+    port = urlsplit(command.url).port
+    page = visit(start("label", tmp_path / "texts.labels", "--port", port, "--no-browser").url)
+    wait_for_count(page, 4)
+    assert labels.to_polars()["label"].to_list() == ["bad", None, None] * 4
+
+
 def lose_a_label(page, stop):
     """Gives a label that is still on its way when the server stops, and then presses a key in vain."""
     held = []
@@ -278,7 +296,7 @@ def lose_a_label(page, stop):
     with page.expect_request("**/label"):
         text = press(page, "2")
     stop()
-    expect(page.locator("#gone")).to_contain_text("Nothing is lost")
+    expect(page.locator("#gone")).to_contain_text("No label is lost")
     held[0].abort()
     page.keyboard.press("1")
     return text

@@ -10,9 +10,9 @@ const done = [];
 /** Sends an "undo" event as soon as one is asked for. Its `detail` is the item, if it was of one text. */
 export const undoing = new EventTarget();
 
-/** Send a write that can be undone, and say `words`. Resolves to whether it was saved. */
+/** Send a write that can be undone, as `send` does, and say `words`. Resolves to whether it was saved. */
 export async function act(words, route, body, item = null) {
-  const step = { words, item, action: send(route, body, item?.text) };
+  const step = { words, item: "id" in body ? item : null, action: send(route, body, item) };
   done.push(step);
   tell(words);
   try {

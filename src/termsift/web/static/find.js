@@ -65,11 +65,11 @@ export function showFind(main, signal, place) {
     const box = element("input", { type: "checkbox", checked });
     const about = element("span.tools", {}, labelTag(item), originTag(item), copiesNote(item));
     const text = quote(item, query.split(/\s+/).filter(Boolean));
-    return { id: item.id, box, node: element("li", {}, element("label.tickable", {}, box, text, about)) };
+    return { item, box, node: element("li", {}, element("label.tickable", {}, box, text, about)) };
   }
 
   function idsWhere(checked) {
-    return rows.filter(({ box }) => box.checked === checked).map(({ id }) => id);
+    return rows.filter(({ box }) => box.checked === checked).map(({ item }) => item.id);
   }
 
   function count() {
@@ -88,7 +88,8 @@ export function showFind(main, signal, place) {
     if (rows.length === 0 || accept.disabled) return;
     const [ids, rejected] = [idsWhere(true), idsWhere(false)];
     accept.disabled = true;
-    const isSaved = await act(say("labelling.accepted", { n: ids.length, label }), "accept", { label, ids, rejected });
+    const words = say("labelling.accepted", { n: ids.length, label });
+    const isSaved = await act(words, "accept", { label, ids, rejected }, rows[0].item);
     accept.disabled = false;
     if (!isSaved) return;
     for (const id of [...ids, ...rejected]) passed.add(id);

@@ -87,7 +87,6 @@ addEventListener("unhandledrejection", (event) => {
   if (event.reason.name !== "AbortError") complain(event.reason.message);
 });
 
-const kept = await sendKept();
-if (kept > 0) announce(say("labelling.kept", { n: kept }));
+if (await sendKept()) announce(say("labelling.kept"));
 showView();
 followState();

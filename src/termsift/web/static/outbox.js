@@ -9,9 +9,9 @@ const PREFIX = `termsift unsent ${state.name} `;
 const unsent = new Set();
 let last = Promise.resolve();
 
-/** The server's answer, once all earlier writes have theirs. `body` may be a promise. */
-export function send(route, body, text = null) {
-  const write = { route, body, text };
+/** The server's answer, once all earlier writes have theirs. `item` is a text that it is about, if any. */
+export function send(route, body, item = null) {
+  const write = { route, body, item };
   unsent.add(write);
   const answer = last
     .then(async () => post(route, await body))
@@ -29,19 +29,19 @@ export function settled() {
   return last;
 }
 
-/** Send the labels that an earlier page kept, but none over a person's later one. Returns how many. */
+/** Send what an earlier page kept, unless its text has had another label since. Returns whether any went. */
 export async function sendKept() {
-  let sent = 0;
+  let hasSent = false;
   for (const [key, kept] of Object.entries(localStorage).filter(([key]) => key.startsWith(PREFIX))) {
-    const body = JSON.parse(kept);
-    const item = await get("item", { id: body.id }).catch(() => null);
+    const { route, body, id, label } = JSON.parse(kept);
+    const item = await get("item", { id }).catch(() => null);
     if (item && (await keyOf(item.text)) !== key) continue; // It is for another store of this name.
     localStorage.removeItem(key);
-    if (item && (item.label === null || item.is_model_labelled)) {
-      await send("label", body, item.text).then(() => sent++, reportError);
+    if (item && JSON.stringify(item.label) === JSON.stringify(label)) {
+      await send(route, body, item).then(() => (hasSent = true), reportError);
     }
   }
-  return sent;
+  return hasSent;
 }
 
 async function keyOf(text) {
@@ -52,9 +52,10 @@ async function keyOf(text) {
 connection.addEventListener("change", () => {
   if (!connection.trouble) return;
   for (const write of unsent) {
-    if (write.route !== "label" || write.key) continue;
-    write.key = keyOf(write.text);
-    write.key.then((key) => localStorage.setItem(key, JSON.stringify(write.body)));
+    const { route, body, item } = write;
+    if (!item || write.key) continue;
+    write.key = keyOf(item.text);
+    write.key.then((key) => localStorage.setItem(key, JSON.stringify({ route, body, id: item.id, label: item.label })));
   }
 });
 

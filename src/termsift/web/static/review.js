@@ -61,7 +61,7 @@ function row(item) {
     const tags = [...item.label.filter((other) => other !== tag), ...(isYes ? [tag] : [])];
     if (item.unknown_tags.length === 0 || item.is_model_labelled) return change(tags);
     const [ids, rejected] = isYes ? [[item.id], []] : [[], [item.id]];
-    return show(act(wordsFor(item, tags), "accept", { label: tag, ids, rejected }));
+    return show(act(wordsFor(item, tags), "accept", { label: tag, ids, rejected }, item));
   }
 
   function draw() {
