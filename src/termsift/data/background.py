@@ -1,10 +1,13 @@
 """What a dataset knows beside its rows: what its classes mean, and what a language model has said."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from termsift.core.arrays import Label
+
+# It takes so many of a person's random rows to score a model of a language model's labels.
+MIN_JUDGED = 20
 
 
 @dataclass(frozen=True)
@@ -14,8 +17,14 @@ class Background:
     descriptions: Mapping[Label, str] = field(default_factory=dict)
     words: Mapping[Label, Sequence[str]] = field(default_factory=dict)  # as a language model sorted them
     language_models: Sequence[str] = ()  # those whose labels stand
+    n_model_labelled: int = 0
     # By text, a language model's classes for the random rows that a person has labelled.
     answers: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
+
+    def as_agreement(self) -> dict[str, Any]:
+        """The `Performance.language_model` of scores against all the labels. Empty if all are a person's."""
+        facts = {"names": list(self.language_models), "texts": self.n_model_labelled, "random_texts": 0}
+        return facts if self.language_models else {}
 
     def mapped(self, new_names: Callable[[Any], tuple[Label, ...]]) -> "Background":
         """The same after the user's map, which takes some classes and returns what they become."""
@@ -26,4 +35,4 @@ class Background:
                 if old in self.words:
                     words.setdefault(new, []).extend(self.words[old])
         answers = {text: new_names(classes) for text, classes in self.answers.items()}
-        return Background(descriptions, words, self.language_models, answers)
+        return replace(self, descriptions=descriptions, words=words, answers=answers)

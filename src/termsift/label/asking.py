@@ -25,7 +25,7 @@ from termsift.label.prompts import (
 from termsift.label.quick_fit import MOST_CHARACTERS, TextVectors
 from termsift.label.runs import Recorded, Run, note_run, read_answers, read_runs, record, start_run
 from termsift.label.standing import Labeller, Standing
-from termsift.label.words import commonest_words
+from termsift.learn.whole_words import whole_words
 
 _TEXTS_IN_A_CALL, _TOKENS_IN_A_CALL, _WORDS_IN_A_CALL = 20, 1200, 100
 _QUOTING_TOKENS = 7  # around each string
@@ -119,8 +119,11 @@ class Asking:
         done = {
             one.about for one in read_answers(self._store, of_words=True) if self._is_settled(one, standing)
         }
-        words = commonest_words(self._sample, self._n_words, self._learner.settings.ban)
-        return [word for word in words if word not in done]
+        settings = self._learner.settings
+        words, counts = whole_words(self._sample, settings.rules, least=2)
+        order = np.argsort(-counts.getnnz(axis=0), kind="stable")
+        commonest = order[~settings.rules_out(words)[order]][: self._n_words]
+        return [words[at] for at in commonest if words[at] not in done]
 
     def _connect(self, yes: bool) -> tuple[int, int] | None:
         """Get consent and try the server, if there is one and anything to ask it. Returns the tokens used."""

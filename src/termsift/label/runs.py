@@ -199,6 +199,7 @@ def read_background(store: Store, standing: Standing) -> Background:
         classes.descriptions,
         words,
         sorted({one.name for one in labellers if one and one.kind == "model"}),
+        int((standing.is_labelled & ~standing.is_by_person).sum()),
         {text: answers[text_id] for text_id, text in store.texts(answers).items()},
     )
 
