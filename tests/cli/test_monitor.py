@@ -18,7 +18,8 @@ def rows(english):
 def test_the_command_gives_what_the_library_does(cli, write_csv, rows, model_file):
     new, last = write_csv("new.csv", rows, HEADER), write_csv("last.csv", rows[:99], ("text", "Product", "x"))
     options = "--by", "product", "--date", "Day", "--against", last
-    result = cli("monitor", model_file, new, *options, "--json", "--report", "page.html", "-o", "t.csv").json
+    outputs = "--json", "--report", "page.html", "--title", "Week 9", "-o", "t.csv"
+    result = cli("monitor", model_file, new, *options, *outputs).json
     texts, products, days = zip(*rows, strict=True)
     expected = monitor(
         termsift.load(model_file), texts, {"product": products}, days, texts[:99], against_by=products[:99]
@@ -26,7 +27,7 @@ def test_the_command_gives_what_the_library_does(cli, write_csv, rows, model_fil
     assert result == expected.to_dict()
     assert sum(result["shares"].values()) == pytest.approx(1)
     assert [mix["name"] for mix in result["periods"]] == [f"2026-0{month}" for month in range(1, 6)]
-    assert Path("page.html").read_text("utf-8") == expected.to_html(title="new.csv")
+    assert Path("page.html").read_text("utf-8") == expected.to_html(title="Week 9")
     written = list(csv.DictReader(io.StringIO(Path("t.csv").read_text("utf-8-sig"))))
     assert len(written) == 3 * 6 * 2
     assert float(written[0]["share"]) == result["shares"][written[0]["class"]]
@@ -34,7 +35,7 @@ def test_the_command_gives_what_the_library_does(cli, write_csv, rows, model_fil
 
 def test_a_cluster_gives_the_same_result(cli, write_csv, rows, model_file):
     distributed = pytest.importorskip("distributed")
-    rows += [("The lid leaks, useless, I want a refund", "a", "28/5/2026")] * 40
+    rows += [(f"The lid leaks, useless, I want a refund of {n}", "a", "28/5/2026") for n in range(40)]
     files = [write_csv(f"{at}.csv", rows[at::3], HEADER) for at in range(3)]
     command = "monitor", model_file, *files, "--by", "product", "--date", "day", "--json"
     with distributed.LocalCluster(
@@ -55,10 +56,10 @@ def test_rows_without_a_text_or_a_date_are_counted_aloud(cli, write_csv, rows, m
 
 
 @pytest.mark.parametrize("text", ["!", "[red]\x1b[2J lid"])
-def test_one_odd_text_still_gets_three_things(cli, write_csv, model_file, text):
+def test_one_odd_text_gets_no_all_clear(cli, write_csv, model_file, text):
     file = write_csv("a.csv", [(text, text, "2026-01-05")], HEADER)
     shown = cli("monitor", model_file, file, "--by", "product", "--date", "day", "--report", "a.html").out
-    assert "\n3. " in shown
+    assert "could not be judged" in shown
     assert "\x1b" not in shown
 
 
@@ -71,6 +72,7 @@ def test_one_odd_text_still_gets_three_things(cli, write_csv, model_file, text):
         (["a.csv", "--date", "day", "--period", "monthly"], "Did you mean 'month'"),
         (["a.csv", "--against", "blank.csv"], "no texts in blank.csv"),
         (["a.csv", "--against", "blank.csv", "-o", "blank.csv"], "would replace"),
+        (["a.csv", "--title", "June"], "--report"),
         (["a.csv", "--report", "a.txt"], ".html"),
         (["blank.csv"], "no texts in blank.csv"),
     ],

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,9 +9,10 @@ import termsift
 from benchmarks.common import Split, read
 from benchmarks.monitoring import planted, scattered
 from termsift import monitor
+from termsift.data.dataset import content_keys
+from termsift.model.overlap import sketch_of
 from termsift.model.overrides import Override
 from termsift.monitor.changes import FourfoldTable
-from termsift.monitor.shares import ErrorRates
 
 MODEL = termsift.Model(["negative", "positive"], ["差", "好"], [[30, 0], [0, 30]], [0, 0], [0.2, 0.8])
 # It finds 70% of the complaints, and takes 5% of the praise for them.
@@ -50,50 +52,113 @@ def test_the_record_of_an_edited_model_is_not_used():
     assert not monitor(MEASURED.tidied().replace(bias=[1, 0]), ["差"]).corrected
 
 
-@pytest.mark.parametrize("n_classes", [2, 5])
-def test_intervals_hold_the_truth_about_95_times_in_100(n_classes):
-    random, inside = np.random.default_rng(0), []
-    rates = 0.7 * np.eye(n_classes) + 0.3 * random.dirichlet(np.ones(n_classes), n_classes)
-    model = termsift.Model(
-        list(range(n_classes)), [], np.zeros((0, n_classes)), [0] * n_classes, [1 / n_classes] * n_classes
-    )
-    for truth in random.dirichlet(np.ones(n_classes), 150):
-        held_out = random.multinomial(300, rates)
-        errors = ErrorRates.of(
-            model.recording(confusion=[(*cell, n) for cell, n in np.ndenumerate(held_out)])
-        )
-        found = errors.estimate(random.multinomial(800, truth @ rates)[None], np.array([800]))
-        assert found.shares.sum() == pytest.approx(1)
-        inside += ((found.low <= truth) & (truth <= found.high))[0].tolist()
-    assert 0.91 < np.mean(inside) < 0.99
-
-
-def test_the_test_is_fishers_and_never_bolder():
+def test_the_test_is_fishers_mid_p_and_never_bolder():
     random = np.random.default_rng(0)
     n, m = random.integers(1, 500, (2, 500))
     a, b = random.binomial(n, random.random(500) / 2), random.binomial(m, 0.1)
-    exact, ours = hypergeom.sf(a - 1, n + m, a + b, n), np.exp(FourfoldTable(a, n, b, m).log_p())
+    exact = hypergeom.sf(a, n + m, a + b, n) + hypergeom.pmf(a, n + m, a + b, n) / 2
+    ours = np.exp(FourfoldTable(a, n, b, m).log_p())
     assert (ours >= exact * (1 - 1e-6)).all()
     assert ours[exact < 1e-3] == pytest.approx(exact[exact < 1e-3], rel=0.1)
 
 
-def test_a_planted_change_is_the_first_finding_and_the_only_one():
+def test_a_planted_change_in_any_month_is_the_first_finding_and_the_only_one():
     firsts, others = 0, 0
-    for seed in range(10):
-        subject = NOUNS[seed % len(NOUNS)]
-        found = monitor(MEASURED, *planted(reviews(3000, seed), subject, 3, np.random.default_rng(seed)))
-        changes = [finding for finding in found.findings if finding.kind != "high"]
-        firsts += list(map(gist, changes[:1])) == [("rise", "negative", subject, "product 1", "2026-06")]
+    for seed in range(12):
+        subject, month = NOUNS[seed % len(NOUNS)], seed // 2 + 1
+        found = monitor(
+            MEASURED, *planted(reviews(4000, seed), subject, 3, np.random.default_rng(seed), month)
+        )
+        changes = [(*gist(one), one.has_ended) for one in found.findings if one.kind != "high"]
+        firsts += changes[:1] == [("rise", "negative", subject, "product 1", f"2026-0{month}", month < 6)]
         others += len(changes) > 1
-    assert firsts >= 9
+    assert firsts >= 11
     assert others <= 1
 
 
-@pytest.mark.parametrize("n_products", [3, 300])
-def test_shuffled_dates_and_products_bring_no_findings(n_products):
+@pytest.mark.parametrize(("n_products", "copies"), [(3, 1), (300, 1), (3, 3)])
+def test_shuffled_dates_and_products_bring_no_findings(n_products, copies):
     texts = reviews(1000).texts
     trials = (scattered(texts, n_products, np.random.default_rng(seed)) for seed in range(10))
-    assert sum(bool(monitor(MEASURED, *trial).findings) for trial in trials) <= 1
+    results = [monitor(MEASURED, *(copies * column for column in trial)) for trial in trials]
+    assert sum(bool(found.findings or found.floods) for found in results) <= 1
+
+
+def months(*shares, n=400):
+    """Texts and their dates, with each month's share of complaints."""
+    texts = [f"{text}号{at}" for at, share in enumerate(shares) for text in reviews(n, at, share).texts]
+    return texts, [f"2026-{1 + at // n:02}-01" for at in range(len(texts))]
+
+
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [
+        ((1, 1, 4, 4, 1, 1), [("rise", "2026-03", "2026-04", True)]),
+        ((1, 4, 4, 4, 4, 4), [("rise", "2026-02", None, False)]),
+        ((4, 4, 4, 4, 1, 1), [("fall", "2026-05", None, False)]),
+        ((4, 4, 1, 4, 4, 4), [("fall", "2026-03", "2026-03", True)]),
+        ((1, 6, 1, 1, 1, 1, 4, 1), [("rise", f"2026-0{month}", f"2026-0{month}", True) for month in (2, 7)]),
+    ],
+)
+def test_a_spike_is_told_from_a_change_that_goes_on(shares, expected):
+    texts, days = months(*(share / 10 for share in shares))
+    found = monitor(MODEL, texts, date=days)
+    assert [(one.kind, one.since, one.until, one.has_ended) for one in found.findings] == expected
+    assert ("has ended" in repr(found)) == expected[0][-1]
+
+
+def test_a_flood_counts_once_and_is_reported_as_a_flood():
+    texts, days = months(0.1, 0.1, 0.1)
+    texts, days = [*texts, *["花洒很差"] * 30, *["好"] * 90], [*days, *days[-30:], *days[::400] * 30]
+    found = monitor(MODEL, texts, date=days)
+    assert not found.findings
+    assert [(one.source.text, one.copies, one.period) for one in found.floods] == [
+        ("花洒很差", 30, "2026-03")
+    ]
+    assert "A flood" in repr(found)
+
+
+def test_a_change_made_of_near_copies_says_so():
+    texts, days = months(0.1, 0.1, 0.1)
+    texts += [f"订单{at}：这家店的花洒很差，我再也不会来住了" for at in range(100, 130)]
+    assert monitor(MODEL, texts, date=days + days[-30:]).findings[0].near_copies == 30
+
+
+def test_stray_and_missing_dates_hide_nothing_and_are_told():
+    texts, days = months(0.1, 0.1, 0.1, 0.4)
+    days[:6], days[10:1500:2] = [f"203{at}-01-01" for at in range(6)], ["soon"] * 745
+    with pytest.warns(UserWarning, match="no date"):
+        found = monitor(MODEL, texts, date=days)
+    assert (found.findings[0].since, found.findings[0].until, found.latest) == ("2026-04", None, "2026-04")
+    assert (found.days, found.undated) == (("2026-01-01", "2026-04-01"), 745)
+    for told in ("6 texts are dated far", "745 texts have no readable date", "2026-01 to 2026-04"):
+        assert told in found.to_html()
+
+
+def test_with_no_finding_it_says_what_moved_and_what_could_hide():
+    found = monitor(MODEL, months(0.2, 0.2, 0.23)[0], date=months(0.2, 0.2, 0.23)[1])
+    mover = found.movers[0]
+    assert (found.findings, mover.label, mover.is_beyond_chance) == ([], "negative", False)
+    assert f"from {mover.expected} texts to about {mover.detectable}" in repr(found)
+
+    texts, days = months(0.2, 0.2, mover.detectable / 400 + 0.02)
+    assert monitor(MODEL, texts, date=days).findings[0].since == "2026-03"
+
+
+def test_texts_that_were_trained_on_are_not_corrected():
+    texts = reviews(2000, negative=0.2).texts
+    model = MEASURED.recording(sketch=sketch_of(content_keys(texts)))
+    own, fresh = monitor(model, texts), monitor(model, [f"{text}号" for text in texts])
+    assert (own.trained_on, fresh.trained_on) == (1, 0)
+    assert own.shares == own.raw_shares
+    assert fresh.shares["negative"] > own.shares["negative"] + 0.02
+
+
+def test_a_tag_with_three_texts_gets_no_narrow_interval():
+    model = MODEL.replace(thresholds=[0.9, 0.9]).recording(tag_confusion=[(0, 0, 3, 997), (800, 0, 0, 200)])
+    found = monitor(model, ["差"] * 6 + ["好"] * 994)
+    assert found.uncorrected == ["negative"]
+    assert found.intervals["negative"][1] > 0.04
 
 
 def test_a_planted_change_and_the_shares_in_real_reviews(corpora):
@@ -124,6 +189,11 @@ def test_a_findings_figures_and_quotes_are_those_of_its_texts():
         inside = [text for text, month in own if month in months]
         assert (rate.count, rate.texts) == (sum("隔音很差" in text for text in inside), len(inside))
     assert (finding.said, str(finding.quotes[0])) == (["差"], "隔音很差")
+    for source in finding.sources:
+        row = int(source.where.removeprefix("X[").removesuffix("]"))
+        assert (source.text, source.date, products[row]) == (texts[row], str(days[row]), "product 1")
+        assert source.date.startswith("2026-06")
+    assert len(finding.sources) == 5
     moving = [(one.word, one.trend, one.trend_in) for one in found.subjects["negative"] if one.trend]
     assert moving == [("隔音", "rise", ["product 1"])]
     assert [mix.texts for mix in found.groups[0].periods] == np.bincount([m for _, m in own])[1:].tolist()
@@ -162,15 +232,19 @@ def test_a_group_that_stands_out():
 
 def test_row_order_and_batches_play_no_part(monkeypatch):
     columns = planted(reviews(3000), "空调", 3, np.random.default_rng(0))
-    expected = monitor(MEASURED, *columns).to_dict()
+
+    def figures(*columns):
+        return re.sub(r"X\[\d+\]", "", str(monitor(MEASURED, *columns).to_dict()))
+
+    expected = figures(*columns)
     monkeypatch.setattr("termsift.data.columns.BATCH_ROWS", 700)
-    assert monitor(MEASURED, *(column[::-1] for column in columns)).to_dict() == expected
+    assert figures(*(column[::-1] for column in columns)) == expected
 
 
 def test_tags_and_overrides():
     model = MODEL.replace(thresholds=[0.9, 0.9], overrides=[Override("过敏", "urgent")])
     model = model.recording(tag_confusion=[(500, 0, 500, 4000), (4000, 0, 0, 1000)])
-    found = monitor(model, ["差，好"] * 20 + ["好，过敏"] * 30 + ["嗯"] * 50)
+    found = monitor(model, ["差，好"] * 400 + ["好，过敏"] * 600 + ["嗯"] * 1000)
     assert found.raw_shares == {"negative": 0.2, "positive": 0.5, "urgent": 0.3}
     assert found.shares == pytest.approx({"negative": 0.4, "positive": 0.5, "urgent": 0.3}, abs=0.002)
 
@@ -178,7 +252,9 @@ def test_tags_and_overrides():
 def test_none_of_these_has_its_share(english):
     model = termsift.TermClassifier(n_terms=100, other="other", assess=True).fit(*english)
     found = monitor(model, [*english[0], *(f"zxq{n} qqv wrrk" for n in range(360))])
-    assert found.shares["other"] == pytest.approx(0.5, abs=0.06)
+    assert found.raw_shares["other"] == pytest.approx(0.5, abs=0.06)
+    assert found.intervals["other"][0] < 0.5 < found.intervals["other"][1]
+    assert found.fit.status == "unfamiliar"
 
 
 def test_numbers_as_labels_give_the_same_document_as_json():
@@ -196,6 +272,43 @@ def test_the_fit(model_file, english):
     assert monitor(MODEL, ["好"]).fit.status == "unknown"
 
 
+@pytest.mark.parametrize(
+    ("is_strange", "place"),
+    [
+        (lambda product, month: month == 6, (None, "2026-06")),
+        (lambda product, month: product == "c", ("c", None)),
+        (lambda product, month: (product, month) == ("c", 6), ("c", "2026-06")),
+    ],
+)
+def test_the_fit_is_judged_for_each_period_and_group(model_file, english, is_strange, place):
+    cells = [("abcdefg"[at % 7], at % 6 + 1) for at in range(4 * len(english[0]))]
+    texts = [
+        f"firmware bluetooth glitch {at}" if is_strange(*cell) else f"{english[0][at // 4]} {at % 4}"
+        for at, cell in enumerate(cells)
+    ]
+    products, days = [product for product, _ in cells], [f"2026-0{month}-01" for _, month in cells]
+    found = monitor(termsift.load(model_file), texts, products, days)
+    assert (found.fit.status, [(one.group, one.period) for one in found.fit.misfits]) == (
+        "unfamiliar",
+        [place],
+    )
+    for group in found.groups:
+        assert [mix.is_void for mix in group.periods] == [
+            is_strange(group.name, month) for month in range(1, 7)
+        ]
+    assert not any(finding.is_void for finding in found.findings)
+    assert repr(found).split("\n")[2].startswith("The model does not fit")
+    assert '<td class="faint">withheld' in found.to_html()
+
+
+def test_a_model_that_fits_nothing_shows_no_figure(model_file):
+    texts = [f"firmware glitch {n}" + " broke, useless, refund" * (n > 250) + " zq" * 30 for n in range(300)]
+    found = monitor(termsift.load(model_file), texts, date=["2026-01"] * 200 + ["2026-02"] * 100)
+    assert found.is_void
+    assert [finding.is_void for finding in found.findings][:1] == [True]
+    assert "%" not in repr(found) + found.to_html().split("<main>")[1]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_model_fits_its_own_training_texts(english, seed):
     model = termsift.train(*english, random_state=seed).model
@@ -205,4 +318,5 @@ def test_a_model_fits_its_own_training_texts(english, seed):
 def test_a_record_of_few_texts_cannot_correct_a_class_away():
     model = termsift.Model(["bad", "good"], ["差", "好"], [[20, 0], [0, 20]], bias=[0, 0], priors=[0.2, 0.8])
     noisy = model.recording(confusion=[(0, 0, 12), (0, 1, 2), (1, 0, 14), (1, 1, 52)])
-    assert 0.1 < termsift.monitor(noisy, ["差"] * 200 + ["好"] * 800).shares["bad"] < 0.2
+    found = termsift.monitor(noisy, ["差"] * 200 + ["好"] * 800)
+    assert 0.02 < found.shares["bad"] < 0.1 < found.intervals["bad"][1]

@@ -9,9 +9,10 @@ from termsift.api.inputs import as_dataset, as_model, column_name
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError, check_choice, check_count
 from termsift.core.wording import free_name
-from termsift.explore.grouping import PERIODS
+from termsift.explore.grouping import PERIODS, group_rows
 from termsift.files.table import Table
 from termsift.monitor.census import take_census
+from termsift.monitor.grid import lay_out
 from termsift.monitor.monitoring import Monitoring, summarise
 from termsift.render.monitoring import monitor_page
 
@@ -41,7 +42,7 @@ class MonitorReport(Monitoring, view="monitoring"):
     is_void
         Whether the model fits too few of the texts for the shares to mean anything. Each part has its own.
     movers, latest
-        Every class's move in the `latest` period, or from the earlier texts, and the rise that would be found.
+        Each class's move in the `latest` period, or from the earlier texts, and what rise would be found.
     floods
         Texts that stand many times in one period.
     uncorrected, trained_on
@@ -121,5 +122,6 @@ def monitor(
         if len(earlier) == len(names) == 1:
             earlier = dict(zip(names, earlier.values(), strict=True))
         against = as_dataset(against, labels="ignored", others=earlier, name="against", model=model)
-    census = take_census(model, dataset, names, column_name(X, date_name, date), against, period, day_first)
+    groupings = group_rows(dataset, names, column_name(X, date_name, date), period, day_first)
+    census = take_census(model, dataset, lay_out(groupings, len(model.labels_)), against)
     return MonitorReport(**vars(summarise(census, top)), files=dataset.file_names)

@@ -7,7 +7,7 @@ and they share one 5% chance of a false finding (weighted Bonferroni). Copies of
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,25 +15,28 @@ from scipy import sparse
 from scipy.special import betainc, gammaln, ndtri
 
 from termsift.core.arrays import Array
+from termsift.explore.grouping import MAX_CELLS
 from termsift.linear.statistics import ALPHA, ratio
-from termsift.monitor.census import EARLIER, FIRST_LABEL, NO_NOUN, TEXTS, WHOLE, Census
+from termsift.model.model import Model
+from termsift.monitor.census import FIRST_LABEL, NO_NOUN, TEXTS, Census
+from termsift.monitor.grid import EARLIER, WHOLE
 
 Kind = Literal["rise", "fall", "high"]
 
 # A class that had over this share of the training texts is the usual one, and only mirrors the others.
-USUAL_SHARE = 0.6
+_USUAL_SHARE = 0.6
 FALSE_ALARMS = 0.05
 # How the chance is shared among the kinds of finding. A rise is what people most need to hear of.
-_KIND_SHARES: dict[Kind, float] = {"rise": 0.8, "fall": 0.1, "high": 0.1}
+_RISES, _FALLS = 0.8, 0.1
 # A series' part grows with its texts, up to this many, which are enough to show a change. The subjects of the
 # usual class get less.
 _FULL_WEIGHT_TEXTS, _USUAL_WEIGHT = 50, 0.1
 # In a very large file any difference is beyond chance. Under this odds ratio it is not worth a reader's time.
 _LEAST_ODDS_RATIO = 1.25
-_FEWEST_TEXTS = 4
-_POWER = 0.8
-_TESTS_AT_ONCE = 500_000
-_MOST_CANDIDATES, _MOST_CHANGES = 20_000, 1_000
+# A group with this much of a change in the whole is its source.
+_SOURCE_SHARE = 0.75
+_FEWEST_TEXTS, _POWER = 4, 0.8
+_TESTS_AT_ONCE, _MOST_CANDIDATES, _MOST_CHANGES = 500_000, 20_000, 1_000
 
 
 class FourfoldTable(NamedTuple):
@@ -70,6 +73,7 @@ class Change:
     inside: Array
     outside: Array
     log_p: float  # allowing for all the tests
+    has_ended: bool  # whether the texts after its run are surely nearer to the usual rate again
     also: list[int] = field(default_factory=list)  # the label's other subjects that differ in the same way
 
 
@@ -81,7 +85,7 @@ class _Candidates(NamedTuple):
     start: Array  # of the run, in the timeline
     stop: Array
     log_p: Array
-    log_level: Array  # the test's part of the chance of a false finding
+    level: Array  # the test's part of the chance of a false finding
     hits: Array
     texts: Array
     other_hits: Array
@@ -97,7 +101,7 @@ class Scan:
     def __init__(self, census: Census, usable: Array) -> None:
         self.census, self.timeline, self.usable = census, census.timeline, usable
         model, n_slots = census.model, census.grid.n_slots
-        self.texts = census.column(census.once, TEXTS)
+        self.texts, self.beside_others = census.column(census.once, TEXTS), usable[WHOLE] & census.grid.new
 
         cells, n_labels = census.once[:, FIRST_LABEL:].tocoo(), len(model.labels_)
         groups, slots = np.divmod(cells.row.astype(int), n_slots)
@@ -111,61 +115,30 @@ class Scan:
 
         # The weights depend only on totals, which say nothing of how the hits are divided.
         self.totals = self.hits @ np.ones(n_slots)
-        self.is_usual = np.isin(self.labels, np.flatnonzero(model.priors_ > USUAL_SHARE)) & (
-            not model.gives_tags
-        )
+        self.is_usual = np.isin(self.labels, usual_classes(model))
         weights = np.minimum(self.totals / _FULL_WEIGHT_TEXTS, 1) ** 2
         weights[self.is_usual] *= _USUAL_WEIGHT * ~is_label[self.is_usual]
-        self.weights = ratio(weights, weights.sum())
-
-    @cached_property
-    def runs(self) -> dict[Kind, tuple[Array, Array, Array]]:
-        """For rises and for falls: where each run starts and stops in the timeline, and its weight.
-
-        A run is any that lasts to the end, or one of at most half the timeline. Long ones are taken on a
-        coarser grid, and weigh less, since they overlap more.
-        """
-        n = len(self.timeline)
-        lengths = {round(1.3**power) for power in range(30)}
-        runs = {(start, n) for start in range(1, n)} | {
-            (start, start + length)
-            for length in lengths
-            for start in range(0, n - length, max(length // 4, 1))
-            if 2 * length <= n
-        }
-        starts, stops = np.array(sorted(runs), int).reshape(-1, 2).T
-        # A short high start is a spike that has ended, and a long one is where a fall began.
-        is_short = (2 * np.where(starts, starts, stops) < n) & (EARLIER not in self.timeline)
-        asked: dict[Kind, Array] = {
-            "rise": (starts > 0) | is_short,
-            "fall": (starts > 0) & ~(is_short & (stops == n)),
-        }
-        weights = 1 / (stops - starts) ** 2
-        return {
-            kind: (starts[own], stops[own], weights[own] / weights[own].sum()) for kind, own in asked.items()
-        }
+        self.levels, self.runs = FALSE_ALARMS * ratio(weights, weights.sum()), _runs(self.timeline)
 
     def changes(self) -> list[Change]:
         """The strongest first, and changes over time before differences between groups.
 
-        One event shows in many series and runs. So, as in the sequential scan (Zhang and others, 2010), a
-        candidate is kept only if it still passes its test once the stronger ones are allowed for.
+        One event shows in many series and runs. So, as in a sequential scan, a candidate is kept only if it
+        still passes its test once the stronger ones are allowed for.
         """
         found = _Candidates(*[np.empty(0, int)] * len(_Candidates._fields))
         for passed in self._tests():
             found = _Candidates(*map(np.append, found, passed))
             # Of two classes, one's fall is the other's rise, and as strong.
             order = np.lexsort((found.kind == "fall", found.log_p.round(6), found.kind == "high"))
-            found = found.at(order[: min(_MOST_CANDIDATES, 10 * _TESTS_AT_ONCE // self.texts.shape[1])])
+            found = found.at(order[: min(_MOST_CANDIDATES, MAX_CELLS // self.texts.shape[1])])
         higher, lower = self._sides(found)
         expected, is_open = self.texts[self.groups[found.series]], np.ones(len(higher), bool)
-        changes: list[Change] = []
+        # Differences between groups wait for the changes over time, which may explain them.
+        ranks, waits, changes = found.log_p.copy(), (found.kind == "high") * 1e12, list[Change]()
         while is_open.any() and len(changes) < _MOST_CHANGES:
-            one = found.at(first := int(is_open.argmax()))
-            sides = (lower[first], higher[first]) if one.kind == "fall" else (higher[first], lower[first])
-            where = (int(part[one.series]) for part in (self.groups, self.labels, self.nouns))
-            log_p = float(one.log_p - one.log_level + np.log(FALSE_ALARMS))
-            changes.append(Change(str(one.kind), *where, *sides, log_p))  # type: ignore[arg-type, call-arg]
+            one = found.at(first := self._source(found, is_open, np.where(is_open, ranks + waits, np.inf)))
+            changes.append(self._change(one, higher[first], lower[first]))
             is_open[first] = False
 
             lifts = self._lifts(one, found) * is_open
@@ -174,122 +147,137 @@ class Scan:
             own, other = ((expected[at] * side[at]).sum(axis=1) for side in (higher, lower))
             other = np.where(echoes.kind == "high", echoes.other_texts, other)
             tail = betainc(echoes.hits, echoes.other_hits + 1, own / (own + other))
-            is_open[at] = tail < np.exp(echoes.log_level)
+            is_open[at], ranks[at] = tail < echoes.level, np.log(tail + 1e-300)
         return changes
 
-    def compare_labels(self, inside: Array, outside: Array) -> tuple[Array, Array]:
-        """For each label in all the texts, shape (n_labels,) each: whether it differs between two masks of
-        slots by more than chance, and the share inside that would be found four times in five (Cohen's h).
+    def compare(self, inside: Array, outside: Array, rates: Array) -> tuple[Array, Array]:
+        """Whether each label differs between two masks of slots, and the rise that is found 4 times in 5.
+
+        That is the share that it must reach from its usual one in `rates`, by Cohen's h. All are (n_labels,).
         """
         series = np.flatnonzero((self.groups == WHOLE) & (self.nouns == NO_NOUN))
-        a, b, weights = np.zeros((3, len(self.census.model.labels_)))
-        for part, values in ((a, self.hits @ inside), (b, self.hits @ outside), (weights, self.weights)):
-            part[self.labels[series]] = values[series]
+        a, b, levels = table = np.zeros((3, len(rates)))
+        hits = self.hits[series]
+        table[:, self.labels[series]] = hits @ inside, hits @ outside, self.levels[series]
+        levels = np.where(levels, levels, self.levels.max() or FALSE_ALARMS) * self.runs["rise"][2].max()
         n, m = self.texts[WHOLE] @ inside, self.texts[WHOLE] @ outside
-        levels = (
-            FALSE_ALARMS * np.where(weights, weights, self.weights.max() or 1) * self.runs["rise"][2].max()
-        )
-        levels *= _KIND_SHARES["rise"]
-        differs = np.minimum(FourfoldTable(a, n, b, m).log_p(), FourfoldTable(b, m, a, n).log_p()) < np.log(
-            levels
-        )
-
-        rate = (b + 0.5) / (m + 1)
-        angle = np.arcsin(np.sqrt(rate)) + (ndtri(_POWER) - ndtri(levels)) * np.sqrt(1 / n + 1 / m) / 2
-        least = _LEAST_ODDS_RATIO * rate / (1 + (_LEAST_ODDS_RATIO - 1) * rate)
-        return differs, np.maximum(np.sin(angle.clip(max=np.pi / 2)) ** 2, least)
-
-    def has_ended(self, change: Change) -> bool:
-        """Whether the texts after its run are surely nearer to the usual rate again."""
-        hits = self.census.column(self.census.once, self.census.feature(change.label, change.noun))[
-            change.group
-        ]
-        after = change.outside & (np.arange(len(hits)) > np.flatnonzero(change.inside)[-1])
-        sides = [(hits @ side, self.texts[change.group] @ side) for side in (change.inside, after)]
-        higher, lower = sides[::-1] if change.kind == "fall" else sides
-        return bool(after.any() and FourfoldTable(*higher, *lower).log_p() < np.log(ALPHA))
+        log_p = np.minimum(FourfoldTable(a, n, b, m).log_p(), FourfoldTable(b, m, a, n).log_p())
+        angle = np.arcsin(np.sqrt(rates)) + (ndtri(_POWER) - ndtri(levels)) * np.sqrt(1 / n + 1 / m) / 2
+        least = _LEAST_ODDS_RATIO * rates / (1 + (_LEAST_ODDS_RATIO - 1) * rates)
+        return log_p < np.log(levels), np.maximum(np.sin(angle.clip(max=np.pi / 2)) ** 2, least)
 
     def _tests(self) -> Iterator[_Candidates]:
-        tested = np.flatnonzero((self.weights > 0) & (self.totals >= _FEWEST_TEXTS))
+        tested = np.flatnonzero((self.levels > 0) & (self.totals >= _FEWEST_TEXTS))
         size = len(self.runs["rise"][0]) + self.texts.shape[1]
         for series in np.array_split(tested, len(tested) * size // _TESTS_AT_ONCE + 1):
-            groups, hits = self.groups[series], self.hits[series].toarray()
-            counts = np.array([hits, self.texts[groups]]) * self.usable[groups]
+            groups = self.groups[series]
+            counts = np.array([self.hits[series].toarray(), self.texts[groups]]) * self.usable[groups]
             sums = np.pad(counts[:, :, self.timeline].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
-            for kind, (starts, stops, weights) in self.runs.items():
-                inside = sums[:, :, stops] - sums[:, :, starts]
+            for kind in ("rise", "fall"):
+                inside = sums[:, :, self.runs[kind][1]] - sums[:, :, self.runs[kind][0]]
                 sides = inside, sums[:, :, -1:] - inside
-                higher, lower = sides if kind == "rise" else sides[::-1]
-                yield self._passing(kind, series, starts, stops, weights, FourfoldTable(*higher, *lower))
+                yield self._passing(kind, series, *(sides if kind == "rise" else sides[::-1]))
 
-            slots = self._shared_slots(groups) * ~self.is_usual[series, None]
-            own = (counts * slots).sum(axis=2, keepdims=True)
-            whole = self.hits[self.in_whole[series]].toarray(), self.texts[WHOLE]
-            others = np.array([(part * slots).sum(axis=1, keepdims=True) for part in whole]) - own
-            yield self._passing("high", series, *np.array([[0], [0], [1]]), FourfoldTable(*own, *others))
+            slots = self.usable[groups] & self.beside_others & ~self.is_usual[series, None]
+            whole = np.array([self.hits[self.in_whole[series]].toarray(), self.texts[WHOLE] * slots])
+            own, everywhere = ((part * slots).sum(axis=2, keepdims=True) for part in (counts, whole))
+            yield self._passing("high", series, own, everywhere - own)
 
-    def _passing(
-        self, kind: Kind, series: Array, starts: Array, stops: Array, weights: Array, table: FourfoldTable
-    ) -> _Candidates:
-        """The tests that pass in a table whose parts have shape (n_series, n_runs)."""
-        is_tested = (table.odds_ratio() >= _LEAST_ODDS_RATIO) & (
-            np.minimum(table.texts, table.other_texts) >= 1
-        )
-        rows, runs = is_tested.nonzero()
-        table = FourfoldTable(*(part[rows, runs] for part in table))
-        levels = np.log(FALSE_ALARMS * _KIND_SHARES[kind] * self.weights[series[rows]] * weights[runs])
-        tests = np.full(len(rows), kind), series[rows], starts[runs], stops[runs], table.log_p(), levels
-        return _Candidates(*tests, *table).at(tests[-2] < levels)
+    def _passing(self, kind: Kind, series: Array, higher: Array, lower: Array) -> _Candidates:
+        """The tests that pass. Each side has its hits and its texts, shape (2, n_series, n_runs)."""
+        is_large = FourfoldTable(*higher, *lower).odds_ratio() >= _LEAST_ODDS_RATIO
+        rows, runs = (is_large & (higher[1] >= 1) & (lower[1] >= 1)).nonzero()
+        table = FourfoldTable(*higher[:, rows, runs], *lower[:, rows, runs])
+        starts, stops, weights = (part[runs] for part in self.runs[kind])
+        log_p, levels = table.log_p(), self.levels[series[rows]] * weights
+        tests = _Candidates(np.full(len(rows), kind), series[rows], starts, stops, log_p, levels, *table)
+        return tests.at(log_p < np.log(levels))
 
-    def _shared_slots(self, groups: Array) -> Array:
-        """The masks in which each of these groups is set against the others, shape (n_groups, n_slots)."""
-        return self.usable[groups] & self.usable[WHOLE] & self.census.grid.new
-
-    def _sides(self, found: _Candidates) -> tuple[Array, Array]:
-        """The masks of the slots behind each one's higher rate and its lower, shape (n_tests, n_slots)."""
-        groups, places = self.groups[found.series], np.full(self.texts.shape[1], -1)
+    def _sides(self, found: _Candidates) -> Array:
+        """The masks of the slots behind each one's higher rate and its lower, shape (2, n_tests, n_slots)."""
+        kind, start, stop = (part[:, None] for part in (found.kind, found.start, found.stop))
+        places = np.full(self.texts.shape[1], -1)
         places[self.timeline] = np.arange(len(self.timeline))
-        is_higher = ((found.start[:, None] <= places) & (places < found.stop[:, None])) ^ (
-            found.kind == "fall"
-        )[:, None]
-        is_high, compared = (found.kind == "high")[:, None], self.usable[groups] & (places >= 0)
-        shared = self._shared_slots(groups)
-        return np.where(is_high, shared, compared & is_higher), np.where(
-            is_high, shared, compared & ~is_higher
-        )
+        is_higher = ((start <= places) & (places < stop)) ^ (kind == "fall")
+        sides = np.array([is_higher, ~is_higher]) & (places >= 0)
+        return np.where(kind == "high", self.beside_others, sides) & self.usable[self.groups[found.series]]
+
+    def _source(self, found: _Candidates, is_open: Array, ranks: Array) -> int:
+        """The position of the strongest open candidate, or of the same test in a group that is behind it."""
+        one = found.at(first := int(ranks.round(6).argmin()))
+        is_part = is_open & (self.in_whole[found.series] == one.series) & (found.series != one.series)
+        is_part &= (found.kind == one.kind) & (found.start == one.start) & (found.stop == one.stop)
+        excess = found.hits - found.texts * found.other_hits / found.other_texts
+        best = int((excess * is_part).argmax())
+        return best if is_part[best] and excess[best] >= _SOURCE_SHARE * excess[first] else first
+
+    def _change(self, one: _Candidates, higher: Array, lower: Array) -> Change:
+        group, label, noun = (int(part[one.series]) for part in (self.groups, self.labels, self.nouns))
+        inside, outside = (lower, higher) if one.kind == "fall" else (higher, lower)
+        counts = np.array([self.hits[one.series].toarray()[0], self.texts[group]])
+        after = np.arange(len(inside)) > np.flatnonzero(inside)[-1]
+        sides = (counts @ (side & (inside | after)) for side in (higher, lower))
+        has_ended = (outside & after).any() and FourfoldTable(*chain(*sides)).log_p() < np.log(ALPHA)
+        log_p = float(one.log_p + np.log(FALSE_ALARMS / one.level))
+        return Change(one.kind.item(), group, label, noun, inside, outside, log_p, bool(has_ended))
 
     def _lifts(self, cause: _Candidates, found: _Candidates) -> Array:
         """By what part of itself each candidate's rate would grow with the `cause`, shape (n_tests,).
 
         A series inside the cause's grows as that does, and one around it by less. Other classes make room.
         """
-        columns = np.array([column for column, _ in self.census.grid.groups])
         group, label, noun = (part[cause.series] for part in (self.groups, self.labels, self.nouns))
         groups, labels, nouns = (part[found.series] for part in (self.groups, self.labels, self.nouns))
-        high, low = cause.hits / cause.texts, (cause.other_hits + 0.5) / (cause.other_texts + 1)
-        lows = (found.other_hits + 0.5) / (found.other_texts + 1)
-
+        low, lows = ((part.other_hits + 0.5) / (part.other_texts + 1) for part in (cause, found))
         is_related = (labels == label) & ((nouns == noun) | (nouns == NO_NOUN) | (noun == NO_NOUN))
         is_rival = (labels != label) & (not self.census.model.gives_tags)
-        lifts = (high - low) * (is_related / np.maximum(low, lows) - is_rival / (1 - low))
-        sizes = self.texts.sum(axis=1)
-        overlaps = (groups == group) | ((columns[groups] != columns[group]) & (found.kind != "high"))
-        return lifts.clip(min=-0.999) * overlaps * np.minimum(sizes[group] / sizes[groups], 1)
+        columns, sizes = self.census.grid.column_of, self.texts.sum(axis=1)
+        parts = np.minimum(sizes[group] / sizes[groups], 1)
+        own = np.where((group == WHOLE) & (nouns == noun), 1 / low, np.minimum(1 / low, parts / lows))
+        lifts = (cause.hits / cause.texts - low) * (is_related * own - is_rival * parts / (1 - low))
+        overlaps = (groups == group) | ((columns != columns[group])[groups] & (found.kind != "high"))
+        return lifts.clip(min=-0.999) * overlaps
 
 
-def one_for_each_label(changes: list[Change]) -> list[Change]:
-    """The changes less the subjects that move with a stronger one of their label, which has them as `also`."""
-    heads: dict[tuple[Kind, int, int], list[Change]] = {}
-    kept = []
+def _runs(timeline: Array) -> dict[Kind, tuple[Array, Array, Array]]:
+    """For each kind: where its runs start and stop in the timeline, and their parts of a series' chance.
+
+    A run is any that lasts to the end, or one of at most half the timeline. Long ones are taken on a coarser
+    grid, and weigh less, since they overlap more.
+    """
+    n = len(timeline)
+    runs = {(start, n) for start in range(1, n)}
+    for length in {round(1.3**power) for power in range(30)} & set(range(n // 2 + 1)):
+        runs |= {(start, start + length) for start in range(0, n - length, max(length // 4, 1))}
+    starts, stops = np.array(sorted(runs), int).reshape(-1, 2).T
+    # A short high start is a spike that has ended, and a long one is where a fall began.
+    is_short = (2 * np.where(starts > 0, starts, stops) < n) & (EARLIER not in timeline)
+    rises, falls = (starts > 0) | is_short, (starts > 0) & ~(is_short & (stops == n))
+    weights = 1 / (stops - starts) ** 2
+    return {
+        "rise": (starts[rises], stops[rises], _RISES * weights[rises] / weights[rises].sum()),
+        "fall": (starts[falls], stops[falls], _FALLS * weights[falls] / weights[falls].sum()),
+        "high": (np.array([0]), np.array([n]), np.array([1 - _RISES - _FALLS])),
+    }
+
+
+def usual_classes(model: Model) -> Array:
+    return np.flatnonzero((model.priors_ > _USUAL_SHARE) & (not model.gives_tags))
+
+
+def headlines(changes: list[Change]) -> list[Change]:
+    """The changes that are news. Subjects that move with a stronger change of their label are its `also`."""
+    heads: list[Change] = []
+    rising = {(change.group, change.label, change.noun) for change in changes if change.kind == "rise"}
     for change in changes:
-        own = heads.setdefault((change.kind, change.group, change.label), [])
-        head = next((other for other in own if (other.inside & change.inside).any()), None)
-        if head is None or change.noun in (NO_NOUN, head.noun):
-            own.append(change)
-            kept.append(change)
-        elif change.noun not in head.also:
-            head.also.append(change.noun)
-    return kept
+        key = change.kind, change.group, change.label
+        same = (one for one in heads if (one.kind, one.group, one.label) == key)
+        head = next((one for one in same if one.inside @ change.inside), None)
+        if head and change.noun not in (NO_NOUN, head.noun):
+            head.also += [change.noun] * (change.noun not in head.also)
+        elif change.kind != "high" or (change.group, change.label, change.noun) not in rising:
+            heads.append(change)
+    return heads
 
 
 def _log_choose(n: Array, k: Array) -> Array:

@@ -1,15 +1,18 @@
 """Whether a model still fits the texts that it is given, judged without labels for each period and group."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix
 from termsift.explore.quotes import excerpt
 from termsift.linear.statistics import ratio, wilson
 from termsift.model.answers import DECIMALS
-from termsift.monitor.census import DOUBTFUL, FIRST_PERIOD, TEXTS, UNFAMILIAR, WHOLE, Census, limits_of
+from termsift.monitor.census import DOUBTFUL, TEXTS, UNFAMILIAR, Census, limits_of
+from termsift.monitor.grid import FIRST_PERIOD, UNDATED, WHOLE
 
 # Poorly fitted texts raise an alarm when they are surely this many times as common as in training, or as in
 # the other texts. A month of complaints alone can double them.
@@ -19,10 +22,8 @@ _TURNED_AWAY_MARGIN = 0.05
 # A term's use has changed if it is ten times rarer or commoner than in training, and several texts show that.
 _TIMES_USED, _SEVERAL_TEXTS, _FEWEST_TERMS = 10, 5, 10
 _MISSING_ALARM, _OVERUSED_ALARM = 0.08, 0.01
-_FEWEST_TEXTS = 20
-_SETS_AT_ONCE = 200
-_UNKNOWN_WORDS, _WORD_TEXTS = 12, 3
-_EXAMPLES, _EXAMPLE_BYTES = 5, 200
+_FEWEST_TEXTS, _SETS_AT_ONCE = 20, 200
+_UNKNOWN_WORDS, _WORD_TEXTS, _EXAMPLES, _EXAMPLE_BYTES = 12, 3, 5, 200
 
 Status = Literal["fits", "doubtful", "unfamiliar", "unknown"]
 
@@ -46,9 +47,6 @@ class Misfit:
     column: str | None
     group: str | None
     period: str | None
-    unfamiliar: float  # this and the next two are as in `Fit`
-    turned_away: float
-    missing_terms: float | None
 
 
 @dataclass(frozen=True)
@@ -66,125 +64,103 @@ class Fit:
 
 
 class _Signals(NamedTuple):
-    """The signals of some sets of texts, and the verdicts. Every array has shape (n_sets,)."""
+    """The signals of some sets of texts, and the verdicts. Every array ends with an axis for the sets."""
 
     texts: Array
-    doubtful: Array
-    unfamiliar: Array
-    turned_away: Array
+    shares: Array  # of the doubtful texts, the unfamiliar and those turned away
     missing: Array  # NaN where too few terms are common
     is_doubtful: Array
-    is_unfamiliar: Array
+    strangeness: Array  # above 0 where the model does not fit, and the higher the worse
 
 
 def judge_fit(census: Census) -> tuple[Fit, Array]:
     """Whether the model fits, and how many of each cell's texts it does not, shape (n_groups, n_slots)."""
-    grid, model, everything = census.grid, census.model, census.grid.sets([WHOLE], census.grid.new)
-    whole, places = _signals(census, everything), _misfitting(census)
-    void = np.zeros(census.texts.shape, int)
+    grid, places = census.grid, _misfitting(census)
+    void, misfits = np.zeros(census.texts.shape, int), []
     for group, slots in places:
         own = slice(None) if group == WHOLE else group
         void[own] = np.maximum(void[own], census.texts[own] * slots)
-    void[WHOLE] = np.max([void[WHOLE], *(void[groups].sum(axis=0) for groups in grid.by_column)], axis=0)
+        misfits.append(Misfit(*grid.place(group), grid.period(int(slots.argmax()))))
+    void[WHOLE] = np.max([void[grid.column_of == one].sum(axis=0) for one in set(grid.column_of)], axis=0)
 
-    misfits, unfit = [], everything
-    if places:
-        unfit = grid.sets([group for group, _ in places], np.array([slots for _, slots in places]))
-        own_signals = _signals(census, unfit)
-        for at, (group, slots) in enumerate(places):
-            column, name = (None, None) if group == WHOLE else grid.groups[group]
-            period = grid.periods[slots.argmax() - FIRST_PERIOD] if slots[FIRST_PERIOD - 1] == 0 else None
-            *shares, missing = (_rounded(part[at]) for part in own_signals[2:5])
-            misfits.append(Misfit(column, name, period, *(share or 0.0 for share in shares), missing))  # type: ignore[call-arg, arg-type]
-
-    doubtful, unfamiliar, turned_away = (
-        Signal(_rounded(share[0]) or 0.0, usual)
-        for share, usual in zip(whole[1:4], _usual(census), strict=True)
-    )
+    whole = _signals(census, grid.sets([WHOLE], grid.new))
+    doubtful, unfamiliar, away = map(Signal, whole.shares[:, 0].round(DECIMALS).tolist(), _usual(census))
     status: Status = "unfamiliar" if places else "doubtful" if whole.is_doubtful[0] else "fits"
     if status == "fits" and (doubtful.in_training is None or whole.texts[0] < _FEWEST_TEXTS):
         status = "unknown"
-    is_all = bool((void[WHOLE] == census.texts[WHOLE])[grid.new].all())
-    words, examples = _unknown_words(census, unfit[0], TEXTS if places else UNFAMILIAR, is_all)
-    missing = _rounded(whole.missing[0])
-    fit = Fit(status, doubtful, unfamiliar, missing, words, examples, model.other and turned_away, misfits)
-    return fit, void
+    missing = None if np.isnan(whole.missing[0]) else whole.missing.round(DECIMALS).item()
+    words = ([], []) if status == "fits" else _unknown_words(census, places, status)
+    turned_away = away if census.model.other else None
+    return Fit(status, doubtful, unfamiliar, missing, *words, turned_away, misfits), void
 
 
 def _misfitting(census: Census) -> list[tuple[int, Array]]:
     """Where the model does not fit, as pairs of a group and a mask of slots.
 
-    A strange group spoils every period, and a strange period every group, so each is judged without the other.
+    A strange group spoils every period, and a strange period every group. So the kind with the strangest is
+    taken first, and the other is judged without those.
     """
     grid, groups = census.grid, np.arange(1, len(census.grid.groups))
     periods = np.eye(len(grid.periods), grid.n_slots, FIRST_PERIOD, bool)
 
-    def fails(sets: Matrix) -> Array:
-        return _signals(census, sets).is_unfamiliar
+    def all_but(left_out: Array, slots: Array) -> _Signals:
+        """For each row of `slots`, the whole less those groups that share a column with the first."""
+        signs = np.eye(1, len(grid.groups), WHOLE)
+        signs[0, left_out[np.isin(grid.column_of[left_out], grid.column_of[left_out[:1]])]] = -1
+        return _signals(census, sparse.kron(signs, slots, "csr"))
 
-    def all_but(left_out: Array, slots: Array) -> Matrix:
-        """For each row of `slots`, the whole less some groups: those of one column, which share no text."""
-        column = max((np.intersect1d(left_out, own) for own in grid.by_column), key=len, default=[])
-        return sum(
-            (-grid.sets([group] * len(slots), slots) for group in column),
-            grid.sets([WHOLE] * len(slots), slots),
-        )
+    def strange(some: Array, slots: Array) -> Array:
+        return some[_signals(census, grid.sets(some, slots)).strangeness > 0]
 
-    suspects = groups[fails(grid.sets(groups, grid.new))]
-    is_odd = fails(all_but(suspects if len(suspects) < len(groups) else groups[:0], periods))
-    slots = grid.new & ~periods[is_odd].any(axis=0)
-    if is_odd.any() and (census.texts[WHOLE] @ slots):
-        suspects = groups[fails(grid.sets(groups, slots))]
-    remainder = _signals(census, all_but(suspects, slots[None]))
-    is_little = remainder.texts[0] < _FEWEST_TEXTS
-    if remainder.is_unfamiliar[0] or (is_little and fails(grid.sets([WHOLE], grid.new))[0]):
+    by_group = _signals(census, grid.sets(groups, grid.new)).strangeness
+    by_period = all_but(groups[:0], periods).strangeness
+    if by_group.max(initial=0) > by_period.max(initial=0):
+        by_period = all_but(groups[by_group > 0], periods).strangeness
+    slots = grid.new & ~periods[by_period > 0].any(axis=0)
+    suspects = strange(groups, slots)
+    rest = all_but(suspects, slots[None])
+    if rest.strangeness[0] or (rest.texts[0] < _FEWEST_TEXTS and len(strange(np.array([WHOLE]), grid.new))):
         return [(WHOLE, grid.new)]
-
-    places = [(WHOLE, period) for period in periods[is_odd][::-1]] + [(group, grid.new) for group in suspects]
-    if len(periods) > 1 and (latest := periods[census.latest - FIRST_PERIOD]) @ slots:
-        others = np.setdiff1d(groups, suspects)
-        places += [(group, latest) for group in others[fails(grid.sets(others, latest))]]
-    return places
+    latest = slots & grid.only(census.latest) & (len(periods) > 1)
+    places = [(WHOLE, period) for period in periods[by_period > 0][::-1]] + [
+        (one, grid.new) for one in suspects
+    ]
+    return places + [(one, latest) for one in strange(np.setdiff1d(groups, suspects), latest)]
 
 
 def _usual(census: Census) -> list[float | None]:
     """The shares of training's held-out texts that were doubtful, unfamiliar and turned away."""
-    model = census.model
-    _, answers, texts = np.array(model.training.confusion).reshape(-1, 3).T
-    turned_away = _rounded(texts[answers == len(model.classes_)].sum() / texts.sum()) if len(texts) else None
-    return [*(limit.in_training for limit in limits_of(model)), turned_away]
+    _, answers, texts = np.array(census.model.training.confusion).reshape(-1, 3).T
+    turned_away = ratio(texts @ (answers == len(census.model.classes_)), texts.sum()).round(DECIMALS).item()
+    return [*(share for _, share in limits_of(census.model)), turned_away if len(texts) else None]
 
 
 def _signals(census: Census, sets: Matrix) -> _Signals:
-    model, n_classes = census.model, len(census.model.classes_)
-    features = [TEXTS, DOUBTFUL, UNFAMILIAR, census.feature(n_classes if model.other else 0)]
-    own = (sets @ census.once[:, features]).toarray().T.round(DECIMALS)
-    rest = ((census.grid.sets([WHOLE], census.grid.new) @ census.once[:, features]).toarray().T - own).clip(0)
-    texts, shares = own[0], ratio(own[1:], own[0]).clip(0, 1) * [[1], [1], [bool(model.other)]]
-    least = wilson(shares, texts)[0]
+    model, grid = census.model, census.grid
+    other = census.feature(len(model.classes_)) if model.other else TEXTS
+    counts = census.once[:, [TEXTS, DOUBTFUL, UNFAMILIAR, other]]
+    own, whole = (
+        (part @ counts).toarray().T.round(DECIMALS) for part in (sets, grid.sets([WHOLE], grid.new))
+    )
+    texts, shares, rest = own[0], ratio(own[1:], own[0]).clip(0, 1), whole - own
     # With no record of a signal, nothing reaches its alarm.
-    usual = np.array([1 if share is None else share for share in _usual(census)])[:, None]
-    is_tripled = least > np.minimum(_TIMES_TRAINING * usual, (1 + usual) / 2)
-    elsewhere = wilson(ratio(rest[2], rest[0]).clip(0, 1), rest[0])[1]
-    stands_out = (shares[1] > usual[1]) & (least[1] > _TIMES_OTHERS * elsewhere)
-
-    missing, overused = np.full((2, len(texts)), np.nan)
+    usual = np.array([[1 if share is None else share] for share in _usual(census)])
+    least, missing, overused = wilson(shares, texts)[0], *np.full((2, len(texts)), np.nan)
     judged = np.flatnonzero(texts >= _FEWEST_TEXTS)
     for some in np.array_split(judged, len(judged) // _SETS_AT_ONCE + 1):
         missing[some], overused[some] = _changed_terms(census, sets[some])
+
+    is_tripled = least > np.minimum(_TIMES_TRAINING * usual, (1 + usual) / 2)
+    stands_out = (shares[1] > usual[1]) & (least[1] > _TIMES_OTHERS * (rest[2] + 2) / (rest[0] + 4))
     # Texts about one product lack many terms too, but they overuse none, and the model is no worse at them.
-    has_other_terms = (
-        (missing > _MISSING_ALARM) & (overused > _OVERUSED_ALARM) & (shares > usual)[:2].any(axis=0)
-    )
-    is_out_of_scope = least[2] > 2 * usual[2] + _TURNED_AWAY_MARGIN
-    is_unfamiliar = (is_tripled[1] | stands_out | has_other_terms | is_out_of_scope) & (
-        texts >= _FEWEST_TEXTS
-    )
-    return _Signals(texts, shares[0], shares[1], shares[2], missing, is_tripled[0], is_unfamiliar)
+    is_foreign = (missing > _MISSING_ALARM) & (overused > _OVERUSED_ALARM) & (shares > usual)[:2].any(axis=0)
+    is_out_of_scope = (least[2] > 2 * usual[2] + _TURNED_AWAY_MARGIN) & bool(model.other)
+    fails = (is_tripled[1] | stands_out | is_foreign | is_out_of_scope) & (texts >= _FEWEST_TEXTS)
+    return _Signals(texts, shares, missing, is_tripled[0], fails * (shares[1] + np.nan_to_num(missing) + 1))
 
 
-def _changed_terms(census: Census, sets: Matrix) -> tuple[Array, Array]:
-    """The shares of the common terms that each set hardly uses, and that it overuses, shape (n_sets,) each.
+def _changed_terms(census: Census, sets: Matrix) -> Array:
+    """The shares of the common terms that each set hardly uses, and that it overuses, shape (2, n_sets).
 
     Texts from another field can be dense with everyday terms, but lack the model's own, and lean on a few
     that were rare. A term may also grow or dwindle with the class that it speaks for.
@@ -192,40 +168,34 @@ def _changed_terms(census: Census, sets: Matrix) -> tuple[Array, Array]:
     model, seen = census.model, (sets @ census.terms).toarray()
     counts = (sets @ census.once[:, [TEXTS, *map(census.feature, range(len(model.classes_)))]]).toarray()
     growth = ratio(counts[:, 1:], counts[:, :1] * model.priors_)[:, model.influence().favoured]
-    expected = np.outer(seen.sum(axis=1), model.term_texts_ / max(model.term_texts_.sum(), 1))
+    expected = np.outer(seen.sum(axis=1), ratio(model.term_texts_, model.term_texts_.sum()))
     least, most = expected * growth.clip(max=1) ** 2, expected * growth.clip(min=1)
-
-    def share(changed: Array, common: Array) -> Array:
-        sizes = common.sum(axis=1)
-        return np.where(sizes >= _FEWEST_TERMS, ratio((changed & common).sum(axis=1), sizes), np.nan)
-
-    was_common = (least >= _SEVERAL_TEXTS) & (model.term_texts_ >= _SEVERAL_TEXTS)
-    return share(_TIMES_USED * seen <= least, was_common), share(
-        seen >= _TIMES_USED * most, seen >= _SEVERAL_TEXTS
-    )
+    is_common = np.array([np.minimum(least, model.term_texts_), seen]) >= _SEVERAL_TEXTS
+    is_changed = np.array([_TIMES_USED * seen <= least, seen >= _TIMES_USED * most]) & is_common
+    sizes = is_common.sum(axis=2)
+    return np.where(sizes >= _FEWEST_TERMS, ratio(is_changed.sum(axis=2), sizes), np.nan)
 
 
 def _unknown_words(
-    census: Census, cells: Matrix, feature: int, is_all: bool
+    census: Census, places: list[tuple[int, Array]], status: Status
 ) -> tuple[list[UnknownWord], list[str]]:
-    """The nouns of the worst texts that hold no term, and a few texts with them.
+    """The nouns of the worst texts that the model has no term for, and a few texts with them.
 
-    A model also lacks the words that say nothing of any class, however well it knows them. Those are as common
-    in the other texts, if there are others.
+    It also lacks those that say nothing of any class. Those are as common in any other texts.
     """
-    reader, texts = census.reader, [one.text for one in census.fetch([(cells, feature)])[0]]
-    holds = reader.matcher.find(texts)
-    counts, everywhere = holds.getnnz(axis=0), reader.by_text(reader.words.nouns).getnnz(axis=0)
-    usual = everywhere[np.searchsorted(reader.words.spellings, reader.nouns)] / len(reader.texts)
-    is_unknown = (counts >= _WORD_TEXTS) & (is_all | (counts >= 2 * usual * len(texts)))
-    is_unknown &= ~np.isin(reader.nouns, census.model.terms_)
-    nouns = sorted(np.flatnonzero(is_unknown).tolist(), key=lambda noun: -counts[noun])[:_UNKNOWN_WORDS]
-    examples = dict.fromkeys(texts[holds[:, noun].nonzero()[0][0]] for noun in nouns)
-    return (
-        [UnknownWord(reader.nouns[noun], int(counts[noun])) for noun in nouns],
-        [str(excerpt(text, [], _EXAMPLE_BYTES)) for text in list(examples or texts)[:_EXAMPLES]],
-    )
+    (group, slots), reader = (places or [(WHOLE, census.grid.new)])[0], census.reader
+    feature = TEXTS if places else DOUBTFUL if status == "doubtful" else UNFAMILIAR
+    texts = [one.text for one in census.fetch([(census.grid.sets([group], slots), feature)])[0]]
+    holds, usual = reader.matcher.find(texts), reader.matcher.find(reader.texts).mean(axis=0).A1
+    counts, is_all = holds.getnnz(axis=0), bool(places) and group == WHOLE and slots[UNDATED]
+    is_telling = (counts >= _WORD_TEXTS) & (is_all | (counts >= 2 * usual * len(texts)))
+    ranked = (at for at in np.argsort(-counts, kind="stable") if is_telling[at])
+    nouns = list(islice((at for at in ranked if not _is_known(census, reader.nouns[at])), _UNKNOWN_WORDS))
+    examples = list(dict.fromkeys(texts[holds[:, at].nonzero()[0][0]] for at in nouns) or texts)[:_EXAMPLES]
+    words = [UnknownWord(reader.nouns[at], int(counts[at])) for at in nouns]
+    return words, [str(excerpt(text, [], _EXAMPLE_BYTES)) for text in examples]
 
 
-def _rounded(share: float) -> float | None:
-    return None if np.isnan(share) else round(float(share), DECIMALS)
+def _is_known(census: Census, word: str) -> bool:
+    """Whether one of the model's terms covers all of the word."""
+    return any((0, len(word)) in spans for spans in census.model.matcher.locate(word).values())

@@ -1,6 +1,5 @@
 """Changes as people read them: with their figures, and the texts behind them."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,25 +9,16 @@ from termsift.core.arrays import Label
 from termsift.explore.quotes import Excerpt, deciding_terms, explained
 from termsift.explore.subjects import find_mentions, marked_clauses, most_telling, said_of
 from termsift.model.model import Model
-from termsift.monitor.census import (
-    EARLIER,
-    FIRST_LABEL,
-    FIRST_PERIOD,
-    FIRST_REPEATED,
-    NO_NOUN,
-    WHOLE,
-    Census,
-    SourceText,
-)
-from termsift.monitor.changes import Change, FourfoldTable, Kind, Scan
+from termsift.monitor.census import FIRST_LABEL, FIRST_REPEATED, NO_NOUN, Census, SourceText
+from termsift.monitor.changes import Change, FourfoldTable, Kind
+from termsift.monitor.grid import EARLIER, FIRST_PERIOD, WHOLE
 from termsift.monitor.shares import Rate, Shares
 from termsift.text.near_copies import group_near_copies
 from termsift.text.nouns import words_in
 from termsift.text.stream import Stream
 
-_QUOTES, _QUOTE_BYTES = 3, 180
-_SOURCES = 5
-# A flood is a text that stands this many times as often as most do, and so unevenly as to have this p-value.
+_QUOTES, _QUOTE_BYTES, _SOURCES = 3, 180, 5
+# A flood is a text that stands this many times as often as others, and so unevenly as to have this p-value.
 _FLOOD_COPIES, _FLOOD_LEVEL = 8, 0.001
 
 
@@ -67,72 +57,50 @@ class Flood:
     in_period: int
 
 
-def describe_changes(scan: Scan, shares: Shares, changes: list[Change]) -> tuple[list[Finding], list[Flood]]:
-    """A finding for each change, and the floods. One pass fetches the texts of both."""
-    census, grid, floods = scan.census, scan.census.grid, _floods(scan.census)
+def describe_changes(census: Census, shares: Shares, changes: list[Change]) -> list[Finding]:
     wanted = [
-        (
-            grid.sets([one.group], one.outside if one.kind == "fall" else one.inside),
-            census.feature(one.label, one.noun),
-        )
+        (census.grid.sets([one.group], slots), census.feature(one.label, one.noun))
         for one in changes
+        for slots in [one.outside if one.kind == "fall" else one.inside]
     ]
-    wanted += [
-        (grid.sets([WHOLE], np.arange(grid.n_slots) == slot), feature) for feature, slot, _, _ in floods
-    ]
-    sources = census.fetch(wanted)
-    names = [None] * FIRST_PERIOD + grid.periods
-    return (
-        [_finding(scan, shares, change, own) for change, own in zip(changes, sources, strict=False)],
-        [
-            Flood(own[0], copies, names[slot], in_period)
-            for (_, slot, copies, in_period), own in zip(floods, sources[len(changes) :], strict=True)
-        ],
+    return [_finding(census, shares, *pair) for pair in zip(changes, census.fetch(wanted), strict=True)]
+
+
+def find_floods(census: Census) -> list[Flood]:
+    """The floods, the largest first. A commonplace such as "good" repeats too, but evenly, or like others."""
+    grid, texts = census.grid, census.texts[WHOLE]
+    hits = census.rows[: grid.n_slots, FIRST_REPEATED:FIRST_LABEL].toarray().T
+    slots, peaks, totals = (hits * grid.new).argmax(axis=1), hits[:, grid.new].max(axis=1), hits.sum(axis=1)
+    counts = np.array([peaks, texts[slots], totals - peaks, texts.sum() - texts[slots]]) / census.usual_copies
+    is_odd = np.where(
+        counts[3], FourfoldTable(*counts).log_p() < np.log(_FLOOD_LEVEL), peaks > 2 * totals[-1]
     )
+    floods = np.flatnonzero(is_odd & (counts[0] >= _FLOOD_COPIES)).tolist()
+    sources = census.fetch([(grid.sets([WHOLE], grid.only(slots[at])), FIRST_REPEATED + at) for at in floods])
+    return [
+        Flood(own[0], int(hits[at] @ grid.new), grid.period(slots[at]), int(peaks[at]))
+        for at, own in zip(floods, sources, strict=True)
+    ]
 
 
-def _floods(census: Census) -> list[tuple[int, int, int, int]]:
-    """Each flood's feature, its busiest slot, and its copies in all the new texts and in that slot.
-
-    A commonplace such as "good" repeats too, but evenly.
-    """
-    floods, texts = [], census.texts[WHOLE]
-    for feature in range(FIRST_REPEATED, FIRST_LABEL):
-        hits = census.column(census.rows, feature)[WHOLE]
-        slot, copies = int((hits * census.grid.new).argmax()), int(hits @ census.grid.new)
-        counts = np.array([hits[slot], texts[slot], hits.sum() - hits[slot], texts.sum() - texts[slot]])
-        is_uneven = not counts[3] or FourfoldTable(*counts / census.usual_copies).log_p() < np.log(
-            _FLOOD_LEVEL
-        )
-        if hits[slot] >= _FLOOD_COPIES * census.usual_copies and copies and is_uneven:
-            floods.append((feature, slot, copies, int(hits[slot])))
-    return floods
-
-
-def _finding(scan: Scan, shares: Shares, change: Change, sources: list[SourceText]) -> Finding:
-    census, grid, nouns = scan.census, scan.census.grid, scan.census.reader.nouns
-    slots = [change.inside, change.outside, *np.eye(grid.n_slots, dtype=bool)]
-    sets = grid.sets([change.group] * len(slots), np.array(slots))
-    if change.kind == "high":
+def _finding(census: Census, shares: Shares, change: Change, sources: list[SourceText]) -> Finding:
+    grid, nouns, texts = census.grid, census.reader.nouns, [source.text for source in sources]
+    slots = np.array([change.inside, change.outside, *np.eye(grid.n_slots, dtype=bool)])
+    sets, names = grid.sets([change.group] * len(slots), slots), [""] * (2 + FIRST_PERIOD) + grid.periods
+    if is_high := change.kind == "high":
         sets = sparse.vstack([sets[0], grid.sets([WHOLE], change.inside) - sets[0], sets[2:]], "csr")
-    now, baseline, *by_slot = shares.rates(
-        sets, [""] * (2 + FIRST_PERIOD) + grid.periods, change.label, change.noun
-    )
-
-    first, last = np.flatnonzero(change.inside)[[0, -1]]
-    is_all_new = change.kind == "high" or not change.outside[EARLIER + 1 :].any()
-    column, group = (None, None) if change.group == WHOLE else grid.groups[change.group]
-    texts = [source.text for source in sources]
-    said, quotes, telling = _what_they_say(census, change, texts)
-    stream = Stream.cut(texts, census.model.rules, None)
-    near_copies = max(Counter(group_near_copies(stream).tolist()).values(), default=0)
+    now, baseline, *by_slot = shares.rates(sets, names, change.label, change.noun)
+    (first, last), (column, group) = np.flatnonzero(change.inside)[[0, -1]], grid.place(change.group)
+    said, quotes, telling = _read(census, change, texts)
+    groups = group_near_copies(Stream.cut(texts, census.model.rules, None))
+    near_copies = int(np.bincount(groups).max(initial=0))
     return Finding(
         kind=change.kind,
         label=shares.labels[change.label],
         subject=None if change.noun == NO_NOUN else nouns[change.noun],
         column=column,
         group=group,
-        since=None if is_all_new else by_slot[first].name,
+        since=grid.period(first) if not is_high and change.outside @ grid.new else None,
         now=now,
         baseline=baseline,
         p_value=float(f"{np.exp(change.log_p):.2g}"),
@@ -141,33 +109,24 @@ def _finding(scan: Scan, shares: Shares, change: Change, sources: list[SourceTex
         quotes=quotes,
         periods=[rate for rate in by_slot[FIRST_PERIOD:] if rate.texts],
         earlier=by_slot[EARLIER] if by_slot[EARLIER].texts else None,
-        until=by_slot[last].name if change.kind != "high" and change.outside[last + 1 :].any() else None,
-        has_ended=change.kind != "high" and scan.has_ended(change),
+        until=grid.period(last) if not is_high and change.outside[last + 1 :].any() else None,
+        has_ended=change.has_ended,
         sources=[sources[at] for at in list(dict.fromkeys([*telling, *range(len(sources))]))[:_SOURCES]],
         near_copies=near_copies if near_copies >= max(len(texts) / 2, _FLOOD_COPIES) else 0,
         is_void=now.is_void or baseline.is_void,
     )
 
 
-def _what_they_say(
-    census: Census, change: Change, texts: list[str]
-) -> tuple[list[str], list[Excerpt], list[int]]:
+def _read(census: Census, change: Change, texts: list[str]) -> tuple[list[str], list[Excerpt], list[int]]:
     """The remarks and the quotes of a change's own texts, and the positions of the most telling texts."""
-    model, k = census.model, change.label
+    model, k, reader = census.model, change.label, census.reader
     if change.noun == NO_NOUN:
         return [], [_quote(model, text, k) for text in texts[:_QUOTES]], []
     membership = sparse.identity(len(model.labels_), bool, "csr")[[k] * len(texts)]
-    mentions, noun = (
-        find_mentions(model, census.reader.matcher, texts, membership),
-        census.reader.nouns[change.noun],
-    )
+    mentions, noun = find_mentions(model, reader.matcher, texts, membership), reader.nouns[change.noun]
     own = np.flatnonzero(mentions.noun == change.noun)
-    words = words_in(mentions.clauses, model.rules.dictionary)
-    return (
-        said_of(model, k, noun, words, mentions.clause[own]),
-        marked_clauses(noun, most_telling(mentions, own)),
-        mentions.text[own].tolist(),
-    )
+    said = said_of(model, k, noun, words_in(mentions.clauses, model.rules.dictionary), mentions.clause[own])
+    return said, marked_clauses(noun, most_telling(mentions, own)), mentions.text[own].tolist()
 
 
 def _quote(model: Model, text: str, k: int) -> Excerpt:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from termsift.core.arrays import Array, Label
+from termsift.core.arrays import Label
 from termsift.core.results import TableResult, columns_of, plain_data
 from termsift.explore.quotes import Excerpt
-from termsift.monitor.census import EARLIER, FIRST_PERIOD, NO_NOUN, UNDATED, WHOLE, Census
-from termsift.monitor.changes import USUAL_SHARE, Change, Kind, Scan, one_for_each_label
+from termsift.monitor.census import NO_NOUN, Census
+from termsift.monitor.changes import Change, Kind, Scan, headlines, usual_classes
 from termsift.monitor.drift import Fit, judge_fit
-from termsift.monitor.findings import Finding, Flood, describe_changes
+from termsift.monitor.findings import Finding, Flood, describe_changes, find_floods
+from termsift.monitor.grid import EARLIER, FIRST_PERIOD, UNDATED, WHOLE
 from termsift.monitor.shares import VOID_SHARE, Mix, Shares
 
 MOST_FINDINGS = 30
@@ -121,22 +122,21 @@ def summarise(census: Census, top: int) -> Monitoring:
     """The census as a result. `top` is how many subjects each label lists, beside those that have changed."""
     model, grid = census.model, census.grid
     fit, void = judge_fit(census)
-    # Texts that the model does not fit are kept out of the tests. If that is all of them, the findings are void.
+    # Texts that the model does not fit stay out of the tests. If that is all of them, the findings are void.
     usable = void <= VOID_SHARE * census.texts
     scan = Scan(census, usable if (usable * census.texts)[:, grid.new].any() else np.ones_like(usable))
     changes, shares = scan.changes(), Shares(census, void)
-    heads = one_for_each_label(changes)
-    findings, floods = describe_changes(scan, shares, heads[:MOST_FINDINGS])
-    subjects = {label: list(_subjects(scan, changes, k, top)) for k, label in enumerate(shares.labels)}
+    heads = headlines(changes)
+    subjects = {label: list(_subjects(census, changes, k, top)) for k, label in enumerate(shares.labels)}
     (whole, *periods), is_measured = _mixes(shares, [WHOLE], grid.periods)[0], shares.errors.is_measured
     against = shares.mixes(grid.sets([WHOLE], ~grid.new), [""])[0]
     latest, movers = _movers(scan, shares)
-    compared = [grid.periods[slot - FIRST_PERIOD] for slot in census.timeline if slot >= FIRST_PERIOD]
+    compared = list(filter(None, map(grid.period, census.timeline)))
     days = grid.calendar.days if grid.calendar else {}
     return Monitoring(
         **{name: value for name, value in vars(whole).items() if name != "name"},
         corrected=bool(is_measured.any()),
-        findings=findings,
+        findings=describe_changes(census, shares, heads[:MOST_FINDINGS]),
         n_findings=len(heads),
         against=against if against.texts else None,
         period=grid.calendar.period if grid.calendar else None,
@@ -146,9 +146,9 @@ def summarise(census: Census, top: int) -> Monitoring:
         fit=fit,
         movers=movers,
         latest=latest,
-        floods=floods,
+        floods=find_floods(census),
         uncorrected=model.labels_[~is_measured].tolist(),
-        trained_on=round(shares.trained_on, 2),
+        trained_on=shares.trained_on,
         days=(str(days[compared[0]][0]), str(days[compared[-1]][1])) if days else None,
         undated=int(census.texts[WHOLE, UNDATED]) if days else 0,
         stray_periods=sorted(set(grid.periods) - set(compared)),
@@ -163,9 +163,7 @@ def _mixes(shares: Shares, groups: list[int], periods: list[str]) -> list[list[M
     slots = np.vstack([grid.new, np.eye(len(periods), grid.n_slots, FIRST_PERIOD, bool)])
     sets = grid.sets(np.repeat(groups, len(slots)), np.tile(slots, (len(groups), 1)))
     mixes = shares.mixes(sets, [name for group in groups for name in (grid.groups[group][1], *periods)])
-    return [
-        [mix for mix in mixes[at : at + len(slots)] if mix.texts] for at in range(0, len(mixes), len(slots))
-    ]
+    return [[mix for mix in own if mix.texts] for own in np.reshape(np.array(mixes), (-1, len(slots)))]
 
 
 def _groups(shares: Shares, subjects: dict[Label, list[WatchedSubject]]) -> list[Group]:
@@ -189,18 +187,13 @@ def _groups(shares: Shares, subjects: dict[Label, list[WatchedSubject]]) -> list
     ]
 
 
-def _subjects(scan: Scan, changes: list[Change], k: int, top: int) -> Iterator[WatchedSubject]:
+def _subjects(census: Census, changes: list[Change], k: int, top: int) -> Iterator[WatchedSubject]:
     """A label's leading subjects, and after them any others that have changed."""
-    census, moved = scan.census, dict[int, list[Change]]()
-    for change in changes:
-        if change.label == k and change.noun != NO_NOUN and change.kind != "high":
-            moved.setdefault(change.noun, []).append(change)
-    nouns = list(dict.fromkeys([*census.reader.ranked(k)[:top], *list(moved)[:top]]))
-    counts = (
-        census.rows[: census.grid.n_slots, [census.feature(k, noun) for noun in nouns]].toarray().T.tolist()
-    )
-    for noun, subject, series in zip(nouns, census.reader.describe(k, nouns), counts, strict=True):
-        lasting = [change for change in moved.get(noun, []) if not scan.has_ended(change)]
+    moves = [one for one in changes if one.label == k and one.noun != NO_NOUN and one.kind != "high"]
+    nouns = list(dict.fromkeys([*census.reader.ranked(k)[:top], *(one.noun for one in moves[:top])]))
+    counts = census.rows[: census.grid.n_slots, [census.feature(k, noun) for noun in nouns]].toarray().T
+    for noun, subject, series in zip(nouns, census.reader.describe(k, nouns), counts.tolist(), strict=True):
+        lasting = [change for change in moves if change.noun == noun and not change.has_ended]
         trend = lasting[0].kind if lasting else None
         groups = dict.fromkeys(change.group for change in lasting if change.kind == trend)
         where = [] if WHOLE in groups else [census.grid.groups[group][1] for group in groups]
@@ -214,37 +207,29 @@ def _movers(scan: Scan, shares: Shares) -> tuple[str | None, list[Mover]]:
     Given earlier texts, all the new ones are set against those, and there is no such period.
     """
     census, grid, slots = scan.census, scan.census.grid, np.arange(scan.census.grid.n_slots)
-    compared: Array = np.isin(slots, census.timeline) & scan.usable[WHOLE]
-    latest = int((slots * compared)[: census.latest + 1].max())
-    inside, outside = compared & (slots == latest), compared & (slots < latest)
-    if compared[EARLIER]:
-        inside, outside = compared & grid.new, ~grid.new
+    compared = np.isin(slots, census.timeline) & scan.usable[WHOLE]
+    latest = UNDATED if compared[EARLIER] else int((slots * compared)[: census.latest + 1].max())
+    inside, outside = (
+        compared & (grid.new if compared[EARLIER] else slots == latest),
+        compared & (slots < latest),
+    )
     if not (inside.any() and outside.any()):
         return None, []
     now, before = shares.mixes(grid.sets([WHOLE] * 2, np.array([inside, outside])), ["", ""])
-    differs, detectable = scan.compare_labels(inside, outside)
-    movers = [
-        Mover(
-            label,
-            now.shares[label],
-            before.shares[label],
-            now.intervals[label],
-            bool(differs[k]),
-            round(now.texts * before.raw_shares[label]),
-            round(now.texts * detectable[k]),
-        )
-        for k, label in enumerate(shares.labels)
-    ]
-    movers.sort(key=lambda one: (-round(abs(one.now - one.before), 5), one.now))
-    return None if compared[EARLIER] else grid.periods[latest - FIRST_PERIOD], movers
+    rates = np.array(list(before.raw_shares.values()))
+    differs, detectable = scan.compare(inside, outside, rates)
+    counts = np.rint(now.texts * np.array([rates, detectable])).astype(int).tolist()
+    figures = (part.values() for part in (now.shares, before.shares, now.intervals))
+    movers = map(Mover, shares.labels, *figures, differs.tolist(), *counts)
+    return grid.period(latest), sorted(
+        movers, key=lambda one: (-round(abs(one.now - one.before), 5), one.now)
+    )
 
 
 def _in_reading_order(census: Census, whole: Mix, changes: list[Change]) -> list[Label]:
-    labels, usual = list(whole.shares), np.flatnonzero(census.model.priors_ > USUAL_SHARE)
+    (labels, shares), usual = zip(*whole.shares.items(), strict=True), usual_classes(census.model)
     changed = list(dict.fromkeys(change.label for change in changes if change.kind != "high"))
-    order = sorted(
-        range(len(labels)), key=lambda k: (k in usual, [*changed, k].index(k), -whole.shares[labels[k]])
-    )
+    order = sorted(range(len(labels)), key=lambda k: (k in usual, [*changed, k].index(k), -shares[k]))
     return [labels[k] for k in order]
 
 

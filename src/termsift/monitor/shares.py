@@ -10,7 +10,8 @@ from termsift.linear.metrics import Confusion
 from termsift.linear.quantification import ErrorRates, estimate_mix
 from termsift.linear.statistics import Z, ratio, wilson
 from termsift.model.overlap import trace_noise
-from termsift.monitor.census import NO_NOUN, TEXTS, TRAINED_ON, WHOLE, Census
+from termsift.monitor.census import NO_NOUN, TEXTS, TRAINED_ON, Census
+from termsift.monitor.grid import WHOLE
 
 # Figures are void if the model does not fit over this share of their texts.
 VOID_SHARE = 0.1
@@ -43,66 +44,65 @@ class Rate:
 
 
 class Shares:
-    """Estimates for rows of `CountingGrid.sets`. `void` counts each cell's texts that the model does not fit."""
+    """Estimates for rows of `CountingGrid.sets`. `void` has the texts of each cell that the model fails."""
 
     def __init__(self, census: Census, void: Array) -> None:
         self.census, self._void, model = census, void.ravel(), census.model
         self.labels: list[Label] = model.labels_.tolist()
         training, n_labels = model.training, len(self.labels)
-        record = ([], []) if model.is_edited else (training.confusion, training.tag_confusion)
-        table = Confusion.recorded(*record, n_labels, training.usual_weights)
-        self.errors = ErrorRates.of(table)
+        cells, tags = ([], []) if model.is_edited else (training.confusion, training.tag_confusion)
+        tags = [*tags, *[(0, 0, 0, 0)] * (n_labels - len(tags))] if model.gives_tags else []
+        self.errors = ErrorRates.of(Confusion.recorded(cells, tags, n_labels, training.usual_weights))
         self._answers = census.rows[:, list(map(census.feature, range(n_labels)))]
         self._traces, self._noise = census.once[:, [TEXTS, TRAINED_ON]], trace_noise(training.sketch or [0])
-        share, error = self._overlap(census.grid.sets([WHOLE], census.grid.new))
-        self.trained_on = (share.clip(max=1) * (share > _SURELY * error)).item()
+        seen, error = (part.item() for part in self._overlap(census.grid.sets([WHOLE], census.grid.new)))
+        self.trained_on = 0.0 if seen < _SURELY * error else 1.0 if seen > 1 - 3 * error else round(seen, 2)
 
     def mixes(self, sets: Matrix, names: Sequence[str]) -> list[Mix]:
-        texts, answers = sets @ self.census.texts.ravel(), (sets @ self._answers).toarray()
-        figures = np.round([*self._estimate(sets, answers, texts), ratio(answers, texts[:, None])], 6)
+        texts, is_void, figures = self._estimate(sets)
         mixes = []
-        for name, n, is_void, *own in zip(
-            names, texts.tolist(), self._is_void(sets), *figures.tolist(), strict=True
-        ):
+        for name, n, void, *own in zip(names, texts, is_void, *figures.tolist(), strict=True):
             shares, low, high, raw = (dict(zip(self.labels, part, strict=True)) for part in own)
-            mixes.append(
-                Mix(name, n, shares, {label: (low[label], high[label]) for label in low}, raw, is_void)
-            )
+            mixes.append(Mix(name, n, shares, {label: (low[label], high[label]) for label in low}, raw, void))
         return mixes
 
     def rates(self, sets: Matrix, names: Sequence[str], label: int, noun: int) -> list[Rate]:
-        texts = sets @ self.census.texts.ravel()
-        hits = sets @ self.census.column(self.census.rows, self.census.feature(label, noun)).ravel()
-        if noun == NO_NOUN:
-            figures = self._estimate(sets, (sets @ self._answers).toarray(), texts)[:, :, label]
-        else:
-            figures = np.array([ratio(hits, texts), *wilson(ratio(hits, texts), texts)])
-        rows = zip(
-            names, hits.tolist(), texts.tolist(), *figures.round(6).tolist(), self._is_void(sets), strict=True
+        hits = (sets @ self.census.rows[:, self.census.feature(label, noun)]).toarray()
+        texts, is_void, figures = self._estimate(sets, None if noun == NO_NOUN else hits)
+        shares, low, high, _ = figures[:, :, label if noun == NO_NOUN else 0].tolist()
+        return list(
+            map(Rate, names, hits.ravel().tolist(), texts, shares, zip(low, high, strict=True), is_void)
         )
-        return [
-            Rate(name, n, size, share, (low, high), is_void)
-            for name, n, size, share, low, high, is_void in rows
-        ]
-
-    def _is_void(self, sets: Matrix) -> list[bool]:
-        return (sets @ self._void > VOID_SHARE * (sets @ self.census.texts.ravel())).tolist()
 
     def _overlap(self, sets: Matrix) -> tuple[Array, Array]:
         """The share of each set that the model was trained on, and its standard error, (n_sets, 1) each."""
         texts, traces = (sets @ self._traces).toarray().T[:, :, None]
         return ratio(traces, texts), self._noise / np.sqrt(texts.clip(1e-9))
 
-    def _estimate(self, sets: Matrix, answers: Array, texts: Array) -> Array:
-        """The shares and the ends of their intervals, shape (3, n_sets, n_labels).
+    def _corrected(self, answers: Array, texts: Array, raw: Array) -> Array:
+        """`estimate_mix`, but a label with too few held-out texts keeps its raw share, in a wide interval."""
+        (shares, low, high), is_measured = estimate_mix(self.errors, answers, texts), self.errors.is_measured
+        if not self.errors.of_tags:
+            shares = shares * ratio(raw @ is_measured, shares @ is_measured)[:, None]
+        shares = np.where(is_measured, shares, raw)
+        return np.array([shares, np.minimum(low, shares), np.maximum(high, shares)])
 
-        A model hardly errs on the texts that it was trained on, so for that part its answers stand.
+    def _estimate(self, sets: Matrix, hits: Array | None = None) -> tuple[list[int], list[bool], Array]:
+        """Each set's texts, if it is void, and its shares, their ends and the raw, (4, n_sets, n_labels).
+
+        A subject's `hits` are not corrected. Nor are training's own texts, on which the model hardly errs.
         """
-        corrected, raw = np.array(estimate_mix(self.errors, answers, texts)), ratio(answers, texts[:, None])
-        plain, (seen, error) = np.array([raw, *wilson(raw, texts[:, None])]), self._overlap(sets)
-        is_seen = (seen > _SURELY * error) | bool(self.trained_on)
-        least, likely, most = (
-            corrected + (plain - corrected) * is_seen * (seen + reach * error).clip(0, 1)
-            for reach in (-Z, 0, Z)
-        )
-        return np.array([likely[0], np.minimum(least[1], most[1]), np.maximum(least[2], most[2])])
+        texts = sets @ self.census.texts.ravel()
+        answers = (sets @ self._answers).toarray() if hits is None else hits
+        raw = ratio(answers, texts[:, None])
+        figures = plain = np.array([raw, *wilson(raw, texts[:, None])])
+        if hits is None:
+            corrected, (seen, error) = self._corrected(answers, texts, raw), self._overlap(sets)
+            # A set is taken to be like the whole unless its own traces deny that.
+            is_unlike = abs(seen - self.trained_on) > (Z if self.trained_on else _SURELY) * error
+            likely = np.where(is_unlike, seen, self.trained_on)
+            doubt = Z * error * (likely + self.trained_on > 0)
+            parts = np.clip([likely - doubt, likely, likely + doubt], 0, 1)
+            least, middle, most = (corrected + (plain - corrected) * part for part in parts)
+            figures = np.array([middle[0], np.minimum(least[1], most[1]), np.maximum(least[2], most[2])])
+        return texts.tolist(), (sets @ self._void > VOID_SHARE * texts).tolist(), np.round([*figures, raw], 6)
