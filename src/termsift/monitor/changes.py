@@ -251,7 +251,7 @@ def _runs(timeline: Array) -> dict[Kind, tuple[Array, Array, Array]]:
         runs |= {(start, start + length) for start in range(0, n - length, max(length // 4, 1))}
     starts, stops = np.array(sorted(runs), int).reshape(-1, 2).T
     # A short high start is a spike that has ended, and a long one is where a fall began.
-    is_short = (2 * np.where(starts > 0, starts, stops) < n) & (EARLIER not in timeline)
+    is_short = (np.where(starts > 0, starts, stops) < n / 2) & (EARLIER not in timeline)
     rises, falls = (starts > 0) | is_short, (starts > 0) & ~(is_short & (stops == n))
     weights = 1 / (stops - starts) ** 2
     return {

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from termsift.core.arrays import Label
-from termsift.explore.quotes import Excerpt, deciding_terms, explained
+from termsift.explore.quotes import Excerpt, deciding_reasons, explained
 from termsift.explore.subjects import find_mentions, marked_clauses, most_telling, said_of
 from termsift.model.model import Model
 from termsift.monitor.census import FIRST_LABEL, FIRST_REPEATED, NO_NOUN, Census, SourceText
@@ -130,5 +130,5 @@ def _read(census: Census, change: Change, texts: list[str]) -> tuple[list[str], 
 
 
 def _quote(model: Model, text: str, k: int) -> Excerpt:
-    reasons = deciding_terms(model, text, k, None) if k < len(model.classes_) else []
+    reasons = deciding_reasons(model, text, k, None) if k < len(model.classes_) else []
     return explained(text, [part for part in reasons if part.contribution > 0][:2], _QUOTE_BYTES)
