@@ -72,7 +72,11 @@ def score_nested(trials: CrossValidation, choose: bool) -> NestedScore:
     by_terms = trials.sizes.counts and not trials.sizes.count_weights
     counts = trials.sizes.counts if by_terms else [max(len(fit.columns), 1) for fit in trials.first_fits]
     curve = [
-        CurvePoint(count, round(macro_f1(y, calls, weights), 4), round(float(scores.std(ddof=1)), 4))
+        CurvePoint(
+            count + len(settings.strengths),
+            round(macro_f1(y, calls, weights), 4),
+            round(float(scores.std(ddof=1)), 4),
+        )
         for count, calls, scores in zip(counts, by_size, fold_scores, strict=True)
     ]
     return NestedScore(

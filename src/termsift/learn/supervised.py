@@ -19,7 +19,7 @@ _NAMED_CLASSES = 10
 _ROWS_TO_CALIBRATE, _ROWS_TO_CHOOSE = 2000, 6000
 _TERM_COUNTS = (25, 50, 100, 200, 300, 500, 1000, 2000, 4000, 8000, 16_000)
 # The largest size has so many weights, or so many for each class. Each other has half as many as the next.
-_MOST_WEIGHTS = 32_000
+_MOST_WEIGHTS = 20_000
 _MOST_FOR_A_CLASS = 32
 _MOST_FOR_A_TAG = 300
 _HALVINGS = 5

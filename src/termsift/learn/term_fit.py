@@ -13,7 +13,7 @@ from termsift.core.limits import MAX_MODEL_WEIGHTS
 from termsift.learn.budget import chooses_weights, weight_budget
 from termsift.learn.corpus import Corpus
 from termsift.learn.settings import Settings
-from termsift.learn.twins import parents_among
+from termsift.learn.twins import parents_among, stand_ins
 from termsift.linear.best_subset import Nesting, SubsetSearch
 from termsift.linear.dense import fit_dense
 from termsift.linear.learners import LEARNERS
@@ -94,7 +94,8 @@ class TermFitter:
         """A fit for each of the sizes."""
         if not sizes.count_weights:
             return list(self.path(sizes.counts or None))
-        columns, values, scales, _ = self._candidates(min(_DENSE_TERMS, _DENSE_WEIGHTS // self._problem[1]))
+        n_candidates = min(_DENSE_TERMS, _DENSE_WEIGHTS // self._problem[1])
+        columns, values, scales, _ = self._candidates(n_candidates, shortest=True)
         rows = scale_columns(values, scales).tocsr()
         dense = fit_dense(rows, *self._problem, self._svm())
         search = self._search(columns, scales, values, dense, self._vocabulary.n_fixed)
@@ -152,13 +153,19 @@ class TermFitter:
         unknown = self._corpus.unknown
         return Svm(*self._problem, None if unknown is None else unknown[self._rows])
 
-    def _candidates(self, size: int) -> tuple[Array, Matrix, Array, float]:
-        """The fixed columns and the best `size` others; their values; their scales; the norm in those."""
+    def _candidates(self, size: int, shortest: bool = False) -> tuple[Array, Matrix, Array, float]:
+        """The fixed columns and the best `size` others; their values; their scales; the norm in those.
+
+        Twins become one column, with the room that they had together. `shortest` is as for `stand_ins`.
+        """
         eligible = self._vocabulary.in_order_of_preference(self._eligible)
         best = eligible[rank_candidates(self._tally.take(eligible), size)]
         pool = np.concatenate([np.arange(self._vocabulary.n_fixed), best])
-        values = self._vocabulary.values(pool, self._rows)
-        scales, is_term = term_scales(self._tally.take(pool)), pool != self._vocabulary.pooled_column
+        tally = self._tally.take(pool)
+        stand_in = stand_ins(pool, tally.documents, self._vocabulary, shortest)
+        kept = np.unique(stand_in)
+        pool, scales = pool[kept], np.sqrt(np.bincount(stand_in, term_scales(tally) ** 2))[kept]
+        values, is_term = self._vocabulary.values(pool, self._rows), pool != self._vocabulary.pooled_column
         # The penalty on weights is set against all candidates, so that it is the same at every count.
         norm = mean_norm(values, scales * is_term, self._problem[2])
         return pool, values, self._with_pooled_scale(pool, scales / norm), norm
@@ -175,7 +182,7 @@ class TermFitter:
         self, columns: Array, scales: Array, values: Matrix, dense: LinearWeights, n_kept: int
     ) -> SubsetSearch:
         nesting = Nesting(parents_among(columns, self._vocabulary), scales)
-        return SubsetSearch(values, dense, self._svm().row_costs, nesting, self._are_tags, n_kept)
+        return SubsetSearch(values, dense, self._problem[2], nesting, self._are_tags, n_kept)
 
     @cached_property
     def _eligible(self) -> Array:

@@ -7,6 +7,7 @@ there, and one that only repeats another is never taken.
 The loss has two parts. One is distillation: the cross-entropy to the dense model's softened probabilities on
 the training rows. By itself that would drop whatever those rows say twice, though a new text may say it only
 once. So the other holds each word's effect near the dense model's, as if the word stood alone.
+A beginning is such a word too, and stands for the slips that only it would catch.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,7 +23,8 @@ from termsift.linear.svm import LinearWeights, kernel_parts
 # The dense model's scores are multiplied by this for the probabilities to learn. It is about half of what
 # calibration would give, since softer probabilities also say which classes are nearly right.
 _SHARPNESS = 2.5
-# How much the lone words count against the rows.
+# How much the lone words count against the rows, and as much again for each weight that there is to a row:
+# the more weights, the more of the rows' accidents they could learn.
 _LONE_WORDS = 2.0
 # For each weight that is wanted, so many of the dense model's are tried.
 _CANDIDATES = 4
@@ -53,11 +55,6 @@ class Nesting(NamedTuple):
             words, further = words + further, further @ step
         return words
 
-    def own_shares(self, rows: Matrix) -> Array:
-        """The share of each column's uses in these rows that no narrower column counts."""
-        uses, inner = np.ravel(abs(rows).sum(axis=0)) / self.scales + 1e-9, self.parents >= 0
-        return np.maximum(1 - np.bincount(self.parents[inner], uses[inner], len(uses)) / uses, 0)
-
 
 class SubsetSearch:
     """A search among the weights of `dense`, which it overwrites.
@@ -82,7 +79,7 @@ class SubsetSearch:
             # Softmax ignores what all classes share, and most classes share a term's usual weight.
             coef[block] -= np.partition(coef[block], n_classes // 2, axis=1)[:, [n_classes // 2]]
 
-        row_weights = (np.sqrt(row_weights) / np.sqrt(row_weights).mean()).astype(np.float32)
+        row_weights = (row_weights / row_weights.mean()).astype(np.float32)
         targets, self._curvature = np.empty((n_classes, rows.shape[0]), np.float32), np.zeros_like(coef)
         bias = (dense.bias * _SHARPNESS).astype(np.float32)
         _teach(*kernel_parts(rows.tocsr()), row_weights, are_tags, coef, bias, targets, self._curvature)
@@ -93,7 +90,7 @@ class SubsetSearch:
         for classes in _blocks(n_classes, n_columns):
             coef[:, classes] = words @ coef[:, classes]
         self._missing = coef  # for each lone word and class, the dense model's score less ours
-        self._words = *kernel_parts(words), (_LONE_WORDS * nesting.own_shares(rows)).astype(np.float32)
+        self._words = kernel_parts(words)
 
         shares = np.einsum("ki,i->k", targets, row_weights).clip(1e-6) / (row_weights.sum() + 1e-3)
         self._bias = np.log(shares / (1 - shares).clip(1e-6) if are_tags else shares).astype(np.float32)
@@ -117,23 +114,27 @@ class SubsetSearch:
         candidates = np.searchsorted(classes, np.arange(n_classes + 1)), columns, weights, gains
         state = self._curvature, self._missing, self._scores, self._bias
 
-        def sweep(prices: Array) -> None:
+        def sweep(size: int, prices: Array) -> None:
             prices = np.where(ranks < n_kept, 0, prices).astype(np.float32)
-            _sweep(*self._rows, *self._words, *state, *candidates, prices)
+            word_weight = np.float32(_LONE_WORDS * (1 + size / self._scores.shape[1]))
+            _sweep(*self._rows, *self._words, word_weight, *state, *candidates, prices)
 
         sizes = [*(max(counts[0] >> halvings, n_kept, 1) for halvings in range(_RUN_UP, 0, -1)), *counts]
         price, n_taken = saliency[: sizes[0] + 1].min(initial=saliency.max(initial=0)) / 4, sizes[0]
         for step, size in enumerate(sizes):
             for _ in range(_SWEEPS):
-                price *= max(n_taken / size, 0.25) ** _ELASTICITY
-                sweep(np.where(ranks < _CANDIDATES * size, price, np.inf))
+                if n_taken > size:
+                    price = np.partition(gains, -size - 1)[-size - 1]
+                else:
+                    price *= max(n_taken / size, 0.25) ** _ELASTICITY
+                sweep(size, np.where(ranks < _CANDIDATES * size, price, np.inf))
                 n_taken = np.count_nonzero(weights)
             if step < _RUN_UP:
                 continue
             # A price gives only about the right number. Any too many go, and the others make up for them.
             is_in = np.zeros(len(cells), bool)
             is_in[np.lexsort((-gains, weights == 0, ranks >= n_kept))[:size]] = True
-            sweep(np.where(is_in & (weights != 0), 0, np.inf))
+            sweep(size, np.where(is_in & (weights != 0), 0, np.inf))
             taken = weights != 0
             coef = weights[taken] / _SHARPNESS, (columns[taken], classes[taken])
             yield LinearWeights(sparse.csr_matrix(coef, (n_columns, n_classes)), self._bias / _SHARPNESS)
@@ -221,7 +222,7 @@ def _sweep(
     word_indptr: Array,
     word_indices: Array,
     word_values: Array,
-    word_weights: Array,
+    word_weight: np.float32,
     curvature: Array,
     missing: Array,
     scores: Array,
@@ -276,7 +277,7 @@ def _sweep(
                 bend += pull * values[at]
             for at in range(first, last):
                 word = _u(word_indices[at])
-                pull = word_values[at] * word_weights[word] * curvature[word, k]
+                pull = word_values[at] * word_weight * curvature[word, k]
                 slope -= pull * missing[word, k]
                 bend += pull * word_values[at]
             best = old - slope / bend
