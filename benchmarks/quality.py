@@ -21,6 +21,7 @@ class Run(NamedTuple):
     chances: np.ndarray
     n_terms: int
     n_weights: int
+    n_twins: int
 
     @property
     def predicted(self) -> np.ndarray:
@@ -28,13 +29,33 @@ class Run(NamedTuple):
 
 
 @cache
-def runs(corpora: Path, task: str, n_terms: Any) -> list[Run]:
+def runs(corpora: Path, task: str, n_terms: Any, n_weights: Any = "auto") -> list[Run]:
     data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-    fitted = (TermClassifier(n_terms, random_state=seed).fit(data.texts, data.labels) for seed in SEEDS)
+    classifiers = (TermClassifier(n_terms, n_weights=n_weights, random_state=seed) for seed in SEEDS)
     return [
-        Run(test, one.classes_, one.predict_proba(test.texts), len(one.terms_), one.model_.n_weights_)
-        for one in fitted
+        Run(test, one.classes_, one.predict_proba(test.texts), len(one.terms_), one.n_weights_, twins(one))
+        for one in (classifier.fit(data.texts, data.labels).model_ for classifier in classifiers)
     ]
+
+
+def twins(model: Any) -> int:
+    """How many weights stand beside one for the same class on a beginning with nearly the same texts."""
+    position, weights, texts = (
+        {term: at for at, term in enumerate(model.terms_)},
+        model.weights_,
+        model.term_texts_,
+    )
+    pairs = {
+        (at, position.get(term[:length] + "*", at))
+        for term, at in position.items()
+        for length in range(len(term) + 1)
+        if " " not in term
+    }
+    return sum(
+        np.count_nonzero(weights[own] * weights[other] > 0)
+        for own, other in pairs
+        if own != other and texts[own] >= 0.9 * texts[other]
+    )
 
 
 def print_by_task(head: list[str], figures: dict[str, list[float]], sizes: dict[str, list[float]]) -> None:
@@ -65,6 +86,23 @@ def accuracy(corpora: Path) -> None:
         task: gmean([(run.n_terms, run.n_weights) for run in runs(corpora, task, "auto")]) for task in TASKS
     }
     print_by_task(["200 terms", "1,000 terms", "auto", "Its terms", "Its weights"], figures, sizes)
+
+
+def budgets(corpora: Path) -> None:
+    """Macro-F1 with a budget of weights, and the twins that are left with none."""
+    figures = {
+        task: [
+            *(
+                np.mean([macro_f1(run.test, run.predicted) for run in runs(corpora, task, "auto", n)])
+                for n in (2000, 5000)
+            ),
+            np.mean([run.n_twins for run in runs(corpora, task, "auto")]),
+        ]
+        for task in TOPICS
+    }
+    figures["**topics**"] = list(np.mean(list(figures.values()), axis=0))
+    head = ["Task", "2,000 weights", "5,000 weights", "Twins in auto"]
+    print_table(head, ([task, *row] for task, row in figures.items()))
 
 
 def calibration_error(run: Run) -> float:
@@ -143,4 +181,4 @@ def printed(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, calibration, others, printed)
+    run_parts(__doc__, accuracy, budgets, calibration, others, printed)
