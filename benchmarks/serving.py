@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from socket import socket
 
+import numpy as np
 from fastapi import Response
 
 import termsift
@@ -68,28 +69,26 @@ def _in_process(model: termsift.Model, body: str) -> str:
 def _measure(model: termsift.Model, path: Path, texts: list[str]) -> list[object]:
     one = json.dumps({"texts": [sorted(texts, key=len)[len(texts) // 2]]})
     many = json.dumps({"texts": texts})
+    loads = [
+        ("predict", one, 8),
+        ("empty", one, 8),
+        ("predict", one, 1),
+        ("empty", one, 1),
+        ("predict", many, 1),
+    ]
+    rounds = []
     model.save(path)
     with _server(path) as url:
-        rounds = [
-            (
-                _load(f"{url}/predict", one, 8)[0],
-                _load(f"{url}/empty", one, 8)[0],
-                _load(f"{url}/predict", many, 1)[0],
-                50 / best_times([lambda: [_in_process(model, many) for _ in range(50)]], 2)[0],
-            )
-            for _ in range(ROUNDS)
-        ]
+        for _ in range(ROUNDS):
+            rates = [_load(f"{url}/{route}", body, clients)[0] for route, body, clients in loads]
+            (seconds,) = best_times([lambda: [_in_process(model, many) for _ in range(100)]], 1)
+            rounds.append([*rates, 100 / seconds])
         for second in (1, 2, 3):
             threading.Timer(second, model.save, [path]).start()
         _, failed = _load(f"{url}/predict", one, 8, seconds=5)
-    single, empty, batch, direct = map(max, zip(*rounds, strict=True))
-    return [
-        round(single),
-        f"{single / empty:.2f}",
-        round(batch * len(texts)),
-        f"{batch / direct:.2f}",
-        failed,
-    ]
+    best = np.max(rounds, axis=0)
+    ratios = [f"{ratio:.2f}" for ratio in best[::2] / best[1::2]]
+    return [round(best[0]), *ratios[:2], round(best[4] * len(texts)), ratios[2], failed]
 
 
 def requests(corpora: Path) -> None:
@@ -100,8 +99,8 @@ def requests(corpora: Path) -> None:
         model = termsift.TermClassifier(n_jobs=1).fit(train.texts, train.labels).model_
         with tempfile.TemporaryDirectory() as folder:
             rows.append([task, *_measure(model, Path(folder, "model.json"), test.texts[:1000])])
-    head = ["one text: requests/s", "against an empty route", "1,000 texts: texts/s", "against `decide`"]
-    print_table(["task", *head, "requests lost"], rows)
+    one = ["one text, 8 clients: requests/s", "against an empty route", "the same with 1 client"]
+    print_table(["task", *one, "1,000 texts: texts/s", "against `decide`", "requests lost"], rows)
 
 
 if __name__ == "__main__":

@@ -122,7 +122,9 @@ def test_an_answer_has_a_limit(tmp_path):
 
 
 def test_it_describes_itself_and_has_no_page_that_loads_from_elsewhere(client):
-    route = client.get("/openapi.json").json()["paths"]["/predict"]["post"]
+    description = client.get("/openapi.json").json()
+    route = description["paths"]["/predict"]["post"]
+    assert description["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
     members = route["requestBody"]["content"]["application/json"]["schema"]["properties"]
     assert list(members) == ["texts", "top", "explain", "min_confidence", "probabilities"]
     assert [client.get(path).status_code for path in ("/docs", "/redoc")] == [404, 404]

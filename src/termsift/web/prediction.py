@@ -160,6 +160,5 @@ def _parse(content: bytes) -> PredictRequest:
         return PredictRequest.model_validate(document)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        raise HTTPException(
-            422, f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}."
-        ) from None
+        member = ".".join(map(str, first["loc"])) or "The body"
+        raise HTTPException(422, f"{member}: {first['msg']}.") from None

@@ -23,7 +23,12 @@ export function keysOf(shortlist = []) {
 
 /** The classes that have all the typed words: first by how early in the name, then by description. */
 function matching(typed) {
-  const fold = (words) => words.normalize("NFKC").toLowerCase().replace(/[\s_-]+/g, " ").trim();
+  const fold = (words) =>
+    words
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[\s_-]+/g, " ")
+      .trim();
   const wanted = fold(typed);
   const holdsAll = (words) => wanted.split(" ").every((word) => words.includes(word));
   const rank = ({ name, description }) => {
@@ -132,14 +137,16 @@ export class Chooser {
   #row(name, key) {
     const item = this.#item;
     const description = state.classes.find((entry) => entry.name === name)?.description;
-    const isSuggested = [item.suggestion].flat().includes(name);
+    const about = description && element("small", { title: description }, description);
+    const marks = [
+      labelsToShow(item).includes(name) && originTag(item),
+      [item.suggestion].flat().includes(name) && element("span.tag.strong", {}, say("labelling.suggested")),
+    ];
     const row = button(
       ".choice",
       () => this.#pick(name),
       keycap(key ?? ""),
-      element("span.name", {}, name, description && element("small", { title: description }, description)),
-      labelsToShow(item).includes(name) && originTag(item),
-      isSuggested && element("span.tag.strong", {}, say("labelling.suggested")),
+      element("span.name", {}, element("span", {}, name), marks, about),
     );
     row.value = name;
     // A click leaves the focus where it is, so that Enter does not press this button again.

@@ -20,7 +20,11 @@ export async function addClass(name, description = "") {
 
 /** The offer to look through labelled rows for a new class, if there are any. */
 export function offerOldRows(name) {
-  const link = element("a", { href: `#find?${new URLSearchParams({ class: name, old: "" })}` }, say("labelling.look"));
+  const link = element(
+    "a",
+    { href: `#find?${new URLSearchParams({ class: name, old: "" })}` },
+    say("labelling.look"),
+  );
   const words = say(state.tags ? "labelling.offer_tag" : "labelling.offer_class", { name });
   return state.labelled > 0 && element("p.offer", {}, words, " ", link);
 }
@@ -54,26 +58,54 @@ export function showClasses(main, signal) {
     const shown = [...list.querySelectorAll("input")].map((input) => input.defaultValue);
     if (JSON.stringify(saved) === JSON.stringify(shown)) return;
     const keys = hasMany() ? new Map() : keysOf();
-    fill(list, state.classes.map((entry) => row(entry, keys.get(entry.name))));
+    fill(
+      list,
+      state.classes.map((entry) => row(entry, keys.get(entry.name))),
+    );
   }
 
   async function findThemes() {
     fill(themes, placeholder(say("labelling.finding_themes")));
     try {
-      fill(themes, element("div.pair", {}, (await get("themes", {}, signal)).map((theme) => themeCard(theme, add))));
+      fill(
+        themes,
+        element(
+          "div.pair",
+          {},
+          (await get("themes", {}, signal)).map((theme) => themeCard(theme, add)),
+        ),
+      );
     } catch (error) {
       fill(themes, placeholder(error.message));
     }
   }
 
-  const adding = form(".class-row", addTyped, keycap(""), name, description, element("button.button", {}, say("labelling.add")));
+  const adding = form(
+    ".class-row",
+    addTyped,
+    keycap(""),
+    name,
+    description,
+    element("button.button", {}, say("labelling.add")),
+  );
   fill(
     main,
-    element("div.about", {}, element("h2", {}, say(isNew ? "labelling.welcome" : "labelling.classes")), start),
+    element(
+      "div.about",
+      {},
+      element("h2", {}, say(isNew ? "labelling.welcome" : "labelling.classes")),
+      start,
+    ),
     element("p.lead", {}, say(isNew ? "labelling.welcome_lead" : "labelling.classes_lead")),
     element("div.card", {}, list, adding),
     offer,
-    element("section", {}, element("h2", {}, say("labelling.themes")), element("p.lead", {}, say("labelling.themes_lead")), themes),
+    element(
+      "section",
+      {},
+      element("h2", {}, say("labelling.themes")),
+      element("p.lead", {}, say("labelling.themes_lead")),
+      themes,
+    ),
   );
   onState(draw, signal);
   draw();
@@ -130,13 +162,23 @@ function row(entry, key) {
 function themeCard(theme, add) {
   const terms = theme.terms.join(say("labelling.comma"));
   const name = field(say("labelling.name"), { value: theme.terms[0], required: true });
-  const addTheme = async () => (await add(name.value.trim(), terms)) && fill(naming, element("span.tag.strong", {}, name.value));
+  const addTheme = async () =>
+    (await add(name.value.trim(), terms)) && fill(naming, element("span.tag.strong", {}, name.value));
   const naming = form(".tools", addTheme, name, element("button.button", {}, say("labelling.add")));
   return element(
     "div.card.theme",
     {},
-    element("div.about", {}, element("h3", {}, terms), element("span.note.unbroken", {}, percent(theme.share))),
-    element("ul.note", {}, theme.quotes.map((text) => element("li", { dir: "auto" }, text))),
+    element(
+      "div.about",
+      {},
+      element("h3", {}, terms),
+      element("span.note.unbroken", {}, percent(theme.share)),
+    ),
+    element(
+      "ul.note",
+      {},
+      theme.quotes.map((text) => element("li", { dir: "auto" }, text)),
+    ),
     naming,
   );
 }

@@ -4,7 +4,9 @@
 export function element(name, attributes = {}, ...children) {
   const [tag, ...classes] = name.split(".");
   const isDrawn = ["svg", "rect"].includes(tag);
-  const made = isDrawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const made = isDrawn
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   made.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes)) {
     if (key.startsWith("on")) made.addEventListener(key.slice(2), value);
@@ -31,7 +33,13 @@ export function keycap(key) {
 
 /** A field for one line, which a screen reader knows by its placeholder. */
 export function field(placeholder, attributes = {}) {
-  return element("input", { type: "text", autocomplete: "off", placeholder, "aria-label": placeholder, ...attributes });
+  return element("input", {
+    type: "text",
+    autocomplete: "off",
+    placeholder,
+    "aria-label": placeholder,
+    ...attributes,
+  });
 }
 
 /** A menu of [value, words] pairs. */

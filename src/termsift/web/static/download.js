@@ -19,7 +19,11 @@ export function showDownload(main) {
       button(".button.primary", (event) => download(kind, event.currentTarget), say("labelling.download")),
     ),
   );
-  fill(main, element("p.lead", {}, say("labelling.download_lead")), element("ul.card.rows.entries", {}, rows));
+  fill(
+    main,
+    element("p.lead", {}, say("labelling.download_lead")),
+    element("ul.card.rows.entries", {}, rows),
+  );
 }
 
 /** A plain link would save a refusal as if it were the file, and would not show that work is going on. */

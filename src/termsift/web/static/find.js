@@ -21,10 +21,15 @@ export function showFind(main, signal, place) {
   const passed = new Set();
 
   const search = field(say("labelling.search_words"), { type: "search", value: query });
-  const classes = menu(say("labelling.class"), classNames().map((name) => [name, name]), label, (name) => {
-    label = name;
-    ask();
-  });
+  const classes = menu(
+    say("labelling.class"),
+    classNames().map((name) => [name, name]),
+    label,
+    (name) => {
+      label = name;
+      ask();
+    },
+  );
   const lead = element("p.lead");
   const results = element("div");
   const acceptWords = element("span");
@@ -46,14 +51,23 @@ export function showFind(main, signal, place) {
     fill(lead, say(words, { label }));
     fill(results, placeholder(say("labelling.loading")));
     const n = Math.min(BATCH + passed.size, 1000);
-    const found = await (query ? get("search", { query, n }, signal) : get(isOld ? "may_belong" : "like", { label, n }, signal));
+    const found = await (query
+      ? get("search", { query, n }, signal)
+      : get(isOld ? "may_belong" : "like", { label, n }, signal));
     if (mine !== turn) return;
-    rows = found.filter(({ id }) => !passed.has(id)).slice(0, BATCH).map(tickable);
+    rows = found
+      .filter(({ id }) => !passed.has(id))
+      .slice(0, BATCH)
+      .map(tickable);
     if (rows.length === 0) {
       fill(results, placeholder(say(query || isOld ? "labelling.none_found" : "labelling.none_like")));
       return;
     }
-    const list = element("ul.card.rows", { onchange: count }, rows.map((row) => row.node));
+    const list = element(
+      "ul.card.rows",
+      { onchange: count },
+      rows.map((row) => row.node),
+    );
     fill(results, list, element("div.tools.accepting", {}, accept, toggle, keys));
     count();
     scrollTo(0, 0);
@@ -74,7 +88,10 @@ export function showFind(main, signal, place) {
 
   function count() {
     const n = idsWhere(true).length;
-    fill(acceptWords, n > 0 ? say("labelling.accept", { n, label }) : say("labelling.accept_none", { label }));
+    fill(
+      acceptWords,
+      n > 0 ? say("labelling.accept", { n, label }) : say("labelling.accept_none", { label }),
+    );
     fill(toggle, say(n > 0 ? "labelling.untick_all" : "labelling.tick_all"));
   }
 
@@ -100,12 +117,18 @@ export function showFind(main, signal, place) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     if (key === "Ctrl+Enter") acceptTicked();
     else if (key === "/" && !isEditing(event)) search.focus();
-    else if (step && event.target !== classes) rows[rows.findIndex(({ box }) => box === event.target) + step]?.box.focus();
+    else if (step && event.target !== classes)
+      rows[rows.findIndex(({ box }) => box === event.target) + step]?.box.focus();
     else return false;
     return true;
   }, signal);
 
   const submit = element("button.button", {}, say("labelling.search"));
-  fill(main, form(".tools", ask, element("label", {}, say("labelling.look_for"), " ", classes), search, submit), lead, results);
+  fill(
+    main,
+    form(".tools", ask, element("label", {}, say("labelling.look_for"), " ", classes), search, submit),
+    lead,
+    results,
+  );
   return load();
 }

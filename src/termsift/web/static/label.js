@@ -27,9 +27,19 @@ export function showLabel(main, signal) {
   const card = element("article.card.in-hand", { "aria-live": "polite" });
   const offer = element("div");
   const hint = element("p.note.hint", {}, say("labelling.enough"));
-  const save = button(".button.primary", () => give([...chooser.ticked]), say("labelling.save_tags"), keycap("↵"));
+  const save = button(
+    ".button.primary",
+    () => give([...chooser.ticked]),
+    say("labelling.save_tags"),
+    keycap("↵"),
+  );
   const skipButton = button(".button", skip, say("labelling.skip"), keycap("→"));
-  const side = element("div.side", {}, chooser.node, element("div.tools", {}, state.tags && save, skipButton));
+  const side = element(
+    "div.side",
+    {},
+    chooser.node,
+    element("div.tools", {}, state.tags && save, skipButton),
+  );
   const desk = element("div.desk", {}, element("div", {}, card, offer, hint), side);
   const empty = element("div");
 
@@ -58,7 +68,9 @@ export function showLabel(main, signal) {
   }
 
   function skip() {
-    leave((item) => act(say("labelling.skipped", { text: opening(item.text) }), "skip", { id: item.id }, item));
+    leave((item) =>
+      act(say("labelling.skipped", { text: opening(item.text) }), "skip", { id: item.id }, item),
+    );
   }
 
   async function remove(item) {
@@ -86,7 +98,9 @@ export function showLabel(main, signal) {
     if (classes !== (classes = JSON.stringify(classNames())) && queue.current) chooser.show(queue.current);
     if (!queue.current) queue.fill();
   }, signal);
-  undoing.addEventListener("undo", ({ detail }) => (detail ? queue.putBack(detail) : fill(offer)), { signal });
+  undoing.addEventListener("undo", ({ detail }) => (detail ? queue.putBack(detail) : fill(offer)), {
+    signal,
+  });
   addEventListener("focus", () => queue.dropLabelled(), { signal });
 
   fill(main, desk, empty);
@@ -106,7 +120,11 @@ function foot(item, remove) {
     "details",
     { open: showsColumns, ontoggle: (event) => (showsColumns = event.target.open) },
     element("summary", {}, say("labelling.columns")),
-    element("dl", {}, cells.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)])),
+    element(
+      "dl",
+      {},
+      cells.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+    ),
   );
   return element(
     "div.about.note",
@@ -117,5 +135,8 @@ function foot(item, remove) {
 }
 
 function finished() {
-  return placeholder(say("labelling.finished"), element("a.button.primary", { href: "#download" }, say("labelling.download")));
+  return placeholder(
+    say("labelling.finished"),
+    element("a.button.primary", { href: "#download" }, say("labelling.download")),
+  );
 }

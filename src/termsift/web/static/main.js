@@ -38,7 +38,8 @@ async function showView() {
   const [asked, parameters] = location.hash.slice(1).split("?");
   viewName = state.classes.length > 0 && VIEWS.has(asked) ? asked : firstView();
   if (viewName !== asked) history.replaceState(null, "", `#${viewName}`);
-  for (const link of nav.querySelectorAll("a")) link.ariaCurrent = link.hash === `#${viewName}` ? "page" : null;
+  for (const link of nav.querySelectorAll("a"))
+    link.ariaCurrent = link.hash === `#${viewName}` ? "page" : null;
   document.activeElement.blur();
   main.inert = false;
   try {
@@ -48,15 +49,18 @@ async function showView() {
   }
 }
 
-/** Classes come first if there are none, or if they may be a language model's proposals, which have descriptions. */
+/** Classes come first if there are none, or if they may be a language model's untried proposals. */
 function firstView() {
   const areUntried = state.labelled === 0 && state.classes.every((entry) => entry.description);
   return state.classes.length === 0 || areUntried ? "classes" : "label";
 }
 
 function showTally() {
-  const byModel = state.model_labelled > 0 && element("span.tag.warning", {}, say("labelling.tally_model", { n: state.model_labelled }));
-  const rows = state.rows > state.texts && element("span.note", {}, say("labelling.tally_rows", { n: state.rows }));
+  const byModel =
+    state.model_labelled > 0 &&
+    element("span.tag.warning", {}, say("labelling.tally_model", { n: state.model_labelled }));
+  const rows =
+    state.rows > state.texts && element("span.note", {}, say("labelling.tally_rows", { n: state.rows }));
   fill(tally, say("labelling.tally", { n: state.labelled, texts: state.texts }), byModel || rows);
 }
 
@@ -68,8 +72,20 @@ function showConnection() {
 
 const fileName = state.name.split(/[\\/]/).at(-1);
 document.title = `${fileName} · termsift`;
-fill(header, element("h1", { title: state.name }, fileName), tally, button(".quiet", switchLanguage, say("labelling.other_language")));
-fill(nav, element("div", {}, [...VIEWS].map(([name, [, title]]) => element("a", { href: `#${name}` }, say(title)))));
+fill(
+  header,
+  element("h1", { title: state.name }, fileName),
+  tally,
+  button(".quiet", switchLanguage, say("labelling.other_language")),
+);
+fill(
+  nav,
+  element(
+    "div",
+    {},
+    [...VIEWS].map(([name, [, title]]) => element("a", { href: `#${name}` }, say(title))),
+  ),
+);
 showTally();
 
 onState(showTally);

@@ -1,5 +1,5 @@
-// Writes, sent one at a time and in order. Labels that termsift did not live to receive are kept in the browser,
-// under a digest of their text, and the next page on the same store sends them.
+// Writes, sent one at a time and in order. Labels that termsift did not live to receive are kept in the
+// browser, under a digest of their text, and the next page on the same store sends them.
 
 import { connection, get, post } from "./server.js";
 import { refreshState, state } from "./state.js";
@@ -55,7 +55,9 @@ connection.addEventListener("change", () => {
     const { route, body, item } = write;
     if (!item || write.key) continue;
     write.key = keyOf(item.text);
-    write.key.then((key) => localStorage.setItem(key, JSON.stringify({ route, body, id: item.id, label: item.label })));
+    write.key.then((key) =>
+      localStorage.setItem(key, JSON.stringify({ route, body, id: item.id, label: item.label })),
+    );
   }
 });
 

@@ -19,27 +19,41 @@ function scoreCard({ score, interval, random, needed, language_model_score: thei
   if (score === null) {
     const note = element("p.note", {}, say("labelling.no_score_why"));
     const words = needed > 0 ? say("labelling.no_score", { n: needed }) : say("labelling.no_model");
-    return element("div.card.figure", {}, title, element("p.answer", {}, words), bar(random / (random + needed || 1)), note);
+    return element(
+      "div.card.figure",
+      {},
+      title,
+      element("p.answer", {}, words),
+      bar(random / (random + needed || 1)),
+      note,
+    );
   }
   const [low, high] = interval.map(percent);
   return element(
     "div.card.figure",
     {},
     title,
-    element("p", {}, element("span.big", {}, percent(score)), element("span.interval", {}, say("labelling.interval", { low, high }))),
+    element(
+      "p",
+      {},
+      element("span.big", {}, percent(score)),
+      element("span.interval", {}, say("labelling.interval", { low, high })),
+    ),
     element("p.note", {}, say("labelling.score_note", { n: random })),
     theirs != null && element("p.note", {}, say("labelling.their_score", { score: percent(theirs) })),
   );
 }
 
 function adviceCard({ recent, changed, still_helps }) {
-  const answer = still_helps === null ? "labelling.too_early" : still_helps ? "labelling.helps" : "labelling.levelled";
+  const answer =
+    still_helps === null ? "labelling.too_early" : still_helps ? "labelling.helps" : "labelling.levelled";
   return element(
     "div.card.figure",
     {},
     element("h3", {}, say("labelling.more_labels")),
     element("p.answer", {}, say(answer)),
-    changed !== null && element("p.note", {}, say("labelling.changed", { n: recent, share: percent(changed) })),
+    changed !== null &&
+      element("p.note", {}, say("labelling.changed", { n: recent, share: percent(changed) })),
   );
 }
 
@@ -50,10 +64,18 @@ function classTable(leadingTerms) {
     element(
       "tr",
       {},
-      element("th", { scope: "row" }, element("a", { href: `#find?${new URLSearchParams({ class: name })}` }, name)),
+      element(
+        "th",
+        { scope: "row" },
+        element("a", { href: `#find?${new URLSearchParams({ class: name })}` }, name),
+      ),
       element("td.number", {}, texts.toLocaleString()),
       element("td.wide-only", {}, bar(texts / most)),
-      element("td.terms", {}, terms.get(name)?.map((term) => element("span.tag", {}, term))),
+      element(
+        "td.terms",
+        {},
+        terms.get(name)?.map((term) => element("span.tag", {}, term)),
+      ),
     ),
   );
   const head = element(
@@ -64,5 +86,9 @@ function classTable(leadingTerms) {
     element("td.no-head"),
     element("th", {}, say("labelling.leading_words")),
   );
-  return element("div.card", {}, element("table", {}, element("thead", {}, head), element("tbody", {}, rows)));
+  return element(
+    "div.card",
+    {},
+    element("table", {}, element("thead", {}, head), element("tbody", {}, rows)),
+  );
 }

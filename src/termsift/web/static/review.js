@@ -21,17 +21,26 @@ export function showReview(main, signal, place) {
     // Corrections shift the list, so the pages overlap.
     const start = Math.max(0, shown.size - BATCH);
     const n = shown.size - start + BATCH;
-    const found = await (label ? get("of_class", { label, n, start }, signal) : get("doubted", { n }, signal));
+    const found = await (label
+      ? get("of_class", { label, n, start }, signal)
+      : get("doubted", { n }, signal));
     for (const item of found.filter(({ id }) => !shown.has(id))) {
       shown.add(item.id);
       list.append(row(item));
     }
     const none = say(label ? "labelling.none_found" : "labelling.none_doubted");
     const hasMore = label && found.length === n;
-    fill(more, shown.size === 0 && placeholder(none), hasMore && button(".button.more", load, say("labelling.more")));
+    fill(
+      more,
+      shown.size === 0 && placeholder(none),
+      hasMore && button(".button.more", load, say("labelling.more")),
+    );
   }
 
-  const options = state.classes.map(({ name, texts }) => [name, say("labelling.with_count", { name, n: texts })]);
+  const options = state.classes.map(({ name, texts }) => [
+    name,
+    say("labelling.with_count", { name, n: texts }),
+  ]);
   const which = menu(say("labelling.review"), [["", say("labelling.doubted")], ...options], label, (name) => {
     location.hash = `review?${new URLSearchParams({ class: name })}`;
   });
@@ -66,13 +75,21 @@ function row(item) {
 
   function draw() {
     const { label, suggestion } = item;
-    const isDoubted = suggestion !== null && String([suggestion].flat().sort()) !== String([label].flat().sort());
+    const isDoubted =
+      suggestion !== null && String([suggestion].flat().sort()) !== String([label].flat().sort());
     fill(
       tools,
-      state.tags ? tagEditor(item, judge) : menu(say("labelling.class"), classNames().map(twice), label, change),
+      state.tags
+        ? tagEditor(item, judge)
+        : menu(say("labelling.class"), classNames().map(twice), label, change),
       originTag(item),
       (isDoubted || item.is_model_labelled) && button(".link", () => change(label), say("labelling.keep")),
-      isDoubted && button(".link", () => change(suggestion), say("labelling.change_to", { label: labelInWords(suggestion) })),
+      isDoubted &&
+        button(
+          ".link",
+          () => change(suggestion),
+          say("labelling.change_to", { label: labelInWords(suggestion) }),
+        ),
       copiesNote(item),
       button(".quiet.note", async () => (await removeText(item)) && node.remove(), say("labelling.remove")),
     );
@@ -88,7 +105,8 @@ function tagEditor({ label: tags, unknown_tags }, judge) {
   return [
     tags.map((tag) => button(".tag.strong", () => judge(tag, false), `${tag} ×`)),
     others.length > 0 && menu(prompt, [["", prompt], ...others.map(twice)], "", (tag) => judge(tag, true)),
-    unknown_tags.length > 0 && element("small", {}, say("labelling.unknown", { tags: labelInWords(unknown_tags) })),
+    unknown_tags.length > 0 &&
+      element("small", {}, say("labelling.unknown", { tags: labelInWords(unknown_tags) })),
   ];
 }
 

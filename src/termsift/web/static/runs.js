@@ -17,8 +17,16 @@ export function runsCard(runs, ondiscard) {
   const rows = runs.map((run) => {
     const facts = say("labelling.run", { started: new Date(run.started), n: run.labelled, words: run.words });
     const about = element("div", {}, element("h3", {}, run.model), element("p.note", {}, facts));
-    return element("li.about", {}, about, button(".button", () => discard(run), say("labelling.discard")));
+    return element(
+      "li.about",
+      {},
+      about,
+      button(".button", () => discard(run), say("labelling.discard")),
+    );
   });
-  const heading = [element("h2", {}, say("labelling.runs")), element("p.lead", {}, say("labelling.runs_lead"))];
+  const heading = [
+    element("h2", {}, say("labelling.runs")),
+    element("p.lead", {}, say("labelling.runs_lead")),
+  ];
   return runs.length > 0 && element("section", {}, heading, element("ul.card.rows.entries", {}, rows));
 }

@@ -12,12 +12,18 @@ export async function get(route, parameters, signal) {
 
 /** The whole response at a route. */
 export function respond(route, parameters = {}, signal = null) {
-  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const pairs = Object.entries(parameters).flatMap(([name, value]) =>
+    [value].flat().map((one) => [name, one]),
+  );
   return request(`${route}?${new URLSearchParams(pairs)}`, { signal });
 }
 
 export async function post(route, body) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const options = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   return (await request(route, options)).json();
 }
 

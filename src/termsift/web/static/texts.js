@@ -6,7 +6,8 @@ import { labelInWords, say } from "./words.js";
 /** The item's text, with any of the `marked` words marked. */
 export function quote(item, marked = []) {
   const escaped = marked.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const pieces = marked.length > 0 ? item.text.split(new RegExp(`(${escaped.join("|")})`, "iu")) : [item.text];
+  const pieces =
+    marked.length > 0 ? item.text.split(new RegExp(`(${escaped.join("|")})`, "iu")) : [item.text];
   return element(
     "blockquote",
     { dir: "auto" },
@@ -20,7 +21,10 @@ export function labelTag(item) {
 }
 
 export function originTag(item) {
-  return item.is_model_labelled && element("span.tag.warning", { title: item.labelled_by }, say("labelling.model_labelled"));
+  return (
+    item.is_model_labelled &&
+    element("span.tag.warning", { title: item.labelled_by }, say("labelling.model_labelled"))
+  );
 }
 
 export function copiesNote(item) {

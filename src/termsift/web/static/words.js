@@ -9,7 +9,9 @@ document.documentElement.lang = messages.language_tag;
 
 /** The message with its blanks filled. */
 export function say(key, values = {}) {
-  return messages[key.split(".")[1]].replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString(language));
+  return messages[key.split(".")[1]].replace(/\{(\w+)\}/g, (_, name) =>
+    values[name].toLocaleString(language),
+  );
 }
 
 export function switchLanguage() {
