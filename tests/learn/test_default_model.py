@@ -52,7 +52,7 @@ def test_the_vectorizer_offers_beginnings():
     assert "ref*" not in TermVectorizer().fit(texts).terms_
 
 
-def test_auto_keeps_few_weights_and_scores_the_pruned_model():
+def test_auto_keeps_few_weights_and_scores_the_short_model():
     texts, labels = intents(30, 60)
     summary = train(texts[::2], labels[::2])
     model = summary.model
@@ -63,7 +63,7 @@ def test_auto_keeps_few_weights_and_scores_the_pruned_model():
     )
 
 
-def test_a_given_number_of_terms_survives_pruning():
+def test_a_given_number_of_terms_survives_the_choice_of_weights():
     model = TermClassifier(100).fit(*intents(10, 30)).model_
     assert np.count_nonzero(model.weights_.any(axis=1)) == 100
 
