@@ -18,8 +18,8 @@ class Background:
     words: Mapping[Label, Sequence[str]] = field(default_factory=dict)  # as a language model sorted them
     language_models: Sequence[str] = ()  # those whose labels stand
     n_model_labelled: int = 0
-    # By text, a language model's classes for the random rows that a person has labelled.
-    answers: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
+    # The texts of a person's random rows, each with a language model's classes, or None if it has given none.
+    answers: Mapping[str, tuple[Label, ...] | None] = field(default_factory=dict)
 
     def as_agreement(self) -> dict[str, Any]:
         """The `Performance.language_model` of scores against all the labels. Empty if all are a person's."""
@@ -34,5 +34,5 @@ class Background:
                 descriptions[new] = f"{descriptions.get(new, '')} {description}".strip()
                 if old in self.words:
                     words.setdefault(new, []).extend(self.words[old])
-        answers = {text: new_names(classes) for text, classes in self.answers.items()}
+        answers = {text: classes and new_names(classes) for text, classes in self.answers.items()}
         return replace(self, descriptions=descriptions, words=words, answers=answers)

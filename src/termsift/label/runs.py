@@ -22,6 +22,8 @@ from termsift.label.prompts import Task
 from termsift.label.standing import Labeller, Standing
 from termsift.label.store import Action, Decision, Store
 
+# Scores rest on so many of a person's random rows at most.
+_MOST_JUDGED = 20_000
 # The actions of runs that stand. Proposing classes is no part of a run.
 _CALLS = """
     WITH calls AS (
@@ -187,21 +189,22 @@ def read_background(store: Store, standing: Standing) -> Background:
     for word, one in {one.about: one for one in read_answers(store, of_words=True)}.items():
         for name in one.names(classes) if one.action <= standing.version else ():
             words.setdefault(name, []).append(word)
-    answers = {
-        one.about: one.names(classes)
-        for one in read_answers(store)
-        if one.action <= standing.version
-        and one.outcome in ("labelled", "none")
-        and standing.is_random[one.about]
-    }
     labellers = (standing.verdicts[code].labeller for code in np.flatnonzero(np.bincount(standing.codes)))
-    return Background(
-        classes.descriptions,
-        words,
-        sorted({one.name for one in labellers if one and one.kind == "model"}),
-        int((standing.is_labelled & ~standing.is_by_person).sum()),
-        {text: answers[text_id] for text_id, text in store.texts(answers).items()},
-    )
+    if not (names := sorted({one.name for one in labellers if one and one.kind == "model"})):
+        return Background(classes.descriptions, words)
+    latest = {
+        one.about: one
+        for one in read_answers(store)
+        if one.action <= standing.version and one.outcome in ("labelled", "none")
+    }
+    answers = {
+        text: latest[text_id].names(classes) if text_id in latest else None
+        for text_id, text in store.texts(
+            standing.order[standing.is_random[standing.order]][:_MOST_JUDGED]
+        ).items()
+    }
+    n_labelled = int((standing.is_labelled & ~standing.is_by_person).sum())
+    return Background(classes.descriptions, words, names, n_labelled, answers)
 
 
 def _describe(action: Action, details: Mapping[str, Any]) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from termsift.core.arrays import Array, Label
 from termsift.data.background import MIN_JUDGED
-from termsift.data.provenance import Origin
 from termsift.learn.corpus import Corpus
 from termsift.learn.finishing import Trained
 from termsift.learn.training_set import TrainingSet
@@ -25,7 +24,7 @@ def judged(data: TrainingSet, trained: Trained) -> Trained:
         return trained
     model, teaching = trained.model, dict(trained.model.training.teaching)
     record = background.as_agreement()
-    is_judge = corpus.is_random & (corpus.origins == Origin.PERSON)
+    is_judge = np.array([text in background.answers for text in corpus.sample.texts])
     if nested and (is_scored := is_judge[nested.rows]).sum() >= MIN_JUDGED:
         rows = nested.rows[is_scored]
         table = _table(corpus, rows, nested.predicted[is_scored])
@@ -36,7 +35,7 @@ def judged(data: TrainingSet, trained: Trained) -> Trained:
         else:
             model = model.recording(confusion=table.cells(), usual_weights=[])
         record["random_texts"] = len(rows)
-        answers = [background.answers.get(corpus.sample.texts[row]) for row in rows.tolist()]
+        answers = [background.answers[corpus.sample.texts[row]] for row in rows.tolist()]
         if given := [answer for answer in answers if answer is not None]:
             record["own_scores"] = _own_scores(corpus, rows[[one is not None for one in answers]], given)
     return replace(trained, model=model.recording(teaching=teaching | {"language_model": record}))
