@@ -1,7 +1,7 @@
 """How good some predictions are: class by class, with intervals, beside a baseline, and in plain words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -107,6 +107,12 @@ class Performance:
     micro_f1: float | None = None
     micro_f1_interval: Interval | None = None
     scope: Scope | None = None
+    language_model: Mapping[str, Any] | None = None  # if one gave labels: see `learn.judging`
+
+    @property
+    def is_agreement(self) -> bool:
+        """Whether the scores are against a language model's labels, and so say nothing of what is true."""
+        return self.language_model is not None and not self.language_model["random_texts"]
 
     @property
     def of_tags(self) -> bool:
@@ -171,7 +177,10 @@ class Performance:
         table = table.with_variance(max(training.texts / (training.texts_fitted or training.texts or 1), 1))
         linkage = _FOLD_LINKAGE if training.folds > 1 else 1.0
         scope = Scope.of(model, table.with_variance(linkage), training.tradeoffs)
-        return replace(Performance.of(labels, table, linkage), scope=scope)._in_whole_texts()
+        scores = Performance.of(labels, table, linkage)
+        return replace(
+            scores, scope=scope, language_model=training.teaching.get("language_model")
+        )._in_whole_texts()
 
     def to_dict(self) -> dict[str, Any]:
         """Its part of a result's `to_dict`, in which the confusion matrix names its classes."""
@@ -184,6 +193,14 @@ class Performance:
         members["scored_texts"] = members.pop("texts")
         if self.without_small:
             members["macro_f1_without_small"] = members.pop("without_small")
+        if self.is_agreement:
+            members = {name.replace("accuracy", "agreement"): value for name, value in members.items()}
+            if baseline := self.baseline:
+                members["baseline"] = {
+                    "label": baseline.label,
+                    "macro_f1": baseline.macro_f1,
+                    "agreement": baseline.accuracy,
+                }
         return members | {"confusion": cells}
 
     def _in_whole_texts(self) -> "Performance":

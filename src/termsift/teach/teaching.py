@@ -16,6 +16,7 @@ from termsift.core.errors import TermsiftError
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, CrossValidation, FoldPlan, HeldOut, Hidden
 from termsift.learn.finishing import OutOfReachError, Trained, train_by
+from termsift.learn.judging import judged
 from termsift.learn.model_choice import choose_model
 from termsift.learn.nested_score import NestedScore
 from termsift.learn.settings import Settings
@@ -53,7 +54,7 @@ def train_model(data: TrainingSet) -> Trained:
     is_taught = bool(data.pool.texts or data.teacher)
     if not is_taught or _can_hold_out(data.corpus):
         note_weak_spots(data.corpus)
-    trained = _teach(data) if is_taught else _untaught(data)
+    trained = judged(data, _teach(data) if is_taught else _untaught(data))
     return replace(trained, model=trained.model.recording(reading=dict(data.dataset.reading)))
 
 

@@ -27,12 +27,22 @@ def describe(summary: TeachingSummary, viewport: Viewport) -> Blocks:
             ]
             for one in tried
         ]
-        yield TableBlock([*say_each("teaching.source", "teaching.score"), ""], rows, "lrl")
+        yield TableBlock(
+            [
+                *say_each(
+                    "teaching.source", "teaching.agreement" if "language_model" in used else "teaching.score"
+                ),
+                "",
+            ],
+            rows,
+            "lrl",
+        )
         for name in ("unlabelled_texts", "teacher"):
             if tried[1][name] and not used[name]:
                 yield sentence(f"teaching.without_{name}")
         winner = next(one for one in tried if _sources(one) == _sources(used))
-        if summary.scores and percent(summary.scores.macro_f1) != percent(winner["macro_f1"]):
+        scores = None if "language_model" in used else summary.scores
+        if scores and percent(scores.macro_f1) != percent(winner["macro_f1"]):
             yield sentence("teaching.allowed_for")
     if used["teacher"] and summary.unseen_terms:
         yield sentence("teaching.unseen", terms=count(summary.unseen_terms, "term"))

@@ -28,9 +28,11 @@ def describe(summary: TrainingSummary, viewport: Viewport) -> Blocks:
     has_folds = training.folds > 1
     yield GAP
     yield from headline(scores, say("training.cross_validated" if has_folds else "training.held_out"))
-    if mix := training.teaching.get("mix"):
+    # Scores on a person's random rows need neither of these.
+    is_of_all_rows = scores.is_agreement or not scores.language_model
+    if is_of_all_rows and (mix := training.teaching.get("mix")):
         yield from _pool_mix(mix, summary.model.classes_.tolist())
-    elif scores.texts < training.texts:
+    elif is_of_all_rows and scores.texts < training.texts:
         yield sentence("training.copies" if has_folds else "training.part", texts=count(scores.texts, "text"))
     yield GAP
     if viewport.width >= _WIDE:
