@@ -33,3 +33,9 @@ def test_chosen_rows_come_to_do_as_well_as_random_ones(chosen):
 def test_a_gap_that_chance_explains_changes_nothing():
     merits = np.append(np.linspace(0, 1, 20), np.linspace(0.02, 1, 60))
     assert (as_hard_as_random(np.zeros(80, int), np.ones(80), merits, np.arange(80) < 20) == 1).all()
+
+
+def test_two_random_rows_cannot_overturn_many():
+    merits = np.append([0.0, 0.0], np.arange(126) % 2)
+    weights = as_hard_as_random(np.zeros(128, int), np.ones(128), merits, np.arange(128) < 2)
+    assert np.average(merits, weights=weights) > 0.4

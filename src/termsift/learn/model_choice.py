@@ -8,18 +8,11 @@ from termsift.core.arrays import Array, sigmoid
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, HeldOut
 from termsift.learn.settings import Settings
+from termsift.learn.size_choice import best_size
 from termsift.linear.calibration import Calibration, calibrate, calibrate_tags, shift_for
 from termsift.linear.learners import LEARNERS
-from termsift.linear.metrics import f1_gaps, macro_f1
 from termsift.model.answer_rule import AnswerRule
 from termsift.model.answers import Scored
-
-# A smaller model must be shown to lose less macro-F1 than this, with so many standard errors to spare. So
-# where the folds cannot tell the sizes apart, the largest stays.
-_TOLERATED_LOSS = 0.005
-_DOUBT = 0.3
-# With so few rows a small model often leads by luck, and must be a whole standard error clear.
-_FEW_ROWS = 300
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,7 @@ class Choice:
 
 
 def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: Array, choose: bool) -> Choice:
-    """The calibrations, and the last size or, with `choose`, the smallest that is about as good as the best.
+    """The calibrations, and the last size or, with `choose`, the one that `best_size` picks.
 
     The priors come from the rows in the mask `known`.
     """
@@ -113,24 +106,5 @@ def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: A
     chosen = steps[-1]
     if choose and len(y) >= MIN_TEXTS:
         calls = [choice.calls(held_out, step) for step in steps]
-        chosen = _smallest_as_good(calls, y, weights, allowed=shortfalls == shortfalls.min())
+        chosen = best_size(calls, y, weights, allowed=shortfalls == shortfalls.min())
     return replace(choice, step=chosen, shortfall=float(shortfalls[chosen]))
-
-
-def _smallest_as_good(calls: list[Array], y: Array, weights: Array, allowed: Array) -> int:
-    scores = [macro_f1(y, called, weights) for called in calls]
-    # The true curve is smooth, so a point's neighbours say something about it too.
-    curve = np.where(
-        allowed, np.convolve(np.pad(scores, 1, "reflect", reflect_type="odd"), [0.25, 0.5, 0.25], "valid"), -1
-    )
-
-    def assured(rival: int) -> Array:
-        """Each size's score, less what chance may have given it over the rival's."""
-        gaps = [f1_gaps(y, calls[rival], called, np.ones(len(y)))[0] for called in calls]
-        # One more row on which they differ is assumed, so that a few rows prove nothing.
-        errors = [0 if step == rival else np.hypot(gap.error, gap.step) for step, gap in enumerate(gaps)]
-        return curve - (_DOUBT if len(y) > _FEW_ROWS else 1) * np.array(errors)
-
-    best = int(assured(int(np.flatnonzero(allowed)[-1])).argmax())
-    # The largest size that is tried for tags is small already.
-    return int(np.argmax(assured(best) >= curve[best] - _TOLERATED_LOSS * (y.ndim == 1)))

@@ -8,6 +8,8 @@ from termsift.linear.statistics import ratio
 _RAKINGS = 5
 # The logs of how much more a row of merit 1 may weigh than one of merit 0.
 _TILTS = np.linspace(-8, 8, 65)
+# How far the mean merit of chosen rows usually lies from that of random ones. A few rows cannot show more.
+_USUAL_GAP = 0.2
 
 
 def at_mix(truth: Array, weights: Array, shares: Array, seen: Array, known: Array | None = None) -> Array:
@@ -57,5 +59,6 @@ def as_hard_as_random(y: Array, weights: Array, merits: Array, is_random: Array)
     variance = merits.var() * (1 / compared.sum() + 1 / (~is_random).sum())
     if gap**2 <= variance:
         return weights
-    best = min(_TILTS, key=lambda tilt: abs(gaps(tilt).mean() - variance / gap))
+    believed = (1 - variance / gap**2) / (1 + variance / _USUAL_GAP**2)
+    best = min(_TILTS, key=lambda tilt: abs(gaps(tilt).mean() - (1 - believed) * gap))
     return np.where(is_random, weights, tilted(best))

@@ -1,6 +1,6 @@
 """Adapted naive Bayes (Tan and Cheng 2009), as published or with the class mix held."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -190,7 +190,7 @@ class AdaptedBayes:
         data, settings = self._data, self._data.settings
         calls, (coef, bias) = corpus.y[data.n_labelled :], self._weigh(table)
         coef = coef - coef.mean(axis=1, keepdims=True)
-        counts = counts_to_try(corpus, settings) or []
+        counts = counts_to_try(corpus, replace(settings, learner="naive-bayes")) or []
         n_kept = len(settings.keep)
         tally = Tally.count(self._target[:, n_kept:], calls, len(data.classes), np.ones(len(calls)))
         ranked = np.concatenate([np.arange(n_kept), n_kept + rank_candidates(tally, counts[-1])])

@@ -38,12 +38,13 @@ class Contest:
     def winner(self, rows: Array | slice = slice(None)) -> int:
         """The position of the best way on these rows.
 
-        A few rows often rank two ways wrongly, so a later one must lead by more than a standard error.
+        A few rows often rank two ways wrongly, so a later one must lead by a standard error, and by more
+        than one row.
         """
         truth, weights, best = self._truth[rows], self._weights[rows], 0
         for rival in range(1, len(self._answers)):
             gap = f1_gaps(truth, self._answers[best][rows], self._answers[rival][rows], weights)[0]
-            best = rival if gap.size > gap.error * (1 + 1e-6) else best
+            best = rival if gap.size - gap.largest > gap.error else best
         return best
 
     def scored(self, trained: Trained) -> Trained:
