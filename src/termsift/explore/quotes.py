@@ -73,9 +73,6 @@ def deciding_reasons(model: Model, text: str, towards: int, against: int | None)
     return [reason for reason in reasons if reason.text in leading]
 
 
-deciding_terms = deciding_reasons
-
-
 def explained(text: str, reasons: Sequence[Reason], size: int) -> Excerpt:
     """An excerpt with these reasons marked. Punctuation is marked only once, or commas would drown words."""
     firsts = {reason.text: reason for reason in reversed(reasons)}

@@ -15,9 +15,12 @@ from termsift.core.errors import TermsiftError
 from termsift.core.results import plain_data
 from termsift.core.version import __version__
 from termsift.model.explainer import Explainer
+from termsift.model.scorer import value_of
 from termsift.text.characters import compact_table
 from termsift.text.matching import Matcher
 
+# JavaScript's logarithm can differ from Python's in the last digit, which would reorder reasons that tie.
+_TABLED_COUNTS = 32
 _TYPES_SUFFIX = {".js": ".d.ts", ".mjs": ".d.mts"}
 _HEAD = f"""A text classifier, exported by termsift {__version__}. To change it, export the model again.
 
@@ -52,6 +55,7 @@ def portable(model: Mapping[str, Any], matcher: Matcher) -> dict[str, Any]:
         )
     return plain_data(model) | {
         "patterns": matcher.patterns,
+        "values": [value_of(count, model["frequency"]) for count in range(1, _TABLED_COUNTS + 1)],
         "splitsAtSpaces": matcher.rules.split == "spaces",
         "characters": compact_table(),
     }
