@@ -69,7 +69,8 @@ def mixed(standing: Standing, planned: list[Question], held: Collection[int]) ->
     """
     taken, is_wanted = set(held), is_open(standing)
     n_asked = len(standing.order) - len(standing.undrawn) + len(taken)
-    n_random = standing.n_drawn + int(np.isin(standing.undrawn[: len(taken)], list(taken)).sum())
+    is_held = np.isin(standing.undrawn[: len(taken)], list(taken))
+    n_random = standing.n_drawn + int(np.logical_and.accumulate(is_held).sum())
     is_checked = standing.is_labelled & ~standing.is_by_person & ~standing.is_skipped
     picks = (
         one

@@ -77,13 +77,16 @@ class Standing:
     codes: Array  # positions in `verdicts`
     actions: Array  # in which the label was given, or else the text was last skipped; otherwise 0
     is_skipped: Array
+    is_asked: Array  # whether a language model has replied about it, though perhaps with no label
 
     def verdict(self, text_id: int) -> Verdict:
         return self.verdicts[self.codes[text_id]]
 
     def provenance(self, text_ids: list[int]) -> list[Provenance]:
         """What training needs to know of each of these texts beside its label."""
-        pairs = list(zip(self.codes[text_ids].tolist(), self.is_random[text_ids].tolist(), strict=True))
+        pairs = list(
+            zip(self.codes[text_ids].tolist(), self.is_random_for_training[text_ids].tolist(), strict=True)
+        )
         distinct = {
             (code, is_random): Provenance(
                 self.verdicts[code].origin, is_random, self.verdicts[code].unknown_tags
@@ -142,6 +145,14 @@ class Standing:
         is_drawn[self.order[: self.n_drawn]] = True
         return is_drawn & self.is_by_person
 
+    @cached_property
+    def is_random_for_training(self) -> Array:
+        """The same for a person and language models together. Training takes the class mix from these."""
+        is_passed = (self.is_labelled | self.is_skipped | self.is_asked)[self.order]
+        is_drawn = np.zeros(len(self.codes), bool)
+        is_drawn[self.order] = np.logical_and.accumulate(is_passed)
+        return is_drawn & self.is_labelled
+
     def class_sizes(self, among: Array | None = None) -> dict[Label, int]:
         """How many texts each class has, of all or of those in a mask."""
         sizes = Counter(dict.fromkeys(self.classes.names.values(), 0))
@@ -168,7 +179,7 @@ def read_standing(connection: sqlite3.Connection, has_tags: bool, last: Standing
         _replay(connection, standing, connection.execute(_DECISIONS.format("")))
         return standing
 
-    arrays = {name: getattr(last, name).copy() for name in ("codes", "actions", "is_skipped")}
+    arrays = {name: getattr(last, name).copy() for name in ("codes", "actions", "is_skipped", "is_asked")}
     touched = [text_id for (text_id,) in connection.execute(_TOUCHED_SINCE, since)]
     for array in arrays.values():
         array[touched] = 0
@@ -199,6 +210,7 @@ def _unlabelled(connection: sqlite3.Connection, has_tags: bool, version: int) ->
         codes=np.zeros(size, np.int32),
         actions=np.zeros(size, np.int32),
         is_skipped=np.zeros(size, bool),
+        is_asked=np.zeros(size, bool),
     )
 
 
@@ -225,6 +237,7 @@ def _replay(connection: sqlite3.Connection, standing: Standing, decisions: Itera
 
     for text_id, action, outcome, numbers, unjudged, labeller in decisions:
         is_model = labellers[labeller].kind == "model"
+        standing.is_asked[text_id] |= is_model and outcome != "unanswered"
         if is_model and (outcome != "labelled" or verdicts[codes[text_id]].is_by_person):
             continue
         if outcome == "skipped":
