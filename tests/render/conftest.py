@@ -1,18 +1,8 @@
-import shutil
 from contextlib import chdir
 
 import pytest
 
 from termsift.cli.main import run
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture(scope="session")
@@ -23,17 +13,6 @@ def report_file(examples, tmp_path_factory):
         arguments = ["-o", "model.json", "--terms", "200", "--report", "report.html"]
         assert run(["train", str(examples / "reviews_en.csv"), *arguments]) == 0
     return folder / "report.html"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(executable_path=chromium, args=QUIET)
-        yield launched
-        launched.close()
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ class PredictRequest(BaseModel):
         max_length=MAX_REQUEST_TEXTS, fail_fast=True, description="A null is an empty text."
     )
     top: int = Field(1, ge=1, description="Give this many of the likeliest classes.")
-    explain: bool = Field(False, description="Add `terms`: the five that weigh most.")
+    explain: bool = Field(False, description="Add the `terms` and `reasons` that weigh most.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Under this, `prediction` is null.")
     probabilities: bool = Field(False, description="Add `p_CLASS` for each class.")
 
