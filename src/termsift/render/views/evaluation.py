@@ -3,7 +3,7 @@
 from termsift.evaluate.evaluation import Evaluation
 from termsift.evaluate.performance import Performance, mistakes
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, more, sentence
-from termsift.render.views.scores import by_class, cell, figure, headline, out_of_scope
+from termsift.render.views.scores import by_class, called, cell, figure, headline, out_of_scope
 from termsift.render.words import amount, count, percent, say, say_each
 
 _MATRIX_CLASSES = 12
@@ -19,7 +19,7 @@ def describe(evaluation: Evaluation, viewport: Viewport) -> Blocks:
     if not scores.of_tags:
         yield from _confusion(scores)
     yield from (GAP, *out_of_scope(scores.scope), GAP)
-    right = "evaluation.all_tags" if scores.of_tags else "column.accuracy"
+    right = "evaluation.all_tags" if scores.of_tags else f"column.{called(scores, 'accuracy')}"
     rows = [
         [f"{row.min_confidence:.2f}", percent(row.coverage), cell(row.accuracy, row.accuracy_interval)]
         for row in evaluation.coverage

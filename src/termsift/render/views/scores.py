@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from termsift.core.arrays import Label
+from termsift.data.background import MIN_JUDGED
 from termsift.evaluate.performance import MIN_SCORED, ClassScore, Estimate, Performance, Scope
 from termsift.render.blocks import GAP, Bar, Blocks, TableBlock, heading, note, sentence
 from termsift.render.words import Styled, Words, amount, bracket, count, percent, say, say_each, styled
@@ -28,14 +29,41 @@ def headline(scores: Performance, source: Words) -> Blocks:
         for one in scores.figures.values()
     ]
     rows: list[list[Words]] = [[say("scores.this_model"), *figures]]
+    if own := (scores.language_model or {}).get("own_scores"):
+        rows.append([own_name(scores), *(percent(own[name]) for name in scores.figures)])
     if baseline := scores.baseline:
         name = say("scores.baseline", label=baseline.label)
         rows.append([name, percent(baseline.macro_f1), percent(baseline.accuracy)])
-    yield TableBlock([source, *(say(f"column.{name}") for name in scores.figures)], rows)
+    yield TableBlock([source, *(say(f"column.{called(scores, name)}") for name in scores.figures)], rows)
     yield note("scores.brackets")
+    yield from model_labelled(scores)
     if scores.without_small:
         small = count(len(scores.small_classes), "class")
         yield sentence("scores.without_small", score=figure(scores.without_small), small=small)
+
+
+def called(scores: Performance, name: str) -> str:
+    """What one of the figures may be called: against a language model's labels, nothing is accuracy."""
+    return "agreement" if scores.is_agreement and name == "accuracy" else name
+
+
+def own_name(scores: Performance) -> Words:
+    """The language model, as it is named beside its own scores."""
+    assert scores.language_model
+    n_answered = scores.language_model["own_scores"]["texts"]
+    is_all = n_answered == scores.language_model["random_texts"]
+    return say("scores.language_model" if is_all else "scores.language_model_on", n=n_answered)
+
+
+def model_labelled(scores: Performance) -> Blocks:
+    """What the scores are measured against, if a language model gave labels."""
+    if facts := scores.language_model:
+        yield sentence(
+            "scores.agreement" if scores.is_agreement else "scores.random_rows",
+            names=", ".join(facts["names"]),
+            texts=count(facts["texts"], "text"),
+            n=facts["random_texts"] or MIN_JUDGED,
+        )
 
 
 def by_class(
