@@ -155,3 +155,11 @@ def test_a_person_is_first_asked_where_the_two_models_disagree(store):
         assert all(item.is_model_labelled and item.reason == "disagree" for item in items)
         session.label(items[0].id, items[0].label)
         assert items[0].id not in [item.id for item in session.next(8)]
+
+
+def test_its_random_rows_are_a_fair_sample_for_training_but_score_nothing(store):
+    store.ask(Oracle(), 200)
+    dataset = store.dataset()
+    n_drawn = sum(one.is_random for batch in dataset.batches() for one in batch.provenance)
+    assert 50 <= n_drawn < 100
+    assert (store.summary().random, dataset.background.answers) == (0, {})

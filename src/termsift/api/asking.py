@@ -5,7 +5,7 @@ from typing import Any
 
 from termsift.core.errors import check_count
 from termsift.label.answerers import open_answerer
-from termsift.label.asking import Asking
+from termsift.label.asking import run_asking
 from termsift.label.learner import Learner
 from termsift.label.proposing import propose_classes
 from termsift.label.runs import Run
@@ -23,6 +23,6 @@ def ask(store: Store, llm: Any, n: int, url: str | None, yes: bool, ban: Any, te
         opened = open_teacher(teacher, StoredTexts(store, standing, standing.order), settings.n_jobs)
         learner = Learner(store, settings, opened, for_person=False)
         if standing.classes.names:
-            return Asking(learner, answerer, n).run(yes)
+            return run_asking(learner, answerer, n, yes)
         propose_classes(learner, answerer, yes)
         return None

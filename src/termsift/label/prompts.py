@@ -45,7 +45,7 @@ _WORDS = (
     "word are of that class, each with {}. Leave out all other words."
 )
 _EXAMPLES = 'The "examples" were labelled by a person, and show what the classes mean. Do not answer those.'
-_FORM = 'Reply with JSON alone, with each id once: {{"answers": [{{"id": <id>, "label": {}}}, ...]}}'
+_FORM = 'Reply with JSON alone, and no id twice: {{"answers": [{{"id": <id>, "label": {}}}, ...]}}'
 
 
 class Example(NamedTuple):

@@ -130,13 +130,13 @@ def read_runs(store: Store) -> list[Run]:
     return runs
 
 
-def start_run(store: Store, model: str) -> Labeller:
-    """The labeller of a new run, whose number no run has had."""
+def start_run(store: Store, model: str) -> int:
+    """The number of a new run, which no run has had."""
     with store.database.writing() as connection:
         (last,) = connection.execute("SELECT max(CAST(run AS INTEGER)) FROM labellers").fetchone()
-        labeller = Labeller("model", model, str((last or 0) + 1))
-        _describe(Action(connection, "label", labeller), {})
-    return labeller
+        number = int(last or 0) + 1
+        _describe(Action(connection, "label", Labeller("model", model, str(number))), {})
+    return number
 
 
 def note_run(store: Store, labeller: Labeller, **details: Any) -> None:
