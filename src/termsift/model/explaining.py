@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from termsift.model.pieces import MAIN_REASONS, Pull, cut_pieces, main_reasons
 from termsift.model.scorer import Answer
 from termsift.text.characters import characters
 from termsift.text.rules import TextRules
+
+if TYPE_CHECKING:
+    from termsift.model.chunk_explainer import ChunkExplainer
 
 _NO_TERM = "(no term matched)"
 _NO_LEAD = "(no term sways it)"
@@ -94,37 +98,39 @@ class Briefs:
     ) -> tuple[Array, Array]:
         from termsift.model.chunk_explainer import ChunkExplainer
 
-        chunk, rows = ChunkExplainer(texts, scorer, self._rules), np.arange(len(texts))
-        is_overridden = (
-            np.zeros(len(texts), bool) if answers.winners is None else answers.winners != NO_OVERRIDE
-        )
-        if self._model["cutoffs"] is None:
-            ranking = chunk.rank_terms(np.column_stack([rows, *ranked(answers.scores, 2)]))
-            reasons = _cells(*chunk.main_reasons(ranking), np.where(answers.n_terms, _NO_LEAD, _NO_TERM))
-            # An override's phrase says it all, and only the plain rule tells why a text is turned away.
-            is_special = ~is_overridden & (answers.predicted == answers.scores.shape[1])
-        else:
-            margins = sigmoid(answers.scores) - self._model["thresholds"]
-            ranking = chunk.rank_terms(
-                np.column_stack([rows, margins.argmax(axis=1), np.full(len(rows), -1)])
-            )
-            held, tags = answers.predicted[:, : margins.shape[1]].nonzero()
-            of_tags = chunk.rank_terms(np.column_stack([held, tags, np.full(len(tags), -1)]))
-            empty = np.where(answers.n_terms[held], _NO_LEAD, _NO_TERM)
-            cells = (self._tags[tags] + _cells(*chunk.main_reasons(of_tags), empty)).tolist()
-            ends = np.bincount(held, minlength=len(texts)).cumsum().tolist()
-            groups = map(cells.__getitem__, map(slice, [0, *ends], ends))
-            reasons, is_special = (
-                _column(_BETWEEN_TAGS.join(group) or _NO_TAG for group in groups),
-                is_overridden,
-            )
+        chunk, gives_tags = ChunkExplainer(texts, scorer, self._rules), self._model["cutoffs"] is not None
+        ranking = chunk.rank_terms(self._rivals(answers.scores))
         leading, amounts = chunk.main_terms(ranking)
         terms = _cells(self._terms[leading], amounts, np.full(len(texts), _NO_TERM))
-        if answers.winners is not None:
-            terms[is_overridden] = reasons[is_overridden] = self._phrases[answers.winners[is_overridden]]
-        for row in np.flatnonzero(is_special).tolist():
+        if_empty = np.where(answers.n_terms, _NO_LEAD, _NO_TERM)
+        winners = np.full(len(texts), NO_OVERRIDE) if answers.winners is None else answers.winners
+        is_overridden = winners != NO_OVERRIDE
+        if gives_tags:
+            reasons, is_left = self._for_each_tag(chunk, answers.predicted, if_empty), is_overridden
+        else:
+            reasons = _cells(*chunk.main_reasons(ranking), if_empty)
+            is_left = ~is_overridden & (answers.predicted == answers.scores.shape[1])
+        terms[is_overridden] = reasons[is_overridden] = self._phrases[winners[is_overridden]]
+        # Only the plain rule tells why a text is turned away, or which of its tags an override added.
+        for row in np.flatnonzero(is_left).tolist():
             reasons[row] = self._reasons_of(self._explainer.scorer.answer(texts[row]))
         return terms, reasons
+
+    def _rivals(self, scores: Array) -> Array:
+        """For each text, the question that `Explainer.rivals` would ask, shape (n_texts, 3)."""
+        rows = np.arange(len(scores))
+        if self._model["cutoffs"] is None:
+            return np.column_stack([rows, *ranked(scores, 2)])
+        best = (sigmoid(scores) - self._model["thresholds"]).argmax(axis=1)
+        return np.column_stack([rows, best, np.full(len(rows), -1)])
+
+    def _for_each_tag(self, chunk: "ChunkExplainer", has_tag: Array, if_empty: Array) -> Array:
+        """For each text, its tags with their reasons as one cell."""
+        texts, tags = has_tag[:, : len(self._model["cutoffs"])].nonzero()
+        ranking = chunk.rank_terms(np.column_stack([texts, tags, np.full(len(tags), -1)]))
+        cells = (self._tags[tags] + _cells(*chunk.main_reasons(ranking), if_empty[texts])).tolist()
+        edges = pairwise([0, *np.bincount(texts, minlength=len(has_tag)).cumsum().tolist()])
+        return _column(_BETWEEN_TAGS.join(cells[start:stop]) or _NO_TAG for start, stop in edges)
 
     def _terms_of(self, answer: Answer) -> str:
         if answer.overrides:
@@ -148,12 +154,9 @@ class Briefs:
         if answer.overrides:
             return self._phrases[next(iter(answer.overrides))]
         best, second = explainer.rivals(answer.scores)
-        away = explainer.turned_away(answer, layout)
-        return (
-            _why_not(away, *(self._model["labels"][k] for k in (best, second or 0)))
-            if away
-            else pieces(best, second)
-        )
+        if away := explainer.turned_away(answer, layout):
+            return _why_not(away, self._model["labels"][best], self._model["labels"][second])
+        return pieces(best, second)
 
 
 def _why_not(away: dict[str, Any], nearest: Any, second: Any) -> str:
