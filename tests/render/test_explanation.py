@@ -5,9 +5,12 @@ import re
 import numpy as np
 import pytest
 
-from termsift import Model
+from termsift import Model, read
+from termsift.evaluate.review import review_model
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.weighting import Weighting
+from termsift.render.html.content import grounds
+from termsift.render.wording import Wording
 
 PLAIN = Weighting("count", None)
 PULLS = {"sto*": 1, "stopped working": 3, "refu*": 2, "great": -1.5, "the": 0.05, "it": 0.1, ",": 1.9}
@@ -100,3 +103,11 @@ def test_any_explanation_can_be_printed():
     for text in ["", "\n", "refund\n\n" * 3000, "refu" + "x" * 1000, "\ud800 {pieces} refund"]:
         for model in (MODEL, TAGGER):
             assert len(printed(model.explain(text), "zh")) < 3000
+
+
+def test_the_report_says_why_a_mistake_was_turned_away(write_csv):
+    model = MODEL.replace(other=OutOfScope("other", 0.5, 1.0, 1.0, 4.0, {"refund": 4.0, "great": 4.0}))
+    table = read(write_csv("t.csv", [("refund tarot zebra", "bad"), ("refund", "bad"), ("great", "good")]))
+    (case,) = review_model(model, table.dataset()).evidence.outcomes.cells[0, 2]
+    assert grounds(case, Wording()) == "unknown words; nearest is bad"
+    assert [piece.text for piece in case.excerpt.pieces if piece.side > 0] == ["tarot", "zebra"]

@@ -65,6 +65,7 @@ class QuotedCase:
     file: str  # without its folders, which are no business of a page's readers
     row: int | None  # None for a text that is a file
     override: str | None = None  # the phrase that decided, if one did
+    turned_away: tuple[str, Label] | None = None  # for "none of these": the cause, and the nearest class
 
 
 @dataclass(frozen=True)
@@ -278,7 +279,9 @@ def _outcomes(
             return QuotedCase(marked, case.label, case.predicted, 1.0, file, row, found.phrase)
         marked = explained(case.text, case.reasons(predictor), _CASE_BYTES)
         confidence = None if case.predicted >= len(model.classes_) else case.confidence
-        return QuotedCase(marked, case.label, case.predicted, confidence, file, row)
+        why = case.turned_away(predictor)
+        away = (why.turned_away.cause, why.favoured) if why and why.turned_away else None
+        return QuotedCase(marked, case.label, case.predicted, confidence, file, row, turned_away=away)
 
     cells = {
         cell: list(map(quoted, cases)) for cell, cases in find_examples(dataset, predictor, scores).items()

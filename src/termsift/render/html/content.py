@@ -107,9 +107,12 @@ def place(case: QuotedCase, evidence: Evidence, say: Wording) -> str:
 
 
 def grounds(case: QuotedCase, say: Wording) -> str:
-    """The override that decided, or else the confidence, which rounding must not turn into certainty."""
+    """What had the last word, or else the confidence, which rounding must not turn into certainty."""
     if case.override:
         return say("report.suspects.override", phrase=case.override)
+    if case.turned_away:
+        cause, nearest = case.turned_away
+        return say(f"explanation.brief.{cause.replace(' ', '_')}", label=nearest)
     if case.confidence is None:
         return say("report.suspects.turned_away")
     return say("report.suspects.sure", confidence=min(round(100 * case.confidence), 99))
