@@ -257,6 +257,22 @@ def test_none_of_these_has_its_share(english):
     assert found.fit.status == "unfamiliar"
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_any_small_input_gives_a_whole_result(seed):
+    random, model = np.random.default_rng(seed), [MEASURED, MODEL.replace(thresholds=[0.9, 0.9])][seed % 2]
+    texts, groups, days, before = (
+        random.choice(values, [1, 5, 60][seed % 3]).tolist()
+        for values in (["嗯", "早餐很差", "好"], ["a", ""], ["2026-01", "2026-02"], ["差", "嗯"])
+    )
+    found = monitor(
+        model, texts, groups, days, **({"against": before, "against_by": groups} if seed < 6 else {})
+    )
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["texts"] == len(texts)
+    assert all(low <= found.shares[label] <= high for label, (low, high) in found.intervals.items())
+    assert "nan" not in repr(found) + found.to_html().split("<main>")[1]
+
+
 def test_numbers_as_labels_give_the_same_document_as_json():
     document = monitor(MEASURED.replace(classes=[0, 1]), ["差", "好"], ["a", "b"]).to_dict()
     assert json.loads(json.dumps(document, allow_nan=False)) == document

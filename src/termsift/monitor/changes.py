@@ -35,6 +35,8 @@ _FULL_WEIGHT_TEXTS, _USUAL_WEIGHT = 50, 0.1
 _LEAST_ODDS_RATIO = 1.25
 # A group with this much of a change in the whole is its source.
 _SOURCE_SHARE = 0.75
+# A group's baseline agrees with the others' if it is within this many standard errors.
+_AGREEMENT = 1
 _FEWEST_TEXTS, _POWER = 4, 0.8
 _TESTS_AT_ONCE, _MOST_CANDIDATES, _MOST_CHANGES = 500_000, 20_000, 1_000
 
@@ -101,7 +103,7 @@ class Scan:
     def __init__(self, census: Census, usable: Array) -> None:
         self.census, self.timeline, self.usable = census, census.timeline, usable
         model, n_slots = census.model, census.grid.n_slots
-        self.texts, self.beside_others = census.column(census.once, TEXTS), usable[WHOLE] & census.grid.new
+        self.texts = census.column(census.once, TEXTS)
 
         cells, n_labels = census.once[:, FIRST_LABEL:].tocoo(), len(model.labels_)
         groups, slots = np.divmod(cells.row.astype(int), n_slots)
@@ -159,7 +161,7 @@ class Scan:
         a, b, levels = table = np.zeros((3, len(rates)))
         hits = self.hits[series]
         table[:, self.labels[series]] = hits @ inside, hits @ outside, self.levels[series]
-        levels = np.where(levels, levels, self.levels.max() or FALSE_ALARMS) * self.runs["rise"][2].max()
+        levels = np.where(levels, levels, levels.max() or FALSE_ALARMS) * self.runs["rise"][2].max()
         n, m = self.texts[WHOLE] @ inside, self.texts[WHOLE] @ outside
         log_p = np.minimum(FourfoldTable(a, n, b, m).log_p(), FourfoldTable(b, m, a, n).log_p())
         angle = np.arcsin(np.sqrt(rates)) + (ndtri(_POWER) - ndtri(levels)) * np.sqrt(1 / n + 1 / m) / 2
@@ -171,26 +173,38 @@ class Scan:
         size = len(self.runs["rise"][0]) + self.texts.shape[1]
         for series in np.array_split(tested, len(tested) * size // _TESTS_AT_ONCE + 1):
             groups = self.groups[series]
-            counts = np.array([self.hits[series].toarray(), self.texts[groups]]) * self.usable[groups]
-            sums = np.pad(counts[:, :, self.timeline].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
-            for kind in ("rise", "fall"):
-                inside = sums[:, :, self.runs[kind][1]] - sums[:, :, self.runs[kind][0]]
-                sides = inside, sums[:, :, -1:] - inside
-                yield self._passing(kind, series, *(sides if kind == "rise" else sides[::-1]))
+            hits = self.hits[series].toarray(), self.hits[self.in_whole[series]].toarray()
+            own = np.array([hits[0], self.texts[groups]]) * self.usable[groups]
+            shared = self.usable[groups] & self.usable[WHOLE]
+            others = (np.array([hits[1], self.texts[WHOLE] * shared]) - own) * shared
+            (inside, outside), (_, borrowed) = (self._split("rise", counts) for counts in (own, others))
+            yield self._passing("rise", series, inside, outside, borrowed)
+            yield self._passing("fall", series, *self._split("fall", own)[::-1])
+            slots = shared & self.census.grid.new & ~self.is_usual[series, None]
+            sides = ((counts * slots).sum(axis=2, keepdims=True) for counts in (own, others))
+            yield self._passing("high", series, *sides)
 
-            slots = self.usable[groups] & self.beside_others & ~self.is_usual[series, None]
-            whole = np.array([self.hits[self.in_whole[series]].toarray(), self.texts[WHOLE] * slots])
-            own, everywhere = ((part * slots).sum(axis=2, keepdims=True) for part in (counts, whole))
-            yield self._passing("high", series, own, everywhere - own)
+    def _split(self, kind: Kind, counts: Array) -> tuple[Array, Array]:
+        """From counts (2, n_series, n_slots), those inside each run and outside it, (2, n_series, n_runs)."""
+        sums = np.pad(counts[:, :, self.timeline].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
+        inside = sums[:, :, self.runs[kind][1]] - sums[:, :, self.runs[kind][0]]
+        return inside, sums[:, :, -1:] - inside
 
-    def _passing(self, kind: Kind, series: Array, higher: Array, lower: Array) -> _Candidates:
-        """The tests that pass. Each side has its hits and its texts, shape (2, n_series, n_runs)."""
-        is_large = FourfoldTable(*higher, *lower).odds_ratio() >= _LEAST_ODDS_RATIO
-        rows, runs = (is_large & (higher[1] >= 1) & (lower[1] >= 1)).nonzero()
-        table = FourfoldTable(*higher[:, rows, runs], *lower[:, rows, runs])
+    def _passing(self, kind: Kind, series: Array, *sides: Array) -> _Candidates:
+        """The tests that pass, of the higher side against the lower, each as from `_split`.
+
+        A third is the other groups' baseline, which is borrowed where it agrees with ours (test-then-pool).
+        """
+        is_large = FourfoldTable(*sides[0], *sides[1]).odds_ratio() >= _LEAST_ODDS_RATIO
+        rows, runs = (is_large & (sides[0][1] >= 1) & (sides[1][1] >= 1)).nonzero()
+        higher, lower, *more = (side[:, rows, runs] for side in sides)
+        pooled = lower + sum(more)
+        expected = lower[1] * pooled[0] / pooled[1]
+        agrees = (lower[0] - expected) ** 2 <= _AGREEMENT**2 * expected * (1 - lower[1] / pooled[1])
         starts, stops, weights = (part[runs] for part in self.runs[kind])
-        log_p, levels = table.log_p(), self.levels[series[rows]] * weights
-        tests = _Candidates(np.full(len(rows), kind), series[rows], starts, stops, log_p, levels, *table)
+        log_p = FourfoldTable(*higher, *np.where(agrees, pooled, lower)).log_p()
+        levels, kinds = self.levels[series[rows]] * weights, np.full(len(rows), kind)
+        tests = _Candidates(kinds, series[rows], starts, stops, log_p, levels, *higher, *lower)
         return tests.at(log_p < np.log(levels))
 
     def _sides(self, found: _Candidates) -> Array:
@@ -200,7 +214,8 @@ class Scan:
         places[self.timeline] = np.arange(len(self.timeline))
         is_higher = ((start <= places) & (places < stop)) ^ (kind == "fall")
         sides = np.array([is_higher, ~is_higher]) & (places >= 0)
-        return np.where(kind == "high", self.beside_others, sides) & self.usable[self.groups[found.series]]
+        sides = np.where(kind == "high", self.usable[WHOLE] & self.census.grid.new, sides)
+        return sides & self.usable[self.groups[found.series]]
 
     def _source(self, found: _Candidates, is_open: Array, ranks: Array) -> int:
         """The position of the strongest open candidate, or of the same test in a group that is behind it."""

@@ -21,7 +21,7 @@ _TIMES_TRAINING, _TIMES_OTHERS = 3, 5
 _TURNED_AWAY_MARGIN = 0.05
 # A term's use has changed if it is ten times rarer or commoner than in training, and several texts show that.
 _TIMES_USED, _SEVERAL_TEXTS, _FEWEST_TERMS = 10, 5, 10
-_MISSING_ALARM, _OVERUSED_ALARM = 0.08, 0.01
+_MISSING_ALARM, _OVERUSED_ALARM = 0.08, 0.025
 _FEWEST_TEXTS, _SETS_AT_ONCE = 20, 200
 _UNKNOWN_WORDS, _WORD_TEXTS, _EXAMPLES, _EXAMPLE_BYTES = 12, 3, 5, 200
 
@@ -152,8 +152,9 @@ def _signals(census: Census, sets: Matrix) -> _Signals:
 
     is_tripled = least > np.minimum(_TIMES_TRAINING * usual, (1 + usual) / 2)
     stands_out = (shares[1] > usual[1]) & (least[1] > _TIMES_OTHERS * (rest[2] + 2) / (rest[0] + 4))
-    # Texts about one product lack many terms too, but they overuse none, and the model is no worse at them.
+    # One of the products that it has learnt can lack many terms too, or run long, but it overuses none.
     is_foreign = (missing > _MISSING_ALARM) & (overused > _OVERUSED_ALARM) & (shares > usual)[:2].any(axis=0)
+    is_tripled[1] &= ~((overused <= _OVERUSED_ALARM) & (shares[1] < 0.5) & (rest[0] >= 1))
     is_out_of_scope = (least[2] > 2 * usual[2] + _TURNED_AWAY_MARGIN) & bool(model.other)
     fails = (is_tripled[1] | stands_out | is_foreign | is_out_of_scope) & (texts >= _FEWEST_TEXTS)
     return _Signals(texts, shares, missing, is_tripled[0], fails * (shares[1] + np.nan_to_num(missing) + 1))
@@ -186,9 +187,9 @@ def _unknown_words(
     (group, slots), reader = (places or [(WHOLE, census.grid.new)])[0], census.reader
     feature = TEXTS if places else DOUBTFUL if status == "doubtful" else UNFAMILIAR
     texts = [one.text for one in census.fetch([(census.grid.sets([group], slots), feature)])[0]]
-    holds, usual = reader.matcher.find(texts), reader.matcher.find(reader.texts).mean(axis=0).A1
+    holds, usual = reader.matcher.find(texts), reader.matcher.find(reader.texts).getnnz(axis=0)
     counts, is_all = holds.getnnz(axis=0), bool(places) and group == WHOLE and slots[UNDATED]
-    is_telling = (counts >= _WORD_TEXTS) & (is_all | (counts >= 2 * usual * len(texts)))
+    is_telling = (counts >= _WORD_TEXTS) & (is_all | (counts * len(reader.texts) >= 2 * usual * len(texts)))
     ranked = (at for at in np.argsort(-counts, kind="stable") if is_telling[at])
     nouns = list(islice((at for at in ranked if not _is_known(census, reader.nouns[at])), _UNKNOWN_WORDS))
     examples = list(dict.fromkeys(texts[holds[:, at].nonzero()[0][0]] for at in nouns) or texts)[:_EXAMPLES]

@@ -11,7 +11,7 @@ from termsift.explore.subjects import find_mentions, marked_clauses, most_tellin
 from termsift.model.model import Model
 from termsift.monitor.census import FIRST_LABEL, FIRST_REPEATED, NO_NOUN, Census, SourceText
 from termsift.monitor.changes import Change, FourfoldTable, Kind
-from termsift.monitor.grid import EARLIER, FIRST_PERIOD, WHOLE
+from termsift.monitor.grid import EARLIER, FIRST_PERIOD, UNDATED, WHOLE
 from termsift.monitor.shares import Rate, Shares
 from termsift.text.near_copies import group_near_copies
 from termsift.text.nouns import words_in
@@ -70,12 +70,11 @@ def find_floods(census: Census) -> list[Flood]:
     """The floods, the largest first. A commonplace such as "good" repeats too, but evenly, or like others."""
     grid, texts = census.grid, census.texts[WHOLE]
     hits = census.rows[: grid.n_slots, FIRST_REPEATED:FIRST_LABEL].toarray().T
-    slots, peaks, totals = (hits * grid.new).argmax(axis=1), hits[:, grid.new].max(axis=1), hits.sum(axis=1)
-    counts = np.array([peaks, texts[slots], totals - peaks, texts.sum() - texts[slots]]) / census.usual_copies
-    is_odd = np.where(
-        counts[3], FourfoldTable(*counts).log_p() < np.log(_FLOOD_LEVEL), peaks > 2 * totals[-1]
-    )
-    floods = np.flatnonzero(is_odd & (counts[0] >= _FLOOD_COPIES)).tolist()
+    slots, peaks = hits[:, UNDATED:].argmax(axis=1) + UNDATED, hits[:, UNDATED:].max(axis=1)
+    counts = np.array([peaks, texts[slots], hits.sum(axis=1) - peaks, texts.sum() - texts[slots]])
+    log_p = FourfoldTable(*counts / census.usual_copies).log_p()
+    is_odd = np.where(counts[3], log_p < np.log(_FLOOD_LEVEL), peaks > 2 * peaks[-1])
+    floods = np.flatnonzero(is_odd & (peaks >= _FLOOD_COPIES * census.usual_copies)).tolist()
     sources = census.fetch([(grid.sets([WHOLE], grid.only(slots[at])), FIRST_REPEATED + at) for at in floods])
     return [
         Flood(own[0], int(hits[at] @ grid.new), grid.period(slots[at]), int(peaks[at]))

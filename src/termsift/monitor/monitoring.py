@@ -220,10 +220,10 @@ def _movers(scan: Scan, shares: Shares) -> tuple[str | None, list[Mover]]:
     differs, detectable = scan.compare(inside, outside, rates)
     counts = np.rint(now.texts * np.array([rates, detectable])).astype(int).tolist()
     figures = (part.values() for part in (now.shares, before.shares, now.intervals))
-    movers = map(Mover, shares.labels, *figures, differs.tolist(), *counts)
-    return grid.period(latest), sorted(
-        movers, key=lambda one: (-round(abs(one.now - one.before), 5), one.now)
-    )
+    movers = list(map(Mover, shares.labels, *figures, differs.tolist(), *counts))
+    usual = census.model.labels_[usual_classes(census.model)].tolist()
+    movers.sort(key=lambda one: (-round(abs(one.now - one.before), 4), one.label in usual))
+    return grid.period(latest), movers
 
 
 def _in_reading_order(census: Census, whole: Mix, changes: list[Change]) -> list[Label]:
