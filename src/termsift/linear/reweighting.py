@@ -8,8 +8,8 @@ from termsift.linear.statistics import ratio
 _RAKINGS = 5
 # The logs of how much more a row of merit 1 may weigh than one of merit 0.
 _TILTS = np.linspace(-8, 8, 65)
-# How far the mean merit of chosen rows usually lies from that of random ones. A few rows cannot show more.
-_USUAL_GAP = 0.2
+# How far the mean merit of chosen rows may lie from that of random ones, as a standard deviation.
+_USUAL_GAP = 0.3
 
 
 def at_mix(truth: Array, weights: Array, shares: Array, seen: Array, known: Array | None = None) -> Array:
@@ -39,8 +39,8 @@ def as_hard_as_random(y: Array, weights: Array, merits: Array, is_random: Array)
     """The rows' weights, tilted until the chosen rows do as well as the random ones of their classes.
 
     `merits` say how well each row does, from 0 to 1. Each class keeps its total weight. This is entropy
-    balancing (Hainmueller 2012), less the part of the gap that chance explains, as in James and Stein's
-    estimate. The random rows alone would be fair too, but they seldom hold a rare class.
+    balancing (Hainmueller 2012), less the part of the gap that chance explains. The random rows alone would
+    be fair too, but they seldom hold a rare class.
     """
     chosen = weights * ~is_random
     totals = np.bincount(y, chosen)
@@ -52,13 +52,18 @@ def as_hard_as_random(y: Array, weights: Array, merits: Array, is_random: Array)
         moved = chosen * np.exp(tilt * merits)
         return moved * ratio(totals, np.bincount(y, moved))[y]
 
-    def gaps(tilt: float) -> Array:
-        return (merits - ratio(np.bincount(y, tilted(tilt) * merits), totals)[y])[compared]
+    # A slip says more in a class that is nearly always right, so a row counts less where merits vary.
+    sizes = np.bincount(y)
+    deviations = merits - ratio(np.bincount(y, merits), sizes)[y]
+    says = ((sizes + 1) / (np.bincount(y, deviations**2) + 0.25))[y][compared]
 
-    gap = gaps(0).mean()
-    variance = merits.var() * (1 / compared.sum() + 1 / (~is_random).sum())
+    def gap_at(tilt: float) -> float:
+        gaps = merits - ratio(np.bincount(y, tilted(tilt) * merits), totals)[y]
+        return float(np.average(gaps[compared], weights=says))
+
+    gap, variance = gap_at(0), (1 / (len(says) - 1) + 1 / (~is_random).sum()) / says.mean()
     if gap**2 <= variance:
         return weights
     believed = (1 - variance / gap**2) / (1 + variance / _USUAL_GAP**2)
-    best = min(_TILTS, key=lambda tilt: abs(gaps(tilt).mean() - (1 - believed) * gap))
+    best = min(_TILTS, key=lambda tilt: abs(gap_at(tilt) - (1 - believed) * gap))
     return np.where(is_random, weights, tilted(best))
