@@ -53,7 +53,7 @@ def test_tags_hold_the_budget():
     assert tagger.predict(texts) == [sorted(own) for own in tags]
 
 
-@pytest.mark.parametrize("method", ["self-training"])
+@pytest.mark.parametrize("method", ["self-training", "adapted-bayes"])
 def test_adapting_holds_the_budget(method):
     texts, labels = tickets(5)
     adapter = DomainAdapter(method, n_weights=60).fit(texts[:200], labels[:200], X_target=texts[200:])

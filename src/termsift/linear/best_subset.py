@@ -28,9 +28,9 @@ _SHARPNESS = 2.5
 _LONE_WORDS = 2.0
 # For each weight that is wanted, so many of the dense model's are tried.
 _CANDIDATES = 4
-# The sweeps at each size, and how often the size doubles on the way to the first that is asked for.
 _SWEEPS = 2
-_RUN_UP = 2
+# The size doubles on the way to the first that is asked for: from about so many weights, and at least twice.
+_FIRST_SIZE, _FEWEST_DOUBLINGS = 500, 2
 # Twice the weights take a price that is lower by about two to this power.
 _ELASTICITY = 1.3
 # The share of all saliency that lies in weights too small to count.
@@ -119,7 +119,8 @@ class SubsetSearch:
             word_weight = np.float32(_LONE_WORDS * (1 + size / self._scores.shape[1]))
             _sweep(*self._rows, *self._words, word_weight, *state, *candidates, prices)
 
-        sizes = [*(max(counts[0] >> halvings, n_kept, 1) for halvings in range(_RUN_UP, 0, -1)), *counts]
+        run_up = max(int(np.log2(counts[0] / max(_FIRST_SIZE, n_kept, 4 * n_classes))), _FEWEST_DOUBLINGS)
+        sizes = [*(max(counts[0] >> halvings, n_kept, 1) for halvings in range(run_up, 0, -1)), *counts]
         price, n_taken = saliency[: sizes[0] + 1].min(initial=saliency.max(initial=0)) / 4, sizes[0]
         for step, size in enumerate(sizes):
             for _ in range(_SWEEPS):
@@ -128,8 +129,8 @@ class SubsetSearch:
                 else:
                     price *= max(n_taken / size, 0.25) ** _ELASTICITY
                 sweep(size, np.where(ranks < _CANDIDATES * size, price, np.inf))
-                n_taken = np.count_nonzero(weights)
-            if step < _RUN_UP:
+                n_taken = int(np.count_nonzero(weights))
+            if step < run_up:
                 continue
             # A price gives only about the right number. Any too many go, and the others make up for them.
             is_in = np.zeros(len(cells), bool)

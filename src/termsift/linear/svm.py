@@ -26,7 +26,7 @@ _RIDGE = 3.0
 class LinearWeights(NamedTuple):
     """Class scores are `rows @ coef + bias`."""
 
-    coef: Matrix  # (n_columns, n_classes): dense, or CSR once it is pruned
+    coef: Matrix  # (n_columns, n_classes): dense, or CSR where only some weights are kept
     bias: Array
 
 
