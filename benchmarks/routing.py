@@ -109,29 +109,50 @@ def tags(corpora: Path) -> None:
     )
 
 
+def routed(data: Split, test: Split, pool: list[str] | None = None, other: str | None = "oos") -> list[float]:
+    """In percent, over three seeds: out-of-scope texts caught, others turned away, and all rows right."""
+    truth, figures = np.array(test.labels), []
+    for seed in range(3):
+        model = TermClassifier(other=other, random_state=seed).fit(data.texts, data.labels, X_unlabelled=pool)
+        predicted = model.predict(test.texts)
+        turned_away, is_outside = predicted == "oos", truth == "oos"
+        figures.append(
+            [turned_away[is_outside].mean(), turned_away[~is_outside].mean(), (predicted == truth).mean()]
+        )
+    return (100 * np.mean(figures, axis=0)).tolist()
+
+
+def narrowed(data: Split, inside: list[str], outside: list[str]) -> Split:
+    """The rows of those classes, with the ones `outside` labelled as out of scope."""
+    data = data.take(np.flatnonzero(np.isin(data.labels, inside + outside)))
+    return data._replace(labels=["oos" if label in outside else label for label in data.labels])
+
+
 def scope(corpora: Path) -> None:
-    """clinc150 has out-of-scope texts of its own. From the others, every fifth class is left out."""
+    """clinc150 has out-of-scope texts of its own. From the others, some classes are left out."""
     rows = []
     for task in ("scope/clinc150", "topics/banking77", "topics/thucnews"):
         data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-        left_out = [] if task.startswith("scope") else sorted(set(data.labels))[::5]
-        data = data.take(np.flatnonzero(~np.isin(data.labels, left_out)))
-        truth, figures = np.where(np.isin(test.labels, left_out), "oos", test.labels), []
-        for seed in range(3):
-            predicted = (
-                TermClassifier(other="oos", random_state=seed)
-                .fit(data.texts, data.labels)
-                .predict(test.texts)
-            )
-            turned_away = predicted == "oos"
-            figures.append(
-                [
-                    turned_away[truth == "oos"].mean(),
-                    turned_away[truth != "oos"].mean(),
-                    (predicted == truth).mean(),
-                ]
-            )
-        rows.append([task, *100 * np.mean(figures, axis=0)])
+        classes = sorted(set(data.labels))
+        outside = ["oos"] if task.startswith("scope") else classes[::5]
+        inside = [label for label in classes if label not in outside]
+        rows.append([task, *routed(narrowed(data, inside, []), narrowed(test, inside, outside))])
+
+    data, test = read(corpora, "topics/banking77/train"), read(corpora, "topics/banking77/test")
+    random = np.random.default_rng(0)
+    classes = random.permutation(sorted(set(data.labels))).tolist()
+    data = narrowed(data.take(random.permutation(len(data.texts))), classes[:20], classes[20:30])
+    test, labels = narrowed(test, classes[:20], classes[20:30]), np.array(data.labels)
+    inside, outside = np.flatnonzero(labels != "oos"), np.flatnonzero(labels == "oos")
+    few = np.concatenate([np.flatnonzero(labels == label)[:10] for label in classes[:20]])
+    with_examples, pool = data.take([*inside, *outside[:100]]), np.delete(data.texts, few).tolist()
+    rows += [
+        ["20 intents", *routed(data.take(inside), test)],
+        ["with 100 examples", *routed(with_examples, test)],
+        ["those as a class, without `--other`", *routed(with_examples, test, other=None)],
+        ["10 labels of each", *routed(data.take(few), test)],
+        ["with a pool of all 30", *routed(data.take(few), test, pool)],
+    ]
     print_table(["Percent", "Out-of-scope texts caught", "Others turned away", "All rows right"], rows)
 
 

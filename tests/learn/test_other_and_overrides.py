@@ -1,5 +1,6 @@
 """Training with "none of these" and with overrides."""
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -34,7 +35,30 @@ def test_rows_with_the_label_are_no_class_and_measure_the_trade(english):
     )
     assert model.classes_.tolist() == ["negative", "positive"]
     assert [trade.caught for trade in model.training.tradeoffs][-1] == 1
-    assert (2, 2, 30) in model.training.confusion
+    assert {(true, guess) for true, guess, _ in model.training.confusion if true == 2} == {(2, 2)}
+
+
+def test_examples_in_familiar_words_are_learnt(english):
+    texts, labels = english
+    asking = [f"where can I buy {text.lower()}" for text in texts[:60]]
+    rows = texts[60:] + asking[:40], labels[60:] + ["elsewhere"] * 40
+    taught = TermClassifier(other="elsewhere").fit(*rows)
+    assert taught.predict_proba(asking).shape == (60, 2)
+    assert taught.model_.is_edited is False
+    assert (taught.predict(asking[40:]) == "elsewhere").mean() >= 0.9
+    assert (taught.predict(texts[40:60]) == "elsewhere").mean() <= 0.2
+    assert taught.predict(["asdfgh", "你好"]).tolist() == ["elsewhere"] * 2
+    assert taught.model_.explain(asking[-1]).turned_away.cause == "like examples"
+    with pytest.raises(TermsiftError, match="takes no recall"):
+        TermClassifier(other="elsewhere", recall={"elsewhere": 0.9}).fit(*rows)
+
+
+def test_a_text_that_is_only_just_turned_away_has_a_confidence_of_a_half(english):
+    texts, labels = english
+    decided = TermClassifier(other="oos", other_rate=0.3).fit(texts[::2], labels[::2]).decide(texts[1::2])
+    confidence = decided["confidence"][decided["prediction"] == "oos"]
+    assert 0.5 <= confidence.min() < 0.55
+    assert np.median(confidence) < 0.9
 
 
 @pytest.mark.parametrize(

@@ -120,3 +120,14 @@ def test_a_frame_of_indicators_scores_as_its_values_do_and_must_have_every_tag()
     assert fitted.score(texts, frame.to_numpy()) == fitted.score(texts, frame) == 1
     with pytest.raises(termsift.TermsiftError, match="no column"), pytest.warns(termsift.TermsiftWarning):
         TagClassifier(overrides={"lawyer": "legal"}).fit(texts, frame)
+
+
+def test_a_tag_that_cannot_be_learnt_goes_on_few_texts_unless_a_recall_asks():
+    (texts, tags), new = tagged(400, 0), tagged(400, 1)[0]
+    is_vip = np.random.default_rng(2).random(400) < 0.12
+    tags = [own + ["vip"] * int(vip) for own, vip in zip(tags, is_vip, strict=True)]
+    usual, eager = (
+        np.mean(["vip" in own for own in TagClassifier(recall=recall).fit(texts, tags).predict(new)])
+        for recall in (None, {"vip": 0.9})
+    )
+    assert usual < 2.5 * is_vip.mean() < eager

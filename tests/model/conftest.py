@@ -1,8 +1,11 @@
+import math
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from termsift import Model
-from termsift.model.out_of_scope import OutOfScope
+from termsift.model.out_of_scope import Learnt, OutOfScope
 from termsift.model.overrides import Override
 from termsift.model.weighting import FREQUENCIES, Weighting
 from termsift.text.rules import TextRules
@@ -57,6 +60,11 @@ def arbitrary(request):
         for exceptions in [[f"不 {one}", f"{one} 好", f"ab {one}", "ab*", phrase()][: random.integers(6)]]
     ]
     words = {unit: random.uniform(1, 5) for units in runs[:30] for unit in units}
+    other = OutOfScope("other", 0.6 / n_classes**0.5, 0.7, 1.0, 4.0, words)
+    if seed not in (2, 14):
+        learnt = Learnt(1.0, -1.0, {term: round(8 * math.sin(at), 3) for at, term in enumerate(terms[::3])})
+        offset, learnt = math.log(n_classes), None if seed == 11 else learnt
+        other = replace(other, threshold=0.5, slips=seed % 2, offset=offset, learnt=learnt)
     model = Model(
         classes,
         terms,
@@ -66,7 +74,7 @@ def arbitrary(request):
         rules=rules,
         weighting=Weighting(str(random.choice(FREQUENCIES)), None if seed % 4 == 3 else 5.0),
         thresholds=random.random(n_classes) if seed % 3 == 1 else None,
-        other=OutOfScope("other", 0.6 / n_classes**0.5, 0.7, 1.0, 4.0, words) if seed % 3 == 2 else None,
+        other=other if seed % 3 == 2 else None,
         overrides=overrides if seed % 4 else (),
     )
     return model, texts

@@ -84,7 +84,7 @@ def test_a_file_edited_by_hand_works(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "later termsift"),
+        ('"version": 1', '"version": 4', "later termsift"),
         ('"text_rules": 1', '"text_rules": 2', "later termsift"),
         ('"version": 1', '"version": "1"', "version should be a whole number"),
         ('"weighting"', '"weighing"', "weighing is not part of the format"),

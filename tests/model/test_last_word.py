@@ -1,5 +1,6 @@
 """Tags, "none of these" and overrides, as `Model` decides them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 import termsift
 from termsift import Model
-from termsift.model.out_of_scope import OutOfScope
+from termsift.model.out_of_scope import Learnt, OutOfScope
 from termsift.model.overlap import overlap, sketch_of
 from termsift.model.overrides import Override
 
@@ -55,6 +56,26 @@ def test_unfamiliar_texts_are_turned_away_whatever_the_prior(tmp_path):
     model = reloaded(PLAIN.replace(other=OTHER, overrides=OVERRIDES), tmp_path)
     assert model.predict(["很好", "asdfgh", "", "lawyer"]).tolist() == ["good", "other", "other", "legal"]
     assert model.explain("asdfgh").decided_by == "none of these"
+
+
+def test_the_fit_is_the_classes_against_their_mean_and_the_examples(tmp_path):
+    other = replace(OTHER, threshold=0.5, slips=1, offset=1.0, learnt=Learnt(-1.0, -2.0, {"refun*": 30.0}))
+    model = reloaded(PLAIN.replace(other=other), tmp_path)
+    assert model.other == other
+    # Two terms among four units, of which two are unknown.
+    scores = np.array([6, 0]) + np.log([0.1, 0.9]) / 3
+    support, own = np.exp(scores).sum() * 3 / (3 + 5 + 0.5), 10 - 2 / 3 - 2 / 3
+    fit = support / (support + np.exp(scores.mean() + 1) + np.exp(own))
+    assert model.decide(["很差 refund please"])["confidence"][0] == round(1 - fit, 4)
+    assert model.explain("很差 refund please").turned_away.cause == "like examples"
+
+
+def test_a_doubt_between_two_classes_or_one_slip_keeps_a_text_in_scope():
+    other = OutOfScope("other", 0.5, 3.0, 0.5, 9.0, {"card": 3.0, "lost": 3.0, "my": 1.0}, 1, 2.3)
+    weights = [[12, 12, 0, 0], [15, 0, 0, 0], [1, 1, 1, 1]]
+    model = Model(list("abcd"), ["card", "lost", "my"], weights, [0] * 4, [0.25] * 4, other=other)
+    texts = ["my card", "lost my crad", "lost my way home", "my"]
+    assert model.predict(texts).tolist() == ["a", "a", "other", "other"]
 
 
 def test_each_tag_has_its_own_threshold(tmp_path):

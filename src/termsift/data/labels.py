@@ -151,6 +151,12 @@ def too_many_classes() -> TermsiftError:
     )
 
 
+def position_among(classes: list[Label], label: Label | None) -> int | None:
+    """Where a label stands among some classes, however it is spelt. None if it is not there."""
+    k = int(LabelMatcher(classes).number([label])[0])
+    return k if 0 <= k < len(classes) else None
+
+
 class LabelMatcher:
     """Numbers a dataset's labels as a model's classes, and after those any that the model lacks."""
 

@@ -97,7 +97,7 @@ class Rows:
 class Sample:
     """Distinct rows of a dataset, with their texts. A small dataset is its own sample."""
 
-    classes: list[Label]  # sorted; `rows.y` has positions among them
+    classes: list[Label]  # sorted, with any "none of these" last; `rows.y` has positions among them
     class_of: Mapping[Any, int]  # the position of each label as the dataset spells it
     rows: Rows
     texts: list[str]  # beside the rows
@@ -107,25 +107,20 @@ class Sample:
     combinations: Array | None = None
     n_unlabelled: int = 0  # rows of the whole dataset that were left out for want of a label
     provenance: Mapping[int, Provenance] = field(default_factory=dict)  # by key, where the dataset has it
-    outside_texts: list[str] = field(default_factory=list)  # the examples of "none of these"
 
     def take(self, is_kept: Array) -> "Sample":
         """The rows in this mask."""
         return replace(self, rows=self.rows.take(is_kept), texts=list(compress(self.texts, is_kept)))
 
-    def without(self, k: int) -> "Sample":
-        """The sample less one class, whose texts become its `outside_texts`."""
-        is_outside = self.rows.y == k
-        rest = self.take(~is_outside)
-        classes = [label for at, label in enumerate(self.classes) if at != k]
-        check_classes(classes, round(np.maximum(rest.rows.counts, 1).sum()))
+    def with_last(self, k: int) -> "Sample":
+        """The same sample, with class k moved to the end."""
+        order = [*(at for at in range(len(self.classes)) if at != k), k]
+        moved = np.argsort(order)
         return replace(
-            rest,
-            classes=classes,
-            class_of={label: at - (at > k) for label, at in self.class_of.items() if at != k},
-            rows=replace(rest.rows, y=rest.rows.y - (rest.rows.y > k)),
-            n_rows=self.n_rows - int(np.maximum(self.rows.counts[is_outside], 1).sum()),
-            outside_texts=list(compress(self.texts, is_outside)),
+            self,
+            classes=[self.classes[at] for at in order],
+            class_of={label: int(moved[at]) for label, at in self.class_of.items()},
+            rows=replace(self.rows, y=moved[self.rows.y]),
         )
 
 

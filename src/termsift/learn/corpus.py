@@ -11,7 +11,7 @@ from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import check_choice
 from termsift.data.dataset import Batch, Dataset
-from termsift.data.labels import UNLABELLED, LabelMatcher
+from termsift.data.labels import UNLABELLED, check_classes, position_among
 from termsift.data.provenance import Origin, Provenance
 from termsift.data.sampling import Rows, Sample, classes_of, sample_labelled
 from termsift.learn.settings import Settings
@@ -42,7 +42,6 @@ class Corpus:
         self.sample, self.vocabulary, self.unsampled = sample, vocabulary, unsampled
         self.classes, self.rows = classes, rows
         self.y = rows.y
-        self.outside_texts = sample.outside_texts
         self._is_guess = np.zeros(len(rows.y), bool) if is_guess is None else is_guess
         self.membership = None if sample.combinations is None else sample.combinations[rows.y]
         self.truth = self.y if self.membership is None else self.membership
@@ -124,19 +123,23 @@ class Corpus:
 def read_corpus(dataset: Dataset, settings: Settings) -> Corpus:
     """The corpus of a dataset's labelled rows, read in bounded memory, for a job that changes no label."""
     sample = read_labelled(dataset, settings, warn_unlabelled=True)
-    counted = count_rows(sample.texts, sample.rows.support(), settings)
+    counted = count_rows(sample.texts, sample.rows.support(), settings, sample.rows.y)
     return corpus_of(dataset, sample, Vocabulary(counted, sample.rows, settings), settings)
 
 
 def read_labelled(dataset: Dataset, settings: Settings, warn_unlabelled: bool = False) -> Sample:
-    """A sample of the labelled rows, in which those with the label for "none of these" are set apart."""
+    """A sample of the labelled rows, with the examples of "none of these" as its last class."""
     if settings.other is None and settings.other_rate != Settings.other_rate:
         progress.warn("`other_rate=` has no effect without `other=`, the label for texts of no class.")
     if dataset.has_tags:
         settings.check_for_tags()
     sample = sample_labelled(dataset, warn_unlabelled)
-    k = LabelMatcher(sample.classes).number([settings.other])[0]
-    return sample.without(int(k)) if 0 <= k < len(sample.classes) else sample
+    if (k := position_among(sample.classes, settings.other)) is None:
+        return sample
+    n_texts = round(np.maximum(sample.rows.counts[sample.rows.y != k], 1).sum())
+    sample = sample.with_last(k)
+    check_classes(sample.classes[:-1], n_texts)
+    return sample
 
 
 def corpus_of(dataset: Dataset, sample: Sample, vocabulary: Vocabulary, settings: Settings) -> Corpus:

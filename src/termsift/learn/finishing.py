@@ -11,6 +11,7 @@ import numpy as np
 from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
+from termsift.data.labels import position_among
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import CrossValidation, FoldPlan, HeldOut
 from termsift.learn.forms import find_forms
@@ -19,8 +20,9 @@ from termsift.learn.nested_score import NestedScore, score_nested
 from termsift.learn.out_of_scope import ScopeFit, fit_scope
 from termsift.learn.overrides import overrule, with_overrides
 from termsift.learn.settings import Settings
+from termsift.learn.size_choice import with_size
 from termsift.linear.metrics import Confusion
-from termsift.model.answers import term_rates
+from termsift.model.answers import Scored, term_rates
 from termsift.model.model import Model
 from termsift.model.overlap import sketch_of
 
@@ -44,18 +46,19 @@ def train_by(trials: CrossValidation, deciding: FoldPlan, choose: bool, assess: 
     With `choose` those choose its size too. With `assess` it records the scores of the whole procedure.
     """
     corpus, settings = trials.corpus, trials.settings
-    for _, label, _ in settings.goals:
-        corpus.position_of(label)
+    for goal, label, _ in settings.goals:
+        if corpus.position_of(label) == position_among(corpus.classes, settings.other):
+            raise TermsiftError(f"{label!r} is no class, so it takes no {goal}. Set `other_rate=`.")
     trials.run(deciding.trials, "Cross-validating")
     held_out = trials.gather(deciding.parts())
     choice = choose_model(corpus, settings, held_out, corpus.everything, choose)
-    confidence = choice.scored(held_out, corpus.vocabulary.found.lengths).confidence
+    scored = choice.scored(held_out, corpus.vocabulary.found.lengths)
     held_out = choice.applied(held_out)
     nested = score_nested(trials, choose) if assess and trials.plan.trials and not choice.shortfall else None
     trials.forget()
 
     progress.advance("Fitting", 0)
-    model, scope = finish(*trials.draft(choice.step), settings, choice, held_out.rows, confidence)
+    model, scope = finish(*trials.draft(choice.step), settings, choice, held_out.rows, scored)
     model = model.recording(
         texts=round(corpus.n_texts),
         texts_fitted=round(corpus.repeats.sum()),
@@ -63,16 +66,17 @@ def train_by(trials: CrossValidation, deciding: FoldPlan, choose: bool, assess: 
         sketch=sketch_of(corpus.rows.keys),
     )
     if nested:
-        model, nested = _with_scores(model, corpus, trials.plan, nested, scope, choice.step)
+        nested = _turning_away(nested, scope, held_out.rows) if scope else nested
+        model, nested = _with_scores(model, corpus, trials.plan, nested, choice.step)
     return Trained(model, held_out, nested)
 
 
 def finish(
-    draft: Model, corpus: Corpus, settings: Settings, choice: Choice, rows: Array, confidence: Array
+    draft: Model, corpus: Corpus, settings: Settings, choice: Choice, rows: Array, scored: Scored
 ) -> tuple[Model, ScopeFit | None]:
     """The finished model of a draft that has learnt from the corpus, and how "none of these" was set.
 
-    That is set on some `rows` of the corpus, to which the `choice` gives this `confidence`.
+    That is set on some `rows` of the corpus, which the `choice` has `scored`.
     """
     if choice.shortfall:
         ((goal, label, level),) = settings.goals
@@ -89,19 +93,28 @@ def finish(
     ).tidied()
     model, scope = model.replace(forms=find_forms(model, corpus)), None
     if settings.other is not None:
-        scope = fit_scope(model, corpus, settings, rows, confidence)
-        model = model.replace(other=scope.rule).recording(tradeoffs=scope.tradeoffs)
+        scope = fit_scope(model, corpus, settings, rows, scored.scores)
+        model = scope.model
     return with_overrides(model, settings.overrides) if settings.overrides else model, scope
 
 
+def _turning_away(nested: NestedScore, scope: ScopeFit, rows: Array) -> NestedScore:
+    """The held-out answers once the rule for "none of these", which was set on these rows, has spoken."""
+    order, other = np.argsort(rows), len(scope.model.classes_)
+    at = order[np.searchsorted(rows, nested.rows, sorter=order)]
+    nearest = np.where(nested.predicted == other, scope.nearest[at], nested.predicted)
+    predicted = np.where(scope.turned_away[at], other, nearest)
+    return replace(nested, predicted=predicted, confidence=scope.confidence[at])
+
+
 def _with_scores(
-    model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, scope: ScopeFit | None, step: int
+    model: Model, corpus: Corpus, plan: FoldPlan, nested: NestedScore, step: int
 ) -> tuple[Model, NestedScore]:
-    """The model with a record of its held-out predictions, once "none of these" and overrides have spoken.
+    """The model with a record of its held-out predictions, once its overrides have spoken.
 
     `step` is the model's place among the sizes that were scored. A fold may have chosen another.
     """
-    n_rows, n_classes = len(nested.rows), len(model.classes_)
+    n_classes = len(model.classes_)
     texts = [corpus.sample.texts[row] for row in nested.rows.tolist()]
     truth, predicted, weights = corpus.truth[nested.rows], nested.predicted, corpus.score_weights[nested.rows]
     rates = term_rates(nested.n_terms[:, step], corpus.vocabulary.found.lengths[nested.rows])
@@ -111,7 +124,8 @@ def _with_scores(
         .tolist()
         for name, values in (("confidence", nested.confidence), ("term_rate", rates))
     }
-    facts: dict[str, Any] = {"folds": len(plan.trials), "curve": nested.curve, "quantiles": quantiles}
+    curve = with_size(nested.curve, step, len(model.terms_))
+    facts: dict[str, Any] = {"folds": len(plan.trials), "curve": curve, "quantiles": quantiles}
 
     known = np.ones(truth.shape, bool) if corpus.unknown is None else ~corpus.unknown[nested.rows]
     if model.gives_tags:
@@ -119,14 +133,6 @@ def _with_scores(
         truth, predicted, known = (
             np.pad(part, ((0, 0), (0, len(model.labels_) - n_classes))) for part in (truth, predicted, known)
         )
-    if scope:
-        # No fit has seen the examples, so all are scored, weighted by the share of rows held out.
-        examples = corpus.outside_texts
-        predicted = np.where(scope.turned_away[nested.rows], n_classes, predicted)
-        predicted = np.concatenate([predicted, model.replace(overrides=()).score_texts(examples).predicted])
-        texts, truth = texts + examples, np.pad(truth, (0, len(examples)), constant_values=n_classes)
-        weights = np.concatenate([weights, np.full(len(examples), n_rows / len(corpus.y))])
-        known = np.ones(len(truth), bool)
     if model.overrides:
         predicted, facts["override_effects"] = overrule(model, texts, truth, predicted, weights, known)
     if model.gives_tags:
@@ -134,4 +140,4 @@ def _with_scores(
         facts["tag_confusion"] = list(map(tuple, counts.round(3).tolist()))
         return model.recording(**facts), replace(nested, predicted=predicted[:, :n_classes])
     facts["confusion"] = Confusion.of(truth, predicted, weights).cells()
-    return model.recording(**facts), replace(nested, predicted=predicted[:n_rows])
+    return model.recording(**facts), replace(nested, predicted=predicted)

@@ -90,7 +90,7 @@ class TrainingSet:
     def left_unlabelled(self) -> Sample:
         if self.is_new_domain or not self.unlabelled.texts:
             return self.unlabelled
-        known = set(map(text_key, [*self.labelled.texts, *self.labelled.outside_texts]))
+        known = set(map(text_key, self.labelled.texts))
         return self.unlabelled.take(np.array([text_key(text) not in known for text in self.unlabelled.texts]))
 
     @property
@@ -152,7 +152,6 @@ class TrainingSet:
             texts=self.texts,
             combinations=combinations,
             provenance={**self.pool.provenance, **self.labelled.provenance},
-            outside_texts=[*self.labelled.outside_texts, *self.pool.outside_texts],
         )
         return Corpus(sample, vocabulary or self.vocabulary, is_guess=~self.rows.is_labelled)
 

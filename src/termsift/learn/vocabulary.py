@@ -59,7 +59,7 @@ class Counted(NamedTuple):
         return Counted(taken, self.fixed[rows].sorted_indices())
 
 
-def count_rows(texts: list[str], support: Array, settings: Settings) -> Counted:
+def count_rows(texts: list[str], support: Array, settings: Settings, y: Array | None = None) -> Counted:
     """The counts of the user's own terms, and of each other term whose texts' `support` adds up to 1."""
     progress.advance("Counting terms", 0)
 
@@ -70,7 +70,7 @@ def count_rows(texts: list[str], support: Array, settings: Settings) -> Counted:
     if settings.strengths:
         pooled = frequencies(list(settings.strengths)) @ np.array(list(settings.strengths.values()))
         fixed.append(sparse.csc_matrix(pooled[:, None]))
-    found = count_terms(texts, settings.rules, settings.shape, support, settings.n_jobs)
+    found = count_terms(texts, settings.rules, settings.shape, support, settings.n_jobs, y)
     return Counted(found, sparse.hstack(fixed, "csc", np.float32))
 
 

@@ -25,7 +25,7 @@ class Scored:
     # (n_texts,): positions in `Model.labels_`. For tags (n_texts, n_labels): whether the text has each.
     predicted: Array
     overrides: Array | None = None  # (n_texts,): the position of the override that wins, or `NO_OVERRIDE`
-    fit: Array | None = None  # (n_texts,): see `OutOfScope.fit_of`
+    fit: Array | None = None  # (n_texts,): what the threshold of "none of these" is compared with
 
     @staticmethod
     def joined(parts: Sequence["Scored"]) -> "Scored":

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # Tags need every score in any case.
 _DENSE_SHARE, _DENSE_SHARE_OF_TAGS = 1 / 8, 1 / 32
 _TABLED_COUNTS = 1024
-_NONE_TURNED_AWAY = np.zeros(0), 0.0
+_NONE_TURNED_AWAY = np.zeros(0), 0.0, 0.0, np.zeros(0), np.zeros(0)
 _NO_TAGS = np.zeros((0, 0), bool)
 _NO_ODDS = np.zeros((0, 0))
 
@@ -35,7 +35,7 @@ class ChunkAnswers(NamedTuple):
     lengths: Array
     predicted: Array
     winners: Array | None  # each text's first override in order of precedence, or `NO_OVERRIDE`
-    familiar: Array | None  # familiarity, raised to its power
+    fits: Array | None  # without the scores, right only for the texts that are turned away
     chance: Array | None = None  # each text's largest probability, where it stands in for the scores
 
 
@@ -55,7 +55,7 @@ def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]
         np.array([len(answer.reading.units) for answer in answers], int),
         predicted,
         np.array(winners, int) if model["overrides"] else None,
-        np.array([answer.familiar for answer in answers], float) if model["other"] else None,
+        np.array([answer.fit.value for answer in answers if answer.fit], float) if model["other"] else None,
     )
 
 
@@ -105,12 +105,13 @@ class ChunkScorer:
         """Scores that are not needed may have no rows."""
         kernels, numbered, cutoffs = self._kernels, self.trie.number(texts), self._cutoffs
         found = self.matches(numbered)
-        familiar = kernels.familiarity(*numbered, *self._known_words) if self._other else None
-        turning_away = _NONE_TURNED_AWAY if familiar is None else (familiar, float(self._other["threshold"]))
+        turning_away = _NONE_TURNED_AWAY
+        if self._other:
+            turning_away = kernels.familiarity(*numbered, *self._known_words), *self._rule
         # Dense weights touch every class, and then NumPy is the quicker at softmax.
         keep = need == "scores" or cutoffs is not None or (need == "chance" and self._is_dense)
         odds = self._odds if need == "chance" and not keep else _NO_ODDS
-        scores, n_terms, predicted, chance = kernels.score(
+        scores, n_terms, predicted, chance, fits = kernels.score(
             *found, *self._intercepts, *turning_away, odds, keep
         )
         if cutoffs is not None:
@@ -129,7 +130,13 @@ class ChunkScorer:
                 predicted[overruled] = self._overrides[1][winners[overruled], 1]
 
         return ChunkAnswers(
-            scores, n_terms, found[3], predicted, winners, familiar, chance if len(odds) else None
+            scores,
+            n_terms,
+            found[3],
+            predicted,
+            winners,
+            fits if self._other else None,
+            chance if len(odds) else None,
         )
 
     def matches(self, texts: "Numbered") -> tuple[Any, ...]:
@@ -148,7 +155,21 @@ class ChunkScorer:
         n_numbers, numbers = len(self.trie.wider), self.trie.word_numbers
         idf, is_unknown = np.zeros(n_numbers), np.ones(n_numbers, np.int8)
         idf[numbers], is_unknown[numbers] = [value for value, _ in self._words], 0
-        return idf, is_unknown, *(float(self._other[name]) for name in ("unknownIdf", "smoothing", "power"))
+        constants = (float(self._other[name]) for name in ("unknownIdf", "smoothing", "power"))
+        return idf, is_unknown, *constants, self._other["slips"]
+
+    @cached_property
+    def _rule(self) -> tuple[float, float, Array, Array]:
+        """The arguments of `kernels.score` that follow the texts' familiarity."""
+        offset, learnt = self._other["offset"], self._other["learnt"] or {"weights": [], "intercepts": []}
+        weights = np.zeros(len(self._intercepts[2]))
+        weights[: len(learnt["weights"])] = learnt["weights"]
+        return (
+            float(self._other["threshold"]),
+            np.nan if offset is None else float(offset),
+            weights,
+            np.array(learnt["intercepts"], float),
+        )
 
     @cached_property
     def _overrides(self) -> tuple[Array, ...]:

@@ -163,11 +163,14 @@ function explainerOf(model, scorer) {
   }
 
   /** Why a text is "none of these", or null for any other text. */
-  function turnedAway({ scores, given, familiar, applied }, layout, matched) {
-    if (familiar === null || applied.length || given[0] !== scores.length) return null;
+  function turnedAway({ scores, start, given, fit, applied }, layout, matched) {
+    if (fit === null || applied.length || given[0] !== scores.length) return null;
     const probability = probabilities(scores)[largest(scores)], unknown = unknownIn(layout);
-    const lack = unknown.length ? "unknown words" : "weak evidence";
-    return { cause: !matched ? "no term" : probability < familiar ? "doubt" : lack, probability, unknown };
+    let cause = unknown.length ? "unknown words" : "weak evidence";
+    if (!matched) cause = "no term";
+    else if (model.other.learnt && scores.every((score, k) => fit.likeness > score - start[k])) cause = "like examples";
+    else if (model.other.offset === null && probability < fit.familiar) cause = "doubt";
+    return { cause, probability, unknown };
   }
 
   return function explain(value, tag) {

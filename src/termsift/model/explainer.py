@@ -137,12 +137,16 @@ class Explainer:
 
     def turned_away(self, answer: Answer, layout: Layout) -> dict[str, Any] | None:
         """Why a text is "none of these", as `TurnedAway` has it. None for any other text."""
-        if answer.familiar is None or answer.overrides or answer.labels != [len(answer.scores)]:
+        if answer.fit is None or answer.overrides or answer.labels != [len(answer.scores)]:
             return None
         chance, unknown = max(self.scorer.probabilities(answer.scores)), self._unknown(answer.reading, layout)
+        other, start = self._model["other"], self.scorer.start(len(answer.reading.terms))
+        evidence = max(score - first for score, first in zip(answer.scores, start, strict=True))
         if not answer.reading.terms:
             cause = "no term"
-        elif chance < answer.familiar:
+        elif other["learnt"] and answer.fit.likeness > evidence:
+            cause = "like examples"
+        elif other["offset"] is None and chance < answer.fit.familiar:
             cause = "doubt"
         else:
             cause = "unknown words" if unknown else "weak evidence"

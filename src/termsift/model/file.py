@@ -25,7 +25,7 @@ from termsift.core.limits import (
     MAX_TERM_UNITS,
 )
 from termsift.core.results import plain_data
-from termsift.model.out_of_scope import OutOfScope
+from termsift.model.out_of_scope import Learnt, OutOfScope
 from termsift.model.overrides import Override
 from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
@@ -34,14 +34,13 @@ from termsift.text.characters import RULES_VERSION
 from termsift.text.rules import TextRules
 
 FORMAT = "termsift-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # A JSON tool that sorts keys puts the classes before the name of the format.
 _HEAD_BYTES = 2**20
 _TERM_ROWS = [str, int, dict], [str, int, dict, list]
 # No sum of such numbers overflows.
 _LARGEST = 1e100
 _TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list", tuple: "a list"}
-_fields = cache(get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,15 @@ _OPTIONAL: dict[Any, set[str]] = {
     _Head: {"other", "overrides"},
     _Class: {"threshold"},
     Override: {"exceptions"},
+    OutOfScope: {"slips", "offset", "learnt"},
     Training: {member.name for member in fields(Training)},
 }
+
+
+@cache
+def _fields(kind: Any) -> dict[str, Any]:
+    """The type of each member that a file has for a dataclass. Learnt weights stand with their terms."""
+    return {name: hint for name, hint in get_type_hints(kind).items() if (kind, name) != (Learnt, "weights")}
 
 
 def write_model(path: str | os.PathLike[str], **model: Any) -> None:
@@ -84,6 +90,8 @@ def write_model(path: str | os.PathLike[str], **model: Any) -> None:
     parts = model["rules"], model["weighting"], model["training"], classes, model["other"], model["overrides"]
     head = plain_data(_Head(FORMAT, FORMAT_VERSION, RULES_VERSION, *parts))
     head["training"] = {name: value for name, value in head["training"].items() if value not in ([], {}, "")}
+    if head["other"] and head["other"]["learnt"]:
+        del head["other"]["learnt"]["weights"]
     lists = {
         "classes": [
             {name: value for name, value in entry.items() if value is not None}
@@ -151,7 +159,9 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _migrated(document: dict[str, Any]) -> dict[str, Any]:
-    """A file of version 1 as one of version 2 with the same answers. What is damaged is left for `decode`."""
+    """An older file as one of today's with the same answers. What is damaged is left for `decode`."""
+    if type(document.get("version")) is int and document["version"] == 2:
+        return document | {"version": 3}
     text, training = document.get("text"), document.get("training")
     if document.get("version") != 1 or not isinstance(text, dict) or not isinstance(training, dict):
         return document
@@ -161,7 +171,7 @@ def _migrated(document: dict[str, Any]) -> dict[str, Any]:
         del settings["selector"]
         settings["selector_object"] = named[1]
     # A star in one of its terms is just a star.
-    return document | {"version": 2, "text": text | {"beginnings": False}}
+    return document | {"version": 3, "text": text | {"beginnings": False}}
 
 
 def _term_rows(model: dict[str, Any]) -> list[list[Any]]:
@@ -174,8 +184,16 @@ def _term_rows(model: dict[str, Any]) -> list[list[Any]]:
             strict=True,
         )
     )
+    other = model["other"]
+    learnt = other.learnt.weights if other and other.learnt else {}
+
+    def by_label(term: str, own: list[tuple[str, float]]) -> dict[str, float]:
+        if term in learnt:
+            own = sorted([*own, (str(other.label), learnt[term])], key=lambda cell: -cell[1])
+        return dict(own)
+
     return [
-        [term, texts, dict(cells[start:stop]), *filter(None, [model["forms"].get(term)])]
+        [term, texts, by_label(term, cells[start:stop]), *filter(None, [model["forms"].get(term)])]
         for term, texts, (start, stop) in zip(
             model["terms"], model["term_texts"].tolist(), pairwise(weights.indptr.tolist()), strict=True
         )
@@ -233,6 +251,9 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
     term_texts: dict[str, int] = {}
     forms: dict[str, list[str]] = {}
     cells: tuple[list[Any], list[Any], list[Any]] = [], [], []
+    other, learnt = head.other, dict[str, float]()
+    if other and other.learnt:
+        column[str(other.label)] = len(labels)
     for at, row in enumerate(rows):
         shaped = isinstance(row, list) and list(map(type, row)) in _TERM_ROWS and 0 <= row[1] < 2**53
         _require(shaped, f'term {at + 1} should look like ["term", texts, {{"class": weight}}]')
@@ -244,8 +265,13 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
         for label, weight in row[2].items():
             if label not in column or not is_number(weight):
                 raise TermsiftError(f"the term {term!r} has an unknown class or a bad weight at {label!r}")
-            for part, value in zip(cells, (at, column[label], weight), strict=True):
-                part.append(value)
+            if column[label] == len(labels):
+                learnt[term] = float(weight)
+            else:
+                for part, value in zip(cells, (at, column[label], weight), strict=True):
+                    part.append(value)
+    if other and other.learnt:
+        other = replace(other, learnt=replace(other.learnt, weights=learnt))
     return {
         "classes": labels,
         "terms": list(term_texts),
@@ -255,7 +281,7 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
         "term_texts": list(term_texts.values()),
         "forms": forms,
         "thresholds": thresholds,
-        "other": head.other,
+        "other": other,
         "overrides": overrides,
         "rules": head.text,
         "weighting": head.weighting,

@@ -36,6 +36,24 @@ def _all_odds(sums: Array, scale: float, intercepts: Array, step: np.uint64, top
 
 
 @kernel
+def _mean_score(sums: Array, scale: float, intercepts: Array, step: np.uint64) -> float:
+    total = 0.0
+    for k in range(len(sums)):
+        total += sums[k] * scale + intercepts[step, k]
+    return total / len(sums)
+
+
+@inline
+def _fit(familiar: float, top: float, odds: float, usual: float, own: float) -> float:
+    """`odds` are those of all classes against the `top` score. `usual` is NaN for a rule with no offset."""
+    if math.isnan(usual):
+        return 1 / odds * familiar
+    most = max(top, usual, own)
+    support = familiar * odds * math.exp(top - most)
+    return support / (support + (math.exp(usual - most) + math.exp(own - most))) if support else 0.0
+
+
+@kernel
 def score(
     indptr: Array,
     terms: Array,
@@ -52,13 +70,16 @@ def score(
     marks: Array,
     familiar: Array,
     threshold: float,
+    rule_offset: float,
+    learnt_weights: Array,
+    learnt_intercepts: Array,
     odds_of: Array,
     keep: bool,
-) -> tuple[Array, Array, Array, Array]:
-    """For each text: its scores, the sum of its patterns' `marks`, its class, and its chance.
+) -> tuple[Array, Array, Array, Array, Array]:
+    """For each text: its scores, the sum of its patterns' `marks`, its class, its chance, and its fit.
 
-    Scores come only if told to `keep` them. The class is one past the last where the largest probability
-    times `familiar`, if that is not empty, is under `threshold`.
+    Scores come only if told to `keep` them. Fits come only if `familiar` is not empty, and the class is then
+    one past the last where the fit is under `threshold`. Without `keep`, any other fit may be too low.
 
     With sparse weights only the classes that a text touches are visited. The best of the rest come first in
     `by_intercept`, which sorts each row of `intercepts`. Their odds against that best are in `odds_of`, with
@@ -68,7 +89,8 @@ def score(
     n_texts, n_classes = len(lengths), intercepts.shape[1]
     scores = np.empty((n_texts if keep else 0, n_classes))
     marked, predicted = np.empty(n_texts, np.int64), np.empty(n_texts, np.int64)
-    chances = np.empty(n_texts if len(odds_of) else 0)
+    chances, fits = np.empty(n_texts if len(odds_of) else 0), np.empty(len(familiar))
+    mean_intercepts = intercepts.sum(axis=1) / n_classes if len(familiar) else fits
     sums, is_touched = np.zeros(n_classes), np.zeros(n_classes, np.uint8)
     touched = np.empty(n_classes + 1, np.uint32)
     for column in range(n_classes):
@@ -124,14 +146,24 @@ def score(
         predicted[text] = best
 
         if len(familiar):
+            own, evidence = -np.inf, 0.0
+            if len(learnt_intercepts):
+                own = 0.0
+                for at in range(start, stop):
+                    own += values[_u(counts[at])] * learnt_weights[_u(terms[at])]
+                own = own * scale + learnt_intercepts[step]
+            for at in range(n_touched):
+                evidence += sums[touched[at]]
+            mean = evidence * scale / n_classes + mean_intercepts[step]
             # The other classes' odds add up to between the runner-up's and that times their number.
-            odds = math.exp(second - top)
-            if familiar[text] < (threshold - _SLACK) * (1 + odds):
-                predicted[text] = n_classes
-            elif familiar[text] < (threshold + _SLACK) * (1 + odds * (n_classes - 1)):
+            odds = 1 + math.exp(second - top) * (n_classes - 1 if math.isnan(rule_offset) else 1)
+            fits[text] = _fit(familiar[text], top, odds, mean + rule_offset, own)
+            if keep or fits[text] < threshold + _SLACK:
                 odds = _all_odds(sums, scale, intercepts, step, top)
-                if 1 / odds * familiar[text] < threshold:
-                    predicted[text] = n_classes
+                mean = _mean_score(sums, scale, intercepts, step)
+                fits[text] = _fit(familiar[text], top, odds, mean + rule_offset, own)
+            if fits[text] < threshold:
+                predicted[text] = n_classes
         if len(odds_of):
             odds, rest = 0.0, odds_of[step, n_classes]
             for at in range(n_touched):
@@ -145,7 +177,7 @@ def score(
             chances[text] = 1 / odds
         for at in range(n_touched):
             sums[touched[at]], is_touched[touched[at]] = 0, 0
-    return scores, marked, predicted, chances
+    return scores, marked, predicted, chances, fits
 
 
 @kernel
@@ -157,6 +189,7 @@ def familiarity(
     unknown_idf: float,
     smoothing: float,
     power: float,
+    slips: int,
 ) -> Array:
     """Each numbered text's familiarity, raised to `power`. `idf` and `is_unknown` go by a unit's number."""
     familiar, start = np.empty(len(ends)), _u(0)
@@ -165,6 +198,7 @@ def familiarity(
         for at in range(start, _u(ends[text] - 1)):
             known += idf[np.uint32(units[at])]
             n_unknown += is_unknown[np.uint32(units[at])]
+        n_unknown = max(n_unknown - slips, 0)
         familiar[text] = (known / (known + n_unknown * unknown_idf + smoothing)) ** power
         start = _u(ends[text])
     return familiar

@@ -123,7 +123,8 @@ class Model:
         self.term_texts_: Array = frozen(
             np.asarray([0] * len(terms) if term_texts is None else term_texts, int)
         )
-        self.n_weights_ = len(self.sparse_weights.values)
+        n_learnt = len(other.learnt.weights) if other and other.learnt else 0
+        self.n_weights_ = len(self.sparse_weights.values) + n_learnt
         self.forms_: dict[str, list[str]] = frozen(dict(forms or {}))
         self.thresholds_: Array | None = (
             None if thresholds is None else frozen(np.asarray(thresholds, float).reshape(len(classes)))
@@ -283,7 +284,10 @@ class Model:
         """Each term under the class that it favours. Terms that are both strong and common come first."""
         influence, labels = self.influence(), self.classes_.tolist()
         listed: dict[Label, list[ListedTerm]] = {label: [] for label in labels}
+        learnt = self.other.learnt.weights if self.other and self.other.learnt else {}
         for term in influence.order():
+            if not influence.lead[term] and self.terms_[term] in learnt:
+                continue  # It speaks only of "none of these".
             entry = ListedTerm(
                 self.terms_[term],
                 float(influence.lead[term]),
@@ -318,7 +322,7 @@ class Model:
         by_spelling = np.array(sorted(range(shape[0]), key=self.terms_.__getitem__), int)
         influence = Influence._make(part[by_spelling] for part in Influence.of(weights, self.term_texts_))
         order = by_spelling[influence.order()]
-        tidy = self.replace(
+        return self.replace(
             terms=[self.terms_[term] for term in order],
             weights=TermWeights.of_cells(
                 np.argsort(order)[weights.terms], weights.classes, weights.values, *shape
@@ -327,8 +331,11 @@ class Model:
             priors=[float(f"{prior:.8g}") for prior in self.priors_],
             term_texts=self.term_texts_[order],
             thresholds=None if self.thresholds_ is None else self.thresholds_.round(4),
-        )
-        return tidy.recording(checksum=tidy._checksum())
+        ).sealed()
+
+    def sealed(self) -> "Model":
+        """With a checksum of its terms and numbers as they are now, by which `is_edited` goes."""
+        return self.recording(checksum=self._checksum())
 
     def recording(self, **facts: Any) -> "Model":
         """The same model, with some fields of `training` changed."""
@@ -396,6 +403,7 @@ class Model:
             self.bias_,
             self.priors_,
             [] if self.thresholds_ is None else self.thresholds_,
+            np.take(self._learnt["weights"], order) if self._learnt else [],
         ]
         spellings = "\n".join(self.terms_[term] for term in order).encode(errors="surrogatepass")
         return blake2b(spellings + np.concatenate(numbers).astype("<f8").tobytes(), digest_size=8).hexdigest()
@@ -427,8 +435,22 @@ class Model:
                 "unknownIdf": other.unknown_idf,
                 "words": list(other.words),
                 "idf": list(other.words.values()),
+                "slips": other.slips,
+                "offset": other.offset,
+                "learnt": self._learnt,
             },
             "overrides": self._resolved[1],
+        }
+
+    @cached_property
+    def _learnt(self) -> dict[str, list[float]] | None:
+        """What "none of these" has learnt: a weight for each term, and one more column of `intercepts`."""
+        if not (learnt := self.other and self.other.learnt):
+            return None
+        shares = bias_share(np.arange(len(self.intercepts)), self.weighting.terms_for_bias)
+        return {
+            "weights": [float(learnt.weights.get(term, 0)) for term in self.terms_],
+            "intercepts": (shares * learnt.bias + (1 - shares) * learnt.bare).tolist(),
         }
 
     @cached_property
@@ -493,12 +515,7 @@ class Model:
 
     def _scored(self, answers: ChunkAnswers) -> Scored:
         overrides = None if answers.winners is None else self._listed[answers.winners]
-        if answers.familiar is None:
-            return Scored(*answers[:4], overrides)
-        chances = softmax(answers.scores)
-        scored = Scored(*answers[:4], overrides, chances.max(axis=1) * answers.familiar)
-        vars(scored)["probabilities"] = chances
-        return scored
+        return Scored(*answers[:4], overrides, answers.fits)
 
     def _decided_by(self, answers: ChunkAnswers) -> Array:
         names = np.full(len(answers.predicted), "terms", object)
@@ -515,8 +532,8 @@ class Model:
             scored = self._scored(answers)
             chances, rows, confidence = scored.probabilities, np.arange(len(scored.scores)), scored.confidence
         else:
-            fit = None if answers.familiar is None else chance * answers.familiar
-            confidence = confidence_of(chance, fit, answers.predicted == len(self.classes_), answers.winners)
+            is_other = answers.predicted == len(self.classes_)
+            confidence = confidence_of(chance, answers.fits, is_other, answers.winners)
         columns = {
             "prediction": self._labelled(answers.predicted).astype(object),
             "confidence": confidence.round(DECIMALS),

@@ -286,7 +286,7 @@ function scorerOf(model) {
   overrides.forEach(({ pattern }, at) => (overridesOf[pattern] ??= []).push(at));
 
   const valueOf = (count) =>
-    count === 1 || frequency === "presence" ? 1 : frequency === "log" ? 1 + Math.log(count) : count;
+    model.values[count - 1] ?? (frequency === "presence" ? 1 : frequency === "log" ? 1 + Math.log(count) : count);
 
   function probabilities(scores) {
     if (cutoffs) return scores.map((score) => 0.5 + 0.5 * Math.tanh(score / 2));
@@ -294,6 +294,27 @@ function scorerOf(model) {
     const odds = scores.map((score) => Math.exp(score - top));
     const total = odds.reduce((sum, part) => sum + part);
     return odds.map((part) => part / total);
+  }
+
+  /** What the rule for "none of these" makes of the text in which the finder last `found` patterns. */
+  function fitOf(scores, found, nTerms, scale) {
+    const { offset, learnt } = other, unknown = Math.max(finder.unknown - other.slips, 0);
+    const familiar = (finder.known / (finder.known + unknown * other.unknownIdf + other.smoothing)) ** other.power;
+    const top = scores[largest(scores)];
+    let odds = 0, total = 0, likeness = 0, own = -Infinity;
+    for (const score of scores) {
+      odds += Math.exp(score - top);
+      total += score;
+    }
+    if (offset === null) return { value: (1 / odds) * familiar, familiar, likeness };
+    if (learnt) {
+      for (const term of found) if (term < terms.length) likeness += valueOf(counts[term]) * learnt.weights[term];
+      likeness *= scale;
+      own = likeness + learnt.intercepts[Math.min(nTerms, intercepts.length - 1)];
+    }
+    const usual = total / scores.length + offset, most = Math.max(top, usual, own);
+    const support = familiar * odds * Math.exp(top - most), against = Math.exp(usual - most) + Math.exp(own - most);
+    return { value: support ? support / (support + against) : 0, familiar, likeness };
   }
 
   /** The terms speak first, then "none of these", and an override last. */
@@ -313,24 +334,20 @@ function scorerOf(model) {
     for (let k = 0; k < scores.length; k++) scores[k] = scores[k] * scale + start[k];
 
     let given = cutoffs ? [...scores.keys()].filter((k) => scores[k] >= cutoffs[k]) : [largest(scores)];
-    let familiar = null;
-    if (other) {
-      const familiarity = finder.known / (finder.known + finder.unknown * other.unknownIdf + other.smoothing);
-      familiar = familiarity ** other.power;
-      if (probabilities(scores)[given[0]] * familiar < other.threshold) given = [scores.length];
-    }
+    const fit = other ? fitOf(scores, found, nTerms, scale) : null;
+    if (fit && fit.value < other.threshold) given = [scores.length];
     const applied = overrides.length ? applying(found, length, uses) : [];
     if (applied.length) {
       const overruling = applied.map(({ override }) => override.label);
       given = cutoffs ? [...new Set([...given, ...overruling])].sort((a, b) => a - b) : [overruling[0]];
     }
-    return { length, scores, scale, start, given, familiar, applied };
+    return { length, scores, scale, start, given, fit, applied };
   }
 
   /** How sure an answer of one label is. */
-  function confidence({ scores, given, familiar, applied }) {
+  function confidence({ scores, given, fit, applied }) {
     const chance = probabilities(scores)[largest(scores)];
-    return applied.length ? 1 : given[0] === scores.length ? 1 - chance * familiar : chance;
+    return applied.length ? 1 : given[0] === scores.length ? 1 - fit.value : chance;
   }
 
   /** The overrides with a use that no exception excuses, the winner first, each with those uses. */

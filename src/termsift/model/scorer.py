@@ -23,13 +23,21 @@ class MatchedText(NamedTuple):
     patterns: dict[int, Sequence[int]]  # also those of overrides
 
 
+class Fit(NamedTuple):
+    """What the rule for "none of these" makes of one text."""
+
+    value: float  # from 0 to 1: what the rule's threshold is compared with
+    familiar: float  # the text's familiarity, raised to the rule's power
+    likeness: float  # what its terms add to the score that the rule has learnt from examples
+
+
 class Answer(NamedTuple):
     """All that a model makes of one text."""
 
     reading: MatchedText
     scores: list[float]  # one for each class
     labels: list[int]  # positions among the model's labels: one, or any number of tags
-    familiar: float | None  # for "none of these": its familiarity, raised to the rule's power
+    fit: Fit | None  # where the model has a rule for "none of these"
     overrides: dict[int, Sequence[int]]  # those that apply, the winner first, with their uses
 
 
@@ -69,26 +77,25 @@ class Scorer:
         """The terms speak first, then "none of these", and an override last."""
         model, reading = self._model, self.read(text)
         scores = self._scores(reading.terms, len(reading.units))
-        familiar = self._familiar(reading.units) if self._other else None
+        fit = self._fit(reading, scores) if self._other else None
         if self._gives_tags:
             labels = [k for k, cutoff in enumerate(model["cutoffs"]) if scores[k] >= cutoff]
         else:
             labels = [scores.index(max(scores))]
-        if familiar is not None and max(self.probabilities(scores)) * familiar < self._other["threshold"]:
+        if fit and fit.value < self._other["threshold"]:
             labels = [len(scores)]
         if overrides := self._applying(reading.patterns) if self._overrides_of else {}:
             overruling = [model["overrides"][at]["label"] for at in overrides]
             labels = sorted({*labels, *overruling}) if self._gives_tags else overruling[:1]
-        return Answer(reading, scores, labels, familiar, overrides)
+        return Answer(reading, scores, labels, fit, overrides)
 
     def confidence(self, answer: Answer) -> float:
         """How sure an answer of one label is, as `Scored.confidence` has it."""
-        chance = max(self.probabilities(answer.scores))
         if answer.overrides:
             return 1.0
-        if answer.familiar is not None and answer.labels == [len(answer.scores)]:
-            return 1 - chance * answer.familiar
-        return chance
+        if answer.fit and answer.labels == [len(answer.scores)]:
+            return 1 - answer.fit.value
+        return max(self.probabilities(answer.scores))
 
     def knows(self, unit: str) -> bool:
         """Whether the rule for "none of these" has met a unit."""
@@ -125,11 +132,32 @@ class Scorer:
         scale = self.scale(length)
         return [total * scale + start for total, start in zip(sums, self.start(len(terms)), strict=True)]
 
+    def _fit(self, reading: MatchedText, scores: list[float]) -> Fit:
+        offset, learnt, familiar = self._other["offset"], self._other["learnt"], self._familiar(reading.units)
+        if offset is None:
+            return Fit(max(self.probabilities(scores)) * familiar, familiar, 0.0)
+        top, odds, total = max(scores), 0.0, 0.0
+        for score in scores:
+            odds += math.exp(score - top)
+            total += score
+        likeness, own = 0.0, -math.inf
+        if learnt:
+            for term, uses in reading.terms.items():
+                likeness += value_of(len(uses), self._model["frequency"]) * learnt["weights"][term]
+            likeness *= self.scale(len(reading.units))
+            own = likeness + learnt["intercepts"][min(len(reading.terms), len(learnt["intercepts"]) - 1)]
+        usual = total / len(scores) + offset
+        most = max(top, usual, own)
+        support = familiar * odds * math.exp(top - most)
+        against = math.exp(usual - most) + math.exp(own - most)
+        return Fit(support / (support + against) if support else 0.0, familiar, likeness)
+
     def _familiar(self, units: list[str]) -> float:
         other, known, n_unknown = self._other, 0.0, 0
         for unit in units:
             known += self._idf.get(unit, 0.0)
             n_unknown += unit not in self._idf
+        n_unknown = max(n_unknown - other["slips"], 0)
         return (known / (known + n_unknown * other["unknownIdf"] + other["smoothing"])) ** other["power"]
 
     def _applying(self, found: dict[int, Sequence[int]]) -> dict[int, Sequence[int]]:

@@ -41,22 +41,16 @@ def read_target(
     `labelled` has labels for some of the texts. `declared` are labels that the user vouches for as new.
     """
     answers = [] if labelled is None else _spelt_as_classes(labelled, source_classes)
-    other = None if settings.other is None else label_key(str(settings.other))
-    outside = sorted({answer.text for answer in answers if label_key(str(answer.label)) == other})
-    answers = [answer for answer in answers if label_key(str(answer.label)) != other]
     places: dict[Label, list[Place]] = {}
     for answer in answers:
         places.setdefault(answer.label, []).append(answer.place)
-    vouched = {label_key(str(label)) for label in declared}
+    vouched = {label_key(str(label)) for label in (*declared, settings.other) if label is not None}
     new = find_new_classes(
         places, source_classes, [label for label in places if label_key(str(label)) in vouched]
     )
     classes = sorted([*source_classes, *new])
 
     sample = sample_unlabelled(dataset, len(classes), None if settings.teacher is None else MAX_ENCODED)
-    if outside:
-        keys = set(map(text_key, outside))
-        sample = sample.take(np.array([text_key(text) not in keys for text in sample.texts]))
     labelled_texts = _as_in_target(answers, sample, dataset.name)
     copies = Counter(labelled_texts)
     texts = [*sample.texts, *labelled_texts]
@@ -70,7 +64,7 @@ def read_target(
             f"{MIN_POOL}. Gather more, or use the source's model as it is."
         )
     texts = [texts[at] for at in used[sources].tolist()]
-    return replace(sample, classes=classes, rows=rows, texts=texts, outside_texts=outside)
+    return replace(sample, classes=classes, rows=rows, texts=texts)
 
 
 def read_answers(labelled: Dataset) -> list[GivenLabel]:

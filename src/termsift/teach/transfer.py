@@ -178,7 +178,7 @@ def _finished(draft: Model, corpus: Corpus, data: TrainingSet, choice: Choice, s
             f"For that {goal}, {share:.1%} of the target is called {label!r}. This rests on the model's own "
             f"probabilities, so measure the {goal} on labelled target texts."
         )
-    return finish(draft, corpus, settings, choice, scored.rows, choice.scored(scored, lengths).confidence)[0]
+    return finish(draft, corpus, settings, choice, scored.rows, choice.scored(scored, lengths))[0]
 
 
 def _first_scores(data: TrainingSet) -> tuple[Array, VectorScorer | None]:
