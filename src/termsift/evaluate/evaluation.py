@@ -188,7 +188,7 @@ def evaluate_model(model: Model, dataset: Dataset) -> Evaluation:
             "high. Test it on others."
         )
     return Evaluation(
-        _performance(model, counts),
+        replace(_performance(model, counts), language_model=dataset.background.as_agreement() or None),
         coverage,
         fairness,
         Performance.held_out(model),
