@@ -90,6 +90,7 @@ def finish(
         bias=calibration.apply(draft.bias_),
         priors=choice.priors,
         thresholds=calibration.thresholds,
+        saturation=choice.saturation,
     ).tidied()
     model, scope = model.replace(forms=find_forms(model, corpus)), None
     if settings.other is not None:

@@ -7,12 +7,14 @@ import numpy as np
 from termsift.core.arrays import Array, sigmoid
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import MIN_TEXTS, HeldOut
+from termsift.learn.saturation import fit_saturation
 from termsift.learn.settings import Settings
 from termsift.learn.size_choice import best_size
 from termsift.linear.calibration import Calibration, calibrate, calibrate_tags, shift_for
 from termsift.linear.learners import LEARNERS
 from termsift.model.answer_rule import AnswerRule
 from termsift.model.answers import Scored
+from termsift.model.saturation import Saturation
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Choice:
     priors: Array
     step: int
     shortfall: float = 0.0  # how far the best boundary stays under the user's recall or precision
+    saturation: Saturation | None = None  # at the chosen size
 
     def rule(self, step: int) -> AnswerRule:
         """The rule of a finished model of this size. Its bias is only what calibration adds to the fit's."""
@@ -42,7 +45,9 @@ class Choice:
         """Its answers at the chosen size. `lengths` are those of all the corpus's rows."""
         scores = self.scores(held_out, self.step)
         calls = self.rule(self.step).calls(scores)
-        return Scored(scores, held_out.n_terms[self.step], lengths[held_out.rows], calls)
+        n_terms = held_out.n_terms[self.step]
+        bent = self.saturation.applied(scores, n_terms) if self.saturation else None
+        return Scored(scores, n_terms, lengths[held_out.rows], calls, saturated=bent)
 
     def applied(self, held_out: HeldOut) -> HeldOut:
         """The rows at the chosen size alone, with the calibration folded in as a finished model has it."""
@@ -107,4 +112,7 @@ def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: A
     if choose and len(y) >= MIN_TEXTS:
         calls = [choice.calls(held_out, step) for step in steps]
         chosen = best_size(calls, y, weights, allowed=shortfalls == shortfalls.min())
+    if y.ndim == 1 and not settings.sets_boundary:
+        saturation = fit_saturation(choice.scores(held_out, chosen), held_out.n_terms[chosen], y, weights)
+        choice = replace(choice, saturation=saturation)
     return replace(choice, step=chosen, shortfall=float(shortfalls[chosen]))

@@ -26,6 +26,7 @@ class Scored:
     predicted: Array
     overrides: Array | None = None  # (n_texts,): the position of the override that wins, or `NO_OVERRIDE`
     fit: Array | None = None  # (n_texts,): what the threshold of "none of these" is compared with
+    saturated: Array | None = None  # (n_texts, n_classes): see `Saturation.applied`
 
     @staticmethod
     def joined(parts: Sequence["Scored"]) -> "Scored":
@@ -37,7 +38,8 @@ class Scored:
     @cached_property
     def probabilities(self) -> Array:
         """Shape (n_texts, n_classes), from the terms alone. Each tag has its own, whatever the others'."""
-        return softmax(self.scores) if self.predicted.ndim == 1 else sigmoid(self.scores)
+        scores = self.scores if self.saturated is None else self.saturated
+        return softmax(scores) if self.predicted.ndim == 1 else sigmoid(scores)
 
     @property
     def is_overridden(self) -> Array:

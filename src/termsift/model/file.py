@@ -27,6 +27,7 @@ from termsift.core.limits import (
 from termsift.core.results import plain_data
 from termsift.model.out_of_scope import Learnt, OutOfScope
 from termsift.model.overrides import Override
+from termsift.model.saturation import Saturation
 from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting
@@ -64,11 +65,12 @@ class _Head:
     classes: list[_Class]
     other: OutOfScope | None = None
     overrides: list[Override] = field(default_factory=list)
+    saturation: Saturation | None = None
 
 
 # The members that a file may leave out.
 _OPTIONAL: dict[Any, set[str]] = {
-    _Head: {"other", "overrides"},
+    _Head: {"other", "overrides", "saturation"},
     _Class: {"threshold"},
     Override: {"exceptions"},
     OutOfScope: {"slips", "offset", "learnt"},
@@ -88,7 +90,7 @@ def write_model(path: str | os.PathLike[str], **model: Any) -> None:
     thresholds = [None] * len(labels) if model["thresholds"] is None else model["thresholds"].tolist()
     classes = list(map(_Class, labels, model["priors"].tolist(), model["bias"].tolist(), thresholds))
     parts = model["rules"], model["weighting"], model["training"], classes, model["other"], model["overrides"]
-    head = plain_data(_Head(FORMAT, FORMAT_VERSION, RULES_VERSION, *parts))
+    head = plain_data(_Head(FORMAT, FORMAT_VERSION, RULES_VERSION, *parts, model["saturation"]))
     head["training"] = {name: value for name, value in head["training"].items() if value not in ([], {}, "")}
     if head["other"] and head["other"]["learnt"]:
         del head["other"]["learnt"]["weights"]
@@ -281,6 +283,7 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
         "term_texts": list(term_texts.values()),
         "forms": forms,
         "thresholds": thresholds,
+        "saturation": head.saturation,
         "other": other,
         "overrides": overrides,
         "rules": head.text,

@@ -31,6 +31,7 @@ from termsift.model.file import read_model, write_model
 from termsift.model.frozen import FrozenList, frozen
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import NO_OVERRIDE, Override, resolve
+from termsift.model.saturation import Saturation
 from termsift.model.scorer import Scorer
 from termsift.model.term_list import Influence, ListedTerm
 from termsift.model.term_weights import TermWeights
@@ -75,7 +76,7 @@ class Model:
         Shape (n_classes,). With these the classes are tags, each given where its probability reaches this.
     other, overrides
         The rule for "none of these", and the phrases that overrule the terms.
-    rules, weighting, training
+    rules, weighting, saturation, training
         How texts are split, how counts are weighted, and the record of how the model was made.
     n_jobs
         Threads for predicting; -1 is one for each core.
@@ -107,6 +108,7 @@ class Model:
         term_texts: Any = None,
         forms: Mapping[str, list[str]] | None = None,
         thresholds: Any = None,
+        saturation: Saturation | None = None,
         other: OutOfScope | None = None,
         overrides: Sequence[Override] = (),
         rules: TextRules | None = None,
@@ -129,6 +131,7 @@ class Model:
         self.thresholds_: Array | None = (
             None if thresholds is None else frozen(np.asarray(thresholds, float).reshape(len(classes)))
         )
+        self.saturation = saturation
         self.other, self.overrides = other, tuple(overrides)
         further = [*([other.label] if other else []), *(override.label for override in overrides)]
         self.labels_: Array = frozen(label_array(list(dict.fromkeys([*classes, *further]))))
@@ -180,6 +183,8 @@ class Model:
         """Each text's probability for each of `classes_`, shape (n_texts, n_classes)."""
         if cluster.is_collection(X):
             return cluster.lazy_rows(self.predict_proba, X, self.classes_.tolist())
+        if self.saturation:
+            return self.score_texts(X).probabilities
         squash = sigmoid if self.gives_tags else softmax
 
         def work(compiled: bool, texts: Sequence[str]) -> Array:
@@ -227,7 +232,7 @@ class Model:
                 "probabilities": probabilities,
             }
             return cluster.lazy_frame(partial(self.decide, **options), X)  # type: ignore[arg-type]
-        need: Need = "scores" if top > 1 or explain or probabilities else "chance"
+        need: Need = "scores" if top > 1 or explain or probabilities or self.saturation else "chance"
 
         def work(compiled: bool, texts: Sequence[str]) -> Decisions:
             answers, briefs = self._answer(compiled, texts, need), {}
@@ -250,7 +255,7 @@ class Model:
         why = self._explainer.explanation(answer, tag)
         if why["decided_by"] == "terms" and not self.gives_tags:
             # NumPy may round the last digit in another way, and this must be what `predict_proba` gives.
-            why["confidence"] = float(softmax(np.array([answer.scores])).max())
+            why["confidence"] = float(self._scored(self._answer(False, [text])).probabilities.max())
         return as_explanation(why)
 
     def reasons(self, text: str, towards: int, against: int | None) -> list[Reason]:
@@ -384,6 +389,7 @@ class Model:
             "term_texts": self.term_texts_,
             "forms": self.forms_,
             "thresholds": self.thresholds_,
+            "saturation": self.saturation,
             "other": self.other,
             "overrides": self.overrides,
             "rules": self.rules,
@@ -427,6 +433,7 @@ class Model:
             "lengthOffset": self.weighting.length_offset,
             "thresholds": None if thresholds is None else thresholds.tolist(),
             "cutoffs": None if thresholds is None else cutoffs(thresholds).tolist(),
+            "saturation": self.saturation and [self.saturation.height, self.saturation.knee],
             "other": other
             and {
                 "threshold": other.threshold,
@@ -515,7 +522,8 @@ class Model:
 
     def _scored(self, answers: ChunkAnswers) -> Scored:
         overrides = None if answers.winners is None else self._listed[answers.winners]
-        return Scored(*answers[:4], overrides, answers.fits)
+        bent = self.saturation.applied(answers.scores, answers.n_terms) if self.saturation else None
+        return Scored(*answers[:4], overrides, answers.fits, bent)
 
     def _decided_by(self, answers: ChunkAnswers) -> Array:
         names = np.full(len(answers.predicted), "terms", object)

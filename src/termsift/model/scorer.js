@@ -290,6 +290,11 @@ function scorerOf(model) {
 
   function probabilities(scores) {
     if (cutoffs) return scores.map((score) => 0.5 + 0.5 * Math.tanh(score / 2));
+    if (model.saturation && scores.some((score, k) => score !== intercepts[0][k])) {
+      const [height, knee] = model.saturation;
+      const mean = scores.reduce((sum, score) => sum + score) / scores.length;
+      scores = scores.map((score) => height * Math.asinh((score - mean) / knee));
+    }
     const top = scores[largest(scores)];
     const odds = scores.map((score) => Math.exp(score - top));
     const total = odds.reduce((sum, part) => sum + part);

@@ -115,6 +115,9 @@ class Scorer:
         """One for each class, from its score."""
         if self._gives_tags:
             return [0.5 + 0.5 * math.tanh(score / 2) for score in scores]
+        if self._model["saturation"] and scores != self.start(0):
+            (height, knee), mean = self._model["saturation"], math.fsum(scores) / len(scores)
+            scores = [height * math.asinh((score - mean) / knee) for score in scores]
         top, total = max(scores), 0.0
         odds = [math.exp(score - top) for score in scores]
         # `sum` rounds in another way from Python 3.12 on.
@@ -134,12 +137,12 @@ class Scorer:
 
     def _fit(self, reading: MatchedText, scores: list[float]) -> Fit:
         offset, learnt, familiar = self._other["offset"], self._other["learnt"], self._familiar(reading.units)
-        if offset is None:
-            return Fit(max(self.probabilities(scores)) * familiar, familiar, 0.0)
         top, odds, total = max(scores), 0.0, 0.0
         for score in scores:
             odds += math.exp(score - top)
             total += score
+        if offset is None:
+            return Fit(1 / odds * familiar, familiar, 0.0)
         likeness, own = 0.0, -math.inf
         if learnt:
             for term, uses in reading.terms.items():
