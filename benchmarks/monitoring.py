@@ -132,7 +132,7 @@ def other_fields(corpora: Path) -> None:
         return [places for own, texts in files for places in flagged(trained(corpora, own), texts)]
 
     strange, plain = trials(permutations(FIELDS, 2)), trials((task, task) for task in 3 * FIELDS)
-    trains = [read(corpora, f"{task}/train").take(range(1000)) for task in SKEW]
+    trains = [read(corpora, f"{task}/train").take(range(600)) for task in SKEW]
     texts, labels, _ = (list(chain(*column)) for column in zip(*trains, strict=True))
     model = termsift.TermClassifier(assess=True).fit(texts, labels).model_
     files = ([text for task in SKEW for text in draw(task, PART_TEXTS)] for _ in range(5))

@@ -204,7 +204,7 @@ def test_a_bad_month_everywhere_is_one_finding_and_not_one_for_each_subject_and_
     products = list("abc") * 1000
     found = monitor(MODEL, now, products, against=before, against_by=products)
     assert list(map(gist, found.findings)) == [("rise", "negative", None, None, None)]
-    assert (found.texts, found.against.texts) == (3000, 3000)
+    assert (found.texts, found.against.texts, found.findings[0].earlier.texts) == (3000, 3000, 3000)
     assert found.against.shares["negative"] == pytest.approx(0.1, abs=0.02)
 
 

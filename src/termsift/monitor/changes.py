@@ -266,8 +266,8 @@ def _runs(timeline: Array) -> dict[Kind, tuple[Array, Array, Array]]:
         runs |= {(start, start + length) for start in range(0, n - length, max(length // 4, 1))}
     starts, stops = np.array(sorted(runs), int).reshape(-1, 2).T
     # A short high start is a spike that has ended, and a long one is where a fall began.
-    is_short = (np.where(starts > 0, starts, stops) < n / 2) & (EARLIER not in timeline)
-    rises, falls = (starts > 0) | is_short, (starts > 0) & ~(is_short & (stops == n))
+    half = 0 if EARLIER in timeline else n / 2
+    rises, falls = (starts > 0) | (stops < half), (starts > 0) & ((stops < n) | (starts >= half))
     weights = 1 / (stops - starts) ** 2
     return {
         "rise": (starts[rises], stops[rises], _RISES * weights[rises] / weights[rises].sum()),

@@ -12,6 +12,7 @@ from termsift.render.words import Series, Words, bracket, count, dotted, marked,
 # How many of a long list are shown.
 HEADLINES, LABELS = 3, 12
 _COLUMNS, _SUBJECT_LABELS = 3, 6
+_ENDED = {"rise": "spike", "fall": "dip"}
 
 
 def describe(result: Monitoring, viewport: Viewport) -> Blocks:
@@ -107,7 +108,7 @@ def headline(result: Monitoring, finding: Finding) -> Words:
         span = "in" if since == last else "between" if until else "since"
         when = say(f"monitor.finding.{span}", first=_period(result, since), last=_period(result, last))
     words = say(
-        f"monitor.finding.{finding.kind}{'_ended' if finding.has_ended else ''}",
+        f"monitor.finding.{_ENDED[finding.kind] if finding.has_ended else finding.kind}",
         what=say(f"monitor.finding.{'label' if finding.subject is None else 'subject'}", **vars(finding)),
         when=when,
         before=percent(finding.baseline.share),
