@@ -13,9 +13,9 @@ from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.shortlist import Shortlist
 from termsift.evaluate.performance import Performance
 from termsift.evaluate.predictions import Predictions, Predictor
-from termsift.explore.quotes import SEARCHED_CHARACTERS, deciding_reasons
+from termsift.explore.quotes import deciding_reasons
 from termsift.linear.metrics import NO_TAG
-from termsift.model.answers import Explanation, Reason
+from termsift.model.answers import Reason
 
 # The cells of a confusion matrix share this many cases equally, and the fullest cells come first.
 _ALL_CASES = 1_800
@@ -45,31 +45,19 @@ class Case:
     def reasons(self, predictor: Predictor) -> list[Reason]:
         """The pieces that speak most for the prediction, and against it.
 
-        For "none of these" the unknown words speak, and against it what speaks for the row's own class.
+        Nothing speaks for "none of these", and against it speaks what does for the row's own class.
         """
         model = predictor.models[self.explainer]
         has_class = 0 <= self.label < len(model.classes_)
-        if self.predicted == NO_TAG:
-            return _reversed(deciding_reasons(model, self.text, self.label, None)) if has_class else []
-        if self.predicted < len(model.classes_):
+        if 0 <= self.predicted < len(model.classes_):
             against = self.label if has_class and self.label != self.predicted else None
             return deciding_reasons(model, self.text, self.predicted, against)
-        away = why.turned_away if (why := self.turned_away(predictor)) else None
-        unknown = [Reason(word.text, word.span, 1.0) for word in away.unknown] if away else []
         own = deciding_reasons(model, self.text, self.label, None) if has_class else []
-        return unknown + _reversed([reason for reason in own if reason.contribution > 0])
-
-    def turned_away(self, predictor: Predictor) -> Explanation | None:
-        """Why the text is "none of these", if it is. Only the finished model, the last, has that rule."""
-        model = predictor.models[-1]
-        if model.other is None or self.predicted != len(model.classes_):
-            return None
-        why = model.explain(self.text[:SEARCHED_CHARACTERS])
-        return why if why.turned_away else None
-
-
-def _reversed(reasons: list[Reason]) -> list[Reason]:
-    return [replace(reason, contribution=-reason.contribution) for reason in reasons]
+        return [
+            replace(reason, contribution=-reason.contribution)
+            for reason in own
+            if reason.contribution > 0 or self.predicted == NO_TAG
+        ]
 
 
 class Suspects(NamedTuple):

@@ -25,6 +25,7 @@ from termsift.learn.cross_validation import FoldPlan
 from termsift.learn.supervised import sizes_to_try
 from termsift.learn.term_fit import Sizes
 from termsift.linear.metrics import NO_TAG
+from termsift.model.answers import Reason
 from termsift.model.model import Model
 from termsift.model.word_list import ListedWord
 from termsift.text.characters import characters, normalise
@@ -183,9 +184,7 @@ def review_training(summary: TrainingSummary) -> Review:
     corpus = summary.corpus
     plan = FoldPlan.usual(corpus, settings.random_state)
     fits = fit_each_trial(corpus, settings, plan, _sizes_like(model, sizes_to_try(corpus, settings)))
-    predictor = HeldOutPredictor(
-        corpus, settings, plan, [summary.nested], fits, model if model.other else None
-    )
+    predictor = HeldOutPredictor(corpus, settings, plan, [summary.nested], fits)
     outcomes = _outcomes(model, dataset, predictor, summary.scores, None)
     return replace(review, evidence=replace(evidence, outcomes=outcomes))
 
@@ -209,15 +208,9 @@ def review_model(model: Model, dataset: Dataset) -> Review:
 
 
 def _sizes_like(model: Model, tried: Sizes) -> Sizes:
-    """The sizes to fit so that the first fit is about as large as the model.
-
-    Weights are pruned through the larger sizes, as in training.
-    """
-    if tried.count_weights:
-        return replace(
-            tried, counts=[n for n in tried.counts if n >= min(model.n_weights_, tried.counts[-1])]
-        )
-    return Sizes([min(max(len(model.terms_), 1), tried.counts[-1])] if tried.counts else ())
+    """The one size that is about the model's."""
+    size = model.n_weights_ if tried.count_weights else len(model.terms_)
+    return replace(tried, counts=[min(max(size, 1), tried.counts[-1])] if tried.counts else ())
 
 
 def _gather(review: Review, dataset: Dataset) -> tuple[Evidence, bool]:
@@ -272,15 +265,19 @@ def _outcomes(
     def quoted(case: Case) -> QuotedCase:
         where, _, number = case.place
         file, row = (number, None) if isinstance(number, str) else (PurePath(where).name, number)
-        # An override depends on no fit, so the finished model can name it for a held-out text too.
-        found = model.explain(case.text[:_SEARCHED_CHARACTERS]).override if overruling else None
+        # No held-out fit has overrides or "none of these", so the finished model speaks for those.
+        is_other = model.other is not None and case.predicted == len(model.classes_)
+        why = model.explain(case.text[:_SEARCHED_CHARACTERS]) if overruling or is_other else None
+        found = why.override if why else None
         if found and case.predicted != NO_TAG and overruling[found.phrase] == model.labels_[case.predicted]:
             marked = excerpt(case.text, [(*span, 1.0) for span in found.spans], _CASE_BYTES)
             return QuotedCase(marked, case.label, case.predicted, 1.0, file, row, found.phrase)
-        marked = explained(case.text, case.reasons(predictor), _CASE_BYTES)
+        reasons, away = case.reasons(predictor), None
+        if is_other and why and why.turned_away:
+            reasons += [Reason(word.text, word.span, 1.0) for word in why.turned_away.unknown]
+            away = why.turned_away.cause, why.favoured
+        marked = explained(case.text, reasons, _CASE_BYTES)
         confidence = None if case.predicted >= len(model.classes_) else case.confidence
-        why = case.turned_away(predictor)
-        away = (why.turned_away.cause, why.favoured) if why and why.turned_away else None
         return QuotedCase(marked, case.label, case.predicted, confidence, file, row, turned_away=away)
 
     cells = {

@@ -21,7 +21,7 @@ from termsift.text.matching import Matcher
 from termsift.text.rules import Span
 
 # Finding where terms stand is slow, so only this much of a text is searched for what decides it.
-SEARCHED_CHARACTERS = 20_000
+_SEARCHED_CHARACTERS = 20_000
 _SPACES = re.compile(r"\s+")
 # In units: long enough to say something, and short enough to be about little else.
 _GOOD_LENGTHS = (8, 30)
@@ -68,7 +68,7 @@ def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Ex
 
 def deciding_reasons(model: Model, text: str, towards: int, against: int | None) -> list[Reason]:
     """The few `Model.reasons` that do most to set one class above another, or the other way."""
-    reasons = model.reasons(text[:SEARCHED_CHARACTERS], towards, against)
+    reasons = model.reasons(text[:_SEARCHED_CHARACTERS], towards, against)
     leading = leading_reasons(reasons)
     return [reason for reason in reasons if reason.text in leading]
 
