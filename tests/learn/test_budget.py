@@ -93,3 +93,8 @@ def test_threads_and_the_order_of_rows_change_nothing():
     other = TermClassifier(n_weights=80, n_jobs=2).fit(texts[::-1], labels[::-1]).model_
     assert one.terms_ == other.terms_
     assert (one.weights_ == other.weights_).all()
+
+
+def test_the_curve_has_the_size_of_the_model():
+    model = train(*tickets(5)).model
+    assert len(model.terms_) in [point.terms for point in model.training.curve]

@@ -28,7 +28,8 @@ def best_size(calls: list[Array], y: Array, weights: Array, allowed: Array) -> i
     if len(y) <= _FEW_ROWS or len(steps) == 1:
         return int(steps[-1])
     scores, to_come = np.array([macro_f1(y, calls[step], weights) for step in steps]), _DECAY**steps
-    merits = np.polyfit(to_come, scores, 1)[0] * to_come - _PRICE * steps
+    price = _PRICE if y.ndim == 1 else 0  # The largest size that is tried for tags is small already.
+    merits = np.polyfit(to_come, scores, 1)[0] * to_come - price * steps
     is_open = (scores >= scores.max() - _MOST_LOSS) & (steps <= steps[scores.argmax()])
     return int(steps[is_open][merits[is_open].argmax()])
 

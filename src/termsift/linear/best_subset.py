@@ -25,7 +25,7 @@ from termsift.linear.svm import LinearWeights, kernel_parts
 _SHARPNESS = 2.5
 # How much the lone words count against the rows, and as much again for each weight that there is to a row:
 # the more weights, the more of the rows' accidents they could learn.
-_LONE_WORDS = 2.0
+_LONE_WORDS, _LONE_WORDS_FOR_TAGS = 2.0, 0.3
 # For each weight that is wanted, so many of the dense model's are tried.
 _CANDIDATES = 4
 _SWEEPS = 2
@@ -91,6 +91,7 @@ class SubsetSearch:
             coef[:, classes] = words @ coef[:, classes]
         self._missing = coef  # for each lone word and class, the dense model's score less ours
         self._words = kernel_parts(words)
+        self._word_weight = _LONE_WORDS_FOR_TAGS if are_tags else _LONE_WORDS
 
         shares = np.einsum("ki,i->k", targets, row_weights).clip(1e-6) / (row_weights.sum() + 1e-3)
         self._bias = np.log(shares / (1 - shares).clip(1e-6) if are_tags else shares).astype(np.float32)
@@ -116,7 +117,7 @@ class SubsetSearch:
 
         def sweep(size: int, prices: Array) -> None:
             prices = np.where(ranks < n_kept, 0, prices).astype(np.float32)
-            word_weight = np.float32(_LONE_WORDS * (1 + size / self._scores.shape[1]))
+            word_weight = np.float32(self._word_weight * (1 + size / self._scores.shape[1]))
             _sweep(*self._rows, *self._words, word_weight, *state, *candidates, prices)
 
         run_up = max(int(np.log2(counts[0] / max(_FIRST_SIZE, n_kept, 4 * n_classes))), _FEWEST_DOUBLINGS)
