@@ -16,6 +16,7 @@ from termsift.learn.bans import fragments, inflections
 from termsift.learn.lexicon import lexicon_terms
 from termsift.learn.overrides import as_overrides
 from termsift.learn.parameters import DESCRIPTIONS, FinishingParameters, TrainingParameters, names_of
+from termsift.learn.pooling import PooledColumn, Pooling
 from termsift.linear.learners import LEARNERS
 from termsift.model.file import decode
 from termsift.model.model import Model
@@ -38,6 +39,7 @@ class Settings(TrainingParameters):
     keep: list[str] = field(default_factory=list, kw_only=True)
     rules: TextRules = field(init=False)
     strengths: dict[str, float] = field(init=False)  # the lexicon as terms
+    pooling: Pooling = field(init=False)  # the lexicon, and then any words of the classes
 
     def __post_init__(self) -> None:
         if self.n_terms != "auto":
@@ -57,6 +59,7 @@ class Settings(TrainingParameters):
         self.strengths = (
             {} if self.lexicon is None else lexicon_terms(self.lexicon, self.rules, self.excluded)
         )
+        self.pooling = Pooling([PooledColumn(self.strengths)] if self.strengths else [], len(self.keep))
         self.beginnings, self.other_rate = (
             bool(self.beginnings),
             check_share("`other_rate=`", self.other_rate),

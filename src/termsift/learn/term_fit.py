@@ -28,8 +28,6 @@ from termsift.select.tally import Tally
 # Weights are chosen from a dense fit of so many terms, or of as many as have this many weights.
 _DENSE_TERMS = 40_000
 _DENSE_WEIGHTS = 80_000_000
-# The norm of a lexicon's pooled column over all rows. Held fixed, it counts for less as the texts grow many.
-_POOLED_NORM = 2.0
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,7 @@ class TermFitter:
                     self._terms_for_bias(holds @ is_used.astype(np.float32)),
                 )
             )
-        return fits
+        return list(map(self._with_class_words, fits))
 
     def fit_at(self, sizes: Sizes, step: int) -> TermFit:
         """The fit at one of the sizes."""
@@ -139,12 +137,12 @@ class TermFitter:
         ):
             columns = np.concatenate([fixed, self._eligible[chosen]])[:count]
             scales = term_scales(self._tally.take(columns)) / self._norms[n_candidates]
-            yield self.fit(columns, self._with_pooled_scale(columns, scales))
+            yield self.fit(columns, scales)
 
     def fit(self, columns: Array, scales: Array) -> TermFit:
         """Weights for terms that are already chosen."""
         learner = LEARNERS[self._settings.learner]
-        scales = np.ones(len(columns)) if learner.reads_counts else scales
+        scales = np.ones(len(columns)) if learner.reads_counts else self._with_pooled_scale(columns, scales)
         values = scale_columns(self._vocabulary.values(columns, self._rows), scales).tocsr()
         weights = self._svm().fit(values) if self._are_tags else learner.fit(values, *self._problem)
         return self._finished(columns, scales, values, weights)
@@ -165,7 +163,7 @@ class TermFitter:
         stand_in = stand_ins(pool, tally.documents, self._vocabulary, shortest)
         kept = np.unique(stand_in)
         pool, scales = pool[kept], np.sqrt(np.bincount(stand_in, term_scales(tally) ** 2))[kept]
-        values, is_term = self._vocabulary.values(pool, self._rows), pool != self._vocabulary.pooled_column
+        values, is_term = self._vocabulary.values(pool, self._rows), ~self._vocabulary.pooling.holds(pool)
         # The penalty on weights is set against all candidates, so that it is the same at every count.
         norm = mean_norm(values, scales * is_term, self._problem[2])
         return pool, values, self._with_pooled_scale(pool, scales / norm), norm
@@ -176,12 +174,13 @@ class TermFitter:
             search = self._search(columns, scales, values, weights, len(columns))
             budget = weight_budget(self._corpus, self._settings)
             (weights,) = search.path([min(search.n_salient(), budget or MAX_MODEL_WEIGHTS)])
-        return TermFit(columns, scales, weights, self._terms_for_bias(values.getnnz(axis=1)))
+        fit = TermFit(columns, scales, weights, self._terms_for_bias(values.getnnz(axis=1)))
+        return self._with_class_words(fit)
 
     def _search(
         self, columns: Array, scales: Array, values: Matrix, dense: LinearWeights, n_kept: int
     ) -> SubsetSearch:
-        nesting = Nesting(parents_among(columns, self._vocabulary), scales)
+        nesting = Nesting(parents_among(columns, self._vocabulary), np.where(scales > 0, scales, 1))
         return SubsetSearch(values, dense, self._problem[2], nesting, self._are_tags, n_kept)
 
     @cached_property
@@ -209,17 +208,35 @@ class TermFitter:
         return TERMS_FOR_BIAS
 
     def _with_pooled_scale(self, columns: Array, scales: Array) -> Array:
-        if (is_pooled := columns == self._vocabulary.pooled_column).any():
-            pooled = self._vocabulary.values(columns[is_pooled], self._rows)
-            scales[is_pooled] = (
-                _POOLED_NORM / mean_norm(pooled, np.ones(1), self._problem[2]) / pooled.shape[0] ** 0.5
-            )
+        if (is_pooled := self._vocabulary.pooling.holds(columns)).any():
+            scales = scales.copy()
+            scales[is_pooled] = self._vocabulary.pooling.scales(self._pooled_values, self._problem[2])
         return scales
+
+    def _with_class_words(self, fit: TermFit) -> TermFit:
+        """The fit with weights for the classes' pooled columns, which have had a scale of 0."""
+        pooling, (truth, _, weights) = self._vocabulary.pooling, self._problem
+        if not pooling.class_sizes:
+            return fit
+        added, bias = pooling.weighed(self._pooled_values, truth, self._corpus.classes, weights)
+        is_pooled = pooling.holds(fit.columns)
+        is_weighed, places = (
+            is_pooled & (fit.scales == 0),
+            sparse.eye(len(is_pooled), format="csc")[:, is_pooled],
+        )
+        coef = sparse.diags(~is_weighed * 1.0) @ sparse.csr_matrix(fit.scaled.coef) + places @ added
+        scaled = LinearWeights(coef.tocsr().astype(np.float32), fit.scaled.bias + bias)
+        return replace(fit, scales=np.where(is_weighed, 1, fit.scales), scaled=scaled)
+
+    @cached_property
+    def _pooled_values(self) -> Matrix:
+        fixed = np.arange(self._vocabulary.n_fixed)
+        return self._vocabulary.values(fixed[self._vocabulary.pooling.holds(fixed)], self._rows)
 
 
 def draft_of(corpus: Corpus, settings: Settings, fit: TermFit, rows: Array) -> Model:
     """The uncalibrated model of a fit to the rows in this mask, with its columns spelt as terms."""
-    terms, coef, term_texts = _terms_of(corpus, settings, fit)
+    terms, coef, term_texts = _terms_of(corpus, fit)
     return Model(
         corpus.classes,
         terms,
@@ -234,15 +251,12 @@ def draft_of(corpus: Corpus, settings: Settings, fit: TermFit, rows: Array) -> M
     )
 
 
-def _terms_of(corpus: Corpus, settings: Settings, fit: TermFit) -> tuple[list[str], Matrix, Array]:
-    """A fit's terms, their weights and how many texts hold each. A lexicon's pooled weight is shared out."""
-    is_term = fit.columns != corpus.vocabulary.pooled_column
+def _terms_of(corpus: Corpus, fit: TermFit) -> tuple[list[str], Matrix, Array]:
+    """A fit's terms, their weights and how many texts hold each. Pooled weights are shared out."""
+    is_term = ~corpus.vocabulary.pooling.holds(fit.columns)
     columns, coef = fit.columns[is_term], fit.weights.coef
     terms, texts = corpus.vocabulary.spell(columns), corpus.texts_holding(columns)
     if is_term.all():
         return terms, coef, texts
-    coef = coef.toarray() if sparse.issparse(coef) else coef
-    all_terms = list(dict.fromkeys([*terms, *settings.strengths]))
-    shared = np.array([settings.strengths.get(term, 0) for term in all_terms])[:, None] * coef[~is_term]
-    shared[: len(terms)] += coef[is_term]
+    all_terms, shared = corpus.vocabulary.pooling.shared_out(terms, coef, ~is_term)
     return all_terms, shared, np.pad(texts, (0, len(all_terms) - len(terms)))

@@ -37,7 +37,7 @@ class Counted(NamedTuple):
     """All that training needs of some texts."""
 
     found: TermCounts
-    fixed: Matrix  # the frequencies of the terms to keep, then the lexicon's pooled column if there is one
+    fixed: Matrix  # the frequencies of the terms to keep, then any pooled columns
 
     def take(self, rows: Array, support: Array) -> "Counted":
         """The counts of the texts at these positions, for the terms that have enough of their `support`."""
@@ -67,9 +67,9 @@ def count_rows(texts: list[str], support: Array, settings: Settings, y: Array | 
         return settings.weighting.of_matrix(Matcher(terms, settings.rules).count(texts, settings.n_jobs)[0])
 
     fixed = [frequencies(settings.keep) if settings.keep else sparse.csc_matrix((len(texts), 0))]
-    if settings.strengths:
-        pooled = frequencies(list(settings.strengths)) @ np.array(list(settings.strengths.values()))
-        fixed.append(sparse.csc_matrix(pooled[:, None]))
+    if settings.pooling.columns:
+        pooled = frequencies(settings.pooling.terms) @ settings.pooling.strengths
+        fixed.append(pooled.tocsc().sorted_indices())
     found = count_terms(texts, settings.rules, settings.shape, support, settings.n_jobs, y)
     return Counted(found, sparse.hstack(fixed, "csc", np.float32))
 
@@ -85,7 +85,7 @@ class Vocabulary:
         self._support, self._short_support = rows.support(strict=True), rows.support()
         self._settings = settings
         self.n_fixed = fixed.shape[1]
-        self.pooled_column = self.n_fixed - 1 if settings.strengths else -1
+        self.pooling = settings.pooling
         self.groups = _groups(self.found.stream, rows)  # equal for copies and near-copies
         self.frequencies = settings.weighting.of_matrix(self.found.counts)
         if self.n_fixed:
