@@ -11,6 +11,7 @@ from termsift.label.learner import Learner
 from termsift.label.quick_fit import QuickFit
 from termsift.label.standing import Standing
 from termsift.label.stored_texts import StoredTexts
+from termsift.learn.class_words import with_class_words
 from termsift.learn.training_set import MIN_POOL, TrainingSet
 from termsift.linear.statistics import Interval
 from termsift.teach.reading import MAX_UNLABELLED, read_training_set
@@ -33,6 +34,7 @@ class Progress:
     needed: int  # further random rows, before there is a score
     score: float | None  # macro-F1, as `train` prints it
     interval: Interval | None
+    language_model_score: float | None  # its macro-F1 on those of the random rows that it has answered
     leading_terms: dict[str, list[str]]
     recent: int
     changed: float | None  # the share of the texts whose answer the `recent` labels changed
@@ -64,6 +66,8 @@ class Trainer:
         except TermsiftError:  # The labels are too few.
             summary = None
         scores = summary.scores if summary and not needed else None
+        scores = None if scores and scores.is_agreement else scores
+        theirs = scores.language_model.get("own_scores") if scores and scores.language_model else None
         n_recent, changed, kappa = _recent_change(plan.fit) if plan else (0, None, None)
         return Progress(
             int(standing.is_labelled.sum()),
@@ -71,6 +75,7 @@ class Trainer:
             needed,
             scores.macro_f1 if scores else None,
             scores.macro_f1_interval if scores else None,
+            theirs["macro_f1"] if theirs else None,
             {str(label): terms for label, terms in summary.leading_terms.items()} if summary else {},
             n_recent,
             changed,
@@ -81,10 +86,13 @@ class Trainer:
         store = self._learner.store
         labelled = StoredTexts(store, standing, np.flatnonzero(standing.is_labelled))
         if self._last and self._last[0].has_rows_of(standing):
-            last = self._last[1]
-            # A language model's words are columns, and so were counted with the texts.
-            if last.unlabelled.texts and last.dataset.background.words == labelled.background.words:
-                return last.with_labels(labelled)
+            data = self._last[1].with_labels(labelled)
+            # The classes' words are columns, and so were counted with the texts.
+            wanted = with_class_words(
+                self._learner.settings, data.labelled, data.unlabelled.texts, labelled.background
+            )
+            if data.unlabelled.texts and wanted.pooling == data.settings.pooling:
+                return data
         has_pool = len(standing.order) - standing.is_labelled.sum() >= MIN_POOL
         pool = StoredTexts(store, standing, standing.order[:MAX_UNLABELLED]) if has_pool else None
         return read_training_set(labelled, self._learner.settings, pool, self._learner.teacher)
