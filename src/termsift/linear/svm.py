@@ -57,9 +57,8 @@ class Svm:
             if n_classes == 2:  # They need only one score, for the first against the second.
                 other, boosts = own, boosts[:1]
                 starts, classes = np.concatenate([[0], np.cumsum(y == 0)]), y[y == 0]
-        self.row_costs = own.astype(np.float32)
         self._members = starts.astype(np.int64), classes.astype(np.int32)
-        self._costs = self.row_costs, other.astype(np.float32), boosts.astype(np.float32)
+        self._costs = own.astype(np.float32), other.astype(np.float32), boosts.astype(np.float32)
         self._duals = np.zeros((len(y), len(boosts)), np.float32)
 
     def fit(self, rows: Matrix) -> LinearWeights:
