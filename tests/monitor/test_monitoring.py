@@ -107,6 +107,14 @@ def test_a_spike_is_told_from_a_change_that_goes_on(shares, expected):
     assert ("has ended" in repr(found)) == expected[0][-1]
 
 
+def test_a_subject_of_one_group_borrows_no_baseline_from_the_others():
+    texts, days = months(*[0.1] * 6, n=600)
+    groups = ["abcdefghij"[at % 10] for at in range(len(texts))]
+    # Group a's own subject is absent from January, as chance allows at this rate.
+    texts[600::200] = [f"花洒很差，{at}" for at in range(15)]
+    assert [one.kind for one in monitor(MODEL, texts, groups, days).findings] == ["high"]
+
+
 def test_a_flood_counts_once_and_is_reported_as_a_flood():
     texts, days = months(0.1, 0.1, 0.1)
     texts, days = [*texts, *["花洒很差"] * 30, *["好"] * 90], [*days, *days[-30:], *days[::400] * 30]

@@ -35,8 +35,8 @@ _FULL_WEIGHT_TEXTS, _USUAL_WEIGHT = 50, 0.1
 _LEAST_ODDS_RATIO = 1.25
 # A group with this much of a change in the whole is its source.
 _SOURCE_SHARE = 0.75
-# A group's baseline agrees with the others' if it is within this many standard errors.
-_AGREEMENT = 1
+# A group's baseline agrees with the others' if it is within one standard error, of at least this many texts.
+_AGREEING_TEXTS = 10
 _FEWEST_TEXTS, _POWER = 4, 0.8
 _TESTS_AT_ONCE, _MOST_CANDIDATES, _MOST_CHANGES = 500_000, 20_000, 1_000
 
@@ -200,9 +200,11 @@ class Scan:
         higher, lower, *more = (side[:, rows, runs] for side in sides)
         pooled = lower + sum(more)
         expected = lower[1] * pooled[0] / pooled[1]
-        agrees = (lower[0] - expected) ** 2 <= _AGREEMENT**2 * expected * (1 - lower[1] / pooled[1])
+        agrees = (lower[0] - expected) ** 2 <= expected * (1 - lower[1] / pooled[1])
         starts, stops, weights = (part[runs] for part in self.runs[kind])
-        log_p = FourfoldTable(*higher, *np.where(agrees, pooled, lower)).log_p()
+        log_p = FourfoldTable(
+            *higher, *np.where(agrees & (expected >= _AGREEING_TEXTS), pooled, lower)
+        ).log_p()
         levels, kinds = self.levels[series[rows]] * weights, np.full(len(rows), kind)
         tests = _Candidates(kinds, series[rows], starts, stops, log_p, levels, *higher, *lower)
         return tests.at(log_p < np.log(levels))

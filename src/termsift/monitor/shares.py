@@ -15,8 +15,8 @@ from termsift.monitor.grid import WHOLE
 
 # Figures are void if the model does not fit over this share of their texts.
 VOID_SHARE = 0.1
-# Texts are taken to hold some of training's if the traces say so by this many standard errors.
-_SURELY = 4
+# The traces of training are believed where they depart from what is assumed by this many standard errors.
+_SURELY = 3.5
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ class Shares:
         self._answers = census.rows[:, list(map(census.feature, range(n_labels)))]
         self._traces, self._noise = census.once[:, [TEXTS, TRAINED_ON]], trace_noise(training.sketch or [0])
         seen, error = (part.item() for part in self._overlap(census.grid.sets([WHOLE], census.grid.new)))
-        self.trained_on = 0.0 if seen < _SURELY * error else 1.0 if seen > 1 - 3 * error else round(seen, 2)
+        doubt = _SURELY * error
+        self.trained_on = 0.0 if seen < doubt else 1.0 if seen > 1 - doubt else round(seen, 2)
 
     def mixes(self, sets: Matrix, names: Sequence[str]) -> list[Mix]:
         texts, is_void, figures = self._estimate(sets)
@@ -99,8 +100,7 @@ class Shares:
         if hits is None:
             corrected, (seen, error) = self._corrected(answers, texts, raw), self._overlap(sets)
             # A set is taken to be like the whole unless its own traces deny that.
-            is_unlike = abs(seen - self.trained_on) > (Z if self.trained_on else _SURELY) * error
-            likely = np.where(is_unlike, seen, self.trained_on)
+            likely = np.where(abs(seen - self.trained_on) > _SURELY * error, seen, self.trained_on)
             doubt = Z * error * (likely + self.trained_on > 0)
             parts = np.clip([likely - doubt, likely, likely + doubt], 0, 1)
             least, middle, most = (corrected + (plain - corrected) * part for part in parts)
