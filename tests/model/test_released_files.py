@@ -1,4 +1,4 @@
-"""Files of format 2, trained on the examples by the release that brought that format, with its answers.
+"""Files of formats 2 and 3, trained on the examples by the code that brought each, with its answers.
 
 They stand for the models that users hold, so they are never made again.
 """
@@ -10,9 +10,15 @@ import pytest
 
 import termsift
 
-FOLDER = Path(__file__).with_name("version_2")
+FOLDER = Path(__file__).parent
 
-pytestmark = pytest.mark.parametrize("name", ["reviews", "hotels", "tags", "numbered"])
+pytestmark = pytest.mark.parametrize(
+    "name",
+    [
+        *(f"version_2/{name}" for name in ("reviews", "hotels", "tags", "numbered")),
+        *(f"version_3/{name}" for name in ("router", "hotels")),
+    ],
+)
 
 
 def assert_holds(found, recorded):
