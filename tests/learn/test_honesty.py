@@ -72,3 +72,21 @@ def test_a_stock_reply_changes_neither_the_score_nor_the_model_much(english, exa
     assert (
         swamped.score(others["text"], others["label"]) > plain.score(others["text"], others["label"]) - 0.05
     )
+
+
+@pytest.mark.parametrize("n_copies", [200, 1500])
+def test_a_template_counts_as_about_one_text_however_common(english, examples, n_copies):
+    others = polars.read_csv(examples / "headphones_en.csv")
+    notice = (
+        "Dear {}, we are sorry that order {} is not good and broke, and will send a refund to {} very soon."
+    )
+    names, towns = ["Ann", "Bob", "Eve", "Gus", "Ivy"], ["Leeds", "York", "Bath"]
+    copies = [notice.format(names[n % 5], 1000 + n, towns[n % 3]) for n in range(n_copies)]
+
+    def scores(texts):
+        fitted = TermClassifier(assess=True).fit(english[0] + texts, english[1] + ["positive"] * len(texts))
+        return Performance.held_out(fitted.model_).macro_f1, fitted.score(others["text"], others["label"])
+
+    once, swamped = scores(copies[:1]), scores(copies)
+    assert once[0] - 0.07 < swamped[0] < once[0] + 0.02
+    assert swamped[1] > once[1] - 0.05

@@ -85,7 +85,7 @@ def audit_labels(dataset: Dataset, settings: Settings, top: int) -> Audit:
     if len(np.unique(corpus.vocabulary.groups)) < MIN_TEXTS:
         raise TermsiftError(f"Checking labels takes at least {MIN_TEXTS} different texts. Label more rows.")
     finished = fit_model(corpus, settings).model if corpus.unsampled else None
-    predictor = HeldOutPredictor(corpus, settings, *_hold_out_every_row(corpus, settings), finished, True)
+    predictor = HeldOutPredictor(corpus, settings, *_hold_out_every_row(corpus, settings), finished)
 
     found = find_suspects(dataset, predictor, top)
     suspects = [

@@ -9,7 +9,7 @@ import numpy as np
 from termsift.core.arrays import Array, Label
 from termsift.core.threads import map_threads
 from termsift.data.dataset import Batch
-from termsift.data.labels import UNLABELLED, LabelMatcher
+from termsift.data.labels import LabelMatcher
 from termsift.data.sampling import classes_of
 from termsift.evaluate.evaluation import LabelledAnswers
 from termsift.learn.corpus import Corpus
@@ -72,7 +72,7 @@ class HeldOutPredictor:
 
     The finished model cannot explain those, since it has learnt the row's label, right or wrong. So each of
     the plan's trials comes with one of the `fits`, which has not seen its rows. `finished` answers for the
-    examples of "none of these" and, `with_unsampled`, for the rows that the corpus's sample lacks.
+    rows that the corpus's sample lacks.
     """
 
     def __init__(
@@ -83,11 +83,9 @@ class HeldOutPredictor:
         scores: Sequence[NestedScore],
         fits: Sequence[TermFit],
         finished: Model | None = None,
-        with_unsampled: bool = False,
     ) -> None:
         self._rows, self._class_of = corpus.rows, corpus.sample.class_of
         self._finished = ModelPredictor(finished, finished.labels_.tolist()) if finished else None
-        self._with_unsampled = with_unsampled
         self.models, explainers = list[Model](), np.full(len(plan.folds), -1)
         for hidden, fit in zip(plan.trials, fits, strict=True):
             is_hidden = plan.rows_in(hidden)
@@ -108,7 +106,7 @@ class HeldOutPredictor:
         inside = self._found.take(entries)._replace(positions=np.repeat(np.arange(len(batch)), sizes))
         if self._finished is None:
             return inside
-        is_left = (rows < 0) & (batch.row_weights > 0) & (self._with_unsampled | (y == UNLABELLED))
+        is_left = (rows < 0) & (batch.row_weights > 0)
         labels = [label if left else None for label, left in zip(batch.labels, is_left.tolist(), strict=True)]
         return Predictions.joined([inside, self._finished(replace(batch, labels=labels))])
 
