@@ -128,6 +128,20 @@ def safety(corpora: Path) -> None:
     print_table(["Target", "Unadapted", "Adapted", "Lose over 2 points", "Worst change"], rows)
 
 
+def complaints(corpora: Path) -> None:
+    """Target labels that are nearly all of one class, on every third pair."""
+
+    def measure(case: Case) -> Performance:
+        labels = np.array(case.target.labels)
+        few = [*np.flatnonzero(labels == "negative")[:20], *np.flatnonzero(labels == "positive")[:2]]
+        return {
+            "no adaptation": score(case.unadapted, case.target, few),
+            "20 complaints and 2 others": score(adapted(case, few), case.target, few),
+        }
+
+    tabulate("zh", list(cases(corpora, "zh"))[::3], measure)
+
+
 def halves(case: Case) -> tuple[Case, Split]:
     """The case with every other target text, and the rest of them."""
     seen, rest = (case.target.take(range(start, len(case.target.texts), 2)) for start in (0, 1))
@@ -228,4 +242,4 @@ def speed(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, known, safety, unseen, taught, bayes, many_classes, speed)
+    run_parts(__doc__, known, safety, complaints, unseen, taught, bayes, many_classes, speed)

@@ -96,6 +96,13 @@ def test_labels_correct_the_mix(hotels, make_domain):
     assert helped.mix.target["good"] == pytest.approx(0.4, abs=0.08)
 
 
+def test_labels_that_are_nearly_all_complaints_do_not_become_the_mix(hotels, laptops):
+    y_target = only(laptops[1], [0, 1, *range(120, 140)])
+    adapter = DomainAdapter().fit(*hotels, X_target=laptops[0], y_target=y_target)
+    assert adapter.changes_.mix.target["good"] == pytest.approx(0.6, abs=0.1)
+    assert accuracy(adapter, *laptops) > 0.9
+
+
 def test_a_class_with_no_label_keeps_its_share(make_domain):
     sizes = dict.fromkeys(["good", "bad", "late", "lost", "torn", "dear"], 40)
     texts, labels = make_domain("shop", sizes, seed=1)

@@ -45,6 +45,16 @@ class Tallied(NamedTuple):
     hits: Array
     texts: Array
 
+    @staticmethod
+    def of(y: Array, weights: Array, n_labels: int, known: Array | None = None) -> "Tallied":
+        """Of some rows' classes or tags. A row counts for a tag only where that is `known`."""
+        table = Confusion.of(y, y, weights, known, n_labels)
+        return Tallied(table.actual[0], table.judged)
+
+    @property
+    def shares(self) -> Array:
+        return ratio(self.hits, self.texts)
+
 
 @dataclass(frozen=True)
 class ErrorRates:

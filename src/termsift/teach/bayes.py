@@ -21,8 +21,8 @@ from termsift.model.weighting import Weighting
 from termsift.select.candidates import rank_candidates
 from termsift.select.tally import Tally
 from termsift.teach.boundaries import offsets_for
-from termsift.teach.class_mix import MixEstimate
 from termsift.teach.domains import source_labels
+from termsift.teach.target_mix import TargetMix
 from termsift.text.inputs import as_words
 from termsift.text.matching import Matcher
 
@@ -97,7 +97,7 @@ class _BayesTable(NamedTuple):
 class AdaptedBayes:
     """With no `estimate` it is the published form: raw counts, and labels free to take any mix."""
 
-    def __init__(self, data: TrainingSet, estimate: MixEstimate | None, options: BayesOptions) -> None:
+    def __init__(self, data: TrainingSet, estimate: TargetMix | None, options: BayesOptions) -> None:
         self._data, self._estimate, self._options = data, estimate, options
         self._rows, settings = data.pool.rows, data.settings
         own = [] if isinstance(options.general_terms, int) else settings.rules.as_terms(options.general_terms)

@@ -58,14 +58,15 @@ class Contest:
         ):
             return trained
 
-        # Labels beyond the corpus's own, such as "none of these", keep the record that they have.
-        table, before, n_classes = self._table(answers), trained.model.training, self._n_classes
+        table, n_classes = self._table(answers), self._n_classes
         if table.of_tags:
-            counts = [*map(tuple, table.tag_counts().round(3).tolist()), *before.tag_confusion[n_classes:]]
-            model = trained.model.recording(tag_confusion=counts)
+            # A tag that only overrides give keeps the record that it has.
+            counts = map(tuple, table.tag_counts().round(3).tolist())
+            model = trained.model.recording(
+                tag_confusion=[*counts, *trained.model.training.tag_confusion[n_classes:]]
+            )
         else:
-            beyond = [cell for cell in before.confusion if cell[0] >= n_classes]
-            model = trained.model.recording(confusion=[*table.cells(), *beyond])
+            model = trained.model.recording(confusion=table.cells())
         if self._is_reweighted:
             usual = ratio(*table.actual[::-1, :n_classes])
             model = model.recording(usual_weights=np.where(usual > 0, usual, 1).tolist())

@@ -4,8 +4,11 @@ import numpy as np
 
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
+from termsift.core.threads import map_threads
 from termsift.learn.training_set import TrainingSet
 from termsift.learn.vocabulary import Vocabulary
+from termsift.linear.folds import deal_folds
+from termsift.teach.scorers import N_FOLDS, fit_scaled
 from termsift.text.characters import is_punctuation
 from termsift.text.matching import holds_any
 
@@ -13,6 +16,8 @@ from termsift.text.matching import holds_any
 _MIN_OVERLAP = 0.05
 # A term is foreign to the target if it is absent where the source's rate would give this many texts.
 _TELLING_ABSENCE = 3
+_SHARPNESS = 3.5
+_DAMPING = 0.5
 
 
 def source_labels(data: TrainingSet) -> tuple[Array, Array]:
@@ -29,6 +34,30 @@ def term_rates(data: TrainingSet) -> list[Array]:
     """For each domain, how many of its texts hold each of `data.columns`, smoothed, as shares of 1."""
     parts = data.values[: data.n_labelled], data.values[data.n_labelled :]
     return [texts / texts.sum() for texts in (part.getnnz(axis=0) + 0.5 for part in parts)]
+
+
+def transferred_scores(data: TrainingSet) -> Array:
+    """The source's held-out scores and then the target's, by a model of the source made for the target.
+
+    A model of hotels knows that "dirty" is bad, and balances such terms with a bias. Reviews of laptops lack
+    them, and so all seem good. Here a term is damped by how much rarer it is in the target, so that the fit
+    does without.
+    """
+    in_source, in_target = term_rates(data)
+    damping = np.minimum(in_target / in_source, 1) ** _DAMPING
+    source, target = data.values[: data.n_labelled], data.values[data.n_labelled :]
+    (y, weights), settings = source_labels(data), data.settings
+    folds = deal_folds(y, N_FOLDS, settings.random_state, data.vocabulary.groups[: len(y)])
+    held_out = np.empty((len(y), len(data.classes)), np.float32)
+
+    def score(fold: int) -> Array:
+        seen = folds != fold if folds.any() else folds == 0
+        coef, bias = fit_scaled(source[seen], y[seen], len(data.classes), weights[seen], _SHARPNESS, damping)
+        held_out[folds == fold] = source[folds == fold] @ coef + bias
+        return target @ coef + bias
+
+    transferred = np.mean(map_threads(score, range(N_FOLDS), settings.n_jobs), axis=0)
+    return np.concatenate([held_out, transferred])
 
 
 def target_vocabulary(data: TrainingSet) -> Vocabulary:

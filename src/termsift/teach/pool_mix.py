@@ -34,7 +34,7 @@ class PoolMix:
         self._labelled = labelled = data.corpus
         self._is_random = _random_rows(labelled)
         self._weights = labelled.score_weights / labelled.score_weights.mean()
-        self._members = labelled.truth
+        self._truth = labelled.truth
         self._known = None if labelled.unknown is None else ~labelled.unknown
         self._estimates: dict[bytes, Mix] = {}
         self._scores: Array | None = None
@@ -59,7 +59,7 @@ class PoolMix:
 
     def reweighted(self, weights: Array, seen: Array) -> Array:
         """The labelled rows' weights, moved so that the rows `seen` are in the pool's mix."""
-        return at_mix(self._members, weights, self._mix(seen).shares, seen, self._known)
+        return at_mix(self._truth, weights, self._mix(seen).shares, seen, self._known)
 
     def scoring_weights(self, rows: Array, merits: Array) -> Array:
         """The weights to score these rows by. `merits` says how often each is answered rightly."""
@@ -72,7 +72,7 @@ class PoolMix:
         if not self.is_reweighted:
             return {}
         everything = self._labelled.everything
-        figures = self._mix(everything)._asdict() | {"labelled": ratio(*self._tally(everything))}
+        figures = self._mix(everything)._asdict() | {"labelled": self._tally(everything).shares}
         mix = {name: part.round(4).tolist() for name, part in figures.items()}
         n_texts = 0 if self._scores is None else len(self._pool)
         evidence = {"random_texts": int(self._is_random.sum()), "unlabelled_texts": n_texts}
@@ -82,7 +82,7 @@ class PoolMix:
         """Whether a fair sample would seldom lie as far from the estimate, by Pearson's test."""
         if self._is_random.all() or (self._scores is None and not self._is_random.any()):
             return False
-        everything, are_tags = self._labelled.everything, self._members.ndim == 2
+        everything, are_tags = self._labelled.everything, self._truth.ndim == 2
         (hits, texts), shares = self._tally(everything), self._mix(everything).shares
         variances = texts * shares * (1 - shares * are_tags)
         return bool(
@@ -97,7 +97,7 @@ class PoolMix:
     def _estimate(self, seen: Array) -> Mix:
         expected, random = self._tally(seen), self._tally(seen & self._is_random)
         rows, n_labels = np.flatnonzero(seen), len(expected.hits)
-        truth, weights = self._members[rows], self._weights[rows]
+        truth, weights = self._truth[rows], self._weights[rows]
         if self._scores is None:
             errors, answers = (
                 ErrorRates.of(Confusion.of(truth, truth, n_labels=n_labels)),
@@ -111,17 +111,12 @@ class PoolMix:
             held_out, pool = self._scores[rows], self._scores[self._pool]
             merits = chances_at(held_out, pool, expected.hits + 0.5)[0][np.arange(len(rows)), truth]
             weights = as_hard_as_random(truth, weights, merits, self._is_random[rows])
-            return mix_by_scores(held_out, truth, weights, pool, expected, random)
+            return mix_by_scores(held_out, truth, weights, pool, np.ones(len(pool)), expected, random)
         mix = estimate_mix(errors, answers.sum(axis=0)[None], np.array([len(answers)]), expected, random)
         return Mix(*(part[0] for part in mix))
 
     def _tally(self, rows: Array) -> Tallied:
-        truth, weights = self._members, self._weights * rows
-        if truth.ndim == 1:
-            n_classes = len(self._labelled.classes)
-            return Tallied(np.bincount(truth, weights, n_classes), np.full(n_classes, weights.sum()))
-        known = np.ones_like(truth) if self._known is None else self._known
-        return Tallied(*(np.einsum("i,ik->k", weights, cells) for cells in (truth, known)))
+        return Tallied.of(self._truth, self._weights * rows, len(self._labelled.classes), self._known)
 
 
 class _PoolCorpus(Corpus):

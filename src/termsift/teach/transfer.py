@@ -24,14 +24,20 @@ from termsift.linear.metrics import macro_f1
 from termsift.model.model import Model
 from termsift.model.overlap import sketch_of
 from termsift.teach.bayes import AdaptedBayes, BayesOptions
-from termsift.teach.boundaries import class_shares, offsets_for
-from termsift.teach.class_mix import MixEstimate, read_mix, transferred_scores
+from termsift.teach.boundaries import offsets_for
 from termsift.teach.confidence import calibrate_on_target
-from termsift.teach.domains import check_overlap, source_labels, source_mix, target_vocabulary
+from termsift.teach.domains import (
+    check_overlap,
+    source_labels,
+    source_mix,
+    target_vocabulary,
+    transferred_scores,
+)
 from termsift.teach.encoder import is_able, open_teacher
 from termsift.teach.scorers import BayesScorer, Scorer, SvmScorer, VectorScorer, standardised
 from termsift.teach.self_training import CAUTIOUS, LABELLED_WEIGHT, QUICK, self_train
 from termsift.teach.target import read_target
+from termsift.teach.target_mix import TargetMix, read_mix
 
 METHODS = ("self-training", "adapted-bayes")
 
@@ -122,13 +128,12 @@ def transfer(source: Dataset, target: Dataset, labelled: Dataset | None, recipe:
         note_sample(data.corpus.repeats.sum(), data.corpus.n_texts, source)
     check_overlap(data)
 
-    before = fit_model(data.corpus, settings.unfinished()).model
-    unadapted = before.score_texts(pool.texts)
+    before = fit_model(data.corpus, settings.unfinished())
+    unadapted = before.model.score_texts(pool.texts)
     estimate = vectors = held_out = None
     if recipe.bayes.hold_mix:
-        calls = np.array([data.classes.index(label) for label in sample.classes])[unadapted.predicted]
-        called, (first, vectors) = class_shares(calls, rows.counts, len(data.classes)), _first_scores(data)
-        estimate = MixEstimate(data, given, called, first, are_clustered=vectors is not None)
+        first, vectors = _first_scores(data)
+        estimate = TargetMix(data, given, before, unadapted.predicted, first, are_clustered=bool(vectors))
     if estimate and not recipe.is_bayes:
         general, corpus = None, _self_trained(data, estimate, first[data.n_labelled :], vectors)
         trained = fit_model(corpus, settings.unfinished())
@@ -159,7 +164,7 @@ def transfer(source: Dataset, target: Dataset, labelled: Dataset | None, recipe:
         teaching={"teacher": teacher.name} if teacher and vectors else {},
         sketch=sketch_of(data.rows.keys[data.rows.is_labelled]),
     )
-    return Transfer(model, before, assumed, data, general)
+    return Transfer(model, before.model, assumed, data, general)
 
 
 def _finished(draft: Model, corpus: Corpus, data: TrainingSet, choice: Choice, scored: HeldOut) -> Model:
@@ -206,7 +211,7 @@ def _first_scores(data: TrainingSet) -> tuple[Array, VectorScorer | None]:
 
 
 def _self_trained(
-    data: TrainingSet, estimate: MixEstimate, first: Array, vectors: VectorScorer | None
+    data: TrainingSet, estimate: TargetMix, first: Array, vectors: VectorScorer | None
 ) -> Corpus:
     """The source and the target, with the last guesses for its labels."""
     n_classes, rounds = len(data.classes), count()

@@ -68,5 +68,3 @@ def class_mix(changes: Changes, limit: int | None = None) -> Blocks:
         [say("column.class"), say("adaptation.source"), "", say("adaptation.target"), ""], rows, "lr"
     )
     yield from more(len(mix.target) - len(rows), "adaptation.smaller")
-    if mix.origin == "estimated":
-        yield sentence("adaptation.give_mix")
