@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from socket import socket
 
+import httpx
 import numpy as np
 from fastapi import Response
 
@@ -44,7 +45,9 @@ def _server(path: Path) -> Iterator[str]:
         process = multiprocessing.get_context("fork").Process(target=_serve, args=(path, listener))
         process.start()
         try:
-            yield running.address_of(listener)
+            url = running.address_of(listener)
+            httpx.get(f"{url}/health", timeout=None, trust_env=False)  # It answers once the model has loaded.
+            yield url
         finally:
             process.terminate()
             process.join()
