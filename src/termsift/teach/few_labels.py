@@ -111,7 +111,12 @@ class Guesser:
     def _svm(self, y: Array, weights: Array) -> Array:
         used = np.flatnonzero(weights)
         coef, bias = fit_scaled(self._values[used], y[used], self._n_classes, weights[used], sharpness=1)
-        return self._values @ coef + bias
+        scores, pooling = self._values @ coef + bias, self._data.vocabulary.pooling
+        if not pooling.class_sizes:
+            return scores
+        pooled = self._values[:, pooling.holds(self._data.columns)]
+        coef, bias = pooling.weighed(pooled[used], y[used], self._data.classes, weights[used])
+        return scores + pooled @ coef.toarray() + bias
 
     @cached_property
     def _scorers(self) -> list[Scorer]:

@@ -14,6 +14,7 @@ from termsift.core.wording import counted
 from termsift.data.dataset import Dataset, content_keys
 from termsift.data.labels import UNLABELLED, label_key, name_classes, number_labels
 from termsift.data.sampling import Rows, Sample, sample_texts
+from termsift.learn.class_words import with_class_words
 from termsift.learn.corpus import read_labelled
 from termsift.learn.settings import Settings
 from termsift.learn.training_set import MIN_POOL, TrainingSet
@@ -40,10 +41,12 @@ def read_training_set(
                 f"Left out {counted(n_left_out, 'row')} with no label."
                 + " To learn from those too, give the same texts as `X_unlabelled=`." * is_many
             )
+        settings = with_class_words(settings, labelled, [], dataset.background)
         return TrainingSet(dataset, labelled, settings, teacher=teacher)
 
     labelled = (_class_names(dataset) if teacher else None) or read_labelled(dataset, settings)
     texts = sample_unlabelled(unlabelled, len(labelled.classes), MAX_ENCODED if teacher else MAX_UNLABELLED)
+    settings = with_class_words(settings, labelled, texts.texts, dataset.background)
     data = TrainingSet(dataset, labelled, settings, texts, teacher)
     if not data.pool.texts:
         tags = labelled.combinations

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.threads import map_threads
+from termsift.learn.class_words import class_texts
 from termsift.learn.settings import Settings
 from termsift.learn.training_set import TrainingSet
 from termsift.linear.folds import deal_folds
@@ -31,6 +32,8 @@ _SHARPNESS = 2.0
 _BAYES_SMOOTHING = 0.1
 # The ridge penalty, in units of the mean variance of the vectors' dimensions.
 _RIDGE = 5.0
+# A class's name counts as so many rows, if the names and the classes' means have at least this cosine.
+_NAME_ROWS, _NAMES_AGREE = 3.0, 0.1
 
 
 class BayesScorer:
@@ -98,6 +101,7 @@ class VectorScorer:
     whitened: Array  # (n_rows, n_dimensions); zeros for a row that was not encoded
     is_encoded: Array
     n_classes: int
+    names: Array  # (n_classes, n_dimensions): each class's name and description, or zeros
 
     @staticmethod
     def of(data: TrainingSet) -> "VectorScorer":
@@ -106,17 +110,27 @@ class VectorScorer:
         is_encoded = np.ones(len(data.texts), bool)
         is_encoded[in_turns(data.labelled.rows.y)[MAX_ENCODED:]] = False
         vectors = data.teacher.encode(list(compress(data.texts, is_encoded)))
-        vectors -= vectors.mean(axis=0)
-        whitened = np.zeros((len(is_encoded), vectors.shape[1]), np.float32)
-        whitened[is_encoded] = vectors @ whitening(vectors, _RIDGE)
-        return VectorScorer(whitened, is_encoded, len(data.classes))
+        mean = vectors.mean(axis=0)
+        vectors -= mean
+        axes = whitening(vectors, _RIDGE)
+        whitened, names = (np.zeros((n, len(axes)), np.float32) for n in (len(is_encoded), len(data.classes)))
+        whitened[is_encoded] = vectors @ axes
+        if not data.is_new_domain and (
+            named := class_texts(data.settings, data.labelled, data.dataset.background)
+        ):
+            names[list(map(data.classes.index, named))] = (
+                data.teacher.encode(list(named.values())) - mean
+            ) @ axes
+        return VectorScorer(whitened, is_encoded, len(data.classes), names)
 
     def __call__(self, y: Array, weights: Array) -> Array:
         """`y` may also be tags, of shape (n_rows, n_classes)."""
         weights = (weights * self.is_encoded).astype(np.float32)
         members = y * weights[:, None] if y.ndim == 2 else _members(y, weights, self.n_classes).toarray()
-        targets = members / np.maximum(members.sum(axis=0), 1e-30)
-        return self.whitened @ (self.whitened.T @ targets) - self._leverage[:, None] * targets
+        sums, sizes = self.whitened.T @ members, np.maximum(members.sum(axis=0), 1e-30)
+        if _cosine(sums / sizes, self.names.T) > _NAMES_AGREE:
+            sums, sizes = sums + _NAME_ROWS * self.names.T, sizes + _NAME_ROWS * self.names.any(axis=1)
+        return (self.whitened @ sums - self._leverage[:, None] * members) / sizes.astype(np.float32)
 
     @cached_property
     def _leverage(self) -> Array:
@@ -182,6 +196,12 @@ def standardised(scores: Array, by: slice = slice(None)) -> Array:
     """The scores less what all classes share, with a `spread` of 1 over the rows `by`."""
     scores = scores - scores.mean(axis=1, keepdims=True)
     return scores / spread(scores[by])
+
+
+def _cosine(first: Array, second: Array) -> float:
+    """That of two matrices with a column for each class, less what all classes share. 0 if one is flat."""
+    first, second = (one - one.mean(axis=1, keepdims=True) for one in (first, second))
+    return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
 
 
 def _members(y: Array, weights: Array, n_classes: int) -> Matrix:
