@@ -19,6 +19,7 @@ from termsift.learn.finishing import OutOfReachError, Trained, train_by
 from termsift.learn.judging import judged
 from termsift.learn.model_choice import choose_model
 from termsift.learn.nested_score import NestedScore
+from termsift.learn.screening import without_strangers
 from termsift.learn.settings import Settings
 from termsift.learn.supervised import fit_model, note_weak_spots, sizes_to_try
 from termsift.learn.term_fit import Sizes, TermFitter, draft_of
@@ -76,6 +77,7 @@ def _teach(data: TrainingSet) -> Trained:
             f"different texts and {_SCORED_CLASS} in most classes. Label more, or leave the setting out."
         )
     data, unfit = _vetted(data)
+    data = without_strangers(data)
     vectors = VectorScorer.of(data) if data.teacher and data.pool.texts else None
     guessers = [Guesser(data, vectors)] if data.pool.texts else []
     # Unlabelled text can hide the harm that a teacher does, so that is looked for by itself too.
