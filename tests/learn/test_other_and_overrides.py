@@ -160,3 +160,20 @@ def test_rows_that_never_had_the_choice_of_a_tag_are_not_counted(examples):
     # Once a row has the tag, the labeller knew of it.
     judged = termsift.evaluate(model, ["my card", "my card too"], [["money"], []])
     assert judged.scores.classes[-1].precision == 0.5
+
+
+def test_the_strangers_in_a_pool_are_not_taught_as_in_scope():
+    random = np.random.default_rng(0)
+
+    def about(topics, n):
+        """Texts of five words of their topic's own, and one that all share."""
+        words = [[f"{topic}{letter}" for letter in "abcdefghijkl"] for topic in topics] * n
+        return [" ".join([*random.choice(own, 5), "please"]) for own in words]
+
+    inside, outside = ["card", "loan", "rate"], ["rain", "song"]
+    own = about(inside, 60)
+    rows = about(inside, 15), inside * 15
+    fitted = TermClassifier(other="oos").fit(*rows, X_unlabelled=own + about(outside, 60))
+    assert len(own) / 2 < fitted.model_.training.teaching["tried"][-1]["unlabelled_texts"] <= len(own)
+    assert not any(word.startswith(tuple(outside)) for word in fitted.model_.other.words)
+    assert set(fitted.predict(about(outside, 50))) == {"oos"}
