@@ -61,6 +61,10 @@ def fit_scope(model: Model, corpus: Corpus, settings: Settings, rows: Array, sco
         familiarity[is_hidden] = words.familiarity(belongs & (folds != fold), rows[is_hidden])
     log_odds = _log_odds(scores.astype(float), learnt, familiarity)
     inside, weights = belongs[rows], corpus.score_weights[rows]
+    if not inside.any():
+        raise TermsiftError(
+            f"All the texts that the model is for seem to be {settings.other!r}. Label some that are not."
+        )
 
     def level_at(rate: float) -> float:
         """The log-odds that this share of the rows in scope are under."""

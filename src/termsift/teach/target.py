@@ -41,16 +41,23 @@ def read_target(
     `labelled` has labels for some of the texts. `declared` are labels that the user vouches for as new.
     """
     answers = [] if labelled is None else _spelt_as_classes(labelled, source_classes)
+    # A few strangers have nothing in common, and as a new class they would draw in the target's own texts.
+    other = None if settings.other is None else label_key(str(settings.other))
+    left_out = {other} - {label_key(str(label)) for label in source_classes}
+    outside = {text_key(one.text) for one in answers if label_key(str(one.label)) in left_out}
+    answers = [one for one in answers if label_key(str(one.label)) not in left_out]
     places: dict[Label, list[Place]] = {}
     for answer in answers:
         places.setdefault(answer.label, []).append(answer.place)
-    vouched = {label_key(str(label)) for label in (*declared, settings.other) if label is not None}
+    vouched = {label_key(str(label)) for label in declared}
     new = find_new_classes(
         places, source_classes, [label for label in places if label_key(str(label)) in vouched]
     )
     classes = sorted([*source_classes, *new])
 
     sample = sample_unlabelled(dataset, len(classes), None if settings.teacher is None else MAX_ENCODED)
+    if outside:
+        sample = sample.take(np.array([text_key(text) not in outside for text in sample.texts]))
     labelled_texts = _as_in_target(answers, sample, dataset.name)
     copies = Counter(labelled_texts)
     texts = [*sample.texts, *labelled_texts]
