@@ -67,6 +67,7 @@ class TeachingSummary(TrainingSummary, view="teaching"):
     teaching
         The `teacher` and the number of `unlabelled_texts` that were used. Under `tried` are the same for each
         way of learning, with its held-out `macro_f1`: first the labels alone, or none if labels are too few.
+        `unfit` names either that did not suit the texts, and `mix` is what the labels were reweighted to.
     unseen_terms
         How many of the model's terms are in no training text.
     """

@@ -11,7 +11,7 @@ from termsift.learn.finishing import Trained
 from termsift.learn.nested_score import NestedScore
 from termsift.linear.folds import deal_folds
 from termsift.linear.metrics import Confusion, f1_gaps
-from termsift.linear.statistics import ratio
+from termsift.linear.statistics import ALPHA, ratio
 from termsift.teach.pool_mix import PoolMix
 
 
@@ -38,13 +38,12 @@ class Contest:
     def winner(self, rows: Array | slice = slice(None)) -> int:
         """The position of the best way on these rows.
 
-        A few rows often rank two ways wrongly, so a later one must lead by a standard error, and by more
-        than one row.
+        A few rows often rank two ways wrongly, so a later one must lead by more than chance would.
         """
         truth, weights, best = self._truth[rows], self._weights[rows], 0
         for rival in range(1, len(self._answers)):
             gap = f1_gaps(truth, self._answers[best][rows], self._answers[rival][rows], weights)[0]
-            best = rival if gap.size - gap.largest > gap.error else best
+            best = rival if gap.size > 0 and gap.p_value < ALPHA else best
         return best
 
     def scored(self, trained: Trained) -> Trained:

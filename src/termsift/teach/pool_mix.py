@@ -39,16 +39,15 @@ class PoolMix:
         self._estimates: dict[bytes, Mix] = {}
         self._scores: Array | None = None
         # A labelled text that stands among the unlabelled ones is still one of those that the model is for.
-        in_pool = np.append(
-            np.isin(labelled.rows.keys, data.unlabelled.rows.keys), ~data.pool.rows.is_labelled
-        )
+        is_among = np.isin(labelled.rows.keys, data.unlabelled.rows.keys)
+        in_pool = np.append(is_among, np.ones(len(data.pool.texts), bool))
         self._pool = np.flatnonzero(in_pool)[np.argsort(data.rows.keys[in_pool])[:_ENOUGH_TEXTS]]
         if guesser and not self._is_random.all():
             self._scores = guesser.held_out_scores()
             if labelled.membership is None:
-                self._scores = self._scores + guesser.taught_scores(
-                    self._estimate(labelled.everything).shares
-                )
+                # Scores that have learnt from the pool are sharper, but lean towards their guesses' mix.
+                rough = self._estimate(labelled.everything).shares
+                self._scores = self._scores + guesser.taught_scores(rough)
         self.is_unlike = self._differs_from_labels()
         self.is_reweighted = self.is_unlike or 0 < self._is_random.sum() < len(self._is_random)
         self.corpus = _PoolCorpus(labelled, self) if self.is_reweighted else labelled
@@ -85,9 +84,8 @@ class PoolMix:
         everything, are_tags = self._labelled.everything, self._truth.ndim == 2
         (hits, texts), shares = self._tally(everything), self._mix(everything).shares
         variances = texts * shares * (1 - shares * are_tags)
-        return bool(
-            chdtrc(len(hits) - (not are_tags), ratio((hits - texts * shares) ** 2, variances).sum()) < ALPHA
-        )
+        statistic = ratio((hits - texts * shares) ** 2, variances).sum()
+        return bool(chdtrc(len(hits) - (not are_tags), statistic) < ALPHA)
 
     def _mix(self, seen: Array) -> Mix:
         if (key := seen.tobytes()) not in self._estimates:
@@ -99,10 +97,8 @@ class PoolMix:
         rows, n_labels = np.flatnonzero(seen), len(expected.hits)
         truth, weights = self._truth[rows], self._weights[rows]
         if self._scores is None:
-            errors, answers = (
-                ErrorRates.of(Confusion.of(truth, truth, n_labels=n_labels)),
-                np.zeros((0, n_labels)),
-            )
+            errors = ErrorRates.of(Confusion.of(truth, truth, n_labels=n_labels))
+            answers = np.zeros((0, n_labels))
         elif truth.ndim == 2:
             known = None if self._known is None else self._known[rows]
             errors = ErrorRates.of(Confusion.of(truth, self._scores[rows] > 0.5, weights, known))

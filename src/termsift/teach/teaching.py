@@ -1,4 +1,4 @@
-"""Choose how to train: use unlabelled text and a teacher only where held-out labelled rows show no harm.
+"""Choose how to train: use unlabelled text and a teacher where they fit, and held-out rows show no harm.
 
 A model that has learnt from guesses would look too good on those guesses. So its score, its calibration and
 its boundaries all come from labelled rows, and all of teaching is repeated without each fold of them.
@@ -84,6 +84,7 @@ def _teach(data: TrainingSet) -> Trained:
     if vectors and can_hold_out and data.corpus.membership is None and not tells_classes_apart(data, vectors):
         guessers.insert(0, Guesser(data, None))
     mix = PoolMix(data, guessers[0] if guessers and can_hold_out else None)
+    facts = unfit | mix.record()
 
     def attempt(guesser: Guesser | None) -> _Attempt:
         name = data.teacher.name if data.teacher and (not guesser or guesser.vectors) else None
@@ -93,24 +94,27 @@ def _teach(data: TrainingSet) -> Trained:
     attempts = [attempt(None)] if data.teacher and not guessers else list(map(attempt, guessers))
     if not attempts or not can_hold_out:
         used = attempts[0] if attempts else _Attempt(None, 0, fit_model(mix.corpus, settings))
-        return _recorded(used, {"tried": []} | unfit | mix.record())
+        return _recorded(used, {"tried": []} | facts)
     attempts.append(_Attempt(None, 0, _labels_alone(mix.corpus, settings)))
     if vectors and _winner(attempts, mix) is attempts[-1]:
         if len(guessers) == 1:
             attempts.insert(-1, attempt(Guesser(data, None)))
         attempts.insert(-1, attempt(None))
+    return _best_of(attempts, mix, settings, facts)
 
+
+def _best_of(attempts: list[_Attempt], mix: PoolMix, settings: Settings, facts: dict[str, Any]) -> Trained:
+    """The winner, with these facts and every attempt's score on record. The last is the labels alone."""
     used = _winner(attempts, mix)
     # This fit also raises the error, or gives the warnings, that were held back.
     trained = used.trained if used is not attempts[-1] else fit_model(mix.corpus, settings)
+    assert trained
     contest = Contest(_scores_of(attempts), mix)
     scores = iter(contest.macro_f1s)
-    tried = [one.record() | {"macro_f1": round(next(scores), 4) if one.trained else None} for one in attempts]
-    tried.sort(
-        key=lambda one: (any(map(one.get, used.record())), not one["unlabelled_texts"], not one["teacher"])
+    *taught, alone = (
+        one.record() | {"macro_f1": round(next(scores), 4) if one.trained else None} for one in attempts
     )
-    assert trained
-    return _recorded(used._replace(trained=contest.scored(trained)), {"tried": tried} | unfit | mix.record())
+    return _recorded(used._replace(trained=contest.scored(trained)), {"tried": [alone, *taught]} | facts)
 
 
 def _vetted(data: TrainingSet) -> tuple[TrainingSet, dict[str, Any]]:

@@ -38,7 +38,7 @@ def describe(summary: TeachingSummary, viewport: Viewport) -> Blocks:
             "lrl",
         )
         for name in ("unlabelled_texts", "teacher"):
-            if tried[1][name] and not used[name]:
+            if any(one[name] for one in tried) and not used[name]:
                 yield sentence(f"teaching.without_{name}")
         winner = next(one for one in tried if _sources(one) == _sources(used))
         scores = None if "language_model" in used else summary.scores
