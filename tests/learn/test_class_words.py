@@ -41,11 +41,16 @@ def store(tmp_path_factory):
     return labels
 
 
-def test_sorted_words_count_though_no_labelled_text_holds_them(store):
+@pytest.fixture(scope="module")
+def summary(store):
+    return termsift.train(store)
+
+
+def test_sorted_words_count_though_no_labelled_text_holds_them(store, summary):
     rows, test = store.to_polars(), tickets(300, seed=2)
     without = termsift.train(rows["text"], rows["label"], X_unlabelled=rows["text"]).model
     assert accuracy(without, test) < 0.6
-    assert accuracy(termsift.train(store).model, test) > 0.85
+    assert accuracy(summary.model, test) > 0.85
 
 
 @pytest.mark.parametrize("budget", [{"n_terms": 2}, {"n_terms": 40}, {"n_weights": 6}, {"n_weights": 100}])
@@ -55,9 +60,9 @@ def test_they_count_towards_a_budget(store, budget):
     assert model.n_weights_ <= budget.get("n_weights", np.inf)
 
 
-def test_a_banned_word_is_not_kept(store, tmp_path):
+def test_a_banned_word_is_not_kept(store, summary):
     word = store.dataset().background.words["login"][0]
-    assert word in termsift.train(store).model.terms_
+    assert word in summary.model.terms_
     assert word not in termsift.train(store, ban=[word]).model.terms_
 
 
@@ -134,8 +139,7 @@ def test_names_that_the_texts_do_not_use_change_nothing():
     assert np.array_equal(first.weights_, second.weights_)
 
 
-def test_with_no_random_rows_the_score_is_only_agreement(store):
-    summary = termsift.train(store)
+def test_with_no_random_rows_the_score_is_only_agreement(store, summary):
     for shown in (str(summary), summary.model._repr_html_(), json.dumps(summary.to_dict())):
         assert "agreement" in shown
         assert "accuracy" not in shown.lower()

@@ -24,7 +24,7 @@ class Background:
     def as_agreement(self) -> dict[str, Any]:
         """The `Performance.language_model` of scores against all the labels. Empty if all are a person's."""
         facts = {"names": list(self.language_models), "texts": self.n_model_labelled, "random_texts": 0}
-        return facts if self.language_models else {}
+        return facts | {"random_needed": MIN_JUDGED} if self.language_models else {}
 
     def mapped(self, new_names: Callable[[Any], tuple[Label, ...]]) -> "Background":
         """The same after the user's map, which takes some classes and returns what they become."""

@@ -15,9 +15,9 @@ from termsift.linear.metrics import Confusion
 def judged(data: TrainingSet, trained: Trained) -> Trained:
     """The same model, with a record of any language model under `Training.teaching["language_model"]`.
 
-    That has its `names` and how many `texts` it labelled. If a person has labelled enough `random_texts`, the
-    model's scores become those on these rows, and `own_scores` are the language model's on the same. If not,
-    `random_texts` is 0, and the scores are only agreement.
+    That has its `names` and how many `texts` it labelled. Once a person has labelled `random_needed` random
+    rows, the model's scores become those on these `random_texts`, and `own_scores` are the language model's
+    on the same. Until then `random_texts` is 0, and the scores are only agreement.
     """
     corpus, background, nested = data.corpus, data.dataset.background, trained.nested
     if not background.language_models:

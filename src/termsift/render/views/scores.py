@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 
 from termsift.core.arrays import Label
-from termsift.data.background import MIN_JUDGED
 from termsift.evaluate.performance import MIN_SCORED, ClassScore, Estimate, Performance, Scope
 from termsift.render.blocks import GAP, Bar, Blocks, TableBlock, heading, note, sentence
 from termsift.render.words import Styled, Words, amount, bracket, count, percent, say, say_each, styled
@@ -62,7 +61,7 @@ def model_labelled(scores: Performance) -> Blocks:
             "scores.agreement" if scores.is_agreement else "scores.random_rows",
             names=", ".join(facts["names"]),
             texts=count(facts["texts"], "text"),
-            n=facts["random_texts"] or MIN_JUDGED,
+            n=facts["random_texts"] or facts["random_needed"],
         )
 
 
