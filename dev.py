@@ -3,6 +3,7 @@
 python3 dev.py demo
 python3 dev.py test [PYTEST ARGUMENTS]
 python3 dev.py test-teacher    # the tests that need PyTorch and downloaded models
+python3 dev.py test-recipes    # the manual's recipes for Spark, which needs Java, and for a web page
 python3 dev.py check
 """
 
@@ -47,6 +48,9 @@ def main() -> None:
         case ["test-teacher"]:
             install(".[dev,dev-server,teacher]")
             run("pytest", "-m", "teacher", "tests/teach", "tests/label")
+        case ["test-recipes"]:
+            install(".[dev,dev-spark]")
+            run("pytest", "-m", "recipe", "tests/project")
         case ["check"]:
             install(".[dev]")
             run("ruff", "check")

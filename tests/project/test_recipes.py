@@ -1,28 +1,74 @@
-"""The manual's recipes for Polars and DuckDB, as they stand there, with every type of label."""
+"""The manual's recipes, as they stand there, against the real thing and with every type of label."""
 
 import doctest
+import json
 import shutil
-from pathlib import Path
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
+import polars as pl
 import pytest
 
-from scripts.refresh_examples import BLOCK, ROOT
+import termsift
+from scripts.recipes import local_spark, recipe
+from scripts.refresh_examples import ROOT
+
+TEXTS = ["I cannot log in and the parcel is late", None, "", "Love it", "It broke, <b>refund</b> 退款"]
 
 
-@pytest.mark.parametrize("name", ["reviews", "numbered", "tags"])
-def test_both_give_the_answers_of_the_model(name, tmp_path, monkeypatch):
+@pytest.fixture(params=["reviews", "numbered", "tags"])
+def model(request, tmp_path, monkeypatch):
+    """A model that is also model.json in the working folder."""
     monkeypatch.chdir(tmp_path)
-    shutil.copy(Path(ROOT, "tests", "model", "version_2", f"{name}.json"), "model.json")
-    page = (ROOT / "docs" / "shipping.md").read_text("utf-8")
-    (recipes,) = [block[2] for block in BLOCK.finditer(page) if "duckdb" in block[2]]
+    shutil.copy(ROOT / "tests" / "model" / "version_2" / f"{request.param}.json", "model.json")
+    return termsift.load("model.json")
+
+
+@pytest.fixture(scope="module")
+def spark():
+    with local_spark() as session:
+        yield session
+
+
+def answers_of(model, texts):
+    return model.decide(texts)["prediction"].tolist()
+
+
+def test_polars_and_duckdb_give_the_answers_of_the_model(model):
     names, answers = {}, []
-    for example in doctest.DocTestParser().get_examples(recipes):
+    for example in doctest.DocTestParser().get_examples(recipe("duckdb")):
         if example.want:
             answers.append(eval(example.source, names))
             continue
         exec(example.source, names)
         if example.source.startswith("reviews ="):
-            more = names["pl"].DataFrame({"text": ["I cannot log in and the parcel is late", None, ""]})
-            names["reviews"] = names["reviews"].vstack(more)
-    expected = names["model"].decide(names["reviews"]["text"].to_list())["prediction"].tolist()
-    assert repr(answers) == repr([expected, expected])
+            names["reviews"] = names["reviews"].vstack(pl.DataFrame({"text": TEXTS}))
+    assert repr(answers) == repr([answers_of(model, names["reviews"]["text"].to_list())] * 2)
+
+
+@pytest.mark.recipe
+@pytest.mark.parametrize("texts", [TEXTS * 3000, [None, None]], ids=["many", "only nulls"])
+def test_spark_gives_the_answers_of_the_model(spark, model, texts, tmp_path):
+    path = tmp_path / "texts.parquet"
+    pl.DataFrame({"text": texts}, {"text": pl.String}).with_row_index().write_parquet(path)
+    names = {"spark": spark}
+    exec(recipe("pandas_udf").replace('"texts.parquet"', repr(str(path))), names)
+    rows = sorted(names["labelled"].collect())
+    assert repr([row.prediction for row in rows]) == repr(answers_of(model, texts))
+
+
+@pytest.mark.recipe
+def test_the_web_page_gives_the_answers_of_the_model(browser, model, tmp_path):
+    model.export("classifier.js")
+    (tmp_path / "index.html").write_text(recipe("<!DOCTYPE html>"), "utf-8")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, browser.new_page() as page:
+        Thread(target=server.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{server.server_port}/")
+        shown = []
+        for text in TEXTS:
+            page.fill("textarea", text or "")
+            shown.append(json.loads(page.inner_text("output")))
+        server.shutdown()
+    assert repr(shown) == repr(answers_of(model, TEXTS))
