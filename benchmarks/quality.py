@@ -48,7 +48,7 @@ def twins(model: Any) -> int:
     pairs = {
         (at, position.get(term[:length] + "*", at))
         for term, at in position.items()
-        for length in range(len(term) + 1)
+        for length in range(1, len(term) + 1)
         if " " not in term
     }
     return sum(
