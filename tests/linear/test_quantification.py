@@ -80,6 +80,12 @@ def test_a_label_that_was_never_held_out_may_be_far_commoner_than_its_answers():
     assert high[2] > 0.9
 
 
+def test_fewer_answers_than_the_false_rate_do_not_narrow_the_interval():
+    errors = record([[160, 10], [8, 16]])
+    at_the_rate, under_it = (one_set(errors, [1700 - n, n])[2][1] for n in (100, 50))
+    assert under_it == pytest.approx(at_the_rate, abs=0.002)
+
+
 def test_each_tag_is_corrected_by_itself():
     errors = ErrorRates.of(Confusion.recorded([], [(500, 0, 500, 9000), (900, 900, 100, 8100)]))
     mix = estimate_mix(errors, np.array([[2000, 5000], [0, 0]]), np.array([10_000, 0]))

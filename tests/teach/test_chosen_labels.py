@@ -71,6 +71,7 @@ def test_random_rows_correct_the_score_of_easy_ones_with_no_pool():
     assert summary.scores.macro_f1 == pytest.approx(
         termsift.evaluate(summary.model, *hard).scores.macro_f1, abs=0.04
     )
+    assert min(summary.model.training.usual_weights) > 3
     assert "drawn at random" in " ".join(str(summary).split())
 
 

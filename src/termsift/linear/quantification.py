@@ -199,6 +199,8 @@ def _deviance(
         return ((wilson(rate, size / errors.dispersion) - rate) / Z) ** 2
 
     recall, (false, n_false) = errors.rates.diagonal(), errors.false_rates(raw, start)
+    # Answers that no share explains cast doubt on the rates, and must not narrow the interval.
+    raw = raw.clip(np.minimum(false, recall), np.maximum(false, recall))
     of_raw, of_false = reaches(raw, n_texts), reaches(false, n_false)
     of_recall = reaches(recall, errors.sizes[: len(recall)])
 

@@ -29,7 +29,7 @@ class Contest:
         self._weights = mix.scoring_weights(self._rows, np.mean(are_right, axis=0))
         self._known = None if corpus.unknown is None else ~corpus.unknown[self._rows]
         self._folds = deal_folds(corpus.y, N_FOLDS, 0, corpus.vocabulary.groups)[self._rows]
-        self._is_reweighted = mix.is_reweighted
+        self._mix = mix
 
     @property
     def macro_f1s(self) -> list[float]:
@@ -53,7 +53,7 @@ class Contest:
             is_own = self._folds == fold
             answers[is_own] = self._answers[self.winner(~is_own)][is_own]
         if not trained.nested or (
-            not self._is_reweighted and (answers == self._answers[self.winner()]).all()
+            not self._mix.is_reweighted and (answers == self._answers[self.winner()]).all()
         ):
             return trained
 
@@ -66,8 +66,8 @@ class Contest:
             )
         else:
             model = trained.model.recording(confusion=table.cells())
-        if self._is_reweighted:
-            usual = ratio(*table.actual[::-1, :n_classes])
+        if self._mix.is_reweighted:
+            usual = ratio(*table.actual[::-1, :n_classes]) * self._mix.design_effect
             model = model.recording(usual_weights=np.where(usual > 0, usual, 1).tolist())
         predicted = trained.nested.predicted.copy()
         predicted[np.intersect1d(trained.nested.rows, self._rows, return_indices=True)[1]] = answers

@@ -22,6 +22,8 @@ from termsift.teach.few_labels import Guesser
 
 # More unlabelled texts than this would not narrow what the labels leave in doubt.
 _ENOUGH_TEXTS = 5000
+# Chosen rows say something even where hardly any are random.
+_MOST_EFFECT = 4.0
 
 
 class PoolMix:
@@ -65,6 +67,12 @@ class PoolMix:
         weights, labelled = self.corpus.score_weights[rows], self._labelled
         strata = labelled.y[rows] * (labelled.membership is None)
         return as_hard_as_random(strata, weights, merits, self._is_random[rows])
+
+    @property
+    def design_effect(self) -> float:
+        """How many times fewer rows a score rests on than it has, since only random ones vouch for it."""
+        n_random = self._is_random.sum()
+        return min(len(self._is_random) / n_random, _MOST_EFFECT) if n_random else 1.0
 
     def record(self) -> dict[str, Any]:
         """Its part of `Training.teaching`, which is empty where the labels are taken as they are."""
