@@ -16,15 +16,9 @@ from termsift.core.errors import TermsiftError, check_count, check_share
 from termsift.core.results import Result
 from termsift.core.threads import map_threads, thread_count
 from termsift.model.answer_rule import AnswerRule, cutoffs
-from termsift.model.answers import (
-    DECIMALS,
-    Decisions,
-    Explanation,
-    Reason,
-    Scored,
-    confidence_of,
-)
-from termsift.model.chunk_scorer import ChunkAnswers, ChunkScorer, Need, gathered, ranked
+from termsift.model.answers import Decisions, Explanation, Reason, Scored
+from termsift.model.chunk_scorer import ChunkAnswers, ChunkScorer, Need, gathered
+from termsift.model.decoder import Decoder
 from termsift.model.explainer import Explainer, reasons_in
 from termsift.model.explaining import Briefs, as_explanation
 from termsift.model.file import read_model, write_model
@@ -194,7 +188,7 @@ class Model:
 
     def score_texts(self, X: Any) -> Scored:
         """Each text's scores and class as arrays, which is what analyses ask for."""
-        parts = self._map(lambda *chunk: self._scored(self._answer(*chunk)), X)
+        parts = self._map(lambda *chunk: self._decoder.scored(self._answer(*chunk)), X)
         return parts[0] if len(parts) == 1 else Scored.joined(parts)
 
     def decide(
@@ -225,20 +219,17 @@ class Model:
         check_count("`top=`", top)
         least = check_share("`min_confidence=`", min_confidence or 0)
         if cluster.is_collection(X):
-            options = {
-                "top": top,
-                "explain": explain,
-                "min_confidence": least,
-                "probabilities": probabilities,
-            }
-            return cluster.lazy_frame(partial(self.decide, **options), X)  # type: ignore[arg-type]
+            decide = partial(
+                self.decide, top=top, explain=explain, min_confidence=least, probabilities=probabilities
+            )
+            return cluster.lazy_frame(decide, X)
         need: Need = "scores" if top > 1 or explain or probabilities or self.saturation else "chance"
 
         def work(compiled: bool, texts: Sequence[str]) -> Decisions:
             answers, briefs = self._answer(compiled, texts, need), {}
             if explain:
                 briefs = self._briefs.columns(texts, answers, self._chunk_scorer if compiled else None)
-            return self._decide(answers, top, least, probabilities, briefs)
+            return self._decoder.decisions(answers, top, least, probabilities, briefs)
 
         parts = self._map(work, X)
         return parts[0] if len(parts) == 1 else Decisions.joined(parts)
@@ -255,7 +246,7 @@ class Model:
         why = self._explainer.explanation(answer, tag)
         if why["decided_by"] == "terms" and not self.gives_tags:
             # NumPy may round the last digit in another way, and this must be what `predict_proba` gives.
-            why["confidence"] = float(self._scored(self._answer(False, [text])).probabilities.max())
+            why["confidence"] = float(self._decoder.scored(self._answer(False, [text])).probabilities.max())
         return as_explanation(why)
 
     def reasons(self, text: str, towards: int, against: int | None) -> list[Reason]:
@@ -274,10 +265,8 @@ class Model:
         The last two have shapes (n_terms, n_classes) and (n_classes,), and add up to the text's scores.
         """
         (found,) = self.matcher.map(lambda matches, *_: matches, [text], n_jobs=None)
-        terms, values = (
-            found.terms,
-            self.weighting.of_counts(found.counts) * self.weighting.of_lengths(found.lengths),
-        )
+        terms = found.terms
+        values = self.weighting.of_counts(found.counts) * self.weighting.of_lengths(found.lengths)
         start = self.intercepts[min(len(terms), len(self.intercepts) - 1)]
         return [self.terms_[at] for at in terms], values[:, None] * self.sparse_weights.rows(terms), start
 
@@ -404,14 +393,15 @@ class Model:
         cells = TermWeights.of_cells(
             np.argsort(order)[weights.terms], weights.classes, weights.values, len(order), weights.n_classes
         )
+        terms, learnt = [self.terms_[term] for term in order], self.other.learnt if self.other else None
         numbers: list[Any] = [
             *cells[:3],
             self.bias_,
             self.priors_,
             [] if self.thresholds_ is None else self.thresholds_,
-            np.take(self._learnt["weights"], order) if self._learnt else [],
+            [] if learnt is None else learnt.weights_of(terms),
         ]
-        spellings = "\n".join(self.terms_[term] for term in order).encode(errors="surrogatepass")
+        spellings = "\n".join(terms).encode(errors="surrogatepass")
         return blake2b(spellings + np.concatenate(numbers).astype("<f8").tobytes(), digest_size=8).hexdigest()
 
     @cached_property
@@ -421,7 +411,7 @@ class Model:
     @cached_property
     def _description(self) -> dict[str, Any]:
         """All that decides an answer, for the scorers. Its names are also those of `scorer.js`."""
-        weights, other, thresholds = self.sparse_weights, self.other, self.thresholds_
+        weights, thresholds = self.sparse_weights, self.thresholds_
         return {
             "labels": self.labels_.tolist(),
             "terms": self.terms_,
@@ -434,30 +424,8 @@ class Model:
             "thresholds": None if thresholds is None else thresholds.tolist(),
             "cutoffs": None if thresholds is None else cutoffs(thresholds).tolist(),
             "saturation": self.saturation and [self.saturation.height, self.saturation.knee],
-            "other": other
-            and {
-                "threshold": other.threshold,
-                "power": other.power,
-                "smoothing": other.smoothing,
-                "unknownIdf": other.unknown_idf,
-                "words": list(other.words),
-                "idf": list(other.words.values()),
-                "slips": other.slips,
-                "offset": other.offset,
-                "learnt": self._learnt,
-            },
+            "other": self.other and self.other.description(self.terms_, self.weighting.terms_for_bias),
             "overrides": self._resolved[1],
-        }
-
-    @cached_property
-    def _learnt(self) -> dict[str, list[float]] | None:
-        """What "none of these" has learnt: a weight for each term, and one more column of `intercepts`."""
-        if not (learnt := self.other and self.other.learnt):
-            return None
-        shares = bias_share(np.arange(len(self.intercepts)), self.weighting.terms_for_bias)
-        return {
-            "weights": [float(learnt.weights.get(term, 0)) for term in self.terms_],
-            "intercepts": (shares * learnt.bias + (1 - shares) * learnt.bare).tolist(),
         }
 
     @cached_property
@@ -482,26 +450,15 @@ class Model:
         return 1 + (self.n_weights_ / (len(self.terms_) + 1) + len(self.classes_) / 10) / _WEIGHTS_PER_MATCH
 
     @cached_property
-    def _listed(self) -> Array:
-        """From an override's place in order of precedence to its place in `overrides`. -1 stays -1."""
-        return np.array([*(override["listed"] for override in self._resolved[1]), NO_OVERRIDE])
+    def _decoder(self) -> Decoder:
+        listed = np.array([*(override["listed"] for override in self._resolved[1]), NO_OVERRIDE])
+        return Decoder(self.classes_, self.labels_, listed, self.saturation)
 
     def _answers(self, X: Any) -> Array:
         def work(compiled: bool, texts: Sequence[str]) -> Array:
             return self._answer(compiled, texts, "labels").predicted
 
-        return self._labelled(_joined(self._map(work, X, has_scores=self.gives_tags)))
-
-    def _labelled(self, predicted: Array) -> Array:
-        """`Scored.predicted` as labels, or as lists of tags."""
-        if predicted.ndim == 1:
-            return self.labels_.take(predicted)
-        rows, columns = np.divmod(np.flatnonzero(predicted), predicted.shape[1])
-        tags, ends = (
-            self.labels_.take(columns).tolist(),
-            np.bincount(rows, minlength=len(predicted)).cumsum().tolist(),
-        )
-        return np.fromiter(map(tags.__getitem__, map(slice, [0, *ends], ends)), object, len(ends))
+        return self._decoder.labelled(_joined(self._map(work, X, has_scores=self.gives_tags)))
 
     def _map(self, work: Callable[[bool, Sequence[str]], Any], X: Any, has_scores: bool = True) -> list[Any]:
         """Do the work for chunks of the texts in threads, telling it whether the kernels run."""
@@ -519,51 +476,6 @@ class Model:
         if compiled:
             return self._chunk_scorer.answers(texts, need)
         return gathered(list(map(self._scorer.answer, texts)), self._scorer, self._description)
-
-    def _scored(self, answers: ChunkAnswers) -> Scored:
-        overrides = None if answers.winners is None else self._listed[answers.winners]
-        bent = self.saturation.applied(answers.scores, answers.n_terms) if self.saturation else None
-        return Scored(*answers[:4], overrides, answers.fits, bent)
-
-    def _decided_by(self, answers: ChunkAnswers) -> Array:
-        names = np.full(len(answers.predicted), "terms", object)
-        if self.other:
-            names[answers.predicted == len(self.classes_)] = "none of these"
-        if answers.winners is not None:
-            names[answers.winners != NO_OVERRIDE] = "override"
-        return names
-
-    def _decide(
-        self, answers: ChunkAnswers, top: int, least: float, probabilities: bool, briefs: dict[str, Array]
-    ) -> Decisions:
-        if (chance := answers.chance) is None:
-            scored = self._scored(answers)
-            chances, rows, confidence = scored.probabilities, np.arange(len(scored.scores)), scored.confidence
-        else:
-            is_other = answers.predicted == len(self.classes_)
-            confidence = confidence_of(chance, answers.fits, is_other, answers.winners)
-        columns = {
-            "prediction": self._labelled(answers.predicted).astype(object),
-            "confidence": confidence.round(DECIMALS),
-        }
-        if self.other or self.overrides:
-            columns["decided_by"] = self._decided_by(answers)
-        if top > 1:
-            # The runners-up are the likeliest classes that are not the prediction. Tags start from the first.
-            rest = (
-                np.where(np.arange(chances.shape[1]) == scored.predicted[:, None], -np.inf, scored.scores)
-                if scored.predicted.ndim == 1
-                else scored.scores
-            )
-            places = range(1 if self.gives_tags else 2, min(top, len(self.classes_)) + 1)
-            for place, classes in zip(places, ranked(rest, len(places)), strict=True):
-                columns[f"top{place}"] = self.classes_[classes].astype(object)
-                columns[f"top{place}_confidence"] = chances[rows, classes].round(DECIMALS)
-        is_doubtful = columns["confidence"] < least
-        columns["prediction"][is_doubtful] = None
-        if probabilities:
-            columns |= {f"p_{label}": chances[:, k].round(DECIMALS) for k, label in enumerate(self.classes_)}
-        return Decisions(columns | briefs, int((answers.n_terms == 0).sum()), int(is_doubtful.sum()))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

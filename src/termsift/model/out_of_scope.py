@@ -1,10 +1,15 @@
 """The rule for "none of these": turn away a text that is like its examples, or like no class at all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError
 from termsift.model.frozen import frozen
+from termsift.model.weighting import bias_share
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,15 @@ class Learnt:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", frozen(self.weights))
+
+    def weights_of(self, terms: Sequence[str]) -> list[float]:
+        return [float(self.weights.get(term, 0)) for term in terms]
+
+    def description(self, terms: Sequence[str], terms_for_bias: int) -> dict[str, list[float]]:
+        """A weight for each of a model's terms, and one more column of its `intercepts`."""
+        shares = bias_share(np.arange(terms_for_bias + 1), terms_for_bias)
+        intercepts = shares * self.bias + (1 - shares) * self.bare
+        return {"weights": self.weights_of(terms), "intercepts": intercepts.tolist()}
 
 
 @dataclass(frozen=True)
@@ -46,3 +60,17 @@ class OutOfScope:
         if self.learnt and self.offset is None:
             raise TermsiftError("other.learnt needs other.offset")
         object.__setattr__(self, "words", frozen(self.words))
+
+    def description(self, terms: Sequence[str], terms_for_bias: int) -> dict[str, Any]:
+        """The rule as the scorers read it, for a model of these terms. Its names are those of `scorer.js`."""
+        return {
+            "threshold": self.threshold,
+            "power": self.power,
+            "smoothing": self.smoothing,
+            "unknownIdf": self.unknown_idf,
+            "words": list(self.words),
+            "idf": list(self.words.values()),
+            "slips": self.slips,
+            "offset": self.offset,
+            "learnt": self.learnt and self.learnt.description(terms, terms_for_bias),
+        }
