@@ -39,6 +39,14 @@ def test_unlabelled_text_beats_the_labels_alone(few, many, accuracy):
     assert accuracy(taught) > accuracy(TermClassifier().fit(*few)) + 0.15
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_lexicon_with_negative_words_does_not_spoil_the_guesses(hotels, make_domain):
+    texts, labels = make_domain("hotel", {"good": 10, "bad": 10}, seed=3)
+    model = termsift.train(texts, labels, X_unlabelled=hotels[0], lexicon={"bad0": -2, "good0": 2}).model
+    assert model.training.teaching["unlabelled_texts"]
+    assert np.mean(model.predict(hotels[0]) == np.array(hotels[1])) > 0.95
+
+
 def test_a_taught_model_names_its_teacher_and_does_not_need_it(few, many, encoder, accuracy, tmp_path):
     TermClassifier(teacher=encoder).fit(*few, X_unlabelled=many).save(tmp_path / "model.json")
     model = termsift.load(tmp_path / "model.json")

@@ -31,7 +31,7 @@ _SHARES_AT_ONCE = 1000
 _MEASURED = 5
 
 
-class Mix(NamedTuple):
+class MixEstimate(NamedTuple):
     """Shares with their 95% intervals. Every array has shape (n_sets, n_labels)."""
 
     shares: Array
@@ -130,7 +130,7 @@ def estimate_mix(
     n_texts: Array,
     expected: Tallied | None = None,
     random: Tallied | None = None,
-) -> Mix:
+) -> MixEstimate:
     """The shares in each set of texts, from how many got each label, (n_sets, n_labels), and the sets' sizes.
 
     The shares are drawn towards those of `expected`, which may or may not be a fair sample of these texts, or
@@ -145,12 +145,12 @@ def estimate_mix(
     n_parts = max(min(answers.size // _SHARES_AT_ONCE, len(answers)), 1)
     parts = zip(np.array_split(answers, n_parts), np.array_split(n_texts[:, None], n_parts), strict=True)
     mixes = [_estimate(errors, *part, expected, random) for part in parts]
-    return Mix(*map(np.concatenate, zip(*mixes, strict=True)))
+    return MixEstimate(*map(np.concatenate, zip(*mixes, strict=True)))
 
 
 def _estimate(
     errors: ErrorRates, answers: Array, n_texts: Array, expected: Tallied | None, random: Tallied | None
-) -> Mix:
+) -> MixEstimate:
     raw, odds = ratio(answers, n_texts), np.ones(len(_SPREADS))
     if expected is None:
         # A correction is to be expected, so the answers count for no more than a few texts would.
@@ -183,7 +183,7 @@ def _estimate(
         shares = ratio(shares, shares.sum(axis=1, keepdims=True))
     low, high = expit(_interval(grid, deviances)).round(6)
     shares = shares.round(6) if expected is None else shares.clip(1e-6, 1 - 1e-6)
-    return Mix(shares, np.minimum(low, shares), np.maximum(high, shares))
+    return MixEstimate(shares, np.minimum(low, shares), np.maximum(high, shares))
 
 
 def _deviance(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from termsift.core.arrays import Array, softmax
-from termsift.linear.quantification import ErrorRates, Mix, Tallied, estimate_mix
+from termsift.linear.quantification import ErrorRates, MixEstimate, Tallied, estimate_mix
 from termsift.teach.boundaries import tilted
 from termsift.teach.scorers import standardised
 
@@ -19,7 +19,7 @@ def mix_by_scores(
     counts: Array,
     expected: Tallied,
     random: Tallied | None = None,
-) -> Mix:
+) -> MixEstimate:
     """The mix of the texts with these `scores` and `counts`, in arrays of shape (n_classes,).
 
     Labelled rows have the scores `held_out`, the classes `y` and `weights`. The rest is for `estimate_mix`.
@@ -34,7 +34,7 @@ def mix_by_scores(
         )
         mix = estimate_mix(errors, answers[None], counts.sum(keepdims=True), expected, random)
         shares = mix.shares[0]
-    return Mix(*(part[0] for part in mix))
+    return MixEstimate(*(part[0] for part in mix))
 
 
 def chances_at(held_out: Array, scores: Array, mix: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from termsift.data.provenance import drawn_by_key
 from termsift.learn.corpus import Corpus
 from termsift.learn.training_set import TrainingSet
 from termsift.linear.metrics import Confusion
-from termsift.linear.quantification import ErrorRates, Mix, Tallied, estimate_mix
+from termsift.linear.quantification import ErrorRates, MixEstimate, Tallied, estimate_mix
 from termsift.linear.reweighting import as_hard_as_random, at_mix
 from termsift.linear.statistics import ALPHA, ratio
 from termsift.teach.class_mix import chances_at, mix_by_scores
@@ -38,7 +38,7 @@ class PoolMix:
         self._weights = labelled.score_weights / labelled.score_weights.mean()
         self._truth = labelled.truth
         self._known = None if labelled.unknown is None else ~labelled.unknown
-        self._estimates: dict[bytes, Mix] = {}
+        self._estimates: dict[bytes, MixEstimate] = {}
         self._scores: Array | None = None
         # A labelled text that stands among the unlabelled ones is still one of those that the model is for.
         is_among = np.isin(labelled.rows.keys, data.unlabelled.rows.keys)
@@ -95,12 +95,12 @@ class PoolMix:
         statistic = ratio((hits - texts * shares) ** 2, variances).sum()
         return bool(chdtrc(len(hits) - (not are_tags), statistic) < ALPHA)
 
-    def _mix(self, seen: Array) -> Mix:
+    def _mix(self, seen: Array) -> MixEstimate:
         if (key := seen.tobytes()) not in self._estimates:
             self._estimates[key] = self._estimate(seen)
         return self._estimates[key]
 
-    def _estimate(self, seen: Array) -> Mix:
+    def _estimate(self, seen: Array) -> MixEstimate:
         expected, random = self._tally(seen), self._tally(seen & self._is_random)
         rows, n_labels = np.flatnonzero(seen), len(expected.hits)
         truth, weights = self._truth[rows], self._weights[rows]
@@ -117,7 +117,7 @@ class PoolMix:
             weights = as_hard_as_random(truth, weights, merits, self._is_random[rows])
             return mix_by_scores(held_out, truth, weights, pool, np.ones(len(pool)), expected, random)
         mix = estimate_mix(errors, answers.sum(axis=0)[None], np.array([len(answers)]), expected, random)
-        return Mix(*(part[0] for part in mix))
+        return MixEstimate(*(part[0] for part in mix))
 
     def _tally(self, rows: Array) -> Tallied:
         return Tallied.of(self._truth, self._weights * rows, len(self._labelled.classes), self._known)

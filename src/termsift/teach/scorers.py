@@ -43,6 +43,7 @@ class BayesScorer:
     """
 
     def __init__(self, values: Matrix, n_classes: int) -> None:
+        values = values.maximum(0)  # A lexicon's column is signed, and a count cannot be.
         self._values, self._n_classes = tf_idf(values), n_classes
         self._row_of_cell = np.repeat(np.arange(values.shape[0], dtype=np.int32), np.diff(values.indptr))
         self._masses = np.bincount(self._row_of_cell, self._values.data, values.shape[0])
