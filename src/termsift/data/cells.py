@@ -8,8 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 # Spreadsheets skip leading space, and East Asian versions take the full-width signs too.
-FORMULA_START = r"[\s\x00\x1c-\x1f]*[-=+@－＝＋＠]"
-_FORMULA = re.compile(rf"{FORMULA_START}\s*+\S")
+_FORMULA = re.compile(r"[\s\x00\x1c-\x1f]*[-=+@－＝＋＠]\s*+\S")
 _SIGNED_NUMBER = re.compile(r"\s*[-+][$€£¥]?(?:[0-9][0-9,. ]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?\s*|-inf")
 
 
