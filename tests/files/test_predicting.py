@@ -7,21 +7,16 @@ import random
 from datetime import date
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import termsift
 from termsift.core.errors import TermsiftError
 from termsift.files import delimited, write_workbook
 from termsift.files.stored import Stored
-from termsift.files.write_text import delimited_lines
 
 MODEL = termsift.Model(["bad", "good"], ["'", "broke", "fine"], [[0, 3], [4, 0], [0, 4]], [0, 0], [0.5, 0.5])
 AWKWARD = [*"\",;\t\n\r =-+@＝`'\0\x1c\x85\xa0\ufeff好a1", "\r\n", "fine"]
-TEXTS = st.lists(st.sampled_from(AWKWARD), max_size=5).map("".join)
 
 
 def predict(path, output, model=MODEL, **reading):
@@ -99,23 +94,6 @@ def test_threads_keep_the_rows_in_order(tmp_path):
     written = pl.read_parquet(predict(path, tmp_path / "b.parquet", MODEL.replace(n_jobs=3)))
     assert written.drop("confidence").equals(
         frame.with_columns(prediction=pl.Series(["good", "bad", "bad"] * 50_000))
-    )
-
-
-@given(
-    st.lists(st.tuples(st.none() | TEXTS, TEXTS, st.floats(), st.none() | st.integers(-9, 9)), min_size=1),
-    st.booleans(),
-)
-def test_stored_columns_are_written_as_lists_are(rows, guard):
-    first, second, floats, whole = map(list, zip(*rows, strict=True))
-    stored = [
-        Stored.of(pl.Series(first, dtype=pl.String)),
-        second,
-        np.array(floats),
-        Stored.of(pl.Series(whole, dtype=pl.Int8)),
-    ]
-    assert delimited_lines(stored, ",", [guard] * 4) == delimited_lines(
-        [first, second, floats, whole], ",", [guard] * 4
     )
 
 

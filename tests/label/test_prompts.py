@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import termsift
-from termsift.label.prompts import Answer, Example, Query, Task, count_tokens
+from termsift.label.prompts import Example, Judgement, Query, Task, count_tokens
 
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers(0, 3) | st.floats() | st.sampled_from(["good", "BAD", "1", "x"]),
@@ -40,10 +40,10 @@ def test_any_reply_gives_one_class_or_no_label(task, reply):
 
 def test_none_of_these_goes_to_a_class_that_stands_for_it(task, task_of):
     reply = '{"answers": [{"id": "1", "label": null}, {"id": 2}]}'
-    assert task.read(reply, QUERY) == [Answer("none"), Answer("unreadable")]
-    assert task_of(["good", "bad", "Other"]).read(reply, QUERY)[0] == Answer("labelled", (3,))
-    assert task_of(["good", "other"]).read(reply, Query(["word"])) == [Answer("none")]
-    assert task_of(["good", "other"], tags=True).read(reply, QUERY)[0] == Answer("labelled", ())
+    assert task.read(reply, QUERY) == [Judgement("none"), Judgement("unreadable")]
+    assert task_of(["good", "bad", "Other"]).read(reply, QUERY)[0] == Judgement("labelled", (3,))
+    assert task_of(["good", "other"]).read(reply, Query(["word"])) == [Judgement("none")]
+    assert task_of(["good", "other"], tags=True).read(reply, QUERY)[0] == Judgement("labelled", ())
 
 
 def test_long_texts_and_many_examples_fit_a_small_context(task):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from termsift.text import chunks, counting, stream
-from termsift.text.characters import normalise, normalise_with_origins
+from termsift.text.characters import characters, normalise
 from termsift.text.counting import TermShape, count_in_kernels, count_plainly
 from termsift.text.matching import Matcher
 from termsift.text.rules import SPLITS, TextRules
@@ -97,8 +97,8 @@ def test_many_similar_words_are_never_merged():
 @settings(max_examples=300)
 @given(text)
 def test_normalising(text):
-    normal, origins = normalise_with_origins(text)
-    assert normal == normalise(text) == normalise(normal)
+    normal, origins = normalise(text), list(zip(*characters().origins(text), strict=True))
+    assert normal == normalise(normal)
     assert len(origins) == len(normal)
     assert all(0 <= start < end <= len(text) for start, end in origins)
 

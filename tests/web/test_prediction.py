@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import termsift
 from termsift.core.limits import MAX_REQUEST_TEXTS, MAX_TEXT_CHARACTERS
-from termsift.web.batching import Batcher, Question
+from termsift.web.batching import Batcher, DecideCall
 from termsift.web.prediction import prediction_app
 from termsift.web.served_model import ServedModel
 
@@ -55,7 +55,7 @@ def test_the_answers_are_those_of_decide(name, options):
 
 def test_requests_that_share_a_call_get_their_own_answers():
     model, batcher = termsift.load(MODELS / "reviews.json"), Batcher()
-    asked = [(Question(model, 1 + at % 2, False, None, False), TEXTS[at : 2 * at]) for at in range(6)]
+    asked = [(DecideCall(model, 1 + at % 2, False, None, False), TEXTS[at : 2 * at]) for at in range(6)]
     alone = [question.answer(texts) for question, texts in asked]
 
     async def together():

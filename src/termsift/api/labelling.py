@@ -163,7 +163,7 @@ class Session:
     def of_class(self, label: Label, n: int = _LISTED, start: int = 0) -> list[Item]:
         """A class's texts, the latest first."""
         name, standing = self._class(label), self._store.now()
-        ids = standing.latest_first(standing.where(lambda verdict: name in standing.classes_in(verdict)))
+        ids = standing.latest_first(standing.where(lambda verdict: name in verdict.classes))
         return self._listed(ids[start : start + n].tolist())
 
     def doubted(self, n: int = _LISTED) -> list[Item]:

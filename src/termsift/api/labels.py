@@ -15,6 +15,7 @@ from termsift.core.errors import TermsiftError, check_count
 from termsift.core.wording import inert
 from termsift.data.cells import cell_text
 from termsift.data.dataset import Dataset
+from termsift.data.tags import classes_in
 from termsift.files.dataset import FileDataset
 from termsift.files.names import LABEL, name_key
 from termsift.files.part import Source
@@ -217,7 +218,7 @@ class Labels(StoreTable):
         choices = {"tags": tags} | ({"finished": True} if "labelled_by" in X.columns else {})
         source = X.source
         is_chosen = source.label or source.label_map or source.label_from_name
-        if is_chosen or 3 in map(LABEL.rank, X.columns) or self._may_hold_labels(X):
+        if is_chosen or any(map(LABEL.is_certain, X.columns)) or self._may_hold_labels(X):
             return X.dataset("optional", None, None, **choices)
         names = [name for name in X.columns if LABEL.rank(name)]
         progress.warn(
@@ -240,9 +241,7 @@ class Labels(StoreTable):
                 given = [label for batch in islice(dataset.batches(), 1) for label in batch.labels]
         except TermsiftError:
             return False
-        names = {
-            name for label in given if label for name in (label if isinstance(label, tuple) else [label])
-        }
+        names = {name for label in given if label for name in classes_in(label)}
         is_begun = 2 * sum(map(bool, given)) < len(given)
         return is_begun or any(map(self.store.now().classes.has_had, names))
 

@@ -13,7 +13,7 @@ from termsift.files.table import Table
 from termsift.files.wordlists import read_described
 from termsift.files.writing import write_table
 from termsift.label.database import is_database
-from termsift.label.rows import OUR_COLUMNS, Layout
+from termsift.label.rows import OUR_COLUMNS, SourceLayout
 from termsift.model.model import Model
 
 _SUFFIX = ".labels"
@@ -63,12 +63,12 @@ def read_classes(given: str) -> dict[str, str]:
 
 
 def write_labelled_sheet(labels: Labels, model: Model | None, folder: Path) -> Path:
-    """Write every row with its own columns, then its label and any prediction. Returns the file's path.
+    """The path of a new sheet that has every row: its own columns, then its label and any prediction.
 
     It is a workbook if the store's first file was one, and if the rows fit.
     """
     dataset = labels.dataset("ignored")
-    first = next(iter(labels.layouts), Layout("", [], [], []))
+    first = next(iter(labels.layouts), SourceLayout("", [], [], []))
     is_workbook = (
         first.name.lower().endswith((".xlsx", ".xlsm", ".xls")) and labels.summary().rows < MAX_SHEET_ROWS
     )

@@ -80,7 +80,7 @@ def _read(name: str, value: Any) -> Any:
 
 
 def parse_class_mix(text: str) -> dict[str, float]:
-    """Read `--class-mix`.
+    """Each label's share, from the text of `--class-mix`.
 
     >>> parse_class_mix("good=0.8, late, or lost = 20%")
     {'good': 0.8, 'late, or lost': 0.2}

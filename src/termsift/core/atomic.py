@@ -18,7 +18,7 @@ def is_stream(path: str | os.PathLike[str]) -> bool:
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` only if the block ends without an error."""
+    """A file that takes the place of `path` only if the block ends without an error."""
     if is_stream(path):
         # Opening a descriptor's file anew would empty it, or write over what others have added.
         descriptor = _descriptor_of(Path(path))

@@ -30,7 +30,7 @@ _APART = (
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
-    """Yield a client whose scheduler has workers, all with this version of termsift."""
+    """A client whose scheduler has workers, all with this version of termsift."""
     try:
         import distributed
     except ImportError:

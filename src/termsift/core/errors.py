@@ -32,14 +32,14 @@ def check_choice(what: str, name: object, known: Collection[str]) -> None:
 
 
 def check_count(what: str, count: Any, least: int = 1) -> int:
-    """Refuse anything but a whole number of at least `least`."""
+    """The count as an `int`. Anything but a whole number of at least `least` is refused."""
     if not isinstance(count, Integral) or isinstance(count, bool) or int(count) < least:
         raise TermsiftError(f"{what} must be a whole number, {least} or more; got {count!r}.")
     return int(count)
 
 
 def check_share(what: str, share: Any) -> float:
-    """Refuse anything but a number from 0 to 1."""
+    """The share as a `float`. Anything but a number from 0 to 1 is refused."""
     if not isinstance(share, Real) or isinstance(share, bool) or not 0 <= float(share) <= 1:
         raise TermsiftError(f"{what} must be a number from 0 to 1; got {share!r}.")
     return float(share)

@@ -17,6 +17,22 @@ from termsift.text.inputs import as_list, is_missing
 Tags = tuple[Label, ...]
 
 
+def classes_in(label: Any) -> tuple[Any, ...]:
+    """A row's tags, or its one class, or nothing if it has no label.
+
+    >>> classes_in(("late", "rude")), classes_in("late"), classes_in(None)
+    (('late', 'rude'), ('late',), ())
+    """
+    if label is None:
+        return ()
+    return label if isinstance(label, tuple) else (label,)
+
+
+def listed_label(label: Any) -> Any:
+    """A row's label as users are given it, which for tags is a list."""
+    return list(label) if isinstance(label, tuple) else label
+
+
 def is_indicator(y: Any) -> bool:
     """Whether `y` is a matrix or a data frame, with a column of 0 and 1 for each tag."""
     return len(getattr(y, "shape", ())) == 2

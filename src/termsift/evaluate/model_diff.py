@@ -19,6 +19,7 @@ from termsift.core.results import TableResult, columns_of
 from termsift.core.wording import counted, first_few
 from termsift.data.dataset import Batch, Dataset, Place
 from termsift.data.labels import LabelMatcher
+from termsift.data.tags import classes_in, listed_label
 from termsift.evaluate.evaluation import Fairness, tags_in
 from termsift.evaluate.model_changes import (
     ChangedTerm,
@@ -268,7 +269,9 @@ class _ModelPair:
         """Both models' scores. None if the rows have no label that either model knows."""
         matcher, n_known = self._matcher, len(self.shared.labels)
         # Sorting makes the spelling of an unknown label the same however the rows were split.
-        given = matcher.number(sorted({one for label, *_ in found.keys for one in _as_tuple(label)}, key=str))
+        given = matcher.number(
+            sorted({one for label, *_ in found.keys for one in classes_in(label)}, key=str)
+        )
         strangers = first_few(list(map(repr, matcher.labels[n_known:])), _NAMED_LABELS)
         if not (given < n_known).any():
             if strangers:
@@ -319,7 +322,7 @@ class _ModelPair:
     def explained(self, row: _ChangedRow, is_scored: bool) -> ChangedAnswer:
         effect = label = None
         if is_scored and row.label is not None:
-            label = list(row.label) if isinstance(row.label, tuple) else row.label
+            label = listed_label(row.label)
             effect = _effect(self._outcome(self._matcher, row.label, row.old, row.new))
         come, gone = set(row.new) - set(row.old), set(row.old) - set(row.new)
         before, after = (_pulls(model, own.tolist(), row.text, come, gone) for model, own in self._sides())
@@ -365,7 +368,7 @@ class _ModelPair:
         return zip(self.models, self.shared.positions, strict=True)
 
     def _outcome(self, matcher: LabelMatcher, label: Any, old: Given, new: Given) -> _Outcome:
-        true = matcher.number(_as_tuple(label)).tolist()
+        true = matcher.number(classes_in(label)).tolist()
         if self._other is not None:
             true = [k if k < len(self.shared.labels) else self._other for k in true]
         return tuple(
@@ -394,10 +397,6 @@ def _indicators(members: tuple[frozenset[int], ...], n_labels: int) -> Any:
     """Whether each set holds each label, as a sparse array of shape (n_sets, n_labels)."""
     columns, ends = np.fromiter(chain(*members), int), np.cumsum([0, *map(len, members)])
     return sparse.csr_array((np.ones(len(columns), bool), columns, ends), (len(members), n_labels))
-
-
-def _as_tuple(label: Any) -> tuple[Any, ...]:
-    return label if isinstance(label, tuple) else (label,)
 
 
 def _effect(outcome: _Outcome) -> str:

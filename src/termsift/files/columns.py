@@ -105,7 +105,7 @@ def _ticked_labels(sample: FirstCells, tags: bool) -> list[str]:
     named = [name for name in sample if name not in ticked and LABEL.rank(name)]
     if len(filled) < 2 or any(not tags or name_key(name) in ("tag", "tags") for name in named):
         return []
-    if 3 in map(LABEL.rank, named if tags else sample):
+    if any(map(LABEL.is_certain, named if tags else sample)):
         return []
     # A rare tag's column may be empty in the first rows.
     ticked = ticked[filled[0] : filled[-1] + 1]
@@ -123,7 +123,7 @@ def _rivals(label: str, others: FirstCells, n_rows: int, tags: bool, labels: Lab
         ]
     # Few labels are usual, but then only the plain name shows that the column is the one.
     is_sparse = 2 * len(others[label]) < n_rows and (bool(others[label]) or labels == "required")
-    if not is_sparse or LABEL.rank(label) == 3 or "prediction" in rest:
+    if not is_sparse or LABEL.is_certain(label) or "prediction" in rest:
         return []
     return [
         name for name in _plausible_labels(rest) if 2 * len(rest[name]) >= n_rows and _repeats(rest[name])
@@ -176,7 +176,7 @@ def _ticked(sample: FirstCells) -> list[str]:
 
 
 def _text_candidates(sample: FirstCells, n_columns: int) -> list[str]:
-    if certain := [name for name in sample if TEXT.rank(name) == 3]:
+    if certain := [name for name in sample if TEXT.is_certain(name)]:
         return certain
     filled = _filled(sample)
     lengths = {

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_COLUMNS, MAX_TEXT_CHARACTERS, too_long
 from termsift.files.decoding import Text
-from termsift.files.grid import Layout, kind_of
+from termsift.files.grid import TableLayout, kind_of
 from termsift.files.part import HEAD_ROWS, Chunk, Row, chunks_of
 from termsift.files.stored import is_forked, stored_chunks
 
@@ -225,7 +225,7 @@ def read_rows(text: Text, dialect: Dialect) -> Iterator[Row]:
         yield from splitter.rows(lines)
 
 
-def read_chunks(text: Text, dialect: Dialect, layout: Layout, size: int) -> Iterator[Chunk]:
+def read_chunks(text: Text, dialect: Dialect, layout: TableLayout, size: int) -> Iterator[Chunk]:
     is_standard = not dialect.spaced and dialect.wide is None and dialect.width <= _MOST_REGULAR_COLUMNS
     is_large = (
         size > HEAD_ROWS and text.file.path.stat().st_size * (1 + 2 * text.file.gzipped) >= LARGE_FILE_BYTES
@@ -262,7 +262,7 @@ def _between_rows(blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield rest
 
 
-def _regular_rows(block: bytes, dialect: Dialect, layout: Layout) -> "pl.DataFrame | None":
+def _regular_rows(block: bytes, dialect: Dialect, layout: TableLayout) -> "pl.DataFrame | None":
     """The rows of a block, if each is standard CSV of the table's width and none is to be left out."""
     import polars as pl
 
@@ -293,7 +293,7 @@ def _regular_rows(block: bytes, dialect: Dialect, layout: Layout) -> "pl.DataFra
     return None if has_breaks and _may_merge_rows(frame, block, dialect) else frame
 
 
-def _holds_other_rows(frame: "pl.DataFrame", layout: Layout) -> bool:
+def _holds_other_rows(frame: "pl.DataFrame", layout: TableLayout) -> bool:
     """Whether any row may be blank, a code fence or the header again."""
     if layout.header and frame.width > 1 and (frame.to_series() == layout.header[0]).any():
         return True

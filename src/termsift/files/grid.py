@@ -46,7 +46,7 @@ _JUDGED_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """Where the table lies among a file's rows."""
 
     name: str
@@ -84,7 +84,7 @@ class Layout:
                 )
 
 
-def find_layout(name: str, top: Sequence[Row], source: Source, padding: str | None) -> Layout:
+def find_layout(name: str, top: Sequence[Row], source: Source, padding: str | None) -> TableLayout:
     """The layout of a file whose first rows are `top`."""
     grid = grid_of(top)
     check_width(name, max(map(len, grid), default=0))
@@ -92,7 +92,7 @@ def find_layout(name: str, top: Sequence[Row], source: Source, padding: str | No
     if at is None:
         width = usual_width(grid)
         names = ["text"] if width == 1 else column_names([""] * width)
-        return Layout(name, names, None, frozenset(), padding, source.skip_damaged)
+        return TableLayout(name, names, None, frozenset(), padding, source.skip_damaged)
 
     n_more = _further_header_rows(grid[at], grid[at + 1 :])
     n_more += _kind_rows(grid[at + 1 + n_more :][:_JUDGED_ROWS])
@@ -111,7 +111,7 @@ def find_layout(name: str, top: Sequence[Row], source: Source, padding: str | No
     numbered = len(below) > 1 and all(len(row) == len(grid[at]) + 1 and row[0].isdigit() for row in below)
     names = column_names([""] * (numbered and any(row[-1] for row in below)) + list(grid[at]))
     skipped = frozenset([*titles, top[at][0], *more])
-    return Layout(name, names, top[at][1], skipped, padding, source.skip_damaged)
+    return TableLayout(name, names, top[at][1], skipped, padding, source.skip_damaged)
 
 
 def kind_of(cell: str) -> Literal["date", "number", "code", "words"]:
@@ -230,7 +230,9 @@ def named_header(grid: Grid, source: Source) -> int | None:
     if best is None and len(grid) > _MOST_TITLE_ROWS and len(grid[0]) > 1:
         # Further down, only the plainest header is told from data.
         short = ((at, row) for at, row in enumerate(grid) if max(map(len, row)) < 20)
-        plain = (at for at, row in short if max(map(TEXT.rank, row)) == max(map(LABEL.rank, row)) == 3)
+        plain = (
+            at for at, row in short if any(map(TEXT.is_certain, row)) and any(map(LABEL.is_certain, row))
+        )
         return next(plain, None)
     return best
 

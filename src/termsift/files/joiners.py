@@ -70,7 +70,7 @@ def find_joiner(cells: Mapping[str, int]) -> Joiner:
     # Signs with strong evidence go first, since a column that has a joiner needs no weaker one.
     trials = [(sign, False) for sign in (*_LIST_SIGNS, *others)] + [(sign, True) for sign in _LIST_SIGNS]
     for sign, is_last_resort in trials:
-        if not (found := _Evidence(names, sign)).n_rows:
+        if not (found := _Parting(names, sign)).n_rows:
             continue
         is_first = 10 * n_joined < found.n_rows
         if is_last_resort:
@@ -88,7 +88,7 @@ def find_joiner(cells: Mapping[str, int]) -> Joiner:
     return replace(joiner, phrases=_phrases(cells, joiner), doubt=None if is_settled else doubt)
 
 
-class _Evidence:
+class _Parting:
     """What parting some names at a sign would give. A mix is a name that holds the sign."""
 
     def __init__(self, names: Mapping[str, int], sign: str) -> None:

@@ -14,6 +14,9 @@ class RoleNames(NamedTuple):
     certain: frozenset[str]
     likely: frozenset[str]
 
+    def is_certain(self, name: str) -> bool:
+        return _is_among(name_key(name), self.certain)
+
     def rank(self, name: str) -> int:
         """3 for a certain name, 2 for a likely one, 1 for a longer name that ends in either, else 0."""
         key = name_key(name)

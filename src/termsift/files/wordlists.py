@@ -21,17 +21,10 @@ _PHRASE_NAMES = {
     *("phrase", "term", "word", "keyword", "pattern", "trigger", "override"),
     *("短语", "短語", "词", "詞", "词语", "詞語", "词组", "关键词", "關鍵詞", "关键字", "關鍵字"),
 }
+# A heading is looked up without a closing s, so "unless" is here as "unles".
 _EXCEPTION_NAMES = {
-    "exception",
-    "except",
-    "unles",
-    "exclude",
-    "exclusion",
-    "例外",
-    "例外词",
-    "排除",
-    "排除词",
-    "除外",
+    *("exception", "except", "unles", "exclude", "exclusion"),
+    *("例外", "例外词", "排除", "排除词", "除外"),
 }
 _NAME_HEADINGS = {"name", "class", "classes", "category", "tag", "intent", "名称", "类别", "分类"}
 _MOST_TITLE_ROWS = 5
@@ -94,7 +87,7 @@ def read_overrides(path: str) -> list[tuple[str, str, list[str]]]:
 def read_described(path: str) -> dict[str, str]:
     """A table of classes, each with any description. It may have a header."""
     rows = [cells for _, cells in _typed_rows(path)]
-    if rows and (LABEL.rank(rows[0][0]) == 3 or name_key(rows[0][0]) in _NAME_HEADINGS):
+    if rows and (LABEL.is_certain(rows[0][0]) or name_key(rows[0][0]) in _NAME_HEADINGS):
         rows = rows[1:]
     if not rows:
         raise TermsiftError(
@@ -138,7 +131,7 @@ def _override_role(name: str) -> int | None:
     key = name_key(name).rstrip("0123456789").removesuffix("s")
     if key in _EXCEPTION_NAMES:
         return 2
-    return 0 if key in _PHRASE_NAMES or TEXT.rank(name) == 3 else 1 if LABEL.rank(name) else None
+    return 0 if key in _PHRASE_NAMES or TEXT.is_certain(name) else 1 if LABEL.rank(name) else None
 
 
 def _strength(value: str) -> float | None:

@@ -48,7 +48,7 @@ def is_as_written(path: str) -> bool:
 def write_xlsx(
     stream: BinaryIO, columns: Sequence[str]
 ) -> Iterator[Callable[[Sequence[Sequence[Any]]], None]]:
-    """Yield a function that adds rows, given as the cells of each column. The rows wait on disk."""
+    """A function that adds rows, given as the cells of each column. The rows wait on disk."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 

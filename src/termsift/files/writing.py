@@ -69,7 +69,7 @@ def write_table(
     guard: bool | Collection[str] = True,
     types: Mapping[str, Any] | None = None,
 ) -> Iterator[Writer]:
-    """Yield a writer to `path`, or of CSV to standard output for None or "-".
+    """A writer to `path`, or of CSV to standard output for None or "-".
 
     `guard` keeps the cells of CSV and TSV, or of the columns that it names, from running as formulas.
     `types` is `FileDataset.types`, for Parquet to keep.

@@ -20,8 +20,9 @@ from termsift.data.dataset import Batch, Dataset, content_keys
 from termsift.data.labels import label_key
 from termsift.data.provenance import Origin, Provenance
 from termsift.data.sampling import text_key
+from termsift.data.tags import classes_in
 from termsift.label.database import as_json
-from termsift.label.rows import OUR_COLUMNS, Layout, rows_of
+from termsift.label.rows import OUR_COLUMNS, SourceLayout, rows_of
 from termsift.label.standing import Labeller, Standing
 from termsift.label.store import PERSON, Action, Decision, Store, store_keys
 
@@ -35,7 +36,7 @@ def add_dataset(store: Store, dataset: Dataset, label_columns: list[str]) -> Non
         addition = _Addition(action.connection, before)
         for batch in dataset.batches_with_progress("Storing"):
             name = encodable(PurePath(batch.source).name) if dataset.file_names else ""
-            addition.add(batch, Layout(name, dataset.columns, dataset.text_columns, label_columns))
+            addition.add(batch, SourceLayout(name, dataset.columns, dataset.text_columns, label_columns))
         for name, answers in addition.answers.items():
             labeller = Labeller("file", name) if name else PERSON
             addition.record(Action(action.connection, "add", labeller), answers, is_file=bool(name))
@@ -55,7 +56,7 @@ class _Addition:
     )
     _looked_up: set[int] = field(default_factory=set)
 
-    def add(self, batch: Batch, layout: Layout) -> None:
+    def add(self, batch: Batch, layout: SourceLayout) -> None:
         """Store a batch's new texts and rows, and note its labels."""
         if len(longest := max(batch.texts, key=len)) > MAX_TEXT_CHARACTERS:
             raise too_long(str(batch.place(batch.texts.index(longest))))
@@ -150,14 +151,14 @@ class _Addition:
         self.connection.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", new)
         return [known[key] for key in keys]
 
-    def _source(self, layout: Layout) -> int:
+    def _source(self, layout: SourceLayout) -> int:
         lists = layout.columns, layout.text_columns, layout.label_columns
         values = [layout.name, *(encodable(as_json(names)) for names in lists)]
         self.connection.execute("INSERT OR IGNORE INTO sources VALUES (NULL, ?, ?, ?, ?)", values)
         query = "SELECT id FROM sources WHERE (name, columns, text_columns, label_columns) = (?, ?, ?, ?)"
         return int(self.connection.execute(query, values).fetchone()[0])
 
-    def _look_up(self, text_ids: set[int], layout: Layout) -> None:
+    def _look_up(self, text_ids: set[int], layout: SourceLayout) -> None:
         for row in rows_of(self.connection, text_ids - self._looked_up):
             shared = tuple(name for name in row.layout.own if name in layout.own)
             self._unmatched[shared][_fingerprint(row.text_id, row.cells, shared)] += 1
@@ -203,7 +204,7 @@ class _Addition:
         ).fetchall()
         if not decided:
             return labelled_by.startswith(str(Labeller("model")))
-        classes, names = self.before.classes, label if isinstance(label, tuple) else [label]
+        classes, names = self.before.classes, classes_in(label)
         given = {classes.find(name, or_former=True) for name in names}
         written = (set(map(classes.present, json.loads(numbers))) for (numbers,) in decided)
         return all(map(classes.has_had, names)) and given in written
@@ -214,4 +215,4 @@ def _fingerprint(text_id: int, cells: Mapping[str, Any], columns: tuple[str, ...
 
 
 def _spelling(label: Any) -> set[str]:
-    return {label_key(str(one)) for one in (label if isinstance(label, tuple) else [label])}
+    return {label_key(str(one)) for one in classes_in(label)}

@@ -75,7 +75,7 @@ class Agenda:
     def next_round(self, n: int) -> list[Query]:
         """The calls for up to `n` texts: rows to score on, then new texts, and last any that once failed."""
         standing = self._store.now()
-        held = self._asked | set(np.flatnonzero(standing.is_labelled & ~standing.is_by_person).tolist())
+        held = self._asked | set(np.flatnonzero(standing.is_model_labelled).tolist())
         n_passed_over = min(int(is_open(standing)[list(held)].sum()), _MOST_PASSED_OVER)
         if (plan := self._learner.refresh(n + n_passed_over, exactly=True)) is None:
             return []
@@ -132,7 +132,7 @@ class Agenda:
             return [[] for _ in texts]
         examples = []
         for row in rows.tolist():
-            names = list(map(str, standing.classes_in(standing.verdict(vectors.ids[row]))))
+            names = list(map(str, standing.verdict(vectors.ids[row]).classes))
             label = names if standing.has_tags else names[0]
             examples.append(Example(vectors.texts[row][:EXAMPLE_CHARACTERS], label))
         cosines = vectors.of([text[:MOST_CHARACTERS] for text in texts]) @ vectors.matrix[rows].T

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
 from termsift.data.cells import encodable
-from termsift.label.prompts import Answer, Query, Task
+from termsift.label.prompts import Judgement, Query, Task
 
 if TYPE_CHECKING:
     from termsift.label.chat import Chat
@@ -22,7 +22,7 @@ _LONGEST_SILENCE = 900
 
 class Reply(NamedTuple):
     query: Query
-    answers: list[Answer]  # beside the query's strings
+    answers: list[Judgement]  # beside the query's strings
     tokens: tuple[int, int] | None = None  # sent and received
     said: str = ""  # what the server said, if that was of no use
 
@@ -49,7 +49,7 @@ class FunctionAnswerer:
                     f"{self.name} must give a list with a label, or None, for each string. For "
                     f"{len(query.strings)} it gave {got}."
                 )
-            lacking = Answer("none" if query.of_words else "unanswered")
+            lacking = Judgement("none" if query.of_words else "unanswered")
             # Where a label is missing, pandas gives NaN.
             is_lacking = [one is None or (isinstance(one, float) and one != one) for one in labels]
             pairs = zip(labels, is_lacking, strict=True)
@@ -108,8 +108,8 @@ class ServerAnswerer:
                 task.messages(query), task.schema(), task.reply_tokens(n)
             )
         except RejectedError as error:
-            return query.smaller() or Reply(query, [Answer("refused")], said=str(error))
-        answers = [Answer(fault)] * n if fault else task.read(content, query)
+            return query.smaller() or Reply(query, [Judgement("refused")], said=str(error))
+        answers = [Judgement(fault)] * n if fault else task.read(content, query)
         is_useless = all(answer.is_fault for answer in answers)
         said = f"{self.chat.host} answered: {self.chat.shown(content) or 'nothing'}" if is_useless else ""
         return Reply(query, answers, tokens, said)

@@ -1,6 +1,5 @@
 """Calls to a server of the chat protocol. Only the given host is called, and it gets only its own key."""
 
-import ipaddress
 import json
 import os
 import re
@@ -13,6 +12,7 @@ import openai
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
+from termsift.core.hosts import is_loopback
 from termsift.core.wording import inert
 from termsift.label.prompts import Messages, Outcome
 
@@ -50,7 +50,7 @@ class Chat:
     def __init__(self, model: str, url: str) -> None:
         self.model, self._url, self._key = model, _checked_url(url), _read_key()
         self.host = self._url.netloc.decode()
-        self._is_loopback, self._may_call = _is_loopback(self._url.host), False
+        self._is_loopback, self._may_call = is_loopback(self._url.host), False
         self._options = {"response_format", "temperature", "max_tokens"}
         if "deepseek" in model.lower():  # It thinks by default, and thoughts are paid for.
             self._options.add("thinking")
@@ -204,18 +204,6 @@ def _read_key() -> str:
     if not re.fullmatch("[!-~]*", key):
         raise TermsiftError(f"{KEY_VARIABLE} holds a space or a character that no key has. Set it again.")
     return key
-
-
-def _is_loopback(host: str) -> bool:
-    """Whether a host is this machine by its very spelling. No name is looked up.
-
-    >>> [_is_loopback(host) for host in ("localhost", "127.0.0.2", "::1", "localhost.test", "127.0.0.1.test")]
-    [True, True, True, False, False]
-    """
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _confirm(notice: str) -> bool:

@@ -71,7 +71,7 @@ def mixed(standing: Standing, planned: list[Question], held: Collection[int]) ->
     n_asked = len(standing.order) - len(standing.undrawn) + len(taken)
     is_held = np.isin(standing.undrawn[: len(taken)], list(taken))
     n_random = standing.n_drawn + int(np.logical_and.accumulate(is_held).sum())
-    is_checked = standing.is_labelled & ~standing.is_by_person & ~standing.is_skipped
+    is_checked = standing.is_model_labelled & ~standing.is_skipped
     picks = (
         one
         for one in planned

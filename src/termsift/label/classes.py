@@ -88,7 +88,7 @@ class ClassList:
         return sorted({one.since for one in self._states.values()})
 
     def add(self, connection: sqlite3.Connection, action: int, label: Any, description: str = "") -> int:
-        """Record a new class, and return its number."""
+        """The number of a new class, which is recorded."""
         if len(self._states) >= MAX_CLASSES and len(self.names) >= MAX_CLASSES:
             raise too_many_classes()
         number = connection.execute("SELECT coalesce(max(class), 0) + 1 FROM class_edits").fetchone()[0]

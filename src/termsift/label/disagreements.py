@@ -17,24 +17,22 @@ def disagreements(fit: QuickFit) -> dict[int, Any]:
     """
     standing, ids = fit.standing, fit.vectors.ids
     gaps, answers = dict[int, float](), dict[int, Any]()
-    is_checked = standing.is_labelled & ~standing.is_by_person & ~standing.is_skipped
+    is_checked = standing.is_model_labelled & ~standing.is_skipped
     for fold in range(_FOLDS if is_checked.any() else 0):
         is_hidden = is_checked & (np.arange(len(is_checked)) % _FOLDS == fold)
         blind = QuickFit.of(fit.vectors, standing, standing.is_labelled & ~is_hidden)
         for row in np.flatnonzero(is_hidden[ids]).tolist() if blind.classes else ():
             if (gap := _gap(blind, row)) > 0:
                 classes = list(compress(blind.classes, blind.answers[row]))
-                gaps[int(ids[row])], answers[int(ids[row])] = (
-                    gap,
-                    classes if standing.has_tags else classes[0],
-                )
+                gaps[int(ids[row])] = gap
+                answers[int(ids[row])] = classes if standing.has_tags else classes[0]
     return {text_id: answers[text_id] for text_id in sorted(gaps, key=gaps.__getitem__, reverse=True)}
 
 
 def _gap(fit: QuickFit, row: int) -> float:
     """How far a row's scores are from giving its label, or 0 if they give it."""
     verdict, scores = fit.standing.verdict(fit.vectors.ids[row]), fit.scores[row]
-    is_given = np.array([label in fit.standing.classes_in(verdict) for label in fit.classes])
+    is_given = np.array([label in verdict.classes for label in fit.classes])
     if not fit.standing.has_tags:
         return float(scores.max() - scores[is_given].max(initial=scores.min()))
     is_judged = [tag not in verdict.unknown_tags for tag in fit.classes]

@@ -10,6 +10,7 @@ import numpy as np
 from termsift.core.arrays import Label
 from termsift.data.cells import cell_text
 from termsift.data.provenance import Origin
+from termsift.data.tags import listed_label
 from termsift.label.choosing import Question, Reason
 from termsift.label.quick_fit import QuickFit
 from termsift.label.rows import first_rows
@@ -56,7 +57,7 @@ def items_of(store: Store, questions: Iterable[Question], fit: QuickFit | None) 
                     row.text,
                     {name: cell for name, cell in cells.items() if name not in row.layout.text_columns},
                     copies,
-                    list(verdict.label) if isinstance(verdict.label, tuple) else verdict.label,
+                    listed_label(verdict.label),
                     sorted(verdict.unknown_tags),
                     str(verdict.labeller) if verdict.labeller else None,
                     verdict.origin == Origin.LANGUAGE_MODEL,

@@ -84,7 +84,9 @@ class Query(NamedTuple):
         return list(chosen.values())
 
 
-class Answer(NamedTuple):
+class Judgement(NamedTuple):
+    """What a language model's answer for one text or word comes to. Classes go by their numbers."""
+
     outcome: Outcome
     classes: tuple[int, ...] = ()
 
@@ -127,42 +129,43 @@ class Task:
 
     def reply_tokens(self, n_answers: int) -> int:
         """About how long the longest reply is."""
-        longest = sorted(map(count_tokens, self.names.values()))[
-            -(_TAGS_FOR_A_TEXT if self.has_tags else 1) :
-        ]
+        n_names = _TAGS_FOR_A_TEXT if self.has_tags else 1
+        longest = sorted(map(count_tokens, self.names.values()))[-n_names:]
         return n_answers * (_ANSWER_TOKENS + sum(longest))
 
-    def read(self, reply: str, query: Query) -> list[Answer]:
+    def read(self, reply: str, query: Query) -> list[Judgement]:
         """The answer for each of the query's strings, matched by id."""
         if (entries := listed(reply, "answers")) is None:
-            return [Answer("unreadable")] * len(query.strings)
+            return [Judgement("unreadable")] * len(query.strings)
         given = defaultdict[str, list[Any]](list)
         for entry in entries:
             given[str(entry.get("id"))].append(entry.get("label", ...))
         answers = []
         for labels in (given[str(at)] for at in range(1, len(query.strings) + 1)):
             if not labels:
-                answers.append(Answer("none" if query.of_words else "missing"))
+                answers.append(Judgement("none" if query.of_words else "missing"))
             elif len(labels) > 1:
-                answers.append(Answer("repeated"))
+                answers.append(Judgement("repeated"))
             elif labels[0] is None and not self.has_tags:
                 is_caught = self._catch_all and not query.of_words
-                answers.append(Answer("labelled", (self._catch_all or 0,)) if is_caught else Answer("none"))
+                answers.append(
+                    Judgement("labelled", (self._catch_all or 0,)) if is_caught else Judgement("none")
+                )
             else:
                 answers.append(self.checked([] if labels[0] is None else labels[0], query))
         return answers
 
-    def checked(self, label: Any, query: Query) -> Answer:
+    def checked(self, label: Any, query: Query) -> Judgement:
         """The answer that a class, or a list of tags, stands for."""
         names = list(label) if isinstance(label, list | tuple | set | frozenset | np.ndarray) else [label]
         if not all(isinstance(name, str | Real | np.bool_) for name in names):
-            return Answer("unreadable")
+            return Judgement("unreadable")
         numbers = {self._numbers.get(label_key(str(name)), 0) for name in names}
         if 0 in numbers or (len(numbers) > 1 and not self.has_tags):
-            return Answer("no_such_class")
+            return Judgement("no_such_class")
         if not numbers and (query.of_words or not self.has_tags):
-            return Answer("none")
-        return Answer("labelled", tuple(sorted(numbers)))
+            return Judgement("none")
+        return Judgement("labelled", tuple(sorted(numbers)))
 
 
 def prompt(instructions: Iterable[str], data: dict[str, Any]) -> Messages:

@@ -88,7 +88,7 @@ class QuickFit:
         """The fit to the labelled texts among the vectors, or to those of them in a mask by id."""
         rows = np.flatnonzero((standing.is_labelled if used is None else used)[vectors.ids])
         verdicts = [standing.verdict(text_id) for text_id in vectors.ids[rows]]
-        given = [standing.classes_in(verdict) for verdict in verdicts]
+        given = [verdict.classes for verdict in verdicts]
         classes = sorted({label for labels in given for label in labels})
         if len(classes) < (1 if standing.has_tags else 2):
             return QuickFit(vectors, standing, [], np.zeros((len(vectors.ids), 0), np.float32))
@@ -100,10 +100,8 @@ class QuickFit:
             position = {label: k for k, label in enumerate(classes)}
             svm = Svm(np.array([position[label] for (label,) in given]), len(classes), np.ones(len(rows)))
         held = vectors.matrix[rows].getnnz(axis=0)
-        columns = np.argsort(-held, kind="stable")[
-            : min(np.count_nonzero(held), _MOST_WEIGHTS // len(classes))
-        ]
-        values = vectors.matrix[:, columns]
+        n_columns = min(np.count_nonzero(held), _MOST_WEIGHTS // len(classes))
+        values = vectors.matrix[:, np.argsort(-held, kind="stable")[:n_columns]]
         coef, bias = svm.fit(values[rows])
         # A sole tag comes back with a second score, for its absence.
         return QuickFit(vectors, standing, classes, (values @ coef + bias)[:, : len(classes)])
@@ -130,7 +128,7 @@ class QuickFit:
         if label in self.classes:
             return self.scores[:, self.classes.index(label)]
         standing, matrix = self.standing, self.vectors.matrix
-        is_own = standing.where(lambda verdict: label in standing.classes_in(verdict))[self.vectors.ids]
+        is_own = standing.where(lambda verdict: label in verdict.classes)[self.vectors.ids]
         name = f"{str(label).replace('_', ' ')}\n{standing.classes.descriptions.get(label, '')}"
         centre = sparse.vstack([self.vectors.of([name]), matrix[is_own]]).sum(axis=0)
         cosines = matrix @ np.asarray(centre).ravel()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from termsift.core.wording import free_name
 from termsift.data.dataset import Batch
+from termsift.data.tags import listed_label
 from termsift.label.database import Database, as_json
 from termsift.label.standing import Standing
 
@@ -23,7 +24,7 @@ _PAGE_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True)
-class Layout:
+class SourceLayout:
     """The columns of one source."""
 
     name: str
@@ -54,24 +55,24 @@ class Layout:
 class StoredRow(NamedTuple):
     id: int
     text_id: int
-    layout: Layout
+    layout: SourceLayout
     text: str
     spelling: str  # the text as this row has it
     cells: dict[str, Any]
 
 
-def read_layouts(connection: sqlite3.Connection) -> dict[int, Layout]:
+def read_layouts(connection: sqlite3.Connection) -> dict[int, SourceLayout]:
     """Each source's layout, by id."""
     sources = connection.execute("SELECT * FROM sources ORDER BY id")
-    return {source: Layout(name, *map(json.loads, lists)) for source, name, *lists in sources}
+    return {source: SourceLayout(name, *map(json.loads, lists)) for source, name, *lists in sources}
 
 
-def own_columns(layouts: Iterable[Layout]) -> list[str]:
+def own_columns(layouts: Iterable[SourceLayout]) -> list[str]:
     """The columns of a store's table after `OUR_COLUMNS`."""
     return list(dict.fromkeys(name for layout in layouts for name in layout.shown.values()))
 
 
-def remembered_reading(layouts: Iterable[Layout]) -> dict[str, Any]:
+def remembered_reading(layouts: Iterable[SourceLayout]) -> dict[str, Any]:
     """The `Dataset.reading` by which a model of a store finds the text in files like the store's first."""
     columns = next((layout.text_columns for layout in layouts), ["text"])
     return {} if columns == ["text"] else {"text": columns}
@@ -111,7 +112,7 @@ def row_batches(database: Database, standing: Standing, columns: list[str], size
         actions = (standing.actions[ids] * standing.is_labelled[ids]).tolist()
         cells: dict[str, list[Any]] = {
             "text": [row.spelling for row in rows],
-            "label": [list(label) if isinstance(label, tuple) else label for label in labels],
+            "label": list(map(listed_label, labels)),
             "labelled_by": [verdict.labeller and str(verdict.labeller) for verdict in verdicts],
             "labelled_at": list(map(times.get, actions)),
         }

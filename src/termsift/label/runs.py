@@ -197,13 +197,9 @@ def read_background(store: Store, standing: Standing) -> Background:
         for one in read_answers(store)
         if one.action <= standing.version and one.outcome in ("labelled", "none")
     }
-    answers = {
-        text: latest[text_id].names(classes) if text_id in latest else None
-        for text_id, text in store.texts(
-            standing.order[standing.is_random[standing.order]][:_MOST_JUDGED]
-        ).items()
-    }
-    n_labelled = int((standing.is_labelled & ~standing.is_by_person).sum())
+    drawn = store.texts(standing.order[standing.is_random[standing.order]][:_MOST_JUDGED])
+    answers = {text: latest[one].names(classes) if one in latest else None for one, text in drawn.items()}
+    n_labelled = int(standing.is_model_labelled.sum())
     return Background(classes.descriptions, words, names, n_labelled, answers)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from termsift.core.arrays import Array, Label
 from termsift.data.provenance import Origin, Provenance
+from termsift.data.tags import classes_in
 from termsift.label.classes import ClassList
 
 _DECISIONS = """
@@ -50,6 +51,10 @@ class Verdict(NamedTuple):
     label: Any = None  # a class, or a sorted tuple of tags; None is no label
     unknown_tags: frozenset[Label] = frozenset()
     labeller: Labeller | None = None
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return classes_in(self.label)
 
     @property
     def origin(self) -> Origin:
@@ -106,11 +111,8 @@ class Standing:
 
     def has_rows_of(self, other: "Standing") -> bool:
         """Whether no row was added or removed between the two moments."""
-        return (self.last_row, self.n_rows, len(self.codes)) == (
-            other.last_row,
-            other.n_rows,
-            len(other.codes),
-        )
+        has_same_texts = len(self.codes) == len(other.codes)
+        return has_same_texts and self.last_row == other.last_row and self.n_rows == other.n_rows
 
     @cached_property
     def is_present(self) -> Array:
@@ -124,6 +126,10 @@ class Standing:
     @cached_property
     def is_by_person(self) -> Array:
         return self.where(lambda verdict: verdict.is_by_person)
+
+    @cached_property
+    def is_model_labelled(self) -> Array:
+        return self.is_labelled & ~self.is_by_person
 
     @cached_property
     def undrawn(self) -> Array:
@@ -158,14 +164,9 @@ class Standing:
         sizes = Counter(dict.fromkeys(self.classes.names.values(), 0))
         counts = np.bincount(self.codes if among is None else self.codes[among], minlength=len(self.verdicts))
         for verdict, count in zip(self.verdicts[1:], counts[1:].tolist(), strict=True):
-            for label in self.classes_in(verdict):
+            for label in verdict.classes:
                 sizes[label] += count
         return dict(sizes)
-
-    def classes_in(self, verdict: Verdict) -> tuple[Label, ...]:
-        if verdict.label is None:
-            return ()
-        return tuple(verdict.label) if self.has_tags else (verdict.label,)
 
 
 def read_standing(connection: sqlite3.Connection, has_tags: bool, last: Standing | None) -> Standing:

@@ -44,14 +44,14 @@ class StoreSummary(Result, view="store"):
     @staticmethod
     def of(store: Store) -> "StoreSummary":
         standing = store.now()
-        sizes, n_labelled = standing.class_sizes(), int(standing.is_labelled.sum())
+        sizes = standing.class_sizes()
         return StoreSummary(
             store.name,
             store.has_tags,
             standing.n_rows,
             len(standing.order),
-            n_labelled,
-            n_labelled - int(standing.is_by_person.sum()),
+            int(standing.is_labelled.sum()),
+            int(standing.is_model_labelled.sum()),
             int(standing.is_random.sum()),
             [ClassCount(name, text, sizes[name]) for name, text in standing.classes.descriptions.items()],
         )

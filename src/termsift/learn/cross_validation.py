@@ -55,7 +55,7 @@ class FoldPlan:
         return FoldPlan(folds, [Hidden({trial, trial + N_FOLDS}) for trial in range(n_trials)])
 
     def enough_for(self, corpus: Corpus, n_rows: int) -> "FoldPlan":
-        """With no more trials than hold out about `n_rows` rows beside those of the largest class."""
+        """The plan with just the trials to hold out about `n_rows` rows beside the largest class's."""
         n_others = max(len(corpus.y) - np.bincount(corpus.y).max(), 1)
         return replace(self, trials=self.trials[: math.ceil(N_FOLDS * n_rows / n_others)])
 

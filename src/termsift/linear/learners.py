@@ -9,10 +9,9 @@ from termsift.core.arrays import Array, Matrix
 from termsift.linear.svm import LinearWeights, Svm
 
 
-class Learner(NamedTuple):
-    fit: Callable[
-        [Matrix, Array, int, Array], LinearWeights
-    ]  # rows, their classes, how many classes, row weights
+class LearningMethod(NamedTuple):
+    # From the rows, their classes, the number of classes and the rows' weights.
+    fit: Callable[[Matrix, Array, int, Array], LinearWeights]
     usual_slope: float  # what its scores are multiplied by, typically, to give log-odds
     reads_counts: bool = False  # raw counts, in place of scaled values
 
@@ -44,7 +43,7 @@ def _naive_bayes(rows: Matrix, y: Array, n_classes: int, weights: Array) -> Line
 
 
 LEARNERS = {
-    "svm": Learner(_svm, usual_slope=4.0),
-    "logistic": Learner(_logistic, usual_slope=1.0),
-    "naive-bayes": Learner(_naive_bayes, usual_slope=1.0, reads_counts=True),
+    "svm": LearningMethod(_svm, usual_slope=4.0),
+    "logistic": LearningMethod(_logistic, usual_slope=1.0),
+    "naive-bayes": LearningMethod(_naive_bayes, usual_slope=1.0, reads_counts=True),
 }

@@ -37,7 +37,7 @@ class Scored:
 
     @cached_property
     def probabilities(self) -> Array:
-        """Shape (n_texts, n_classes), from the terms alone. Each tag has its own, whatever the others'."""
+        """Each class's probability from the terms alone, shape (n_texts, n_classes). Tags are independent."""
         scores = self.scores if self.saturated is None else self.saturated
         return softmax(scores) if self.predicted.ndim == 1 else sigmoid(scores)
 

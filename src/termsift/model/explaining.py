@@ -177,7 +177,7 @@ def _figure(amount: float) -> str:
 
 @cache
 def _tabled_figures() -> Array:
-    """Shape (2, _TABLED): the figure for so many hundredths, and for minus so many."""
+    """The figure for so many hundredths, and for minus so many, shape (2, _TABLED)."""
     return np.array([[_figure(sign * n / 100) for n in range(_TABLED)] for sign in (1.0, -1.0)], object)
 
 

@@ -304,7 +304,7 @@ class Model:
         return {label: [entry.word for entry in own] for label, own in self.words_by_class(n).items()}
 
     def tidied(self) -> "Model":
-        """With its numbers rounded and its terms in order. Training ends so, and saving changes no answer.
+        """The model with its numbers rounded and its terms in order, so that saving changes no answer.
 
         Softmax ignores what all classes share, so with two classes a term keeps only its own class's weight.
         """
@@ -328,7 +328,7 @@ class Model:
         ).sealed()
 
     def sealed(self) -> "Model":
-        """With a checksum of its terms and numbers as they are now, by which `is_edited` goes."""
+        """The model with a checksum of its terms and numbers as they are now, by which `is_edited` goes."""
         return self.recording(checksum=self._checksum())
 
     def recording(self, **facts: Any) -> "Model":
@@ -461,7 +461,7 @@ class Model:
         return self._decoder.labelled(_joined(self._map(work, X, has_scores=self.gives_tags)))
 
     def _map(self, work: Callable[[bool, Sequence[str]], Any], X: Any, has_scores: bool = True) -> list[Any]:
-        """Do the work for chunks of the texts in threads, telling it whether the kernels run."""
+        """The result of `work` for each chunk of the texts. It is told whether the kernels run."""
         most = _CHUNK_SCORES // len(self.classes_) + 1 if has_scores else CHUNK_CHARACTERS
         parts = []
         for texts in unconverted_batches(X):

@@ -135,7 +135,7 @@ class _Joints:
                 runs_on[unit - 2] = runs_on[unit - 1] = ends[unit - 2] == starts[unit - 1]
 
     def join(self, first: int, last: int) -> bool:
-        """Make one piece of these units and the pieces that they are in. Returns whether that fits."""
+        """Whether these units and the pieces that they are in fit one piece, which is then made."""
         start, stop = first, last
         while self.is_joined[start - 1]:
             start -= 1

@@ -57,6 +57,6 @@ class Weighting:
         return with_data(counts, by_count.take(counts.data))
 
     def scale_rows(self, values: Matrix, lengths: Array) -> Matrix:
-        """Divide the result of `of_matrix` by the texts' lengths, in place."""
+        """The result of `of_matrix`, divided in place by the texts' lengths."""
         values.data *= self.of_lengths(lengths).astype(np.float32).take(values.indices)
         return values

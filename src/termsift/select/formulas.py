@@ -45,7 +45,7 @@ def pmi(table: Contingency) -> Array:
 
 
 def information_gain(table: Contingency) -> Array:
-    """In nats: the mutual information of "holds the term" and "is in the class"."""
+    """The mutual information of "holds the term" and "is in the class", in nats."""
     a, b, c, d = table
     n = a + b + c + d
     joint = _x_log_x(a) + _x_log_x(b) + _x_log_x(c) + _x_log_x(d) + _x_log_x(n)

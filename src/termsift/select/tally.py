@@ -208,7 +208,7 @@ class LabelledCounts(NamedTuple):
         return [known.index(label)]
 
     def distinct(self) -> "LabelledCounts":
-        """Merge repeats into weights and sort, so that what follows does not depend on row order."""
+        """The rows in order, with repeats merged into weights, so that row order plays no part."""
         counts = self.counts.astype(float)
         columns = counts.indices.astype(np.int64)
         contents = [

@@ -45,7 +45,7 @@ _TAIL: list[Any] = [
 ]
 
 
-class _Schema(_Owned):
+class _ArrowSchema(_Owned):
     _fields_ = (
         *[(name, c_char_p) for name in ("format", "name", "metadata")],
         *[(name, c_int64) for name in ("flags", "n_children")],
@@ -53,7 +53,7 @@ class _Schema(_Owned):
     )
 
 
-class _Chunk(_Owned):
+class _ArrowArray(_Owned):
     _fields_ = (
         *[(name, c_int64) for name in ("length", "null_count", "offset", "n_buffers", "n_children")],
         ("buffers", POINTER(c_void_p)),
@@ -66,10 +66,10 @@ class _Chunk(_Owned):
         return np.frombuffer((ctypes.c_char * n_bytes).from_address(self.buffers[at] or 0), kind)
 
 
-class _Stream(ctypes.Structure):
+class _ArrowArrayStream(ctypes.Structure):
     _fields_ = (
-        ("get_schema", CFUNCTYPE(c_int, c_void_p, POINTER(_Schema))),
-        ("get_next", CFUNCTYPE(c_int, c_void_p, POINTER(_Chunk))),
+        ("get_schema", CFUNCTYPE(c_int, c_void_p, POINTER(_ArrowSchema))),
+        ("get_next", CFUNCTYPE(c_int, c_void_p, POINTER(_ArrowArray))),
     )
 
 
@@ -101,11 +101,12 @@ def utf8_texts(column: Any) -> Utf8Texts | None:
         return None
     if hasattr(column, "__arrow_c_array__"):
         capsules = column.__arrow_c_array__()
-        schema = _Schema.moved_from(capsules[0], b"arrow_schema")
-        chunks: Iterator[_Chunk] = iter([_Chunk.moved_from(capsules[1], b"arrow_array")])
+        schema = _ArrowSchema.moved_from(capsules[0], b"arrow_schema")
+        chunks: Iterator[_ArrowArray] = iter([_ArrowArray.moved_from(capsules[1], b"arrow_array")])
     elif hasattr(column, "__arrow_c_stream__"):
         capsules = column.__arrow_c_stream__()
-        stream, schema = _Stream.from_address(_pointer_in(capsules, b"arrow_array_stream")), _Schema()
+        stream = _ArrowArrayStream.from_address(_pointer_in(capsules, b"arrow_array_stream"))
+        schema = _ArrowSchema()
         _check(stream.get_schema(ctypes.addressof(stream), schema))
         chunks = _chunks_of(stream)
     else:
@@ -119,9 +120,9 @@ def utf8_texts(column: Any) -> Utf8Texts | None:
     return Utf8Texts(addresses, sizes, owners)
 
 
-def _chunks_of(stream: _Stream) -> Iterator[_Chunk]:
+def _chunks_of(stream: _ArrowArrayStream) -> Iterator[_ArrowArray]:
     while True:
-        _check(stream.get_next(ctypes.addressof(stream), chunk := _Chunk()))
+        _check(stream.get_next(ctypes.addressof(stream), chunk := _ArrowArray()))
         if not chunk.release:
             return
         yield chunk
@@ -132,7 +133,7 @@ def _check(status: int) -> None:
         raise OSError(status, "The column could not be read as Arrow data")
 
 
-def _locate(chunk: _Chunk, form: bytes) -> tuple[Array, Array]:
+def _locate(chunk: _ArrowArray, form: bytes) -> tuple[Array, Array]:
     """The address and the size of each text."""
     start, stop = chunk.offset, chunk.offset + chunk.length
     if form == _STRING_VIEW:

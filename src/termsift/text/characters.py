@@ -117,7 +117,7 @@ class Characters:
         return unicodedata.normalize("NFC", cluster[0] + cluster[1:].replace(_JOINER, ""))
 
 
-class _Table(Characters):
+class _KernelCharacters(Characters):
     """With what only the kernels need."""
 
     @cached_property
@@ -126,10 +126,10 @@ class _Table(Characters):
 
 
 @cache
-def characters() -> _Table:
+def characters() -> _KernelCharacters:
     table = json.loads(files(__package__).joinpath(f"rules-{RULES_VERSION}.json").read_bytes())
     folds = {ord(character): folded for character, folded in table["folds"].items()}
-    return _Table(table["kinds"], folds, table["composing"])
+    return _KernelCharacters(table["kinds"], folds, table["composing"])
 
 
 def compact_table() -> dict[str, Any]:
@@ -168,8 +168,3 @@ def normalise(text: str) -> str:
     "vip质量 don't"
     """
     return characters().normalise(text)
-
-
-def normalise_with_origins(text: str) -> tuple[str, list[tuple[int, int]]]:
-    """Return `normalise(text)` and, for each of its characters, the span of `text` that it came from."""
-    return normalise(text), list(zip(*characters().origins(text), strict=True))

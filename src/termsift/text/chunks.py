@@ -39,7 +39,7 @@ def chunks(texts: Texts, size: int, most: int = sys.maxsize) -> list[Texts]:
 
 
 def _size(texts: Sequence[str]) -> int:
-    """In characters, or in bytes for texts that are still UTF-8."""
+    """The size in characters, or in bytes for texts that are still UTF-8."""
     return int(texts.sizes.sum()) if isinstance(texts, Utf8Texts) else sum(map(len, texts))
 
 

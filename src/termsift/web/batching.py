@@ -10,7 +10,7 @@ import termsift
 Rows = list[dict[str, Any]]
 
 
-class Question(NamedTuple):
+class DecideCall(NamedTuple):
     """A model and the options of its `decide`. Texts can share a call if they share these."""
 
     model: "termsift.Model"
@@ -27,27 +27,27 @@ class Question(NamedTuple):
 
 
 @dataclass
-class _Batch:
-    question: Question
+class _SharedCall:
+    call: DecideCall
     texts: list[str | None] = field(default_factory=list)
 
     @cached_property
     def rows(self) -> Rows:
-        return self.question.answer(self.texts)
+        return self.call.answer(self.texts)
 
 
 class Batcher:
     """Saves the fixed cost of a call, which is many times a text's. It waits for no request to arrive."""
 
     def __init__(self) -> None:
-        self._open: dict[Question, _Batch] = {}
+        self._open: dict[DecideCall, _SharedCall] = {}
 
-    async def answer(self, question: Question, texts: list[str | None]) -> Rows:
-        """What `question.answer(texts)` gives."""
-        batch = self._open.setdefault(question, _Batch(question))
+    async def answer(self, call: DecideCall, texts: list[str | None]) -> Rows:
+        """What `call.answer(texts)` gives."""
+        batch = self._open.setdefault(call, _SharedCall(call))
         start = len(batch.texts)
         batch.texts += texts
         # Each request that is ready joins the batch during this one turn of the event loop.
         await asyncio.sleep(0)
-        self._open.pop(question, None)
+        self._open.pop(call, None)
         return batch.rows[start : start + len(texts)]

@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
+from termsift.core.hosts import is_loopback
 from termsift.core.limits import MAX_ANSWER_VALUES, MAX_REQUEST_BYTES, MAX_REQUEST_TEXTS
 from termsift.core.version import __version__
 from termsift.web import running
-from termsift.web.batching import Batcher, Question, Rows
+from termsift.web.batching import Batcher, DecideCall, Rows
 from termsift.web.guard import Guard
 from termsift.web.served_model import ServedModel
 
@@ -71,7 +72,7 @@ _REFUSALS = {
 
 def serve(path: str, host: str = running.LOOPBACK, port: int = 8000, n_jobs: int = -1) -> None:
     """Answer with the model at `path`, and with each that replaces it, until the process is told to stop."""
-    token, on_loopback = _token(), running.is_loopback(host)
+    token, on_loopback = _token(), is_loopback(host)
     if not (token or on_loopback):
         raise TermsiftError(
             f"Other machines could reach {host!r}, so it needs a token. Set {TOKEN_VARIABLE} to a long "
@@ -106,10 +107,10 @@ def prediction_app(served: ServedModel, needs_token: bool = False) -> FastAPI:
         is_short = len(content) <= _SMALL_BYTES
         asked = _parse(content) if is_short else await run_in_threadpool(_parse, content)
         model = served.loaded.model
-        question = Question(model, asked.top, asked.explain, asked.min_confidence, asked.probabilities)
+        call = DecideCall(model, asked.top, asked.explain, asked.min_confidence, asked.probabilities)
         if _count_values(asked, len(model.classes_)) <= _SMALL_VALUES and is_short:
-            return _response(await batcher.answer(question, asked.texts))
-        return await run_in_threadpool(_answer, question, asked.texts)
+            return _response(await batcher.answer(call, asked.texts))
+        return await run_in_threadpool(_answer, call, asked.texts)
 
     @app.get("/health", operation_id="health")
     async def health() -> Health:
@@ -137,9 +138,9 @@ def _count_values(asked: PredictRequest, n_classes: int) -> int:
     return count
 
 
-def _answer(question: Question, texts: list[str | None]) -> Response:
+def _answer(call: DecideCall, texts: list[str | None]) -> Response:
     try:
-        return _response(question.answer(texts))
+        return _response(call.answer(texts))
     except TermsiftError as error:
         raise HTTPException(422, str(error)) from None
 

@@ -1,6 +1,5 @@
 """Take an address, and serve on it until the process is told to stop."""
 
-import ipaddress
 import os
 import signal
 import socket
@@ -12,18 +11,6 @@ from termsift.web.guard import Guard
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_FINISH = 10
-
-
-def is_loopback(host: str) -> bool:
-    """Whether only this machine can reach the address. No name but `localhost` is taken on trust.
-
-    >>> [is_loopback(host) for host in ("localhost", "::1", "0.0.0.0", "")]
-    [True, True, False, False]
-    """
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -38,7 +38,7 @@ class ClassCard:
 
 
 def class_cards(review: Review) -> list[ClassCard]:
-    """A few classes stay in the model's order. Of many, the largest come first."""
+    """A card for each class. A few stay in the model's order, and of many the largest come first."""
     model = review.model
     are_few = len(model.classes_) <= FEW_CLASSES
     n_rows = _ROWS_OF_FEW if are_few else _ROWS_OF_MANY
@@ -63,7 +63,7 @@ def class_cards(review: Review) -> list[ClassCard]:
 
 
 def script_data(review: Review, cards: list[ClassCard], say: Wording) -> dict[str, Any]:
-    """Rows are arrays, whose fields `report.js` names, since a page may have tens of thousands."""
+    """The data for `report.js`, which names the fields of its rows: a page may have tens of thousands."""
     model = review.model
     classes = [inert(str(label)) for label in model.classes_.tolist()]
     data = {

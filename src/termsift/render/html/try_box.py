@@ -21,7 +21,7 @@ class TryBox(NamedTuple):
 
     @staticmethod
     def of(model: Model) -> "TryBox | None":
-        """None for a model that needs the segmenter, or that would make the page too large to send."""
+        """The box, or None if the model needs the segmenter or would make the page too large to send."""
         if model.rules.split == "words" or model.n_weights_ > _MOST_WEIGHTS:
             return None
         names = [inert(str(label)) for label in model.labels_.tolist()]
