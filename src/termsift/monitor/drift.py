@@ -21,7 +21,8 @@ _TIMES_TRAINING, _TIMES_OTHERS = 3, 5
 _TURNED_AWAY_MARGIN = 0.05
 # A term's use has changed if it is ten times rarer or commoner than in training, and several texts show that.
 _TIMES_USED, _SEVERAL_TEXTS, _FEWEST_TERMS = 10, 5, 10
-_MISSING_ALARM, _OVERUSED_ALARM = 0.08, 0.025
+# Less overuse is alarming where most other sets lack no terms, since the model then knows one field.
+_MISSING_ALARM, _OVERUSED_ALARM, _OVERUSED_ALONE = 0.08, 0.025, 0.01
 _FEWEST_TEXTS, _SETS_AT_ONCE = 20, 200
 _UNKNOWN_WORDS, _WORD_TEXTS, _EXAMPLES, _EXAMPLE_BYTES = 12, 3, 5, 200
 
@@ -153,8 +154,9 @@ def _signals(census: Census, sets: Matrix) -> _Signals:
     is_tripled = least > np.minimum(_TIMES_TRAINING * usual, (1 + usual) / 2)
     stands_out = (shares[1] > usual[1]) & (least[1] > _TIMES_OTHERS * (rest[2] + 2) / (rest[0] + 4))
     # One of the products that it has learnt can lack many terms too, or run long, but it overuses none.
-    is_foreign = (missing > _MISSING_ALARM) & (overused > _OVERUSED_ALARM) & (shares > usual)[:2].any(axis=0)
-    is_tripled[1] &= ~((overused <= _OVERUSED_ALARM) & (shares[1] < 0.5) & (rest[0] >= 1))
+    alarm = _OVERUSED_ALONE if 2 * (missing < _MISSING_ALARM / 4).sum() >= len(judged) else _OVERUSED_ALARM
+    is_foreign = (missing > _MISSING_ALARM) & (overused > alarm) & (shares > usual)[:2].any(axis=0)
+    is_tripled[1] &= ~((overused <= alarm) & (shares[1] < 0.5) & (rest[0] >= 1))
     is_out_of_scope = (least[2] > 2 * usual[2] + _TURNED_AWAY_MARGIN) & bool(model.other)
     fails = (is_tripled[1] | stands_out | is_foreign | is_out_of_scope) & (texts >= _FEWEST_TEXTS)
     return _Signals(texts, shares, missing, is_tripled[0], fails * (shares[1] + np.nan_to_num(missing) + 1))
