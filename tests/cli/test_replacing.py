@@ -85,3 +85,35 @@ def test_a_result_that_someone_has_worked_on_is_kept(cli, command, ending):
     cli(*command, "-o", "out.csv")
     Path("out.csv").write_bytes(Path("out.csv").read_bytes().replace(b"\n", ending, 1))
     assert_kept_until_forced(cli, *command, "-o", "out.csv")
+
+
+@pytest.fixture
+def reviews(write_csv):
+    return write_csv(
+        "reviews.csv", [(f"{word} lid {at}", word) for at in range(20) for word in ("good", "bad")]
+    )
+
+
+@pytest.mark.parametrize("command", ["train", "adapt"])
+def test_a_model_replaces_only_a_model(cli, reviews, texts, command):
+    inputs = [reviews] * (1 + (command == "adapt"))
+    assert_kept_until_forced(cli, command, *inputs, "-o", texts)
+    assert cli(command, *inputs, "-o", texts).status == 0
+
+
+@pytest.mark.parametrize(
+    ("output", "theirs"), [("app.py", "app.py"), ("app.js", "app.js"), ("app.js", "app.d.ts")]
+)
+def test_an_export_replaces_only_an_export(cli, model_file, output, theirs):
+    Path(theirs).write_text("import app")
+    assert (cli("export", model_file, "-o", output).status, Path(theirs).read_text()) == (2, "import app")
+    assert cli("export", model_file, "-o", output, "--force").status == 0
+    assert cli("export", model_file, "-o", output).status == 0
+
+
+@pytest.mark.parametrize("name", ["kept.labels", "kept.csv"])
+def test_nothing_replaces_a_store(cli, reviews, model_file, name):
+    termsift.Labels(name).add(["It leaks"], ["bad"])
+    for command in (["train", reviews], ["export", model_file], ["predict", model_file, reviews]):
+        assert "is a store of labels" in cli(*command, "-o", name, "--force").err
+    assert termsift.Labels(name).to_polars()["label"].to_list() == ["bad"]

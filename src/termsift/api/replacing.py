@@ -12,6 +12,9 @@ from termsift.files.names import LABEL
 from termsift.files.part import Source
 from termsift.files.table import Table
 from termsift.files.writing import looks_as_written
+from termsift.label.database import is_database
+from termsift.model.export import files_of_export, starts_as_export
+from termsift.model.file import is_model_file
 
 _LONGEST_PLACEHOLDER_BYTES = 100
 
@@ -26,9 +29,7 @@ def check_untouched(output: str, is_ours: Callable[[Table], bool]) -> None:
     with suppress(TermsiftError), progress.silenced():
         if looks_as_written(output) and is_ours(Table(Source((output,)))):
             return
-    raise TermsiftError(
-        f"{output} exists, and may hold someone's work. Choose another name, or replace it with `force=True`."
-    )
+    raise _refusal(output)
 
 
 def check_earlier_result(output: str, own: Collection[str]) -> None:
@@ -43,10 +44,39 @@ def check_earlier_result(output: str, own: Collection[str]) -> None:
         is_of_this_kind = 3 * (len(from_ours) - len(added)) >= min(len(own), len(table.columns))
         return is_of_this_kind and not any(LABEL.rank(name) == 3 for name in added)
 
-    start = _start_of(output)
-    # One short line is no table.
-    if len(start) == _LONGEST_PLACEHOLDER_BYTES or len(start.splitlines()) > 1:
+    if not _is_placeholder(output):
         check_untouched(output, is_ours)
+
+
+def check_earlier_model(output: str) -> None:
+    """Refuse to replace anything but a model."""
+    if not (_is_placeholder(output) or is_model_file(output)):
+        raise _refusal(output)
+
+
+def check_earlier_export(output: str) -> None:
+    """Refuse to replace any code but an export's."""
+    for path in map(str, files_of_export(Path(output))):
+        if (start := _start_of(path)) and not starts_as_export(start):
+            raise _refusal(path)
+
+
+def check_no_store(output: str) -> None:
+    """Refuse to replace a store, which may be the only copy of days of labelling. Nothing forces this."""
+    if _start_of(output) and is_database(output):
+        raise TermsiftError(f"{output} is a store of labels or another database. Choose another name.")
+
+
+def _refusal(output: str) -> TermsiftError:
+    return TermsiftError(
+        f"{output} exists, and may hold someone's work. Choose another name, or replace it with `force=True`."
+    )
+
+
+def _is_placeholder(output: str) -> bool:
+    """Whether there is at most one short line to lose."""
+    start = _start_of(output)
+    return len(start) < _LONGEST_PLACEHOLDER_BYTES and len(start.splitlines()) <= 1
 
 
 def _start_of(output: str) -> bytes:

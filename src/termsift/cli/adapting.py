@@ -15,7 +15,7 @@ from termsift.cli.arguments import (
     text_option,
 )
 from termsift.cli.console import share_terminal
-from termsift.cli.destinations import Display, Force, PageOptions, check_destination
+from termsift.cli.destinations import Display, Force, PageOptions, check_destination, check_model_destination
 from termsift.cli.option_groups import AdaptingOptions, Like
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
@@ -86,9 +86,10 @@ def adapt(
     labels: Annotated[str | None, text_option("FILE", "Labelled target texts, as from suggest.")] = None,
     like: Like = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many terms of each kind to show.")] = 10,
+    force: Force = False,
 ) -> None:
     """Carry a model to a new domain, with no labels there or a few."""
-    check_destination(output, source, target, labels, *options.files)
+    check_model_destination(output, force, source, target, labels, *options.files)
     page.check(output, source, target, labels, like, *options.files)
     if [source, target, labels].count("-") > 1:
         raise TermsiftError("Only one input can be standard input. Save the others as files.")

@@ -24,7 +24,7 @@ def _known(language: str) -> str:
 
 
 Language = Annotated[str, Option(metavar="en|zh", callback=_known, help="The language of results and pages.")]
-Force = Annotated[bool, Option("--force", help="Replace OUT even if someone may have written in it.")]
+Force = Annotated[bool, Option("--force", help="Replace the output even if someone may have written in it.")]
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,9 @@ class PageOptions:
 
 
 def check_destination(path: str | None, *inputs: str | None) -> None:
-    """Refuse, before any long work, an output that cannot be written or that would replace an input."""
+    """Refuse, before any long work, an output that cannot be written or would replace an input or a store."""
+    from termsift.api.replacing import check_no_store
+
     if path is None:
         return
     target = Path(path)
@@ -116,6 +118,16 @@ def check_destination(path: str | None, *inputs: str | None) -> None:
             raise TermsiftError(
                 f"Writing {path} would {harm} {other}, which this command also uses. Put it elsewhere."
             )
+    check_no_store(path)
+
+
+def check_model_destination(path: str, force: bool, *inputs: str | None) -> None:
+    """As `check_destination`. Unless it is forced, a model replaces only another."""
+    from termsift.api.replacing import check_earlier_model
+
+    check_destination(path, *inputs)
+    if not force:
+        check_earlier_model(path)
 
 
 def is_or_holds(other: str, target: Path) -> bool:

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import termsift
 from termsift.cli.arguments import LabelledReading, ModelPath, Scheduler, Threads, load_model
-from termsift.cli.destinations import Output, check_destination
+from termsift.cli.destinations import Force, Output, check_destination
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 
@@ -21,9 +21,14 @@ def export(
         str,
         Option("--output", "-o", metavar="FILE", help="A .js or .mjs file for JavaScript; .py for Python."),
     ],
+    force: Force = False,
 ) -> None:
     """Write a model as one JavaScript or Python file that needs nothing else."""
+    from termsift.api.replacing import check_earlier_export
+
     check_destination(output, model_path)
+    if not force:
+        check_earlier_export(output)
     written = load_model(model_path).export(output)
     progress.note(f"Wrote {' and '.join(map(str, written))}.")
 

@@ -7,7 +7,7 @@ from typer import Option
 
 import termsift
 from termsift.cli.arguments import Files, LabelledReading, Scheduler, load_model, text_option
-from termsift.cli.destinations import Display, PageOptions, check_destination
+from termsift.cli.destinations import Display, Force, PageOptions, check_model_destination
 from termsift.cli.option_groups import Like, TrainingOptions
 from termsift.core import progress
 
@@ -24,10 +24,11 @@ def train(
     ] = None,
     tags: Annotated[bool, Option("--tags", help="Each text has any number of labels.")] = False,
     like: Like = None,
+    force: Force = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn a model from labelled texts, and say how good it is."""
-    check_destination(output, *files, *(unlabelled or []), *options.files)
+    check_model_destination(output, force, *files, *(unlabelled or []), *options.files)
     page.check(output, *files, *(unlabelled or []), *options.files, like)
     table, more = reading.open(files, scheduler), None
     if unlabelled == files:

@@ -22,11 +22,22 @@ from termsift.text.matching import Matcher
 # JavaScript's logarithm can differ from Python's in the last digit, which would reorder reasons that tie.
 _TABLED_COUNTS = 32
 _TYPES_SUFFIX = {".js": ".d.ts", ".mjs": ".d.mts"}
-_HEAD = f"""A text classifier, exported by termsift {__version__}. To change it, export the model again.
+_MARK, _TYPES_START = "A text classifier, exported by termsift", "export type Label = "
+_HEAD = f"""{_MARK} {__version__}. To change it, export the model again.
 
 It has `classes`, and `predict`, `%s` and `explain`, which take one text.
 The code is under the MIT licence. Its table of characters derives from the Unicode Character Database
 (Unicode License v3) and from OpenCC (Apache License 2.0)."""
+
+
+def files_of_export(path: Path) -> list[Path]:
+    """The files that an export to `path` writes: the code and, for JavaScript, its types."""
+    return [path, path.with_suffix(_TYPES_SUFFIX[path.suffix])] if path.suffix in _TYPES_SUFFIX else [path]
+
+
+def starts_as_export(start: bytes) -> bool:
+    """Whether a file's first bytes are those of an export, or of its types."""
+    return _MARK.encode() in start or start.startswith(_TYPES_START.encode())
 
 
 def write_export(path: Path, model: Mapping[str, Any]) -> list[Path]:
@@ -34,7 +45,7 @@ def write_export(path: Path, model: Mapping[str, Any]) -> list[Path]:
     if path.suffix == ".py":
         sources = {path: _python(model)}
     elif path.suffix in _TYPES_SUFFIX:
-        sources = {path: _javascript(model), path.with_suffix(_TYPES_SUFFIX[path.suffix]): _types(model)}
+        sources = dict(zip(files_of_export(path), (_javascript(model), _types(model)), strict=True))
     else:
         raise TermsiftError(
             f"Cannot tell which language to write to {path}. End the name in .js or .mjs for JavaScript, "
@@ -84,7 +95,7 @@ def _javascript(model: Mapping[str, Any]) -> str:
 
 def _types(model: Mapping[str, Any]) -> str:
     return (
-        f"export type Label = {' | '.join(map(_literal, model['labels']))};\n"
+        f"{_TYPES_START}{' | '.join(map(_literal, model['labels']))};\n"
         f"export type Prediction = {'Label' if model['cutoffs'] is None else 'Label[]'};\n\n"
     ) + files(__package__).joinpath("scorer.d.ts").read_text("utf-8")
 
