@@ -185,6 +185,23 @@ def test_an_answer_for_each_tag(save, pairs):
     assert sorted(pairs(path, tags=True)) == sorted([*as_read(rows), ("Passed over", None)])
 
 
+def test_a_tag_that_was_not_asked_about_is_unknown(save):
+    verdicts = [
+        ("one", "late", "accept"),
+        ("one", "rude", "reject"),
+        ("two", "late", "reject"),
+        ("two", "rude", "ignore"),
+        ("three", "rude", "accept"),
+        ("three", "torn", "accept"),
+    ]
+    path = save(
+        jsonl(dict(zip(("text", "label", "answer"), row, strict=True)) for row in verdicts), "a.jsonl"
+    )
+    (batch,) = termsift.read(path).dataset(tags=True).batches()
+    unknown = {text: facts.unknown_tags for text, facts in zip(batch.texts, batch.provenance, strict=True)}
+    assert unknown == {"one": set(), "two": {"rude"}, "three": {"late"}}
+
+
 @pytest.mark.parametrize("label", ["pick", "pick.choices"])
 def test_one_choice_is_plain_and_several_are_wrapped(save, write_csv, pairs, label):
     picks = ["late", {"choices": ["late", "rude"]}]

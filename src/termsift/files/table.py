@@ -18,7 +18,7 @@ from termsift.files.label_cells import NO_ANSWER, check_map, label_reader
 from termsift.files.names import name_key
 from termsift.files.nesting import opened, parse_path, paths_in
 from termsift.files.part import HEAD_ROWS, LabelNeed, Part, Source
-from termsift.files.tag_rows import find_tag_rows
+from termsift.files.tag_rows import find_tag_rows, unasked_tags
 
 _SAMPLED_PARTS = 8
 _SAMPLED_TAG_ROWS = 100_000
@@ -50,6 +50,10 @@ class Table:
 
     def __repr__(self) -> str:
         return inert(f"<termsift.Table {self.name}: {listed(self.columns)}>")
+
+    def declares_tags(self, label: Any = None) -> bool:
+        """Whether its labels, or those in the column `label`, are tags without the user's saying so."""
+        return False
 
     def text_batches(self) -> Iterator[list[str]]:
         """The texts alone, a batch at a time."""
@@ -88,7 +92,11 @@ class Table:
         if source.skip_damaged:
             _note_damage(dataset)
         if label and source.tags:
-            dataset.tag_rows = find_tag_rows(dataset, source.finished, bool(dataset.verdict_column))
+            tag_rows = find_tag_rows(dataset, source.finished, bool(dataset.verdict_column))
+            if dataset.verdict_column and label not in (dataset.verdict_column, "accept"):
+                questions = replace(dataset, verdict_column=None)
+                tag_rows = replace(tag_rows, unasked=unasked_tags(questions, dataset.verdict_column))
+            dataset.tag_rows = tag_rows
         return dataset
 
     def _settled(

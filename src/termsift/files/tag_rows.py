@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress, groupby
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted
+from termsift.data.cells import column_text
 from termsift.data.dataset import Batch, Dataset, content_keys
+from termsift.data.provenance import Provenance
 from termsift.files.label_cells import Tags
 
 _SHEET_BLOCK = 10
@@ -28,10 +30,14 @@ class TagRows:
     last_reached: Mapping[str, int]  # for each unfinished file, the number of the last row that was judged
     unions: Mapping[int, Tags]  # by the key of each text that has several rows for its tags
     spare: Mapping[str, frozenset[int | str]]  # for each file, the rows that a union has made needless
+    unasked: Mapping[int, frozenset[str]] = field(default_factory=dict)  # by key; see `unasked_tags`
 
     def correct(self, batch: Batch) -> Batch:
         """The batch with no label where nobody has reached, and with one text for the rows of each."""
         labels = batch.labels
+        if self.unasked:
+            unknown = (self.unasked.get(key, frozenset()) for key in batch.keys.tolist())
+            batch = replace(batch, provenance=[Provenance(unknown_tags=tags) for tags in unknown])
         if (last := self.last_reached.get(batch.source)) is not None:
             labels = [
                 None if int(row) > last else tags for row, tags in zip(batch.numbers, labels, strict=True)
@@ -48,6 +54,7 @@ class TagRows:
             labels=list(compress(labels, is_kept)),
             cells={name: list(compress(cells, is_kept)) for name, cells in batch.cells.items()},
             numbers=list(compress(batch.numbers, is_kept)),
+            provenance=batch.provenance and list(compress(batch.provenance, is_kept)),
         )
 
 
@@ -90,6 +97,24 @@ def find_tag_rows(dataset: Dataset, finished: bool | None, are_verdicts: bool) -
             f"({counted(len(unions), 'text')})."
         )
     return TagRows(last_reached, unions, spare)
+
+
+def unasked_tags(questions: Dataset, verdict_column: str) -> dict[int, frozenset[str]]:
+    """By each text's key, the tags on which it has no verdict. Each row's label is the tag that was asked.
+
+    A tag that was never rejected is left out, since only its absence shows which texts lack it.
+    """
+    asked: defaultdict[int, set[str]] = defaultdict(set)
+    rejected: set[str] = set()
+    for batch in questions.batches():
+        verdicts = column_text(batch.cells[verdict_column])
+        for key, tags, verdict in zip(batch.keys.tolist(), batch.labels, verdicts, strict=True):
+            if verdict in ("accept", "reject") and tags is not None:
+                if len(tags) != 1:
+                    return {}  # The verdicts are on whole answers.
+                asked[key].update(tags)
+                rejected.update(tags if verdict == "reject" else ())
+    return {key: frozenset(rejected - tags) for key, tags in asked.items() if rejected - tags}
 
 
 def _judged_rows(batches: Iterable[Batch]) -> list[_JudgedRows]:
