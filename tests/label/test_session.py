@@ -139,6 +139,18 @@ def test_a_wrong_label_is_doubted(session, reviews, truth):
     assert text not in [item.text for item in session.doubted(5)]
 
 
+def test_progress_scores_a_language_model_on_a_persons_random_rows(session, reviews, truth):
+    work(session, truth, 100)
+    assert session.progress().language_model_score is None
+    # It gives every text the wrong class.
+    wrong = {text: "positive" if label == "negative" else "negative" for text, label in truth.items()}
+    reviews.ask(lambda strings: list(map(wrong.get, strings)), n=100)
+    assert session.progress().language_model_score == 0
+    reviews.discard()
+    reviews.ask(lambda strings: list(map(truth.get, strings)), n=100)
+    assert session.progress().language_model_score == 1
+
+
 def test_progress_and_downloads_are_those_of_train(session, reviews, truth):
     early = session.progress()
     assert (early.needed, early.score, early.leading_terms, early.still_helps) == (20, None, {}, None)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import termsift
+from termsift.data.dataset import content_keys
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=20_000)
@@ -192,6 +193,17 @@ def test_classes_start_from_themes_or_nothing_and_every_edit_is_undone(site_of, 
         page.get_by_role("button", name="Undo").click()
     expect(names.first).to_have_value("good")
     assert site.labels.classes == before
+
+
+def test_progress_gives_a_language_models_own_score(site_of, visit, english):
+    truth = dict(zip(*english, strict=True))
+    site = site_of(english[0], classes=["positive", "negative"])
+    for text in sorted(truth, key=lambda text: content_keys([text])[0])[:60]:
+        site.labels.set(text, truth[text])
+    site.labels.ask(lambda strings: list(map(truth.get, strings)), n=120)
+    expect(visit(site.url + "#progress").locator(".figure .note", has_text="language model")).to_contain_text(
+        "100%"
+    )
 
 
 def test_progress_and_downloads(site_of, visit, english, tmp_path):
