@@ -6,7 +6,7 @@ import io
 import pytest
 
 import termsift
-from termsift import Labels
+from termsift import Labels, TermsiftError
 from termsift.api.labelling import Session
 
 HEADER = ["id", "review", "label"]
@@ -161,3 +161,45 @@ def test_training_knows_that_a_store_has_tags_and_which_are_unknown(path, englis
     assert summary.model.gives_tags
     assert summary.corpus.unknown.sum(axis=0).tolist() == [0, 60, 0]
     assert summary.corpus.is_random.all()
+
+
+@pytest.fixture
+def tagged(path, english):
+    """A store of tags, in which the first 60 of 100 texts are labelled."""
+    labels = Labels(path, tags=True)
+    labels.add(english[0][:60], [[label] for label in english[1][:60]])
+    labels.add(english[0][60:100])
+    return labels
+
+
+def test_what_gives_one_class_refuses_a_store_of_tags(cli, tagged, path):
+    with pytest.raises(TermsiftError, match="Use TagClassifier"):
+        termsift.TermClassifier().fit(tagged)
+    assert "does not apply to tags" in cli("compare", path).err
+    assert "adapting gives each text one class" in cli("adapt", path, path, "-o", "model.json").err
+
+
+def test_a_store_suggests_only_texts_that_have_no_label(tagged):
+    assert sorted(termsift.suggest(None, tagged, 100)) == list(range(60, 100))
+
+
+def test_a_store_is_read_with_the_map_that_a_model_was_trained_with(cli, path, english):
+    Labels(path).add(english[0][:60], english[1][:60])
+    cli("train", path, "--map", "positive=up,negative=down", "-o", "model.json")
+    assert cli("evaluate", "model.json", path, "--json").json["accuracy"] > 0.9
+
+
+def test_options_can_name_the_labels_of_a_store_of_whole_numbers(cli, path, english, write_csv):
+    Labels(path).add(english[0][:60], [int(label == "positive") for label in english[1][:60]])
+    overrides = write_csv("overrides.csv", [("lawyer", 7), ("rash", 0)], ["phrase", "class"])
+    outcome = cli("train", path, "--other=-1", "--overrides", overrides, "-o", "model.json")
+    assert outcome.status == 0, outcome.err
+    assert termsift.load("model.json").predict(["zzz", "my lawyer", "a rash"]).tolist() == [-1, 7, 0]
+
+
+def test_a_sheet_of_a_store_brings_back_the_rows_that_have_no_tag(cli, add, path, english, write_csv, given):
+    Labels(path, ["late"], tags=True).add(english[0][:40])
+    header, *rows = csv.reader(io.StringIO(cli("suggest", path, "-n", 10, "-o", "-").out))
+    assert header == ["text", "label"]
+    add(write_csv("sheet.csv", [(text, "late" * (at % 2)) for at, (text, _) in enumerate(rows)]), "-o", path)
+    assert sorted(given(Labels(path)).values()) == [[]] * 5 + [["late"]] * 5

@@ -7,8 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from termsift.api.inputs import as_dataset, as_model
-from termsift.api.sheets import labelled_texts, open_filled_sheet, refuse_to_lose_labels, write_sheet
+from termsift.api.inputs import as_dataset, as_model, has_own_tags
+from termsift.api.sheets import (
+    labelled_in_store,
+    labelled_texts,
+    open_filled_sheet,
+    refuse_to_lose_labels,
+    write_sheet,
+)
 from termsift.api.training import with_overrides_read
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError, check_count
@@ -49,6 +55,11 @@ def adapt(
     settings
         The parameters of `DomainAdapter`.
     """
+    if has_own_tags(X, y) or has_own_tags(y_target):
+        raise TermsiftError(
+            "That store has tags, and adapting gives each text one class. "
+            "Add the new texts to the store, label some, and train on it."
+        )
     settings = with_overrides_read(settings)
     recipe = Recipe.of(settings if like is None else adapting_settings_like(as_model(like), settings))
     source = as_dataset(X, y, sample_weight)
@@ -93,7 +104,7 @@ def suggest(model: Any, X: Any, n: int = 50, exclude: Any = None, teacher: Any =
     ['...parcel...', 'late again']
     """
     dataset = as_dataset(X, labels="ignored")
-    rows = _suggested(model, dataset, n, _done(exclude, dataset), teacher)
+    rows = _suggested(model, dataset, n, _done(exclude, dataset) + labelled_in_store(X), teacher)
     return np.array([position for position, _ in rows], int)
 
 
@@ -125,7 +136,7 @@ def write_suggestions(
     check_output(output)
     if not force and output != "-":
         refuse_to_lose_labels(output, dataset)
-    rows = _suggested(model, dataset, n, _done(exclude, dataset), teacher)
+    rows = _suggested(model, dataset, n, _done(exclude, dataset) + labelled_in_store(table), teacher)
     classes = None if model is None or as_model(model).gives_tags else as_model(model).classes_.tolist()
     write_sheet([cells for _, cells in rows], dataset, classes, output, guard)
     return len(rows)

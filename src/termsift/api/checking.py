@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from termsift.api.inputs import as_dataset
+from termsift.api.inputs import as_dataset, has_own_tags
 from termsift.core.errors import TermsiftError, check_count
 from termsift.evaluate.audit import Audit, audit_labels
 from termsift.evaluate.comparison import USUAL_COUNTS, USUAL_METHODS, Comparison, compare_methods
@@ -53,7 +53,7 @@ def compare(
     settings
         Those of `audit`, and `learner`.
     """
-    if tags:
+    if tags or has_own_tags(X, y):
         raise TermsiftError(
             "Comparing methods does not apply to tags, since the methods choose terms for one class to a "
             "text. Train with `tags=True`, or compare on whether a text has one tag."

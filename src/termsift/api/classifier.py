@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from termsift.api.estimator import ModelEstimator
-from termsift.api.inputs import as_model
+from termsift.api.inputs import as_model, has_own_tags
 from termsift.api.training import train
+from termsift.core.errors import TermsiftError
 from termsift.learn.parameters import TrainingParameters
 from termsift.learn.settings import settings_like
 
@@ -79,6 +80,8 @@ class TermClassifier(TrainingParameters, ModelEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, X_unlabelled: Any = None) -> Self:
         """The classifier, fitted to columns of texts and labels or to a table. See `termsift.train`."""
+        if has_own_tags(X, y):
+            raise TermsiftError(f"{X.name} has tags, and this gives each text one class. Use TagClassifier.")
         settings = self.get_params(deep=False)
         with self._explaining_renumbering(y):
             self.model_ = train(X, y, sample_weight, X_unlabelled=X_unlabelled, **settings).model

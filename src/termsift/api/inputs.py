@@ -52,6 +52,11 @@ def as_dataset(
     return (Partitions if cluster.is_collection(X) else Columns)(X, y, sample_weight, others, name, tags)
 
 
+def has_own_tags(X: Any, y: Any = None) -> bool:
+    """Whether these texts and labels are a store's of tags, which needs no `tags=True`."""
+    return isinstance(X, Table) and X.declares_tags(y)
+
+
 def column_name(X: Any, keyword: str, column: Any) -> str | None:
     """The name, in `as_dataset(X, others={keyword: column})`, of that column."""
     return column if column is None or isinstance(X, Table) else keyword

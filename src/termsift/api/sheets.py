@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from termsift.api.replacing import check_untouched
+from termsift.api.store_table import StoreDataset, StoreTable
 from termsift.core import progress
 from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError
@@ -21,6 +22,7 @@ from termsift.files.part import LabelNeed
 from termsift.files.table import Table
 from termsift.files.tag_rows import sheet_order
 from termsift.files.writing import write_table
+from termsift.label.rows import OUR_COLUMNS
 from termsift.teach.target import read_answers
 
 _LABEL_COLUMN = "label"
@@ -35,8 +37,11 @@ def write_sheet(
 ) -> None:
     """Write some rows of the dataset, with an empty column for their labels. `classes` are a model's."""
     order = sheet_order([_text_of(row, dataset) for row in rows])
-    columns = columns_of([rows[at] for at in order], dataset.columns)
-    for name in dataset.columns:
+    # With a store's record of who labelled each row, one that is judged to have no tag would pass as unread.
+    record = OUR_COLUMNS[2:] if set(OUR_COLUMNS) <= set(dataset.columns) else ()
+    names = [name for name in dataset.columns if name not in record]
+    columns = columns_of([rows[at] for at in order], names)
+    for name in names:
         if name not in dataset.text_columns and _holds_labels(name, columns[name], classes):
             del columns[name]
             progress.note(
@@ -51,20 +56,28 @@ def write_sheet(
     columns[label_column] = [None] * len(rows)
     with write_table(output, list(columns), guard, dataset.types) as writer:
         writer.write(columns)
-    then = (
-        f" ({first_few(list(map(str, classes)), _NAMED_CLASSES)}), "
-        "then pass the sheet to adapt with `y_target=`"
-        if classes
-        else f", then train on the sheet with {dataset.name} as `X_unlabelled=`"
-    )
+    choices = f" ({first_few(list(map(str, classes)), _NAMED_CLASSES)})" if classes else ""
+    if isinstance(dataset, StoreDataset):
+        then = f"add the sheet to the store: termsift label SHEET -o {dataset.name} --no-page"
+    elif classes:
+        then = "pass the sheet to adapt with `y_target=`"
+    else:
+        then = f"train on the sheet with {dataset.name} as `X_unlabelled=`"
     progress.note(
         f"Wrote {counted(len(rows), 'row')} to {'standard output' if output == '-' else output}. "
-        f"Fill in the column {label_column!r}{then}."
+        f"Fill in the column {label_column!r}{choices}, then {then}."
     )
 
 
 def _text_of(row: dict[str, Any], dataset: Dataset) -> str:
     return "\n".join(filter(None, (cell_text(row[name]) for name in dataset.text_columns)))
+
+
+def labelled_in_store(X: Any) -> list[str]:
+    """The texts that have a label, if `X` is a store. A plain file's labels may be of another kind."""
+    if not isinstance(X, StoreTable):
+        return []
+    return list(X.store.texts(X.store.now().is_labelled.nonzero()[0]).values())
 
 
 def labelled_texts(table: Table, target: Dataset) -> list[str]:

@@ -39,6 +39,10 @@ class StoreTable(Table):
         self.store, self.source, self.scheduler, self.name = store, source, None, store.name
         self._refresh()
 
+    def declares_tags(self, label: Any = None) -> bool:
+        chosen = label if isinstance(label, str) else self.source.label
+        return self.store.has_tags and chosen in (None, "label")
+
     def dataset(
         self,
         labels: LabelNeed = "required",
@@ -59,8 +63,9 @@ class StoreTable(Table):
         is_used = has_labels and labels != "ignored"
         if is_used and source.label_map:
             check_map(self.name, source.label_map, [map(cell_text, standing.classes.names.values())])
-        label_map = {label_key(old): new for old, new in source.label_map.items()}
-        dataset = _StoreDataset(
+        given_map = source.label_map or (remembered or {}).get("map", {})
+        label_map = {label_key(old): new for old, new in given_map.items()}
+        dataset = StoreDataset(
             self.name,
             self.columns,
             ["text"],
@@ -91,7 +96,7 @@ class StoreTable(Table):
 
 
 @dataclass(kw_only=True)
-class _StoreDataset(FileDataset):
+class StoreDataset(FileDataset):
     """Labels keep their type, and each comes with its provenance."""
 
     read: _Reader

@@ -151,6 +151,16 @@ def too_many_classes() -> TermsiftError:
     )
 
 
+def typed_like(classes: Sequence[Label], label: Label) -> Label:
+    """The label as a number, if it spells one and the classes are numbers. A command has only strings.
+
+    >>> typed_like([0, 1], "-1"), typed_like([0, 1], "none"), typed_like(["a", "b"], "-1")
+    (-1, 'none', '-1')
+    """
+    is_spelt = isinstance(label, str) and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", label)
+    return int(label) if is_spelt and type(classes[0]) is int else label
+
+
 def position_among(classes: list[Label], label: Label | None) -> int | None:
     """Where a label stands among some classes, however it is spelt. None if it is not there."""
     k = int(LabelMatcher(classes).number([label])[0])

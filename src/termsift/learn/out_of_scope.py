@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp
 
 from termsift.core.arrays import Array, softmax
 from termsift.core.errors import TermsiftError
-from termsift.data.labels import position_among
+from termsift.data.labels import position_among, typed_like
 from termsift.learn.corpus import Corpus
 from termsift.learn.cross_validation import FoldPlan
 from termsift.learn.settings import Settings
@@ -44,7 +44,9 @@ def fit_scope(model: Model, corpus: Corpus, settings: Settings, rows: Array, sco
 
     `scores` are theirs, held out, for all of the corpus's classes. That of the examples leaves `classes_`.
     """
-    if type(settings.other) is not type(corpus.classes[0]):
+    assert settings.other is not None
+    other = typed_like(corpus.classes, settings.other)
+    if type(other) is not type(corpus.classes[0]):
         raise TermsiftError(
             f"`other=` is {settings.other!r}, which is not of the type of the classes. Convert it."
         )
@@ -80,7 +82,7 @@ def fit_scope(model: Model, corpus: Corpus, settings: Settings, rows: Array, sco
     ]
     # The odds are even at the level, so a text that is only just turned away has a confidence of a half.
     level, (known, unknown_idf) = level_at(settings.other_rate), words.listed(belongs)
-    rule = OutOfScope(settings.other, 0.5, _POWER, _SMOOTHING, unknown_idf, known, _SLIPS, level)
+    rule = OutOfScope(other, 0.5, _POWER, _SMOOTHING, unknown_idf, known, _SLIPS, level)
     model = model.replace(other=rule) if k is None else _with_class_as_rule(model, k, rule, level - _HANDICAP)
     turned_away = log_odds < level
     return ScopeFit(

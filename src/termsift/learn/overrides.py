@@ -11,7 +11,7 @@ import numpy as np
 from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
-from termsift.data.labels import LabelMatcher, plain_labels
+from termsift.data.labels import LabelMatcher, plain_labels, typed_like
 from termsift.data.tags import indicator_columns, is_indicator
 from termsift.model.model import Model
 from termsift.model.overrides import Override
@@ -38,7 +38,7 @@ def with_overrides(model: Model, overrides: Sequence[Override]) -> Model:
             for override in overrides
             for tag in (override.label.split("|") if isinstance(override.label, str) else [override.label])
         ]
-    numbers = labels.number([override.label for override in overrides]).tolist()
+    numbers = labels.number([typed_like(labels.labels, override.label) for override in overrides]).tolist()
     for label in labels.labels[len(model.labels_) :]:
         if type(label) is not type(labels.labels[0]):
             raise TermsiftError(
