@@ -89,7 +89,7 @@ class ModelEstimator(ClassifierMixin, TextEstimator):  # type: ignore[misc]
             ) from None
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """In a notebook, a fitted classifier shows its model in place of scikit-learn's diagram."""
+        """What a notebook shows: once it is fitted, its model in place of scikit-learn's diagram."""
         bundle = super()._repr_mimebundle_(**options)
         return bundle | {"text/html": self.model_._repr_html_()} if self.__sklearn_is_fitted__() else bundle
 

@@ -38,7 +38,7 @@ class Chosen(dict[str, Any]):
         return [value for name, value in self.items() if "FILE" in DESCRIPTIONS[name].value]
 
     def read(self) -> dict[str, Any]:
-        """As keywords for the library."""
+        """The settings as keywords for the library, with their files read."""
         implied = {"split": "words"} if "dictionary" in self else {}
         return implied | {name: _read(name, value) for name, value in self.items()}
 

@@ -60,7 +60,7 @@ _listener: ContextVar[Listener] = ContextVar("listener", default=_IN_PYTHON)
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Send progress and notes to `listener` inside the block."""
+    """A block in which progress and notes go to `listener`."""
     token = _listener.set(listener)
     try:
         yield
@@ -69,7 +69,7 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 def silenced() -> AbstractContextManager[None]:
-    """Drop all progress and notes inside the block."""
+    """A block in which all progress and notes are dropped."""
     return listening(Listener())
 
 

@@ -27,7 +27,7 @@ class Provenance(NamedTuple):
     unknown_tags: frozenset[Label] = frozenset()  # nobody judged these, so their absence is not a "no"
 
     def merged(self, other: "Provenance") -> "Provenance":
-        """That of a text which stands in both rows.
+        """The provenance of a text which stands in both rows.
 
         >>> Provenance(Origin.GUESS, True, frozenset("ab")).merged(Provenance(unknown_tags=frozenset("b")))
         Provenance(origin=<Origin.PERSON: 0>, is_random=True, unknown_tags=frozenset({'b'}))

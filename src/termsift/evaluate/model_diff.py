@@ -32,7 +32,7 @@ from termsift.evaluate.model_changes import (
     term_changes,
 )
 from termsift.evaluate.paired_scores import PairedScores, paired_scores
-from termsift.model.answers import Contribution, Reason, Scored, leading_reasons
+from termsift.model.answers import Contribution, Reason, Scored, leading_reasons, only_leading
 from termsift.model.explaining import in_brief, reasons_from
 from termsift.model.model import Model
 
@@ -360,9 +360,7 @@ class _ModelPair:
         terms = [
             Contribution(one.term, one.new - one.old, spans[one.term]) for one in shifts if one.term != BIAS
         ]
-        pieces = reasons_from(text, terms, self.models[1].rules)
-        leading = leading_reasons(pieces)
-        return [piece for piece in pieces if piece.text in leading]
+        return only_leading(reasons_from(text, terms, self.models[1].rules))
 
     def _sides(self) -> Iterable[tuple[Model, Array]]:
         return zip(self.models, self.shared.positions, strict=True)
@@ -409,10 +407,8 @@ def _effect(outcome: _Outcome) -> str:
 def _given(scored: Scored, positions: Array) -> list[Given]:
     if scored.predicted.ndim == 1:
         return list(zip(positions[scored.predicted].tolist(), strict=True))
-    tags, ends = (
-        positions[scored.predicted.nonzero()[1]].tolist(),
-        scored.predicted.sum(axis=1).cumsum().tolist(),
-    )
+    tags = positions[scored.predicted.nonzero()[1]].tolist()
+    ends = scored.predicted.sum(axis=1).cumsum().tolist()
     return [tuple(sorted(set(tags[start:end]))) for start, end in pairwise([0, *ends])]
 
 

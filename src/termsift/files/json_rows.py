@@ -200,10 +200,8 @@ def _parse(document: str, name: str, first_line: int, way_out: str) -> Any:
     try:
         return _decode(document)
     except json.JSONDecodeError as error:
-        number, cause = (
-            first_line + error.lineno - 1,
-            f"{error.msg.removesuffix(' at')} at column {error.colno}",
-        )
+        number = first_line + error.lineno - 1
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
     except (ValueError, RecursionError):
         number, cause = first_line, "it is nested too deeply, or a number has thousands of digits"
     raise TermsiftError(f"Line {number} of {name} is not valid JSON ({cause}). {way_out}")

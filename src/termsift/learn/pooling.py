@@ -39,7 +39,7 @@ class Pooling:
 
     @cached_property
     def strengths(self) -> Matrix:
-        """CSR, shape (n_terms, n_columns)."""
+        """Each term's strength in each column, as CSR of shape (n_terms, n_columns)."""
         position = {term: at for at, term in enumerate(self.terms)}
         terms = [position[term] for column in self.columns for term in column.strengths]
         values = [strength for column in self.columns for strength in column.strengths.values()]

@@ -60,10 +60,8 @@ class Settings(TrainingParameters):
             {} if self.lexicon is None else lexicon_terms(self.lexicon, self.rules, self.excluded)
         )
         self.pooling = Pooling([PooledColumn(self.strengths)] if self.strengths else [], len(self.keep))
-        self.beginnings, self.other_rate = (
-            bool(self.beginnings),
-            check_share("`other_rate=`", self.other_rate),
-        )
+        self.beginnings = bool(self.beginnings)
+        self.other_rate = check_share("`other_rate=`", self.other_rate)
         self.overrides = as_overrides(self.overrides, self.rules)
         if not isinstance(self.other, str | int | None) or self.other == "":
             raise TermsiftError(

@@ -220,10 +220,8 @@ class TermFitter:
             return fit
         added, bias = pooling.weighed(self._pooled_values, truth, self._corpus.classes, weights)
         is_pooled = pooling.holds(fit.columns)
-        is_weighed, places = (
-            is_pooled & (fit.scales == 0),
-            sparse.eye(len(is_pooled), format="csc")[:, is_pooled],
-        )
+        is_weighed = is_pooled & (fit.scales == 0)
+        places = sparse.eye(len(is_pooled), format="csc")[:, is_pooled]
         coef = sparse.diags(~is_weighed * 1.0) @ sparse.csr_matrix(fit.scaled.coef) + places @ added
         scaled = LinearWeights(coef.tocsr().astype(np.float32), fit.scaled.bias + bias)
         return replace(fit, scales=np.where(is_weighed, 1, fit.scales), scaled=scaled)

@@ -153,11 +153,9 @@ class Vocabulary:
         """What a model's weights multiply, as a new float32 CSC matrix."""
         parts, columns = kernel_parts(self.frequencies), columns.astype(np.int64)
         room = int(np.diff(parts[0])[columns].sum()) + 1
-        starts, indices, values = (
-            np.zeros(len(columns) + 1, np.int32),
-            np.empty(room, np.int32),
-            np.empty(room, np.float32),
-        )
+        starts = np.zeros(len(columns) + 1, np.int32)
+        indices = np.empty(room, np.int32)
+        values = np.empty(room, np.float32)
         new_rows = np.where(rows, rows.cumsum() - 1, -1).astype(np.int32)
         scales = self._settings.weighting.of_lengths(self.found.lengths).astype(np.float32)
         size = take_scaled(*parts, columns, new_rows, scales, starts, indices, values)

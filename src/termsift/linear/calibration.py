@@ -98,11 +98,9 @@ def _best_prior_power(log_odds: Array, y: Array, weights: Array, log_priors: Arr
 def calibrate_tags(scores: Array, y: Array, weights: Array, usual_slope: float) -> Calibration:
     """One slope, and an offset and a threshold for each tag. `y` has shape (n_rows, n_tags)."""
     n_tags = y.shape[1]
-    slope, offsets, weights = (
-        usual_slope,
-        np.zeros(n_tags),
-        (weights / weights.mean() if len(y) else weights).astype(np.float32),
-    )
+    slope = usual_slope
+    offsets = np.zeros(n_tags)
+    weights = (weights / weights.mean() if len(y) else weights).astype(np.float32)
     for _ in range(_TAG_STEPS if len(y) else 0):
         # Newton's method. An offset is drawn towards the others', so that a rare tag can borrow theirs.
         chances = sigmoid(scores * np.float32(slope) + offsets.astype(np.float32))
@@ -113,10 +111,8 @@ def calibrate_tags(scores: Array, y: Array, weights: Array, usual_slope: float) 
         step = float(
             np.clip(slope_gradient / ((bends * scores**2).sum() + 1 - (mixed**2 / own).sum()), -1, 1)
         )
-        slope, offsets = (
-            max(slope - step, _SMALLEST_SLOPE),
-            offsets - ((gradient - mixed * step) / own).clip(-1, 1),
-        )
+        slope = max(slope - step, _SMALLEST_SLOPE)
+        offsets = offsets - ((gradient - mixed * step) / own).clip(-1, 1)
         if abs(step) < 0.02:
             break
 
@@ -141,10 +137,8 @@ def _thresholds(chances: Array, y: Array, weights: Array) -> Array:
     def f1_scores(thresholds: Array) -> tuple[Array, float]:
         """Each tag's, drawn towards that of all tags if it is rare, and that of all tags."""
         given = weights * (chances >= thresholds[tags])
-        right, both = (
-            2 * np.bincount(tags, given * is_true, len(actual)),
-            np.bincount(tags, given, len(actual)) + actual,
-        )
+        right = 2 * np.bincount(tags, given * is_true, len(actual))
+        both = np.bincount(tags, given, len(actual)) + actual
         overall = (right.sum() + 1) / (both.sum() + 2)
         return (right + _TAG_PULL * overall) / (both + _TAG_PULL), overall
 

@@ -36,7 +36,7 @@ def _logistic(rows: Matrix, y: Array, n_classes: int, weights: Array) -> LinearW
 
 
 def _naive_bayes(rows: Matrix, y: Array, n_classes: int, weights: Array) -> LinearWeights:
-    """Multinomial, with add-one smoothing. Calibration supplies the priors."""
+    """The weights of multinomial naive Bayes, with add-one smoothing. Calibration supplies the priors."""
     counts = np.column_stack([(weights * (y == k)) @ rows for k in range(n_classes)]) + 1
     likelihoods = np.log(counts / counts.sum(axis=0))
     return LinearWeights(likelihoods - likelihoods.mean(axis=1, keepdims=True), np.zeros(n_classes))

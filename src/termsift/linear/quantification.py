@@ -47,7 +47,7 @@ class Tallied(NamedTuple):
 
     @staticmethod
     def of(y: Array, weights: Array, n_labels: int, known: Array | None = None) -> "Tallied":
-        """Of some rows' classes or tags. A row counts for a tag only where that is `known`."""
+        """The tally of some rows' classes or tags. A row counts for a tag only where that is `known`."""
         table = Confusion.of(y, y, weights, known, n_labels)
         return Tallied(table.actual[0], table.judged)
 

@@ -147,6 +147,12 @@ def leading_reasons(reasons: Iterable[Reason], most: int = MAIN_REASONS) -> dict
     return main_reasons(((reason.text, reason.contribution) for reason in in_order), most)
 
 
+def only_leading(reasons: Sequence[Reason], most: int = MAIN_REASONS) -> list[Reason]:
+    """Those of the reasons that `leading_reasons` names, each repeat by itself."""
+    leading = leading_reasons(reasons, most)
+    return [reason for reason in reasons if reason.text in leading]
+
+
 @dataclass(frozen=True)
 class TurnedAway:
     """Why a text is "none of these". `probability` is that of the nearest class."""

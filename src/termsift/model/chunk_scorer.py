@@ -97,12 +97,12 @@ class ChunkScorer:
         self._cutoffs = np.array(model["cutoffs"]) if are_tags else None
 
     def scores(self, texts: Sequence[str]) -> Array:
-        """From the terms alone, shape (n_texts, n_classes)."""
+        """The scores from the terms alone, shape (n_texts, n_classes)."""
         found = self.matches(self.trie.number(texts))
         return self._kernels.score(*found, *self._intercepts, *_NONE_TURNED_AWAY, _NO_ODDS, True)[0]
 
     def answers(self, texts: Sequence[str], need: Need) -> ChunkAnswers:
-        """Scores that are not needed may have no rows."""
+        """The texts' answers. Scores that are not needed may have no rows."""
         kernels, numbered, cutoffs = self._kernels, self.trie.number(texts), self._cutoffs
         found = self.matches(numbered)
         turning_away = _NONE_TURNED_AWAY
@@ -119,10 +119,8 @@ class ChunkScorer:
             predicted[:, : len(cutoffs)] = scores >= cutoffs
         winners = None
         if self._model["overrides"]:
-            holding, tags = (
-                (n_terms >= kernels.PHRASE).nonzero()[0],
-                _NO_TAGS if cutoffs is None else predicted,
-            )
+            holding = (n_terms >= kernels.PHRASE).nonzero()[0]
+            tags = _NO_TAGS if cutoffs is None else predicted
             n_terms[holding] %= kernels.PHRASE
             winners = kernels.overrule(holding, *found[:2], *numbered, *self._overrides, tags)
             if cutoffs is None:

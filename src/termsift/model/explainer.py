@@ -48,7 +48,7 @@ class Explainer:
 
     @classmethod
     def exported(cls, model: Mapping[str, Any]) -> "Explainer":
-        """From a model that brings its own patterns and table of characters."""
+        """The explainer of a model that brings its own patterns and table of characters."""
         table = Characters.from_compact(model["characters"])
         splitter = Splitter(table, model["splitsAtSpaces"])
         return cls(model, splitter, PatternFinder(model["patterns"]), table.kinds)

@@ -117,7 +117,7 @@ def write_model(path: str | os.PathLike[str], **model: Any) -> None:
 
 
 def is_model_file(path: str) -> bool:
-    """By content, since a table may be JSON too. A damaged model is a model, for reading to report."""
+    """Whether a file holds a model, whole or damaged. It goes by content, since a table may be JSON too."""
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as stream:

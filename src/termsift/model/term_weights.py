@@ -21,7 +21,7 @@ class TermWeights(NamedTuple):
 
     @staticmethod
     def of(weights: Any, n_terms: int, n_classes: int) -> "TermWeights":
-        """From one of these, a SciPy sparse matrix, or anything that NumPy reads."""
+        """The weights, from one of these, a SciPy sparse matrix, or anything that NumPy reads."""
         if isinstance(weights, TermWeights):
             return weights
         if hasattr(weights, "tocoo"):
@@ -33,12 +33,10 @@ class TermWeights(NamedTuple):
 
     @staticmethod
     def of_cells(terms: Any, classes: Any, values: Any, n_terms: int, n_classes: int) -> "TermWeights":
-        """From each weight's term and class, in any order."""
-        terms, classes, values = (
-            np.asarray(terms, int),
-            np.asarray(classes, np.int32),
-            np.asarray(values, float),
-        )
+        """The weights, from each one's term and class, in any order."""
+        terms = np.asarray(terms, int)
+        classes = np.asarray(classes, np.int32)
+        values = np.asarray(values, float)
         order = np.lexsort((classes, terms))
         order = order[values[order] != 0]
         return TermWeights(

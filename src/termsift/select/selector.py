@@ -68,7 +68,7 @@ def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> LabelledCounts:
 
 
 def _as_rows(weights: Array) -> Array:
-    """Whole weights are numbers of rows. Any others only say how rows compare, so they get a mean of 1."""
+    """The weights as numbers of rows. Unless whole, they only say how rows compare, so get a mean of 1."""
     if weights.max() <= MAX_SAMPLE_WEIGHT and (weights % 1 == 0).all():
         return weights
     # Dividing by the largest first makes even weights exactly 1, and an exact sum ignores the order of rows.

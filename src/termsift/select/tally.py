@@ -54,7 +54,7 @@ class Tally:
     def count(
         counts: Matrix, y: Array, n_classes: int, weights: Array, importance: str | None = None
     ) -> "Tally":
-        """Tally a CSR or CSC matrix, documents by terms, that stores no zero. Classes are numbered from 0."""
+        """The tally of a CSR or CSC matrix, documents by terms, with no stored zero. Classes start at 0."""
         if importance is None:
             return Tally.add_up(with_data(counts, np.ones(counts.nnz)), y, n_classes, weights)
         check_choice("importance", importance, IMPORTANCES)
@@ -171,16 +171,16 @@ def _importances(counts: Matrix, importance: str) -> tuple[Matrix, Array]:
 
 
 def _on_grid(values: Array, weights: Array) -> Array:
-    """Round up to a step so coarse that sums as large as that of `weights` are exact, in any order of rows.
+    """The values rounded up to a step so coarse that sums as large as that of `weights` are exact.
 
-    Whole numbers stay as they are, and other values move by about 1e-16 of that sum.
+    So the order of rows plays no part. Whole numbers stay, and others move by about 1e-16 of that sum.
     """
     step = np.spacing(2.0 * len(weights) * weights.max(initial=0)) if weights.any() else 1.0
     return np.ceil(values / step) * step
 
 
 def _as_sparse(dense: Array) -> Matrix:
-    """Several times quicker than SciPy's conversion, which goes by way of coordinates."""
+    """The array as CSR. SciPy's conversion goes by way of coordinates, and is several times slower."""
     columns = [np.flatnonzero(row != 0) for row in dense]
     values = [row.take(held) for row, held in zip(dense, columns, strict=True)]
     indptr = np.cumsum([0, *map(len, columns)])

@@ -67,10 +67,8 @@ def fce(in_source: Array, n_source: int, in_target: Array, n_target: int, alpha:
     >>> fce(np.array([50, 90, 1]), 100, np.array([50, 10, 1]), 100, alpha=0.0001, beta=1).round(2).tolist()
     [-1.39, -3.0, -9.21]
     """
-    source, target = (
-        (in_source + alpha) / (n_source + 2 * alpha),
-        (in_target + alpha) / (n_target + 2 * alpha),
-    )
+    source = (in_source + alpha) / (n_source + 2 * alpha)
+    target = (in_target + alpha) / (n_target + 2 * alpha)
     return np.log(source) + np.log(target) - np.log(abs(source - target) + beta)
 
 

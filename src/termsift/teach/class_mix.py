@@ -28,10 +28,8 @@ def mix_by_scores(
     shares = expected.hits + 0.5
     for _ in range(2):
         of_labelled, chances = chances_at(held_out, scores, shares)
-        errors, answers = (
-            ErrorRates.of_chances(y, of_labelled, weights),
-            np.einsum("i,ik->k", counts, chances),
-        )
+        errors = ErrorRates.of_chances(y, of_labelled, weights)
+        answers = np.einsum("i,ik->k", counts, chances)
         mix = estimate_mix(errors, answers[None], counts.sum(keepdims=True), expected, random)
         shares = mix.shares[0]
     return MixEstimate(*(part[0] for part in mix))

@@ -86,7 +86,7 @@ def looks_like(label: str, known: str) -> bool:
 
 
 def _bare(label: str) -> str:
-    """Without case, spacing or a closing mark. Other marks tell "C++" from "C#" and "-1" from "1"."""
+    """The label without case, spacing or a closing mark. Others tell "C++" from "C#" and "-1" from "1"."""
     folded = "".join(normalise(label).replace("_", " ").split())
     return folded.rstrip(".,;?!。、") or folded
 

@@ -72,11 +72,9 @@ class SvmScorer:
         self, values: Matrix, n_classes: int, n_known: int, groups: Array, settings: Settings
     ) -> None:
         self._values, self._n_classes, self._n_known = values, n_classes, n_known
-        self._groups, self._seeds, self._n_jobs = (
-            groups[n_known:],
-            count(settings.random_state),
-            settings.n_jobs,
-        )
+        self._groups = groups[n_known:]
+        self._seeds = count(settings.random_state)
+        self._n_jobs = settings.n_jobs
 
     def __call__(self, y: Array, weights: Array) -> Array:
         folds = deal_folds(y[self._n_known :], N_FOLDS, next(self._seeds), self._groups)
@@ -200,7 +198,7 @@ def standardised(scores: Array, by: slice = slice(None)) -> Array:
 
 
 def _cosine(first: Array, second: Array) -> float:
-    """That of two matrices with a column for each class, less what all classes share. 0 if one is flat."""
+    """The cosine of two matrices, rows by classes, less what all classes share. 0 if one is flat."""
     first, second = (one - one.mean(axis=1, keepdims=True) for one in (first, second))
     return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
 

@@ -158,7 +158,7 @@ class TargetMix:
         return mix.shares
 
     def _floored(self, mix: Array) -> Array:
-        """No class has less than a tenth of a text, since a model takes the log of its priors."""
+        """The mix with at least a tenth of a text in each class, since a model takes the log of priors."""
         mix = np.maximum(mix, 0.1 * mix.sum() / self._rows.counts.sum())
         return mix / mix.sum()
 

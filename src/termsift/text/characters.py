@@ -65,7 +65,7 @@ class Characters:
         return cls(table["kinds"], folds, accumulate(table["composing"]))
 
     def normalise(self, text: str) -> str:
-        """Fold case, width and traditional forms, drop invisible characters, and compose accents."""
+        """The text with case, width and traditional forms folded, nothing invisible, accents composed."""
         check_length(len(text))
         folded = text.translate(self._translation)
         if _JOINER in folded:

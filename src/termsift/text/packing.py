@@ -108,10 +108,8 @@ class UnitTable:
     def learn(packed: Packed) -> tuple["UnitTable", Numbered]:
         """Number every unit of the texts."""
         starts, stops, ends = kernels.cut_units(*packed)
-        by_code, by_hash = (
-            np.zeros(sys.maxunicode + 1, np.int32),
-            np.zeros(2 << len(starts).bit_length(), np.int32),
-        )
+        by_code = np.zeros(sys.maxunicode + 1, np.int32)
+        by_hash = np.zeros(2 << len(starts).bit_length(), np.int32)
         units, firsts = kernels.number_units(packed.cells, starts, stops, by_code, by_hash)
         return UnitTable(packed.cells, firsts.copy()), Numbered(units, ends)
 

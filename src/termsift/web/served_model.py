@@ -33,7 +33,7 @@ class ServedModel:
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        """Inside the block, a thread calls `refresh` every so often."""
+        """A block in which a thread calls `refresh` every so often."""
         has_ended = threading.Event()
 
         def follow() -> None:

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from termsift.explore.quotes import explained
-from termsift.model.answers import Explanation, Phrase, Reason, TagCall, TurnedAway, leading_reasons
+from termsift.model.answers import (
+    Explanation,
+    Phrase,
+    Reason,
+    TagCall,
+    TurnedAway,
+    leading_reasons,
+    only_leading,
+)
 from termsift.model.explaining import in_brief
 from termsift.model.pieces import MAIN_REASONS
 from termsift.render.blocks import GAP, Bar, Blocks, Paragraph, TableBlock, Viewport, note
@@ -28,7 +36,7 @@ def describe(explanation: Explanation, viewport: Viewport) -> Blocks:
 
 def _answer(why: Explanation, most: int) -> Blocks:
     rivals = {"label": why.favoured, "against": why.against, "why": _because(why.reasons, why.bias)}
-    marks, aside = _leading(why.reasons, most), []
+    marks, aside = only_leading(why.reasons, most), []
     if why.override:
         opening = _say("overridden", label=why.label, phrase=why.override.phrase)
         marks, aside = _marks_of(why.override), [_say("favoured", **rivals)]
@@ -131,16 +139,12 @@ def _listed(names: Sequence[Words]) -> Words:
     return _say("and", first=Series(names[:-1]), last=names[-1]) if len(names) > 1 else Styled(names)
 
 
-def _leading(reasons: list[Reason], most: int) -> list[Reason]:
-    leading = leading_reasons(reasons, most)
-    return [reason for reason in reasons if reason.text in leading]
-
-
 def _marks_for(call: TagCall, most: int, is_alone: bool) -> list[Reason]:
     """What to mark for a tag. Among several, what speaks against one is mostly what speaks for another."""
     if call.override:
         return _marks_of(call.override)
-    return [one for one in _leading(call.reasons, most) if is_alone or (call.given and one.contribution > 0)]
+    leading = only_leading(call.reasons, most)
+    return [one for one in leading if is_alone or (call.given and one.contribution > 0)]
 
 
 def _marks_of(override: Phrase) -> list[Reason]:
@@ -157,7 +161,7 @@ def _short(piece: str) -> str:
 
 
 def _chance(probability: float) -> str:
-    """A model is never certain, so neither end is rounded to."""
+    """The probability in percent. A model is never certain, so neither end is rounded to."""
     return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else percent(probability)
 
 
