@@ -31,7 +31,7 @@ BALANCED, FIVE_TO_ONE = {}, {"negative": 5}
 MIXES = {"": BALANCED, ", 5:1": FIVE_TO_ONE, ", 20:1": {"negative": 20}, ", 1:20": {"positive": 20}}
 TEACHERS = ("zh", MULTILINGUAL), ("en", ENGLISH), ("en", MINILM)
 
-Performance = dict[str, float]
+Scores = dict[str, float]
 
 
 class Case(NamedTuple):
@@ -83,7 +83,7 @@ def boundary_moved(case: Case) -> float:
     return macro_f1(case.target, np.where(leads > cut, "positive", "negative"))
 
 
-def by_knowledge(case: Case) -> Performance:
+def by_knowledge(case: Case) -> Scores:
     suggested = suggest(case.unadapted, case.target.texts, N_LABELS)
     random = np.random.default_rng(list(case.name.encode())).permutation(len(case.target.texts))[:N_LABELS]
     return {
@@ -96,7 +96,7 @@ def by_knowledge(case: Case) -> Performance:
     }
 
 
-def tabulate(title: str, some: list[Case], measure: Callable[[Case], Performance]) -> None:
+def tabulate(title: str, some: list[Case], measure: Callable[[Case], Scores]) -> None:
     results = list(map(measure, some))
     is_tuning = np.array([case.is_tuning for case in some])
     columns = {name: np.array([result[name] for result in results]) for name in results[0]}
@@ -131,7 +131,7 @@ def safety(corpora: Path) -> None:
 def complaints(corpora: Path) -> None:
     """Target labels that are nearly all of one class, on every third pair."""
 
-    def measure(case: Case) -> Performance:
+    def measure(case: Case) -> Scores:
         labels = np.array(case.target.labels)
         few = [*np.flatnonzero(labels == "negative")[:20], *np.flatnonzero(labels == "positive")[:2]]
         return {
@@ -177,7 +177,7 @@ def taught(corpora: Path) -> None:
 def unseen(corpora: Path) -> None:
     """Adapt to every other target text, and score the rest."""
 
-    def measure(case: Case) -> Performance:
+    def measure(case: Case) -> Scores:
         case, rest = halves(case)
         return {"no adaptation": score(case.unadapted, rest), "nothing": score(adapted(case), rest)}
 
@@ -188,7 +188,7 @@ def unseen(corpora: Path) -> None:
 def bayes(corpora: Path) -> None:
     """Accuracy. Plain naive Bayes is scikit-learn's, on all of the source's terms."""
 
-    def measure(case: Case) -> Performance:
+    def measure(case: Case) -> Scores:
         plain = make_pipeline(TermVectorizer(), MultinomialNB()).fit(case.source.texts, case.source.labels)
         models = {
             "plain naive Bayes": plain,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import termsift
-from benchmarks.common import Split, macro_f1, print_table, read, run_parts
+from benchmarks.common import Split, macro_f1, print_table, read, read_task, run_parts
 from termsift.core import progress
 
 SKEWED = "sms_spam", "skew/fruit", "skew/hotel"
@@ -57,7 +57,7 @@ def doubts(texts: Split) -> list[int]:
 @cache
 def splits(corpora: Path, task: str) -> tuple[Split, Split]:
     if task != "sms_spam":
-        return read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        return read_task(corpora, task)
     messages = read(corpora, "sms_spam/all")
     order = np.random.default_rng(0).permutation(len(messages.texts))
     return messages.take(order[N_SPAM_TEST:]), messages.take(order[:N_SPAM_TEST])

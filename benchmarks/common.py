@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.metrics import f1_score
 
 SKEW = [f"skew/{name}" for name in ("clothes", "fruit", "hotel", "mengniu", "shampoo", "tablet")]
@@ -26,6 +27,18 @@ class Split(NamedTuple):
         rows = list(rows)
         return Split(*([column[row] for row in rows] for column in self))
 
+    def shuffled(self, seed: int, n: int | None = None) -> "Split":
+        """The rows in a random order, or the first `n` of that."""
+        return self.take(np.random.default_rng(seed).permutation(len(self.texts))[:n])
+
+    def joined(self, other: "Split") -> "Split":
+        return Split(*(first + second for first, second in zip(self, other, strict=True)))
+
+    @property
+    def tags(self) -> list[list[str]]:
+        """Each text's tags, which a corpus joins with bars."""
+        return [label.split("|") if label else [] for label in self.labels]
+
 
 def read(corpora: Path, name: str) -> Split:
     """A table such as "skew/hotel/train"."""
@@ -37,6 +50,11 @@ def read(corpora: Path, name: str) -> Split:
         [row["label"] for row in rows],
         [float(row.get("weight", 1)) for row in rows],
     )
+
+
+def read_task(corpora: Path, task: str) -> tuple[Split, Split]:
+    """The training and the test rows of a task such as "skew/hotel"."""
+    return read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
 
 
 def macro_f1(test: Split, predicted: Any) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import SKEW, print_table, read, run_parts
+from benchmarks.common import SKEW, print_table, read_task, run_parts
 from termsift import TagClassifier, TermClassifier, diff
 from termsift.evaluate.paired_scores import PairedScores
 
@@ -39,10 +39,10 @@ def losses(corpora: Path) -> None:
 
 def between_seeds(corpora: Path, task: str) -> dict[float, list[PairedScores]]:
     """The scores of every ordered pair, at each tolerance."""
-    train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+    train, test = read_task(corpora, task)
     labels, truth, make = train.labels, test.labels, TermClassifier
     if task.startswith("tags/"):
-        labels, truth = ([cell.split("|") if cell else [] for cell in cells] for cells in (labels, truth))
+        labels, truth = train.tags, test.tags
         make = TagClassifier
     elif task.startswith("scope/"):
         make = partial(TermClassifier, other="oos")
@@ -55,7 +55,7 @@ def between_seeds(corpora: Path, task: str) -> dict[float, list[PairedScores]]:
 
 
 def against_fewer_rows(corpora: Path, task: str) -> Iterator[PairedScores]:
-    train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+    train, test = read_task(corpora, task)
     models = [TermClassifier(random_state=seed).fit(train.texts, train.labels) for seed in SEEDS[:2]]
     random, n_rows = np.random.default_rng(0), len(train.texts)
     for share in SHARES:

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import termsift
-from benchmarks.common import Split, macro_f1, print_table, read, run_parts
+from benchmarks.common import Split, macro_f1, print_table, read, read_task, run_parts
 from termsift.api.labelling import Session
 
 # With the number of labels: five for each class of banking77.
@@ -45,10 +45,6 @@ def store_of(rows: Split) -> Iterator[termsift.Labels]:
         labels = termsift.Labels(Path(folder, "texts.labels"), classes=sorted(set(rows.labels)))
         labels.add(rows.texts)
         yield labels
-
-
-def shuffled(rows: Split, seed: int, n: int) -> Split:
-    return rows.take(np.random.default_rng(seed).permutation(len(rows.texts))[:n])
 
 
 def label_by_store(labels: termsift.Labels, rows: Split, n: int) -> None:
@@ -86,20 +82,20 @@ def print_scores(scores: dict[str, list[list[float]]]) -> None:
 def few_labels(corpora: Path) -> None:
     scores = {}
     for task, n in FEW_LABELS.items():
-        train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-        scores[task] = [compared(shuffled(train, seed, n + N_POOL), test, n) for seed in SEEDS]
+        train, test = read_task(corpora, task)
+        scores[task] = [compared(train.shuffled(seed, n + N_POOL), test, n) for seed in SEEDS]
     print_scores(scores)
 
 
 def with_rare_class(corpora: Path, task: str, seed: int) -> tuple[Split, Split]:
     """Training rows in which one text in fifty is of the smaller class, and test rows weighted likewise."""
-    train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-    train, rare = shuffled(train, seed, len(train.texts)), min(set(train.labels), key=train.labels.count)
+    train, test = read_task(corpora, task)
+    train, rare = train.shuffled(seed), min(set(train.labels), key=train.labels.count)
     is_rare, odds = np.array(train.labels) == rare, RARE_SHARE / (1 - RARE_SHARE)
     train = train.take(np.flatnonzero(~is_rare | (is_rare.cumsum() <= odds * (~is_rare).sum())))
     weight = odds * (len(test.labels) - test.labels.count(rare)) / test.labels.count(rare)
     weights = [weight if label == rare else 1.0 for label in test.labels]
-    return shuffled(train, seed, N_POOL), test._replace(weights=weights)
+    return train.shuffled(seed, N_POOL), test._replace(weights=weights)
 
 
 def rare_class(corpora: Path) -> None:
@@ -109,7 +105,7 @@ def rare_class(corpora: Path) -> None:
 
 def waiting(corpora: Path) -> None:
     """With 10,000 texts and 200 labels: a refit beside training, and the wait after a key while both run."""
-    rows = shuffled(read(corpora, "topics/thucnews/train"), 0, N_POOL)
+    rows = read(corpora, "topics/thucnews/train").shuffled(0, N_POOL)
     truth = dict(zip(rows.texts, rows.labels, strict=True))
     with store_of(rows) as labels:
         label_by_store(labels, rows, 200)

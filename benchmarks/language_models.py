@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import termsift
-from benchmarks.common import Split, macro_f1, print_table, read, run_parts
+from benchmarks.common import Split, macro_f1, print_table, read, read_task, run_parts
 from benchmarks.encodings import CachedEncoder
 
 TASKS = "banking77", "thucnews", "weibo_emotion"
@@ -41,10 +41,9 @@ def students(corpora: Path, task: str, n_answers: int) -> list[float]:
 
     Only the recorded texts can be answered, so the others are added once the store has asked about those.
     """
-    train, test = (read(corpora, f"topics/{task}/{part}") for part in ("train", "test"))
+    train, test = read_task(corpora, f"topics/{task}")
     recording = Recording(read(corpora, f"model_labelled/{task}"))
-    order = np.random.default_rng(0).permutation(len(train.texts))
-    others = [text for text in train.take(order).texts if text not in recording.answers]
+    others = [text for text in train.shuffled(0).texts if text not in recording.answers]
 
     def score() -> float:
         return macro_f1(test, termsift.train(labels, n_jobs=1, assess=False).model.predict(test.texts))

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from benchmarks import peers
-from benchmarks.common import Split, macro_f1, print_table, read, run_parts
+from benchmarks.common import Split, macro_f1, print_table, read, read_task, run_parts
 from termsift import TermClassifier
 
 FEW_LABELS = ["topics/banking77", "topics/thucnews", "topics/weibo_emotion", "skew/fruit"]
@@ -23,10 +23,10 @@ def few_labels(corpora: Path) -> None:
     """Five texts of each class of banking77, and 200 texts of the others."""
     rows = []
     for task in FEW_LABELS:
-        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        data, test = read_task(corpora, task)
         is_english, scores = task == "topics/banking77", []
         for seed in range(3):
-            few = data.take(np.random.default_rng(seed).permutation(len(data.labels))[:200])
+            few = data.shuffled(seed, 200)
             if is_english:
                 few = first_of_each(data, dict.fromkeys(sorted(set(data.labels)), slice(5)), seed)
             models = (

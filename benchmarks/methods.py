@@ -18,7 +18,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from benchmarks.common import SKEW, Split, best_times, macro_f1, print_table, read, run_parts
+from benchmarks.common import SKEW, Split, best_times, macro_f1, print_table, read, read_task, run_parts
 from benchmarks.peers import ngram_svm
 from termsift import ReductSelector, TermSelector, TermVectorizer, ThreeWaySelector, scores
 from termsift.files.wordlists import read_lexicon, read_words
@@ -123,7 +123,7 @@ def importance_iflytek(corpora: Path) -> None:
 
 def _importance(corpora: Path, name: str, split: str) -> None:
     """Scores summed over the classes, log-tf-idf on the kept terms, and a linear SVM: micro / macro-F1."""
-    train, test = read(corpora, f"{name}/train"), read(corpora, f"{name}/test")
+    train, test = read_task(corpora, name)
     vectorizer = words(split)
     known, unknown = vectorizer.fit_transform(train.texts), vectorizer.transform(test.texts)
 
@@ -144,7 +144,7 @@ def _importance(corpora: Path, name: str, split: str) -> None:
 
 def reduct(corpora: Path) -> None:
     """Words that occur four times or more, and naive Bayes. The test texts have the training texts' mix."""
-    whole_train, whole_test = read(corpora, "topics/thucnews/train"), read(corpora, "topics/thucnews/test")
+    whole_train, whole_test = read_task(corpora, "topics/thucnews")
     for name, sizes in (("even", [700] * 5), ("uneven", [900, 600, 1200, 300, 600])):
         train = _topics(whole_train, sizes)
         test = _topics(whole_test, [1000 * size // max(sizes) for size in sizes])
@@ -155,7 +155,7 @@ def _topics(data: Split, sizes: list[int]) -> Split:
     """The first texts of the first topics, in alphabetical order."""
     labels = np.array(data.labels)
     parts = [np.flatnonzero(labels == topic)[:n] for topic, n in zip(np.unique(labels), sizes, strict=False)]
-    return Split(*([column[at] for at in np.concatenate(parts)] for column in data))
+    return data.take(np.concatenate(parts))
 
 
 def _reduct(name: str, train: Split, test: Split) -> None:
@@ -234,8 +234,8 @@ def _score_speeds(data: Split) -> list[str]:
 
 
 def _all_of_thucnews(corpora: Path) -> Split:
-    train, test = read(corpora, "topics/thucnews/train"), read(corpora, "topics/thucnews/test")
-    return Split(*(first + second for first, second in zip(train, test, strict=True)))
+    train, test = read_task(corpora, "topics/thucnews")
+    return train.joined(test)
 
 
 def _reduce(data: Split) -> None:

@@ -71,7 +71,7 @@ def keys(corpora: Path) -> None:
     for task in TASKS:
         train = read(corpora, f"{task}/train")
         classes = sorted(set(train.labels))
-        sample = train.take(np.random.default_rng(0).permutation(len(train.texts))[:TEXTS])
+        sample = train.shuffled(0, TEXTS)
         key_of = {
             text: str((classes.index(label) + 1) % 10)
             for text, label in zip(sample.texts, sample.labels, strict=True)

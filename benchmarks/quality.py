@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import gmean
 
 from benchmarks import peers
-from benchmarks.common import SKEW, TOPICS, Split, macro_f1, print_table, read, run_parts
+from benchmarks.common import SKEW, TOPICS, Split, macro_f1, print_table, read_task, run_parts
 from termsift import TermClassifier, train
 
 SEEDS = (0, 1, 2)
@@ -30,7 +30,7 @@ class Run(NamedTuple):
 
 @cache
 def runs(corpora: Path, task: str, n_terms: Any, n_weights: Any = "auto") -> list[Run]:
-    data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+    data, test = read_task(corpora, task)
     classifiers = (TermClassifier(n_terms, n_weights=n_weights, random_state=seed) for seed in SEEDS)
     return [
         Run(test, one.classes_, one.predict_proba(test.texts), len(one.terms_), one.n_weights_, twins(one))
@@ -40,11 +40,9 @@ def runs(corpora: Path, task: str, n_terms: Any, n_weights: Any = "auto") -> lis
 
 def twins(model: Any) -> int:
     """How many weights stand beside one for the same class on a beginning with nearly the same texts."""
-    position, weights, texts = (
-        {term: at for at, term in enumerate(model.terms_)},
-        model.weights_,
-        model.term_texts_,
-    )
+    position = {term: at for at, term in enumerate(model.terms_)}
+    weights = model.weights_
+    texts = model.term_texts_
     pairs = {
         (at, position.get(term[:length] + "*", at))
         for term, at in position.items()
@@ -145,7 +143,7 @@ def calibration(corpora: Path) -> None:
 def others(corpora: Path) -> None:
     figures, sizes = {}, {}
     for task in TASKS:
-        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        data, test = read_task(corpora, task)
         variants = (200, False), (1000, False), (None, False), (None, True)
         models = [peers.ngram_svm(*variant).fit(data.texts, data.labels) for variant in variants]
         fasttext = max(macro_f1(test, peers.FastText(data, n).predict(test.texts)) for n in (1, 2))
@@ -167,11 +165,9 @@ def printed(corpora: Path) -> None:
     """What `train` prints, beside the score of the same model on the test texts of its classes."""
     rows = []
     for task in [*TASKS, "scope/clinc150"]:
-        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-        summary, test = (
-            train(data.texts, data.labels),
-            test.take(np.flatnonzero(np.isin(test.labels, data.labels))),
-        )
+        data, test = read_task(corpora, task)
+        summary = train(data.texts, data.labels)
+        test = test.take(np.flatnonzero(np.isin(test.labels, data.labels)))
         low, high = summary.scores.macro_f1_interval
         interval = f"{100 * low:.1f} to {100 * high:.1f}"
         rows.append(

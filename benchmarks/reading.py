@@ -2,14 +2,10 @@
 
 import csv
 import json
-import os
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-
-# Polars reads this once, when it loads.
-os.environ.setdefault("POLARS_MAX_THREADS", "1")
 
 import polars as pl
 

@@ -13,12 +13,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 from benchmarks import peers
-from benchmarks.common import Split, best_times, print_table, read, run_parts
+from benchmarks.common import Split, best_times, print_table, read_task, run_parts
 from termsift import TagClassifier, TermClassifier
-
-
-def tags_of(data: Split) -> list[list[str]]:
-    return [label.split("|") if label else [] for label in data.labels]
 
 
 class TunedSvm:
@@ -26,10 +22,8 @@ class TunedSvm:
 
     def fit(self, texts: list[str], y: np.ndarray) -> "TunedSvm":
         self._vectorizer = peers.ngram_vectorizer(beginnings=True)
-        rows, svm = (
-            self._vectorizer.fit_transform(texts),
-            OneVsRestClassifier(LinearSVC(class_weight="balanced", random_state=0)),
-        )
+        rows = self._vectorizer.fit_transform(texts)
+        svm = OneVsRestClassifier(LinearSVC(class_weight="balanced", random_state=0))
         scores = cross_val_predict(
             svm, rows, y, cv=KFold(3, shuffle=True, random_state=0), method="decision_function"
         )
@@ -63,9 +57,9 @@ def one_against_all(texts: list[str], y: np.ndarray):
 def tags(corpora: Path) -> None:
     rows = []
     for task in ("tags/banking", "tags/events", "tags/emotions"):
-        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
-        binarizer = MultiLabelBinarizer().fit(tags_of(data) + tags_of(test))
-        y, truth = binarizer.transform(tags_of(data)), binarizer.transform(tags_of(test))
+        data, test = read_task(corpora, task)
+        binarizer = MultiLabelBinarizer().fit(data.tags + test.tags)
+        y, truth = binarizer.transform(data.tags), binarizer.transform(test.tags)
 
         def scores(predicted: np.ndarray, truth: np.ndarray = truth) -> list[float]:
             present = np.flatnonzero(truth.any(axis=0))
@@ -74,12 +68,10 @@ def tags(corpora: Path) -> None:
                 100 * f1_score(truth, predicted, labels=present, average="macro"),
             ]
 
-        ours = [
-            TagClassifier(n_jobs=1, random_state=seed).fit(data.texts, tags_of(data)) for seed in range(3)
-        ]
+        ours = [TagClassifier(n_jobs=1, random_state=seed).fit(data.texts, data.tags) for seed in range(3)]
         svm = TunedSvm()
         fits = best_times(
-            [partial(ours[0].fit, data.texts, tags_of(data)), partial(svm.fit, data.texts, y)], repeats=1
+            [partial(ours[0].fit, data.texts, data.tags), partial(svm.fit, data.texts, y)], repeats=1
         )
         many = test.texts * (20_000 // len(test.texts))
         fasttext = partial(
@@ -132,13 +124,13 @@ def scope(corpora: Path) -> None:
     """clinc150 has out-of-scope texts of its own. From the others, some classes are left out."""
     rows = []
     for task in ("scope/clinc150", "topics/banking77", "topics/thucnews"):
-        data, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        data, test = read_task(corpora, task)
         classes = sorted(set(data.labels))
         outside = ["oos"] if task.startswith("scope") else classes[::5]
         inside = [label for label in classes if label not in outside]
         rows.append([task, *routed(narrowed(data, inside, []), narrowed(test, inside, outside))])
 
-    data, test = read(corpora, "topics/banking77/train"), read(corpora, "topics/banking77/test")
+    data, test = read_task(corpora, "topics/banking77")
     random = np.random.default_rng(0)
     classes = random.permutation(sorted(set(data.labels))).tolist()
     data = narrowed(data.take(random.permutation(len(data.texts))), classes[:20], classes[20:30])
@@ -158,7 +150,7 @@ def scope(corpora: Path) -> None:
 
 def slips(corpora: Path) -> None:
     """The in-scope texts of clinc150, as they are and with a letter dropped from the longest word."""
-    data, test = read(corpora, "scope/clinc150/train"), read(corpora, "scope/clinc150/test")
+    data, test = read_task(corpora, "scope/clinc150")
     test, random = test.take(np.flatnonzero(np.array(test.labels) != "oos")), np.random.default_rng(0)
 
     def slip(text: str) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 from fastapi import Response
 
 import termsift
-from benchmarks.common import best_times, print_table, read, run_parts
+from benchmarks.common import best_times, print_table, read_task, run_parts
 from termsift.web import running
 from termsift.web.guard import Guard
 from termsift.web.prediction import prediction_app
@@ -98,7 +98,7 @@ def requests(corpora: Path) -> None:
     """Default models; each rate is the best of three. For the last column, the model is replaced thrice."""
     rows = []
     for task in TASKS:
-        train, test = read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+        train, test = read_task(corpora, task)
         model = termsift.TermClassifier(n_jobs=1).fit(train.texts, train.labels).model_
         with tempfile.TemporaryDirectory() as folder:
             rows.append([task, *_measure(model, Path(folder, "model.json"), test.texts[:1000])])

@@ -14,7 +14,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.common import Split, best_times, macro_f1, print_table, read, run_parts
+from benchmarks.common import Split, best_times, macro_f1, print_table, read_task, run_parts
 from benchmarks.routing import tags_of
 from termsift import TagClassifier, TermClassifier, suggest
 from termsift.data.columns import Columns
@@ -40,7 +40,7 @@ def encoder(name: str) -> Teacher:
 
 @cache
 def splits(corpora: Path, task: str) -> tuple[Split, Split]:
-    return read(corpora, f"{task}/train"), read(corpora, f"{task}/test")
+    return read_task(corpora, task)
 
 
 def draw(corpora: Path, task: str, seed: int) -> tuple[Split, Split]:
@@ -200,7 +200,7 @@ def speed(corpora: Path) -> None:
     rows = []
     for task, name in TASKS.items():
         few, rest = draw(corpora, task, 0)
-        whole = Split(*(first + second for first, second in zip(few, rest, strict=True)))
+        whole = few.joined(rest)
         encoder(name).encode([text[:2000] for text in whole.texts])
         jobs = [
             partial(fitted, whole),
