@@ -23,7 +23,7 @@ class MatchedText(NamedTuple):
     patterns: dict[int, Sequence[int]]  # also those of overrides
 
 
-class ScopeFit(NamedTuple):
+class TextFit(NamedTuple):
     """What the rule for "none of these" makes of one text."""
 
     value: float  # from 0 to 1: what the rule's threshold is compared with
@@ -37,7 +37,7 @@ class Answer(NamedTuple):
     reading: MatchedText
     scores: list[float]  # one for each class
     labels: list[int]  # positions among the model's labels: one, or any number of tags
-    fit: ScopeFit | None  # where the model has a rule for "none of these"
+    fit: TextFit | None  # where the model has a rule for "none of these"
     overrides: dict[int, Sequence[int]]  # those that apply, the winner first, with their uses
 
 
@@ -135,14 +135,14 @@ class Scorer:
         scale = self.scale(length)
         return [total * scale + start for total, start in zip(sums, self.start(len(terms)), strict=True)]
 
-    def _fit(self, reading: MatchedText, scores: list[float]) -> ScopeFit:
+    def _fit(self, reading: MatchedText, scores: list[float]) -> TextFit:
         offset, learnt, familiar = self._other["offset"], self._other["learnt"], self._familiar(reading.units)
         top, odds, total = max(scores), 0.0, 0.0
         for score in scores:
             odds += math.exp(score - top)
             total += score
         if offset is None:
-            return ScopeFit(1 / odds * familiar, familiar, 0.0)
+            return TextFit(1 / odds * familiar, familiar, 0.0)
         likeness, own = 0.0, -math.inf
         if learnt:
             for term, uses in reading.terms.items():
@@ -153,7 +153,7 @@ class Scorer:
         most = max(top, usual, own)
         support = familiar * odds * math.exp(top - most)
         against = math.exp(usual - most) + math.exp(own - most)
-        return ScopeFit(support / (support + against) if support else 0.0, familiar, likeness)
+        return TextFit(support / (support + against) if support else 0.0, familiar, likeness)
 
     def _familiar(self, units: list[str]) -> float:
         other, known, n_unknown = self._other, 0.0, 0
