@@ -14,8 +14,8 @@ from termsift.files.names import LABEL, TEXT, RoleNames, could_be_name, is_bookk
 from termsift.files.nesting import NESTED
 from termsift.files.part import LabelNeed, Source
 
+# For each column, its first cells as text.
 FirstCells = Mapping[str, Sequence[str]]
-"""For each column, its first cells as text."""
 
 _LISTED_COLUMNS = 30
 # A column this many times longer than any other is the text; anything closer may be a title and a body.

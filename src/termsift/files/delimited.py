@@ -33,16 +33,16 @@ _MOST_REGULAR_COLUMNS = 200
 @dataclass(frozen=True)
 class Dialect:
     separator: str
+    # Whether a space follows each separator, as in `text, label`.
     spaced: bool = False
-    """Whether a space follows each separator, as in `text, label`."""
+    # The number of columns, or 0 while it is not known.
     width: int = 0
-    """The number of columns, or 0 while it is not known."""
+    # For each column, its values in the first rows if they repeat as labels do.
     usual: tuple[frozenset[str], ...] = ()
-    """For each column, its values in the first rows if they repeat as labels do."""
+    # Whether a quoted cell may hold line breaks. None is to judge each one.
     quotes: bool | None = None
-    """Whether a quoted cell may hold line breaks. None is to judge each one."""
+    # The column that keeps any further separators, in a file with one row to a line.
     wide: int | None = None
-    """The column that keeps any further separators, in a file with one row to a line."""
 
 
 class RowSplitter:

@@ -76,10 +76,8 @@ def _format_by_name(name: str) -> str | None:
 
 def is_plain_text(file: File) -> bool:
     """Whether this is neither a workbook, Parquet nor JSON."""
-    return not file.start(8).startswith(tuple(_SIGNATURES)) and _format_by_name(file.name) not in (
-        "json",
-        "jsonl",
-    )
+    is_json_file = _format_by_name(file.name) in ("json", "jsonl")
+    return not (file.start(8).startswith(tuple(_SIGNATURES)) or is_json_file)
 
 
 def _open_folder(folder: Path, source: Source) -> list[Part]:
@@ -126,7 +124,7 @@ def _open_file(path: str, source: Source) -> Part:
 def _open_text(text: Text, kind: str | None, source: Source) -> Part:
     lines = first_lines(text)
     if not lines:
-        return replace(open_lines(text, has_header=False), columns=[])
+        return replace(_open_lines(text, has_header=False), columns=[])
     first = lines[0].strip()
     if first.count("\0") > len(first) / 10 and not source.encoding:
         raise TermsiftError(
@@ -147,9 +145,9 @@ def _open_text(text: Text, kind: str | None, source: Source) -> Part:
     labels = [match[1] for line in lines if "__label__" in line and (match := _FASTTEXT_LABEL.search(line))]
     if kind == "fasttext" or (kind is None and 2 * len(labels) > len(lines)):
         is_glued = sum("," in label or "，" in label for label in labels) > 0.9 * len(labels)
-        return open_fasttext(text, is_glued and not source.whole_labels)
+        return _open_fasttext(text, is_glued and not source.whole_labels)
     separator = {"csv": ",", "tsv": "\t"}.get(kind or "")
-    prose = open_lines(text, bool(source.header))
+    prose = _open_lines(text, bool(source.header))
     if kind == "lines":
         return prose
     table = open_delimited(text, lines, source, separator)
@@ -164,11 +162,11 @@ def _looks_like_json(line: str) -> bool:
     )
 
 
-def open_lines(text: Text, has_header: bool) -> Part:
+def _open_lines(text: Text, has_header: bool) -> Part:
     return Part(text.file.name, ["text"], partial(in_chunks, partial(_plain_rows, text, has_header)), "line")
 
 
-def open_fasttext(text: Text, is_glued: bool) -> Part:
+def _open_fasttext(text: Text, is_glued: bool) -> Part:
     if is_glued:
         progress.note(f"Each label in {text.file.name} ends at its comma. If not, use `whole_labels=True`.")
     rows = partial(_fasttext_rows, text, _GLUED_LABEL if is_glued else _FASTTEXT_LABEL)

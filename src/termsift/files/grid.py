@@ -18,8 +18,8 @@ from termsift.files.part import DAMAGE, Chunk, Part, Row, Source
 
 Grid = Sequence[Sequence[str]]
 
+# A number, a date or a time.
 NUMBER = re.compile(r"[-+]?[\d.][-+\d.,:/ eETZ%]*")
-"""A number, a date or a time."""
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = re.compile(

@@ -17,17 +17,17 @@ from termsift.files.decoding import Text
 from termsift.files.names import TEXT
 from termsift.files.part import CHUNK_CHARACTERS, DAMAGE, Chunk, Part, Source
 
+# Reads the records and their numbers, at most the given number at a time.
 Records = Callable[[int], Iterator[tuple[Sequence[int], list[Any]]]]
-"""Reads the records and their numbers, at most the given number at a time."""
 
 # Hand-made files hold raw tabs in their strings.
 _decode = json.JSONDecoder(strict=False).decode
 # A blank line, a comment, or the fence of a code block.
 _REMARK = re.compile(r"\s*+(?:$|#|//|```)")
+# What stands before JSON that is saved as a script, as in `window.data = [`.
 ASSIGNMENT = re.compile(
     r"\A\s*(?:(?:(?:export|var|let|const) +)*[\w.$]+ *=|export default) *(?=\[\s*(?:\{|$)|\{\s*(?:\"|$))"
 )
-"""What stands before JSON that is saved as a script, as in `window.data = [`."""
 # Past this many keys that under one record in this many has, those keys share a column.
 _RARE = 100
 _COUNTED_RECORDS = 500

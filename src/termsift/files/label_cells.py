@@ -19,17 +19,17 @@ from termsift.files.nesting import opened
 from termsift.files.part import Source
 
 Tags = tuple[str, ...]
+# From a position in a batch to the row's place, for a message.
 Locate = Callable[[int], object]
-"""From a position in a batch to the row's place, for a message."""
 
+# What the cells of a column for one tag may say, by `label_key`.
 TICKS = {
     **dict.fromkeys(["1", "true", "yes", "y", "x", "✓", "✔", "√", "checked", "是", "选中"], True),
     **dict.fromkeys(["", "0", "false", "no", "n", "unchecked", "否", "未选中"], False),
 }
-"""What the cells of a column for one tag may say, by `label_key`."""
 SKIPPED = "(跳过)"
+# What Chinese survey tools write for a question that was left blank, and for one that was not shown.
 NO_ANSWER = ("(空)", SKIPPED)
-"""What Chinese survey tools write for a question that was left blank, and for one that was not shown."""
 
 _ERROR_VALUE = re.compile(
     r"#(n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|field!|blocked!|connect!|busy!|unknown!|error!"

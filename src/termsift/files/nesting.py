@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from termsift.files.names import name_key
 
+# The start of a list or an object, as `cell_text` writes it.
 NESTED = re.compile(r'\[\s*[\[{"\]]|\[[-\d., ]*\]$|\{\s*["}]')
-"""The start of a list or an object, as `cell_text` writes it."""
 _DEEPEST = 8
 # How labelling tools mark an answer that its annotator skipped or did not submit.
 _WITHDRAWN = (("was_cancelled", True), ("status", "discarded"), ("status", "draft"))

@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 INPUT_FORMATS = ("csv", "tsv", "xlsx", "xls", "jsonl", "json", "parquet", "fasttext", "lines")
 LabelNeed = Literal["required", "optional", "ignored"]
+# A row's number, as the user's spreadsheet or editor counts it, and its cells.
 Row = tuple[int, Sequence[Any]]
-"""A row's number, as the user's spreadsheet or editor counts it, and its cells."""
 HEAD_ROWS = 1_000
 CHUNK_CHARACTERS = 4_000_000
+# With `skip_damaged`, readers put this where they met damage. No valid file decodes to it.
 DAMAGE = "\udcfd"
-"""With `skip_damaged`, readers put this where they met damage. No valid file decodes to it."""
 _HEAD_CHARACTERS = 2_000_000
 
 
@@ -36,8 +36,8 @@ class Source:
     skip_damaged: bool = False
     tag_separator: str | None = None
     finished: bool | None = None
+    # A model's tags, which show what joins them in a file too small to.
     known_tags: tuple[str, ...] = ()
-    """A model's tags, which show what joins them in a file too small to."""
 
 
 class Chunk(NamedTuple):
@@ -45,8 +45,8 @@ class Chunk(NamedTuple):
 
     numbers: Sequence[int]
     columns: Sequence[Sequence[Any]]
+    # From JSON, the rows as they were written, each with its own keys.
     records: Sequence[dict[str, Any]] | None = None
-    """From JSON, the rows as they were written, each with its own keys."""
 
 
 @dataclass(frozen=True)
@@ -55,24 +55,24 @@ class Part:
 
     name: str
     columns: list[str]
+    # Reads all the rows, at most the given number at a time.
     chunks: Callable[[int], Iterator[Chunk]]
-    """Reads all the rows, at most the given number at a time."""
     unit: str = "row"
     has_header: bool = True
+    # Polars types, where the file declares them.
     types: Mapping[str, Any] = field(default_factory=dict)
-    """Polars types, where the file declares them."""
+    # Further columns that the file's path gives, as in `label=spam/part-0.parquet`.
     constants: Mapping[str, str | None] = field(default_factory=dict)
-    """Further columns that the file's path gives, as in `label=spam/part-0.parquet`."""
+    # For lines that look like prose: the table that they may be, where labels are known to be there.
     as_labelled: "Callable[[], Part | None] | None" = None
-    """For lines that look like prose: the table that they may be, where labels are known to be there."""
+    # For a column that the file declares to number classes, their names. There, -1 is no label.
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For a column that the file declares to number classes, their names. There, -1 is no label."""
+    # The path to the rows inside a JSON document.
     root: str = ""
-    """The path to the rows inside a JSON document."""
+    # Whether this is a format in which we put an apostrophe before a formula.
     may_be_guarded: bool = False
-    """Whether this is a format in which we put an apostrophe before a formula."""
+    # Whether the file holds more than these rows, which writing over it would lose.
     holds_more: bool = False
-    """Whether the file holds more than these rows, which writing over it would lose."""
 
     def rows(self) -> Iterator[Row]:
         for chunk in self.chunks(HEAD_ROWS):

@@ -110,9 +110,8 @@ def _check_size(name: str, path: Path) -> None:
                         filled += len(found)
                         height = max(height, int(found[-1][1]))
                         width = max(width, *map(_column_number, {letters for letters, _ in found}))
-            if height * width > (
-                most := min(MAX_SHEET_CELLS, max(FREE_SHEET_CELLS, MAX_SHEET_SPARSITY * filled))
-            ):
+            most = min(MAX_SHEET_CELLS, max(FREE_SHEET_CELLS, MAX_SHEET_SPARSITY * filled))
+            if height * width > most:
                 raise TermsiftError(
                     f"A sheet of {name} spans {height:,} rows and {width:,} columns; with {filled:,} cells "
                     f"filled, the limit is {most:,}. Delete cells far from the table, or save it as CSV."

@@ -20,10 +20,10 @@ from termsift.files.write_workbook import is_as_written, write_xlsx
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl")
 _EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{plain}.gz" for plain in _TEXT_EXTENSIONS))
+# A list or a NumPy array for each column.
 Cells = Mapping[str, Any]
-"""A list or a NumPy array for each column."""
+# The same rows as JSON input had them. JSON Lines keeps these, and adds the columns that are given.
 Records = Sequence[dict[str, Any]] | None
-"""The same rows as JSON input had them. JSON Lines keeps these, and adds the columns that are given."""
 
 
 @dataclass(frozen=True)
