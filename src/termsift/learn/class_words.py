@@ -61,9 +61,8 @@ def with_class_words(
         for label, own in words.items()
     )
     strengths = dict[Label, dict[str, float]]()
-    for label, term in islice(
-        filter(None, chain.from_iterable(zip_longest(*ranked))), _room(settings, labelled)
-    ):
+    in_turns = filter(None, chain.from_iterable(zip_longest(*ranked)))
+    for label, term in islice(in_turns, _room(settings, labelled)):
         strengths.setdefault(label, {})[term] = 1.0
     lexicon = [column for column in settings.pooling.columns if column.label is None]
     columns = [PooledColumn(own, label) for label, own in strengths.items()]

@@ -124,9 +124,8 @@ class CrossValidation:
     def run(self, trials: Iterable[Hidden], stage: str) -> None:
         """Run those of the trials that have not been run."""
         todo = [hidden for hidden in dict.fromkeys(trials) if hidden not in self._results]
-        for hidden, result in zip(
-            todo, map_threads(self._run, todo, self.settings.n_jobs, stage), strict=True
-        ):
+        results = map_threads(self._run, todo, self.settings.n_jobs, stage)
+        for hidden, result in zip(todo, results, strict=True):
             self._keep(hidden, result)
 
     def run_with(self, hidden: Hidden, fitter: TermFitter) -> None:
@@ -169,9 +168,8 @@ class CrossValidation:
         self._results[hidden] = result
 
     def _run(self, hidden: Hidden) -> HeldOut:
-        return self._scored(
-            hidden, TermFitter(self.corpus, ~self.plan.rows_in(hidden), self.settings).fits(self.sizes)
-        )
+        fitter = TermFitter(self.corpus, ~self.plan.rows_in(hidden), self.settings)
+        return self._scored(hidden, fitter.fits(self.sizes))
 
     def _scored(self, hidden: Hidden, fits: list[TermFit]) -> HeldOut:
         vocabulary, is_hidden = self.corpus.vocabulary, self.plan.rows_in(hidden)

@@ -48,9 +48,8 @@ def lexicon_terms(lexicon: Any, rules: TextRules, banned: Sequence[str] = ()) ->
         if len(word) <= _LONGEST_CHINESE_WORD if is_chinese else word.isascii() and word.isalpha():
             for modifier, factor in (_CHINESE if is_chinese else _ENGLISH).items():
                 joined = is_chinese and rules.split == "units"
-                phrases[modifier.replace(" ", "") + word if joined else f"{modifier} {word}"] = (
-                    factor * strength
-                )
+                phrase = modifier.replace(" ", "") + word if joined else f"{modifier} {word}"
+                phrases[phrase] = factor * strength
     phrases |= words
 
     terms = sorted(phrases, key=lambda term: (len(term), term))

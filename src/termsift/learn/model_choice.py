@@ -87,11 +87,8 @@ def choose_model(corpus: Corpus, settings: Settings, held_out: HeldOut, known: A
 
     def with_terms(step: int) -> tuple[Array, Array, Array]:
         matched = held_out.bias_shares[step] > 0
-        return (
-            (held_out.scores[step], y, weights)
-            if matched.all()
-            else (held_out.scores[step][matched], y[matched], weights[matched])
-        )
+        rows = slice(None) if matched.all() else matched  # A slice copies nothing.
+        return held_out.scores[step][rows], y[rows], weights[rows]
 
     if corpus.membership is not None:
         calibrations = [calibrate_tags(*with_terms(step), usual_slope) for step in steps]

@@ -65,7 +65,7 @@ class Pooling:
         return is_lexicon * _LEXICON_NORM / np.where(norms > 0, norms, 1)
 
     def owners(self, classes: Sequence[Label]) -> Matrix:
-        """CSR, shape (n_columns, n_classes): 1 where a column is that class's."""
+        """1 where a column is that class's, as CSR of shape (n_columns, n_classes)."""
         position = {label: k for k, label in enumerate(classes)}
         rows = [at for at, column in enumerate(self.columns) if column.label in position]
         cells = rows, [position[label] for _, label in self.columns if label in position]
