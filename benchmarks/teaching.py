@@ -15,7 +15,6 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from benchmarks.common import Split, best_times, macro_f1, print_table, read_task, run_parts
-from benchmarks.routing import tags_of
 from termsift import TagClassifier, TermClassifier, suggest
 from termsift.data.columns import Columns
 from termsift.teach.encoder import ENGLISH, MULTILINGUAL, Teacher, open_teacher
@@ -121,16 +120,16 @@ def class_names(corpora: Path) -> None:
 def tags(corpora: Path) -> None:
     """Micro-F1 and macro-F1 from 200 tagged rows, as means over the seeds."""
     (train, test), teacher = splits(corpora, "tags/banking"), encoder(MINILM)
-    columns = MultiLabelBinarizer().fit(tags_of(train) + tags_of(test))
+    columns = MultiLabelBinarizer().fit(train.tags + test.tags)
 
     def scores(seed: int, with_texts: bool, by: Teacher | None) -> list[float]:
         few = np.random.default_rng(seed).permutation(len(train.texts))[:N_LABELS]
         tagger = TagClassifier(n_jobs=1, teacher=by).fit(
             train.take(few).texts,
-            tags_of(train.take(few)),
+            train.take(few).tags,
             X_unlabelled=train.texts if with_texts else None,
         )
-        truth, predicted = columns.transform(tags_of(test)), columns.transform(tagger.predict(test.texts))
+        truth, predicted = columns.transform(test.tags), columns.transform(tagger.predict(test.texts))
         return [
             100 * f1_score(truth, predicted, average=mean, zero_division=0) for mean in ("micro", "macro")
         ]
