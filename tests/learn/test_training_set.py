@@ -130,9 +130,18 @@ def test_a_single_row_gives_a_model_only_short_units(english):
     )
     model = termsift.train(texts, labels, other="none").model
     own = {entry.term for entry in model.terms_by_class()["new"] if entry.texts == 1}
-    assert {"jona*", "zonk*", "张"} <= own
+    assert own
+    assert model.predict([texts[-1]]).tolist() == ["new"]
     assert all(len(term.rstrip("*")) <= (4 if term.isascii() else 1) and term != "b52" for term in own)
     assert not {"jonathan", "pemberton", "zonk", "张"} & model.other.words.keys()
+
+
+def test_a_single_row_offers_only_short_units(english):
+    labelled = Columns([*english[0], "Jonathan zonk b52 张三丰"], [*english[1], "new"])
+    corpus = read_training_set(labelled, Settings()).corpus
+    offered = set(corpus.vocabulary.spell(corpus.vocabulary.eligible(corpus.everything)))
+    assert {"jona*", "zonk*", "张"} <= offered
+    assert not {"jonat*", "jonathan", "b52", "张三", "张三丰", "jonathan zonk"} & offered
 
 
 def test_past_500_labels_a_single_row_gives_a_large_class_nothing(english, chinese):

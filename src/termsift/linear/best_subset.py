@@ -34,7 +34,7 @@ _FIRST_SIZE, _FEWEST_DOUBLINGS = 500, 2
 # Twice the weights take a price that is lower by about two to this power.
 _ELASTICITY = 1.3
 # The share of all saliency that lies in weights too small to count.
-_NEGLIGIBLE = 0.02
+_NEGLIGIBLE = 0.005
 # With thousands of classes, a copy of all the weights would be most of the memory in use.
 _BLOCK_CELLS = 4_000_000
 
