@@ -131,7 +131,7 @@ def test_a_single_row_gives_a_model_only_short_units(english):
     model = termsift.train(texts, labels, other="none").model
     own = {entry.term for entry in model.terms_by_class()["new"] if entry.texts == 1}
     assert own
-    assert model.predict([texts[-1]]).tolist() == ["new"]
+    assert model.explain(texts[-1]).favoured == "new"
     assert all(len(term.rstrip("*")) <= (4 if term.isascii() else 1) and term != "b52" for term in own)
     assert not {"jonathan", "pemberton", "zonk", "张"} & model.other.words.keys()
 
