@@ -19,8 +19,11 @@ from scipy import sparse
 from scipy.stats import gmean
 from sklearn.feature_extraction.text import CountVectorizer
 
+import termsift
 from benchmarks import peers
 from benchmarks.common import SKEW, TOPICS, best_times, print_table, read, run_parts
+from benchmarks.interfaces import LARGE, command, frame_of, saved
+from benchmarks.scale import made_up_reviews
 from termsift import TermClassifier, TermVectorizer
 from termsift.model.overrides import Override
 from termsift.text.matching import Matcher
@@ -75,6 +78,20 @@ def predicting(corpora: Path) -> None:
         }
 
     by_language(corpora, "Predicting with 1,000 terms", measure)
+
+
+def default_models(corpora: Path) -> None:
+    rows = []
+    for task in ("topics/banking77", "topics/thucnews"):
+        data, texts = read(corpora, f"{task}/train"), read(corpora, f"{task}/test").texts
+        model, texts = (
+            TermClassifier(n_jobs=1).fit(data.texts, data.labels).model_,
+            texts * (20_000 // len(texts)),
+        )
+        fasttext = partial(peers.FastText(data, word_ngrams=2).model.predict, peers.split_for_fasttext(texts))
+        ours, theirs = best_times([partial(model.predict, texts), fasttext], repeats=9)
+        rows.append([task, f"{model.n_weights_:,}", f"{len(texts) / ours:,.0f}", theirs / ours])
+    print_table(["Predicting with the default model", "Weights", "Texts a second", "Times fastText"], rows)
 
 
 def seconds_in_node(model, texts: list[str]) -> float:
@@ -194,6 +211,18 @@ def training(corpora: Path) -> None:
     by_language(corpora, "Training 1,000 terms", measure)
 
 
+def threads(corpora: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = saved(frame_of(made_up_reviews(corpora), LARGE), folder, "csv")
+        one, two = best_times(
+            [partial(command, "train {file} -o {model}", n, **paths) for n in (1, 2)], repeats=4
+        )
+    print_table(
+        ["Chinese, 50,000 rows of CSV", "Seconds on one thread", "Two threads against one"],
+        [["`train`", one, f"{one / two:.2f}"]],
+    )
+
+
 def defaults(corpora: Path) -> None:
     ratios = {}
     for task in [*SKEW, *TOPICS]:
@@ -210,6 +239,28 @@ def defaults(corpora: Path) -> None:
         ["Training with all defaults", "Geometric mean", "Least", "Most"],
         [["Time against one fit of the n-gram SVM", gmean(list(ratios.values())), *ends]],
     )
+
+
+def analyses(corpora: Path) -> None:
+    """Whole processes, to compare with another version's: set TERMSIFT_PEER to the folder of its package."""
+    folders = [Path(termsift.__file__).parents[1], *filter(None, [os.environ.get("TERMSIFT_PEER")])]
+
+    def run_from(source: Path | str, *arguments: object) -> None:
+        line = [sys.executable, "-m", "termsift", *map(str, arguments), "--threads", "1"]
+        subprocess.run(line, check=True, capture_output=True, env=os.environ | {"PYTHONPATH": str(source)})
+
+    reviews, rows = made_up_reviews(corpora), []
+    with tempfile.TemporaryDirectory() as folder:
+        model, page, labelled, file = (Path(folder, name) for name in ("m.json", "p.html", "a.csv", "b.csv"))
+        frame_of(reviews, 20_000).write_csv(labelled)
+        days = pl.date(2026, 1, 1) + pl.duration(days=pl.int_range(LARGE) % 84)
+        frame_of(reviews, LARGE).with_columns(date=days).write_csv(file)
+        run_from(folders[-1], "train", labelled, "-o", model)
+        for name, *options in (["monitor", "--date", "date"], ["report", "-o", page]):
+            jobs = [partial(run_from, source, name, model, file, *options) for source in folders]
+            ours, *theirs = best_times(jobs, repeats=3)
+            rows.append([f"`{name}`", ours, theirs[0] / ours if theirs else math.nan])
+    print_table(["Chinese, 50,000 rows of CSV", "Seconds", "Times the other version"], rows)
 
 
 def starting(corpora: Path) -> None:
@@ -235,4 +286,16 @@ def starting(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, predicting, interfaces, features, counting, training, defaults, starting)
+    run_parts(
+        __doc__,
+        predicting,
+        default_models,
+        interfaces,
+        features,
+        counting,
+        training,
+        threads,
+        defaults,
+        analyses,
+        starting,
+    )
