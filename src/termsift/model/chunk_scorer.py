@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # A dense row is added several weights at a time, so it is the quicker once this share of them are not zero.
 # Tags need every score in any case.
 _DENSE_SHARE, _DENSE_SHARE_OF_TAGS = 1 / 8, 1 / 32
+# Common terms have the most weights. In a table of up to so many cells, terms count as often as they occur.
+_SMALL_TABLE = 2**21
 _TABLED_COUNTS = 1024
 _NONE_TURNED_AWAY = np.zeros(0), 0.0, 0.0, np.zeros(0), np.zeros(0)
 _NO_TAGS = np.zeros((0, 0), bool)
@@ -62,7 +64,9 @@ def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]
 class ChunkScorer:
     """The twin of `Scorer`, made from the same description of a model. Making one loads numba."""
 
-    def __init__(self, model: Mapping[str, Any], matcher: Matcher, weights: TermWeights) -> None:
+    def __init__(
+        self, model: Mapping[str, Any], matcher: Matcher, weights: TermWeights, term_texts: Array
+    ) -> None:
         from termsift.model import kernels
         from termsift.text.trie import TermTrie
 
@@ -74,11 +78,10 @@ class ChunkScorer:
         )
         self.trie = TermTrie(matcher.terms, matcher.rules, [word for _, word in self._words])
         self.n_terms, n_patterns = len(model["terms"]), len(matcher.terms)
+        are_tags = model["cutoffs"] is not None
+        self._is_dense = _is_dense(weights, term_texts, _DENSE_SHARE_OF_TAGS if are_tags else _DENSE_SHARE)
         # The phrases of overrides follow the terms, with no weights.
         weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self.n_terms), "edge"))
-        are_tags = model["cutoffs"] is not None
-        share = _DENSE_SHARE_OF_TAGS if are_tags else _DENSE_SHARE
-        self._is_dense = len(weights.values) >= share * self.n_terms * weights.n_classes
         dense = weights.rows(np.arange(n_patterns if self._is_dense else 0))
         self._weights = dense, *weights[:3], float(model["lengthOffset"] or 0)
         marks = (np.arange(n_patterns) < self.n_terms).astype(np.int64)
@@ -108,8 +111,7 @@ class ChunkScorer:
         turning_away = _NONE_TURNED_AWAY
         if self._other:
             turning_away = kernels.familiarity(*numbered, *self._known_words), *self._rule
-        # Dense weights touch every class, and then NumPy is the quicker at softmax.
-        keep = need == "scores" or cutoffs is not None or (need == "chance" and self._is_dense)
+        keep = need == "scores" or cutoffs is not None
         odds = self._odds if need == "chance" and not keep else _NO_ODDS
         scores, n_terms, predicted, chance, fits = kernels.score(
             *found, *self._intercepts, *turning_away, odds, keep
@@ -182,6 +184,13 @@ class ChunkScorer:
             first_of[override["pattern"]] = at
         spelling = spelt, np.pad(ends, (1, 0)), self.trie.wider
         return first_of, np.array(rows, int), np.array(exceptions, int), *spelling
+
+
+def _is_dense(weights: TermWeights, term_texts: Array, share: float) -> bool:
+    """Whether the terms that texts hold have weights for this share of the classes."""
+    sizes = np.diff(weights.indptr)
+    uses = term_texts + 1.0 if len(sizes) * weights.n_classes <= _SMALL_TABLE else np.ones(len(sizes))
+    return bool((uses * sizes).sum() >= share * weights.n_classes * uses.sum())
 
 
 def ranked(scores: Array, n: int) -> list[Array]:

@@ -138,11 +138,16 @@ def score(
             n_touched += _u(is_touched[k] == 0)
             place += 1
         best, top, second = np.uint32(0), -np.inf, -np.inf
-        for at in range(n_touched):
-            k = touched[at]
-            total = sums[k] * scale + intercepts[step, k]
-            best = k if (total > top) | ((total == top) & (k < best)) else best
-            top, second = max(top, total), max(second, min(top, total))
+        if len(dense) and not len(familiar):
+            for column in range(n_classes):
+                total = sums[column] * scale + intercepts[step, column]
+                best, top = (np.uint32(column), total) if total > top else (best, top)
+        else:
+            for at in range(n_touched):
+                k = touched[at]
+                total = sums[k] * scale + intercepts[step, k]
+                best = k if (total > top) | ((total == top) & (k < best)) else best
+                top, second = max(top, total), max(second, min(top, total))
         predicted[text] = best
 
         if len(familiar):
@@ -172,11 +177,14 @@ def score(
                 rest -= odds_of[step, k]
             if rest > _LEAST_REST * odds_of[step, n_classes]:
                 odds += rest * math.exp(intercepts[step, by_intercept[step, 0]] - top)
-            else:
+            elif not len(dense):
                 odds = _all_odds(sums, scale, intercepts, step, top)
             chances[text] = 1 / odds
-        for at in range(n_touched):
-            sums[touched[at]], is_touched[touched[at]] = 0, 0
+        if len(dense):
+            sums[:] = 0
+        else:
+            for at in range(n_touched):
+                sums[touched[at]], is_touched[touched[at]] = 0, 0
     return scores, marked, predicted, chances, fits
 
 

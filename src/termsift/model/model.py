@@ -442,7 +442,7 @@ class Model:
 
     @cached_property
     def _chunk_scorer(self) -> ChunkScorer:
-        return ChunkScorer(self._description, self._resolved[0], self.sparse_weights)
+        return ChunkScorer(self._description, self._resolved[0], self.sparse_weights, self.term_texts_)
 
     @cached_property
     def _effort(self) -> float:
