@@ -3,11 +3,12 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from hashlib import blake2b
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from termsift.data.provenance import Provenance
 Value = TypeVar("Value")
 
 BATCH_ROWS = 20_000
+_HELD_BATCHES = 5
 
 
 class Place(NamedTuple):
@@ -75,6 +77,23 @@ class Batch:
         return np.ones(len(self)) if self.weights is None else self.weights
 
 
+class _Memory:
+    """The batches of a small dataset, from the end of the first pass over it."""
+
+    def __init__(self) -> None:
+        self._held: list[Batch] | None = None
+
+    def batches_of(self, dataset: "Dataset") -> Iterator[Batch]:
+        if self._held is not None:
+            yield from self._held
+            return
+        seen: list[Batch] | None = []
+        for batch in dataset.batches():
+            seen = [*seen, batch] if seen is not None and len(seen) < _HELD_BATCHES else None
+            yield batch
+        self._held = seen
+
+
 class Dataset(ABC):
     """Rows that can be read any number of times, a batch at a time, and that may lie in several parts."""
 
@@ -93,6 +112,7 @@ class Dataset(ABC):
     # The columns and the map that the user chose, which a model of these rows remembers.
     reading: Mapping[str, Any] = MappingProxyType({})
     background = Background()
+    _memory: _Memory | None = None
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
@@ -108,9 +128,15 @@ class Dataset(ABC):
 
     def batches_with_progress(self, stage: str) -> Iterator[Batch]:
         done = 0
-        for batch in self.batches():
+        for batch in self.batches() if self._memory is None else self._memory.batches_of(self):
             yield batch
             progress.advance(stage, done := done + len(batch))
+
+    def for_several_passes(self) -> Self:
+        """A copy for one job, which reads its rows only once if they are few enough to hold."""
+        remembering = copy(self)
+        remembering._memory = _Memory()
+        return remembering
 
     def column(self, name: str) -> str:
         """The column that the user means by `name`."""

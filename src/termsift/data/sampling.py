@@ -126,7 +126,7 @@ class Sample:
 
 def sample_labelled(dataset: Dataset, warn_unlabelled: bool) -> Sample:
     """A sample of the rows that have a text, a label and some weight. A rare class is kept whole."""
-    class_key = label_key if dataset.merges_labels else _exactly
+    dataset, class_key = dataset.for_several_passes(), label_key if dataset.merges_labels else _exactly
     draw = dataset.total(partial(_draw, _cap(dataset), partial(_key_of, class_key)), "Reading")
     for count, lack in ((draw.n_unlabelled if warn_unlabelled else 0, "label"), (draw.n_blank, "text")):
         if count:
@@ -148,6 +148,7 @@ def sample_labelled(dataset: Dataset, warn_unlabelled: bool) -> Sample:
 
 def sample_texts(dataset: Dataset, most: int) -> Sample:
     """A sample of at most `most` distinct texts, whatever their labels, all in class 0."""
+    dataset = dataset.for_several_passes()
     draw = dataset.total(partial(_draw, _cap(dataset), None), "Reading")
     if not (n_rows := draw.labels.total()):
         raise TermsiftError(

@@ -176,7 +176,7 @@ class Review:
 
 def review_training(summary: TrainingSummary) -> Review:
     """The review of a model that has just been trained, with the held-out prediction of each row."""
-    model, dataset, settings = summary.model, summary.dataset, summary.settings
+    model, dataset, settings = summary.model, summary.dataset.for_several_passes(), summary.settings
     review = Review.of(model)
     evidence, _ = _gather(review, dataset)
     if summary.nested is None or summary.scores is None:
@@ -191,7 +191,7 @@ def review_training(summary: TrainingSummary) -> Review:
 
 def review_model(model: Model, dataset: Dataset) -> Review:
     """The review of a saved model and any texts, labelled or not."""
-    review = Review.of(model)
+    review, dataset = Review.of(model), dataset.for_several_passes()
     evidence, has_labels = _gather(review, dataset)
     counts, n_labels = (
         dataset.total(partial(_count_answers, model), "Predicting").tolist(),
@@ -272,10 +272,17 @@ def _outcomes(
         if found and case.predicted != NO_TAG and overruling[found.phrase] == model.labels_[case.predicted]:
             marked = excerpt(case.text, [(*span, 1.0) for span in found.spans], _CASE_BYTES)
             return QuotedCase(marked, case.label, case.predicted, 1.0, file, row, found.phrase)
-        reasons, away = case.reasons(predictor), None
+        away: tuple[str, Label] | None = None
+        reasons = case.reasons(predictor)
         if is_other and why and why.turned_away:
             reasons += [Reason(word.text, word.span, 1.0) for word in why.turned_away.unknown]
             away = why.turned_away.cause, why.favoured
+        elif is_other:  # The finished model has learnt this text, so the fit that had not must answer.
+            unseen = predictor.models[case.explainer].explain(case.text[:_SEARCHED_CHARACTERS])
+            if unseen.favoured in model.classes_.tolist():
+                away = "held out", unseen.favoured
+            elif unseen.against is not None:
+                away = "like examples", unseen.against
         marked = explained(case.text, reasons, _CASE_BYTES)
         confidence = None if case.predicted >= len(model.classes_) else case.confidence
         return QuotedCase(marked, case.label, case.predicted, confidence, file, row, turned_away=away)

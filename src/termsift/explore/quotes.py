@@ -26,8 +26,8 @@ _SPACES = re.compile(r"\s+")
 # In units: long enough to say something, and short enough to be about little else.
 _GOOD_LENGTHS = (8, 30)
 _OTHER_CLASS = 10**9
-# A stretch that ends at a space or after a sentence, if there is either.
-_PASSAGE = re.compile(r".{1,160}(?:[\s，。！？]|\Z)|.{1,160}", re.DOTALL)
+# A stretch that ends after a clause, or else at a space if there is one.
+_PASSAGE = re.compile(r".{1,160}?(?:[，。！？]|[,.!?]\s|\Z)|.{1,160}\s|.{1,160}", re.DOTALL)
 
 
 class Piece(NamedTuple):
@@ -128,23 +128,17 @@ def find_uses(
 
 def quote_uses(matcher: Matcher, uses: Sequence[tuple[int, str]], size: int) -> list[Excerpt]:
     """For each pair of a term and a text that holds it, about `size` bytes with the term marked."""
-    # Locating is slow, so the fast matcher first narrows each text to a passage.
-    passages = [
-        (text, found) for text in dict.fromkeys(text for _, text in uses) for found in _PASSAGE.finditer(text)
-    ]
-    wanted, first = set(uses), dict[tuple[int, str], tuple[int, int]]()
-    for at, term in zip(
-        *(part.tolist() for part in matcher.count([found[0] for _, found in passages])[0].nonzero()),
-        strict=True,
-    ):
-        if (use := (term, passages[at][0])) in wanted:
-            first.setdefault(use, passages[at][1].span())
-    locate = lru_cache(maxsize=1024)(matcher.locate)
+    holding, locate = _passages_holding(matcher, uses), lru_cache(maxsize=1024)(matcher.locate)
 
     def quote(term: int, text: str) -> Excerpt:
-        start, stop = first.get((term, text), (0, len(text)))
-        spans = locate(text[start:stop])[term]
-        return excerpt(text, [(start + begin, start + end, 1.0) for begin, end in spans], size)
+        passages = holding.get((term, text), [(0, len(text))])
+        marks = [
+            (start + begin, start + end, 1.0)
+            for start, stop in passages
+            if start < passages[0][1] + size
+            for begin, end in locate(text[start:stop])[term]
+        ]
+        return excerpt(text, marks, size)
 
     return [quote(*use) for use in uses]
 
@@ -153,6 +147,22 @@ def label_pairs(labels: LabelMatcher, batch: Batch) -> tuple[Array, Array]:
     """Each row with the number of its label, or once with that of each of its tags."""
     given = [own if isinstance(own, tuple) else () if own is None else (own,) for own in batch.labels]
     return np.repeat(np.arange(len(batch)), list(map(len, given))), labels.number(list(chain(*given)))
+
+
+def _passages_holding(matcher: Matcher, uses: Sequence[tuple[int, str]]) -> dict[tuple[int, str], list[Span]]:
+    """For each pair of a term and a text, any passages that hold the term. Locating in all would be slow."""
+    number = {text: at for at, text in enumerate(dict.fromkeys(text for _, text in uses))}
+    passages = [(text, found.span()) for text in number for found in _PASSAGE.finditer(text)]
+    rows, terms = matcher.count([text[start:stop] for text, (start, stop) in passages])[0].nonzero()
+    sources, n_terms = np.array([number[text] for text, _ in passages], int), len(matcher.terms)
+    is_wanted = np.isin(
+        sources[rows] * n_terms + terms, [number[text] * n_terms + term for term, text in uses]
+    )
+    holding: dict[tuple[int, str], list[Span]] = {}
+    for row, term in zip(rows[is_wanted].tolist(), terms[is_wanted].tolist(), strict=True):
+        text, span = passages[row]
+        holding.setdefault((term, text), []).append(span)
+    return holding
 
 
 def _find(
