@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from termsift.core.arrays import Array, Matrix
 from termsift.learn.corpus import Corpus
@@ -35,21 +34,25 @@ def _words_of_beginnings(model: Model, vocabulary: Vocabulary) -> dict[str, list
     if not stems:
         return {}
     stream, forms = vocabulary.found.stream, {}
-    spellings, texts = stream.spellings, _different_texts(stream.unit_counts(), vocabulary)
-    texts[~vocabulary.may_be_named] = 0
-    for term, stem in stems.items():
-        start, stop = bisect_left(spellings, stem), bisect_left(spellings, stem + chr(sys.maxunicode))
-        commonest = (start + np.argsort(-texts[start:stop], kind="stable")[:_MOST_WORDS]).tolist()
+    spellings, is_sought = stream.spellings, np.zeros(len(stream.spellings), bool)
+    runs = {
+        term: slice(bisect_left(spellings, stem), bisect_left(spellings, stem + chr(sys.maxunicode)))
+        for term, stem in stems.items()
+    }
+    for run in runs.values():
+        is_sought[run] = vocabulary.may_be_named[run]
+    texts = stream.texts_holding(is_sought, vocabulary.groups)
+    for term, run in runs.items():
+        commonest = (run.start + np.argsort(-texts[run], kind="stable")[:_MOST_WORDS]).tolist()
         if words := [spellings[word] for word in commonest if texts[word] > 1]:
             forms[term] = words
     return forms
 
 
-def _different_texts(counts: Matrix, vocabulary: Vocabulary) -> Array:
-    """How many texts hold each column of `counts`, with the copies of a text as one, shape (n_columns,)."""
-    n_rows = len(vocabulary.groups)
-    of_group = sparse.csr_matrix((np.ones(n_rows, np.int32), (vocabulary.groups, np.arange(n_rows))))
-    return (of_group @ counts).getnnz(axis=0)
+def _is_in_different_texts(counts: Matrix, vocabulary: Vocabulary) -> Array:
+    """Whether each column of a CSC matrix is in texts that are not copies of one. None may be empty."""
+    groups, starts = vocabulary.groups.take(counts.indices), counts.indptr[:-1]
+    return np.minimum.reduceat(groups, starts) < np.maximum.reduceat(groups, starts)
 
 
 def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
@@ -71,7 +74,7 @@ def _phrases(model: Model, corpus: Corpus) -> dict[str, list[str]]:
     if not fragments or not len(longer):
         return {}
     is_banned = holds_any(found.spell(longer), corpus.vocabulary.banned, model.rules)
-    longer = longer[~is_banned & (_different_texts(found.counts[:, longer], corpus.vocabulary) > 1)]
+    longer = longer[~is_banned & _is_in_different_texts(found.counts[:, longer], corpus.vocabulary)]
     phrases = found.spell(longer)
     inside = Matcher(fragments, model.rules.for_terms()).count(phrases)[0].tocsc()
     tally, forms = corpus.tally(corpus.everything).take(longer + corpus.vocabulary.n_fixed), {}

@@ -110,7 +110,7 @@ def note_weak_spots(corpus: Corpus) -> None:
         )
     if n_conflicts := int((labels_per_text > 1).sum()):
         progress.note(f"Found {counted(n_conflicts, 'text')}{where} under more than one label.")
-    different = np.unique(np.column_stack([corpus.vocabulary.groups, rows.y]), axis=0, return_index=True)[1]
+    different = np.unique(corpus.vocabulary.groups * (rows.y.max() + 1) + rows.y, return_index=True)[1]
     truth = corpus.truth[different]
     sizes = np.bincount(truth) if truth.ndim == 1 else truth.sum(axis=0)
     if small := [f"{corpus.classes[k]!r} ({sizes[k]})" for k in np.flatnonzero(sizes < N_FOLDS)]:

@@ -39,10 +39,10 @@ class _CountedTexts:
     def __init__(self) -> None:
         self._last: tuple[Array, Array, Counted] | None = None
 
-    def count(self, texts: list[str], keys: Array, support: Array, settings: Settings) -> None:
+    def count(self, texts: list[str], rows: Rows, support: Array, settings: Settings) -> None:
         """Count the texts, unless all of them are counted already."""
-        if self._last is None or not np.isin(keys, self._last[0]).all():
-            self._last = keys, support, count_rows(texts, support, settings)
+        if self._last is None or not np.isin(rows.keys, self._last[0]).all():
+            self._last = rows.keys, support, count_rows(texts, support, settings, rows.y)
 
     def of(self, rows: Rows) -> Counted:
         """The counts of these rows, as if no others had been counted."""
@@ -161,5 +161,5 @@ class TrainingSet:
             support = np.ones(len(support))
         # A new domain's labels can make a class less small than the labelled rows alone find it.
         support[: self.n_labelled] = np.maximum(support[: self.n_labelled], self.labelled.rows.support())
-        self._counted.count(self.texts, self.rows.keys, support, self.settings)
+        self._counted.count(self.texts, self.rows, support, self.settings)
         return Vocabulary(self._counted.of(rows), rows, self.settings)

@@ -20,7 +20,7 @@ from termsift.text.chunks import worth_compiling
 from termsift.text.identifiers import cut_without_identifiers
 from termsift.text.rules import STAR, TextRules
 from termsift.text.stream import Stream
-from termsift.text.whole_words import mark_whole, passed_over
+from termsift.text.word_bounds import mark_whole, passed_over
 
 # The support that a term needs: 1, less what rounding can lose.
 ENOUGH = 1 - 1e-5

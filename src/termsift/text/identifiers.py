@@ -87,8 +87,12 @@ def _is_hidden(stream: Stream) -> Array:
     """Whether each of the stream's spellings is a mark, a long code or a rare one, shape (n_spellings,)."""
     spellings = stream.spellings
     is_hidden = np.array([_MARK in spelling for spelling in spellings])
-    codes = [unit for unit, spelling in enumerate(spellings) if not spelling.isalpha()]
+    codes, is_code = (
+        [unit for unit, spelling in enumerate(spellings) if not spelling.isalpha()],
+        np.zeros_like(is_hidden),
+    )
     is_hidden[[unit for unit in codes if _LONG_CODE.match(spellings[unit])]] = True
-    if codes := [unit for unit in codes if _CODE.match(spellings[unit])]:
-        is_hidden[codes] |= stream.texts_holding(np.array(codes)) < _COMMON_CODE
+    is_code[[unit for unit in codes if _CODE.match(spellings[unit])]] = True
+    if is_code.any():
+        is_hidden |= is_code & (stream.texts_holding(is_code) < _COMMON_CODE)
     return is_hidden

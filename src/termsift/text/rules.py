@@ -123,10 +123,6 @@ class TextRules:
     def units(self, text: str) -> list[str]:
         return self.splitter.units(text)
 
-    def located_units(self, text: str) -> tuple[list[str], list[Span]]:
-        """The units, and where each stands in the original text."""
-        return self.units(text), list(zip(*self.splitter.places(text), strict=True))
-
     def spell(self, term: Sequence[str]) -> str:
         """Write a term as the string that `parse` reads back.
 

@@ -78,14 +78,13 @@ class Stream:
         """The number of the first unit that is neither the end of a text nor a gap."""
         return 1 + (self.spellings[1:2] == [GAP])
 
-    def texts_holding(self, units: Array) -> Array:
-        """How many texts hold each of these unit numbers."""
-        is_wanted = np.zeros(len(self.spellings), bool)
-        is_wanted[units] = True
+    def texts_holding(self, is_wanted: Array, groups: Array | None = None) -> Array:
+        """How many texts hold each unit in this mask, shape (n_spellings,). Those of a group count as one."""
         positions = np.flatnonzero(is_wanted.take(self.units))
-        texts = np.searchsorted(np.cumsum(self.lengths + 1), positions, "right")
-        pairs = np.unique(texts * len(is_wanted) + self.units[positions])
-        return np.bincount(pairs % len(is_wanted), minlength=len(is_wanted))[units]
+        ends = np.searchsorted(positions, np.cumsum(self.lengths + 1))
+        texts = np.repeat(np.arange(len(ends)) if groups is None else groups, np.diff(ends, prepend=0))
+        pairs = np.sort(texts << 32 | self.units[positions])
+        return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFFFFFF, minlength=len(is_wanted))
 
     @cached_property
     def letters(self) -> tuple[Array, Array]:

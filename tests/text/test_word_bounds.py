@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from termsift.text import whole_words
+from termsift.text import word_bounds
 from termsift.text.counting import TermShape, count_terms
 from termsift.text.rules import TextRules
 
 
 def test_only_the_late_chinese_texts_of_a_large_class_go_unread(monkeypatch):
-    monkeypatch.setattr(whole_words, "_UNITS_OF_A_CLASS", 50)
+    monkeypatch.setattr(word_bounds, "_UNITS_OF_A_CLASS", 50)
     rows = [("服务态度", 0)] * 40 + [("宽带", 0), ("free wifi", 0), ("空调", 1), ("早餐", -1)] * 2
     texts, y = [text for text, _ in rows], np.array([k for _, k in rows])
     support = np.full(len(y), 0.5)
