@@ -13,6 +13,7 @@ from termsift.text import chunks, counting, stream
 from termsift.text.characters import characters, normalise
 from termsift.text.counting import TermShape, count_in_kernels, count_plainly
 from termsift.text.matching import Matcher
+from termsift.text.packing import normalise_in_kernels
 from termsift.text.rules import SPLITS, TextRules
 from termsift.text.stream import Stream
 
@@ -114,3 +115,14 @@ def test_a_text_past_the_limit_is_refused(cut, monkeypatch):
     monkeypatch.setattr(chunks, "MAX_TEXT_CHARACTERS", 10)
     with pytest.raises(ValueError, match="11 characters, and the limit is 10"):
         cut(["short", "x" * 11], TextRules())
+
+
+@given(texts)
+def test_normalising(texts):
+    assert normalise_in_kernels(texts) == list(map(normalise, texts))
+
+
+def test_every_code_point_is_normalised_alike():
+    everything = "".join(map(chr, range(sys.maxunicode + 1)))
+    known = [c for c in everything if unicodedata.category(c) not in ("Cn", "Co") or ord(c) % 97 == 0]
+    assert normalise_in_kernels(known) == list(map(normalise, known))

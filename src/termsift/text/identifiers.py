@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from termsift.core.arrays import Array
-from termsift.text.characters import normalise
+from termsift.text.normal_forms import normal_forms
 from termsift.text.rules import TextRules
 from termsift.text.stream import Stream
 
@@ -58,21 +58,22 @@ _CODE = re.compile(r"(?:\D*\d){4}|(?=\w{6})[a-z]*\d+[a-z\d]")
 
 def cut_without_identifiers(texts: list[str], rules: TextRules, n_jobs: int | None) -> Stream:
     """The units of the texts, with a gap for each word of an identifier and for each rare code."""
-    stream = Stream.cut(list(map(_marked, texts)), rules, n_jobs)
+    marked, suspects = list(texts), [at for at, text in enumerate(texts) if _CLUE.search(text)]
+    for at, normal in zip(suspects, normal_forms([texts[at] for at in suspects], n_jobs), strict=True):
+        marked[at] = _marked(normal) or texts[at]
+    stream = Stream.cut(marked, rules, n_jobs)
     return stream.with_gaps(_is_hidden(stream))
 
 
-def _marked(text: str) -> str:
-    """The text with a mark in place of each word of an identifier. It may come back normalised.
+def _marked(normal: str) -> str | None:
+    """A normalised text with a mark in place of each word of an identifier, or None if it has none.
 
-    >>> _marked("Ask ann.lee@example.com, or see www.shop.example/a7").replace(_MARK, "#")
+    >>> _marked("ask ann.lee@example.com, or see www.shop.example/a7").replace(_MARK, "#")
     'ask #.#@#.#, or see www.#.#/#'
     >>> _marked("请打138-0013-8000找@小明 谢谢").replace(_MARK, "#")
     '请打#-#-#找@## 谢谢'
     """
-    if not _CLUE.search(text):
-        return text
-    normal, pieces, done = normalise(text), list[str](), 0
+    pieces, done = list[str](), 0
     for found in _FROM_SIGN.finditer(normal):
         sign, stop = found.span()
         is_mail = normal[sign] in "@([" and "." in found[0]
@@ -80,7 +81,7 @@ def _marked(text: str) -> str:
         start = sign - (before.end() if before else 0)
         pieces += normal[done:start], _WORD.sub(_MARK, normal[start:stop])
         done = stop
-    return "".join([*pieces, normal[done:]]) if pieces else text
+    return "".join([*pieces, normal[done:]]) if pieces else None
 
 
 def _is_hidden(stream: Stream) -> Array:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from termsift.core.arrays import Array, Matrix
-from termsift.text.characters import HAN, characters, code_points, from_code_points, kinds_of, normalise
+from termsift.text.characters import HAN, characters, code_points, from_code_points, kinds_of
 from termsift.text.matching import Matcher
+from termsift.text.normal_forms import normal_forms
 from termsift.text.segment import tagged_words
 
 # A line break ends a clause unless the next line goes on in lower case, as wrapped prose does. A space
@@ -187,7 +188,7 @@ class NounMatcher:
 
 def _by_script(clauses: Sequence[str]) -> tuple[str, dict[int, list[str]]]:
     """The Han characters of the clauses, a line for each, and the other words of each clause that has any."""
-    lines = list(map(normalise, clauses))
+    lines = normal_forms(list(clauses))
     codes = code_points("\n".join(lines))
     is_break = codes == ord("\n")
     is_han = characters().kind_codes[codes] == ord(HAN)

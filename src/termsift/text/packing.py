@@ -97,6 +97,16 @@ def pack(texts: Sequence[str], rules: TextRules) -> Packed:
     return packed._replace(cells=np.concatenate([packed.cells, redone.cells]))
 
 
+def normalise_in_kernels(texts: Sequence[str]) -> list[str]:
+    """The twin of `normalise`, for each text."""
+    cells, starts, lengths = pack(texts, TextRules())
+    cells = kernels.join_spans(cells, np.column_stack([starts, starts + lengths]))
+    is_space = cells >> kernels.KIND_SHIFT == kernels.KINDS.index(SPACE)
+    joined = from_code_points(np.where(is_space, np.uint32(ord(SPACE)), cells & kernels.CODE))
+    stops = (lengths + 1).cumsum() - 1
+    return list(map(joined.__getitem__, map(slice, (stops - lengths).tolist(), stops.tolist())))
+
+
 @dataclass(frozen=True)
 class UnitTable:
     """The distinct units of some texts, numbered from 1. See `unit_kernels.number_units`."""
