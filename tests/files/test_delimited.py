@@ -167,6 +167,17 @@ def test_two_stray_quotes_in_a_single_column_are_asked_about(save, cells, gap):
     assert cells(path, quotes=False)["text"] == texts
 
 
+@pytest.mark.parametrize("end", ["没有了", 'a 5" screen'])
+@pytest.mark.parametrize("n_rows", [3, 400])
+def test_a_single_column_of_letters_is_read_whole(write_csv, cells, n_rows, end):
+    letters = [f"第{at}封\n" + "房间很小\n" * 9 + end for at in range(n_rows)]
+    assert cells(write_csv("a.csv", [[letter] for letter in letters], ["text"]))["text"] == letters
+
+
+def test_a_quoted_header_shows_that_a_program_wrote_the_column(save, cells):
+    assert cells(save('"text"\nFine\n"two\nlines"\n'))["text"] == ["Fine", "two\nlines"]
+
+
 def test_a_single_column_that_a_program_quoted_keeps_its_line_breaks(save, cells):
     assert cells(save('text\nFine\n"cheap, fast"\n"two\nlines"\n'))["text"] == [
         "Fine",

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from termsift.core.errors import TermsiftError
@@ -42,13 +42,16 @@ def tables(draw):
 @pytest.mark.parametrize("extension", EXTENSIONS)
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(table=tables())
+@example(table={"text": ["0\n", "a", "b\na\nc"]})
 def test_any_table_reads_back_as_the_same_rows(tmp_path_factory, cells, extension, table):
     if extension == "jsonl" and not table["text"]:
         return  # JSON Lines has no header, so no rows means an empty file.
     path = tmp_path_factory.getbasetemp() / f"round_trip.{extension}"
     halves = [{name: column[half] for name, column in table.items()} for half in (slice(2), slice(2, None))]
     write(path, *halves, guard=False)
-    assert {name: [cell or "" for cell in column] for name, column in cells(path).items()} == table
+    # In a single column, a quoted line break may be two stray quotes, and the reader asks.
+    found = cells(path, quotes=True) if len(table) == 1 else cells(path)
+    assert {name: [cell or "" for cell in column] for name, column in found.items()} == table
 
 
 @pytest.mark.parametrize("extension", ["csv", "tsv"])

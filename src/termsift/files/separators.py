@@ -18,6 +18,7 @@ _SPELT_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " "}
 _SAMPLE_ROWS = 300
 _SAMPLE_LINES = 2_000
 _SAMPLE_CHARACTERS = 200_000
+_MOST_STRAY_PAIRS = 2
 
 
 class _Trial(NamedTuple):
@@ -108,8 +109,9 @@ def _dialect(reading: _Trial, lines: list[str], source: Source) -> Dialect:
     usual = [frozenset(seen if 2 * len(seen) <= seen.total() else ()) for seen in columns]
     usual = usual or [frozenset()] * reading.width
     quotes = source.quotes
-    if quotes is None and reading.width == 1 and _is_written(rows, lines):
-        quotes = True
+    if quotes is None and reading.width == 1:
+        has_quoted_header = reading.header == 0 and lines[0].startswith('"')
+        quotes = has_quoted_header or _is_written(rows, lines) or None
     # A row of R's may have one more cell than its header.
     return Dialect(reading.separator, is_spaced, reading.width, (*usual, frozenset()), quotes)
 
@@ -118,11 +120,16 @@ def _is_written(rows: Grid, lines: list[str]) -> bool:
     """Whether a program wrote a single column, and so left no stray quote.
 
     It quotes every cell that holds a quote, or failing those a comma, and a person who types quotes none.
+    With neither to go by, stray quotes would not pair off again and again.
     """
-    cells = [row[0] for row in rows]
+    # A sample may end inside a cell, whose first and last lines then pass for rows.
+    is_cut = len(lines) == _SAMPLE_LINES or sum(map(len, lines)) >= _SAMPLE_CHARACTERS
+    cells = [row[0] for row in (rows[:-2] if is_cut else rows)]
     needing = [cell for cell in cells if '"' in cell] or [
         cell for cell in cells if "," in cell and "\n" not in cell
     ]
+    if not needing and sum("\n" in cell for cell in cells) > _MOST_STRAY_PAIRS:
+        return True
     return {line.rstrip("\r\n") for line in lines}.isdisjoint(needing or cells)
 
 
