@@ -153,6 +153,16 @@ def test_every_command_reads_a_store(cli, add, write_csv, english):
     assert "read by itself" in cli("audit", "texts.labels", "texts.csv").err
 
 
+def test_the_score_says_where_no_tag_was_judged_for_all_texts(cli, english, write_csv):
+    asked = [("positive", "negative")[at % 2] for at in range(100)]
+    rows = [
+        (text, tag, "accept" if tag == label else "reject")
+        for text, label, tag in zip(*english, asked, strict=False)
+    ]
+    verdicts = write_csv("verdicts.csv", rows, ["text", "label", "answer"])
+    assert "judged for it: at most 50 texts" in cli("train", verdicts, "--tags", "-o", "model.json").out
+
+
 def test_training_knows_that_a_store_has_tags_and_which_are_unknown(path, english):
     labels, texts = Labels(path, tags=True), english[0]
     labels.add(texts[:60], [[label] for label in english[1][:60]])

@@ -33,7 +33,8 @@ def describe(summary: TrainingSummary, viewport: Viewport) -> Blocks:
     if is_of_all_rows and (mix := training.teaching.get("mix")):
         yield from _pool_mix(mix, summary.model.classes_.tolist())
     elif is_of_all_rows and scores.texts < training.texts:
-        yield sentence("training.copies" if has_folds else "training.part", texts=count(scores.texts, "text"))
+        cause = "training.copies" if summary.corpus.unknown is None else "training.unknown"
+        yield sentence(cause if has_folds else "training.part", texts=count(scores.texts, "text"))
     yield GAP
     if viewport.width >= _WIDE:
         yield from by_class(scores, {label: dotted(terms) for label, terms in summary.leading_terms.items()})
