@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import compress, count
 from typing import Any
 
 # Spreadsheets skip leading space, and East Asian versions take the full-width signs too.
@@ -47,6 +48,15 @@ def guarded(text: str) -> str:
     ["'=1+1", "'-2+3", '-2.5', '-', 'a=b']
     """
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def formulas_among(texts: list[str]) -> list[int]:
+    """The positions of the texts that `guarded` changes.
+
+    >>> formulas_among(["a", "=1+1", "-2.5"])
+    [1]
+    """
+    return [at for at in compress(count(), map(_FORMULA.match, texts)) if guarded(texts[at]) != texts[at]]
 
 
 def unguarded(text: str) -> str:

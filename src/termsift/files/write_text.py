@@ -2,15 +2,17 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
-from termsift.data.cells import cell_text, column_text, guarded
+import numpy as np
+
+from termsift.data.cells import cell_text, column_text, formulas_among, guarded
 
 # Any separator is quoted, so that a spreadsheet set to another one cannot start a cell in mid-text, and run
 # it as a formula. The `csv` module quotes only its own.
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[ `]')
+_QUOTED_ANYWHERE, _QUOTED_FIRST = '",;\t\r\n', (" ", "`")
 
 
 def as_cells(column: Any) -> Sequence[Any]:
@@ -23,19 +25,37 @@ def delimited_lines(columns: Sequence[Any], separator: str, guards: Sequence[boo
 
     A row with a line break has every cell quoted, which shows a reader that it holds no stray quotes.
     """
-    plain = [column_text(as_cells(column)) for column in columns]
-    texts = [
-        list(map(guarded, column)) if guard else column for column, guard in zip(plain, guards, strict=True)
-    ]
-    n_guarded = sum(
-        sum(map(str.__ne__, old, new)) for old, new in zip(plain, texts, strict=True) if old != new
-    )
-    fields = [[_quoted(text) if _NEEDS_QUOTES.search(text) else text for text in column] for column in texts]
+    texts, n_guarded = list(map(_as_text, columns)), 0
+    for column in compress(texts, guards):
+        for at in formulas_among(column):
+            column[at], n_guarded = guarded(column[at]), n_guarded + 1
+    fields = list(map(_as_fields, texts))
     lines = list(map(separator.join, zip(*fields, strict=True)))
     for at, line in enumerate(lines):
         if not line or "\n" in line or "\r" in line:
             lines[at] = separator.join(_quoted(column[at]) for column in texts)
     return "\n".join([*lines, ""]).encode(errors="backslashreplace"), n_guarded
+
+
+def _as_text(column: Any) -> list[str]:
+    """The cells as a new list of texts. Confidences are rounded, so each different float is spelt once."""
+    if getattr(column, "dtype", None) != np.float64:
+        return column_text(as_cells(column))
+    bits, positions = np.unique(column.view(np.int64), return_inverse=True)
+    return list(map(column_text(bits.view(np.float64).tolist()).__getitem__, positions.tolist()))
+
+
+def _as_fields(texts: list[str]) -> list[str]:
+    """The texts, with quotes around those that need them. A mark that none has is sought only once."""
+    whole, needing = "".join(texts), set[int]()
+    for mark in filter(whole.__contains__, _QUOTED_ANYWHERE):
+        needing.update([at for at, text in enumerate(texts) if mark in text])
+    if any(map(whole.__contains__, _QUOTED_FIRST)):
+        needing.update([at for at, text in enumerate(texts) if text.startswith(_QUOTED_FIRST)])
+    fields = list(texts)
+    for at in needing:
+        fields[at] = _quoted(texts[at])
+    return fields
 
 
 def _quoted(text: str) -> str:
