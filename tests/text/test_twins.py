@@ -118,7 +118,7 @@ def test_a_text_past_the_limit_is_refused(cut, monkeypatch):
 
 
 @given(texts)
-def test_normalising(texts):
+def test_normalising_many_texts(texts):
     assert normalise_in_kernels(texts) == list(map(normalise, texts))
 
 

@@ -200,7 +200,7 @@ def _exactly(label: Any) -> str:
 def _fetch(dataset: Dataset, rows: Rows) -> tuple[list[str], dict[int, Provenance]]:
     """The rows' texts, and by key any provenance that the dataset gives them."""
     texts, provenance = dict[int, str](), dict[int, Provenance]()
-    for found, facts in dataset.map_parts(partial(_texts_with, np.unique(rows.keys)), "Reading texts"):
+    for found, facts in dataset.map_parts(partial(_texts_with, rows.keys), "Reading texts"):
         texts |= found
         for key, fact in facts:
             provenance[key] = provenance.get(key, fact).merged(fact)

@@ -195,7 +195,8 @@ def _cells(names: Array, amounts: Array, empty: Array) -> Array:
     parts[:, 1:, 0][is_held[:, 1:]] = "; "
     parts[:, :, 1][is_held], parts[:, :, 2][is_held] = names, figures
     parts[~is_held[:, 0], 0, 0] = empty[~is_held[:, 0]]
-    return _column(map("".join, parts.reshape(-1, 3 * amounts.shape[1]).tolist()))
+    # A list for each row would keep the garbage collector busy.
+    return _column(map("".join, zip(*parts.reshape(-1, 3 * amounts.shape[1]).T.tolist(), strict=True)))
 
 
 def _column(cells: Iterable[str]) -> Array:

@@ -157,7 +157,9 @@ class Census:
 
 def take_census(model: Model, dataset: Dataset, grid: CountingGrid, against: Dataset | None) -> Census:
     """The census of both datasets. `against` is split by those of the grid's columns that it has."""
-    sources = [(dataset, grid), *([(against, grid.for_earlier(against))] if against is not None else [])]
+    sources = [(dataset := dataset.for_several_passes(), grid)]
+    if against is not None:
+        sources.append((against.for_several_passes(), grid.for_earlier(against)))
     copies: Matrix = sum(_copies_in(source) for source, _ in sources)
     sample = sample_texts(dataset, partial(_predicted, model), len(model.labels_), n_texts=_NOUN_TEXTS)
     reader, repeated = SubjectReader(model, sample), copies.indices[np.argsort(-copies.data, kind="stable")]

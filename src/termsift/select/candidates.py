@@ -1,5 +1,7 @@
 """Narrow all terms to the candidates for a linear model, and scale each by how telling it is."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from termsift.core.arrays import Array, Matrix, with_data
@@ -7,22 +9,33 @@ from termsift.select.formulas import information_gain
 from termsift.select.tally import Tally
 
 N_CANDIDATES = 20_000
+# Classes share terms, so each may have to give this many times its share before there are enough.
+_TURNS_OVER_SHARE = 2
 
 
 def rank_candidates(tally: Tally, size: int) -> Array:
     """The best terms by information gain. Each class in turn gives the next term that speaks for it."""
     classes, terms, table = tally.of_cells()
     gains = information_gain(table) * np.sign(table.association)
-    # No class gives more than `size` terms, so most cells need no sorting.
-    best = []
-    for start, stop in zip(tally.present.indptr[:-1], tally.present.indptr[1:], strict=True):
-        cells = np.arange(start, stop)
-        if len(cells) > size:
-            cells = cells[gains[cells] >= np.partition(gains[start:stop], -size)[-size]]
-        best.append(cells[np.lexsort((terms[cells], -tally.documents[terms[cells]], -gains[cells]))])
-    cells = np.concatenate(best)
-    turns = np.concatenate([np.arange(len(part)) for part in best])
-    ranked = terms[cells[np.lexsort((classes[cells], turns, gains[cells] <= 0))]]
+
+    def leading(depth: int) -> Array:
+        """The cells of each class's first `depth` terms, in turns, with those that have no gain last."""
+        best = []
+        for start, stop in pairwise(tally.present.indptr):
+            cells = np.arange(start, stop)
+            if len(cells) > depth:
+                cells = cells[gains[cells] >= np.partition(gains[start:stop], -depth)[-depth]]
+            best.append(
+                cells[np.lexsort((terms[cells], -tally.documents[terms[cells]], -gains[cells]))][:depth]
+            )
+        cells, turns = np.concatenate(best), np.concatenate([np.arange(len(part)) for part in best])
+        return cells[np.lexsort((classes[cells], turns, gains[cells] <= 0))]
+
+    # No class gives more than `size` terms, and most often far fewer, so most cells need no sorting.
+    cells = leading(min(size, _TURNS_OVER_SHARE * size // len(tally.class_sizes) + 1))
+    if np.count_nonzero(np.bincount(terms[cells[gains[cells] > 0]])) < size:
+        cells = leading(size)
+    ranked = terms[cells]
     return ranked[np.sort(np.unique(ranked, return_index=True)[1])][:size]
 
 
