@@ -42,6 +42,7 @@ def tables(draw):
 @pytest.mark.parametrize("extension", EXTENSIONS)
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(table=tables())
+@example(table={"text": ["", "a", "b"], "id": ["C", "0", "0"]})
 @example(table={"text": ["0\n", "a", "b\na\nc"]})
 def test_any_table_reads_back_as_the_same_rows(tmp_path_factory, cells, extension, table):
     if extension == "jsonl" and not table["text"]:

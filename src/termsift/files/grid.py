@@ -167,6 +167,8 @@ def _further_header_rows(header: Sequence[str], below: Grid) -> int:
 def _kind_rows(below: Grid) -> int:
     """How many of the first rows give each column's type or role."""
     most = min(_MOST_KIND_ROWS, max(len(below) - 2, 0))
+    if most and len("".join(below[0]).strip()) == 1:
+        return 0  # One letter among blanks is a grade. A first row of types has one for each column.
     for at in range(most):
         if not _gives_kinds(below[at], below[at + 1 :], below[most:]):
             return at
