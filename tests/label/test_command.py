@@ -213,3 +213,23 @@ def test_a_sheet_of_a_store_brings_back_the_rows_that_have_no_tag(cli, add, path
     assert header == ["text", "label"]
     add(write_csv("sheet.csv", [(text, "late" * (at % 2)) for at, (text, _) in enumerate(rows)]), "-o", path)
     assert sorted(given(Labels(path)).values()) == [[]] * 5 + [["late"]] * 5
+
+
+def test_diff_calls_a_score_against_a_language_model_agreement(cli, path, english, model_file):
+    labels, truth = Labels(path, ["positive", "negative"]), dict(zip(*english, strict=True))
+    labels.add(english[0][:40])
+    labels.ask(lambda strings: list(map(truth.get, strings)), n=40)
+    printed = cli("diff", model_file, model_file, path).out
+    assert ("only agreement" in printed, "accuracy" in printed) == (True, False)
+
+
+def test_diff_holds_no_tag_against_a_model_where_nobody_judged_it(path):
+    texts = [f"parcel {at} is {state}" for at in "abcdefghijklmnopqrst" for state in ("late", "torn", "fine")]
+    before = [[tag for tag in ("late", "fine") if tag in text] for text in texts]
+    after = [text.split()[-1:] for text in texts]
+    labels = Labels(path, tags=True)
+    labels.add(texts[:45], before[:45])
+    labels.add(texts[45:], after[45:])
+    old, new = (termsift.TagClassifier().fit(texts, tags) for tags in (before, after))
+    scores = termsift.diff(old, new, labels).scores
+    assert (scores.fixed, scores.broken) == (5, 0)

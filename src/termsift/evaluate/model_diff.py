@@ -4,7 +4,7 @@ import heapq
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple, get_args
@@ -18,7 +18,8 @@ from termsift.core.errors import TermsiftError
 from termsift.core.results import TableResult, columns_of
 from termsift.core.wording import counted, first_few
 from termsift.data.dataset import Batch, Dataset, Place
-from termsift.data.labels import LabelMatcher
+from termsift.data.labels import LabelMatcher, position_among
+from termsift.data.provenance import Provenance
 from termsift.data.tags import classes_in, listed_label
 from termsift.evaluate.evaluation import Fairness, tags_in
 from termsift.evaluate.model_changes import (
@@ -167,8 +168,9 @@ def diff_models(old: Model, new: Model, dataset: Dataset | None, top: int, toler
     found = dataset.total(partial(pair.gather, top), "Comparing")
     if not found.cases:
         raise TermsiftError(f"{dataset.name} has no rows to compare the models on.")
-    scores = pair.scores(found, tolerance)
-    changed = sum(n for (_, before, after), n in found.cases.items() if before != after)
+    if (scores := pair.scores(found, tolerance)) and (names := dataset.background.language_models):
+        scores = replace(scores, language_models=list(names))
+    changed = sum(n for (_, before, after, _), n in found.cases.items() if before != after)
     rows = [pair.explained(row, is_scored=scores is not None) for row in found.rows]
     answers = AnswerChanges(found.cases.total(), changed, pair.moves(found), rows)
     return Diff(*own, pair.gives_tags, answers, scores)
@@ -183,6 +185,7 @@ class _ChangedRow(NamedTuple):
     label: Any
     old: Given
     new: Given
+    unjudged: frozenset[Label]
 
 
 class _Cause(NamedTuple):
@@ -199,8 +202,8 @@ class _Cause(NamedTuple):
         }[self.decided_by]
 
 
-# A row's label, as it has it, and the two models' answers.
-_Case = tuple[Any, Given, Given]
+# A row's label, as it has it, the two models' answers, and the tags that nobody judged for it.
+_Case = tuple[Any, Given, Given, frozenset[Label]]
 # The same as they are scored.
 _Outcome = tuple[frozenset[int], ...]
 
@@ -246,7 +249,8 @@ class _ModelPair:
             scored = [model.score_texts(batch.texts) for model in self.models]
             before, after = map(_given, scored, self.shared.positions)
             sureness = (scored[0].confidence + scored[1].confidence).tolist()
-            cases = list(zip(batch.labels, before, after, strict=True))
+            unjudged = [one.unknown_tags for one in batch.provenance or [Provenance()] * len(batch)]
+            cases = list(zip(batch.labels, before, after, unjudged, strict=True))
             found = _Gathered(top, Counter(cases))
             is_broken = {
                 case: case[0] is not None and _effect(self._outcome(matcher, *case)) == "broken"
@@ -304,7 +308,7 @@ class _ModelPair:
 
     def moves(self, found: _Gathered) -> list[Move]:
         labels, counts = self.shared.labels, Counter[tuple[Any, Any]]()
-        for (_, before, after), n in found.cases.items():
+        for (_, before, after, _), n in found.cases.items():
             gone, come = (
                 [labels[k] for k in one if k not in other]
                 for one, other in ((before, after), (after, before))
@@ -323,7 +327,7 @@ class _ModelPair:
         effect = label = None
         if is_scored and row.label is not None:
             label = listed_label(row.label)
-            effect = _effect(self._outcome(self._matcher, row.label, row.old, row.new))
+            effect = _effect(self._outcome(self._matcher, row.label, row.old, row.new, row.unjudged))
         come, gone = set(row.new) - set(row.old), set(row.old) - set(row.new)
         before, after = (_pulls(model, own.tolist(), row.text, come, gone) for model, own in self._sides())
         shifts = [Shift(term, before.get(term, 0.0), after.get(term, 0.0)) for term in after | before]
@@ -365,12 +369,16 @@ class _ModelPair:
     def _sides(self) -> Iterable[tuple[Model, Array]]:
         return zip(self.models, self.shared.positions, strict=True)
 
-    def _outcome(self, matcher: LabelMatcher, label: Any, old: Given, new: Given) -> _Outcome:
+    def _outcome(
+        self, matcher: LabelMatcher, label: Any, old: Given, new: Given, unjudged: frozenset[Label]
+    ) -> _Outcome:
         true = matcher.number(classes_in(label)).tolist()
+        positions = {position_among(self.shared.labels, tag) for tag in unjudged}
+        left_out = self._unknown_tags | (positions - set(true))
         if self._other is not None:
             true = [k if k < len(self.shared.labels) else self._other for k in true]
         return tuple(
-            frozenset(self._renamed.get(k, k) for k in given if k not in self._unknown_tags)
+            frozenset(self._renamed.get(k, k) for k in given if k not in left_out)
             for given in (true, old, new)
         )
 

@@ -62,6 +62,7 @@ class PairedScores:
     untested: list[Label]  # the models' labels that no text has
     copies: int  # the rows that were not counted again
     tolerance: float  # in points
+    language_models: Sequence[str] = ()  # if any gave labels, the scores are only agreement with those
 
     @property
     def is_worse(self) -> bool:

@@ -80,7 +80,8 @@ def _cause(row: ChangedAnswer) -> Words:
 
 
 def _scores(scores: PairedScores, are_tags: bool, top: int) -> Blocks:
-    second = say("column.micro_f1" if are_tags else "column.accuracy")
+    of_classes = "column.agreement" if scores.language_models else "column.accuracy"
+    second = say("column.micro_f1" if are_tags else of_classes)
     overall = [(say("column.macro_f1"), scores.macro_f1), (second, scores.micro_f1)]
     head = [*_SIDES, *say_each("diff.change", "diff.beyond_noise")]
     rows = [[name, *_change(one)] for name, one in overall]
@@ -100,6 +101,8 @@ def _verdict(scores: PairedScores, named: Sequence[tuple[Words, ScoreChange]]) -
     slight = [name for name, one in named if one.is_loss and not one.is_worse]
     gains = [name for name, one in named if one.significant and not one.is_loss]
     yield from more(scores.copies, "diff.copies")
+    if scores.language_models:
+        yield sentence("diff.agreement", names=Series(scores.language_models, _NAMED))
     if losses:
         yield heading("diff.worse", scores=Series(losses, _NAMED))
     if slight:
