@@ -133,8 +133,8 @@ def test_counts_are_whole_and_one_line_says_why_they_differ(cli, write_csv, engl
     assert all(isinstance(cell["texts"], int) for cell in figures["confusion"])
     assert sum(n for *_, n in page.matrix) == sum(entry["texts"] for entry in figures["classes"]) == n_scored
     assert all(len(page.data["quoted"]["cells"][f"{true},{guess}"]) <= n for true, guess, n in page.matrix)
-    assert f"Training had {figures['texts']}, but copies of a text count once." in page.html
-    assert f"The scores are of {n_scored} texts: copies of a text count once." in cli(*arguments).out
+    assert f"Training had {figures['texts']}, but copies and near-copies of a text count once." in page.html
+    assert f"The scores are of {n_scored} texts: copies and near-copies count once." in cli(*arguments).out
 
 
 def test_without_a_file_no_text_is_on_the_page(report, model_file, english):
@@ -150,7 +150,7 @@ def test_a_file_without_labels_is_quoted_and_not_scored(report, model_file, engl
     assert page.sources == ["training", "training"]
     assert "suspects" not in page.sections
     assert "This page quotes texts from raw.csv." in page.html
-    assert len(page.data["quoted"]["terms"]) == len(page.data["terms"])
+    assert len(page.data["quoted"]["terms"]) == len(page.data["words"])
     assert all(page.data["quoted"]["subjects"])
     assert str(tmp_path) not in page.html
 

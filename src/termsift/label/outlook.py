@@ -11,7 +11,6 @@ from termsift.label.learner import Learner
 from termsift.label.quick_fit import QuickFit
 from termsift.label.standing import Standing
 from termsift.label.stored_texts import StoredTexts
-from termsift.learn.class_words import with_class_words
 from termsift.learn.training_set import MIN_POOL, TrainingSet
 from termsift.linear.statistics import Interval
 from termsift.teach.reading import MAX_UNLABELLED, read_training_set
@@ -85,14 +84,8 @@ class Trainer:
     def _training_set(self, standing: Standing) -> TrainingSet:
         store = self._learner.store
         labelled = StoredTexts(store, standing, np.flatnonzero(standing.is_labelled))
-        if self._last and self._last[0].has_rows_of(standing):
-            data = self._last[1].with_labels(labelled)
-            # The classes' words are columns, and so were counted with the texts.
-            wanted = with_class_words(
-                self._learner.settings, data.labelled, data.unlabelled.texts, labelled.background
-            )
-            if data.unlabelled.texts and wanted.pooling == data.settings.pooling:
-                return data
+        if self._last and self._last[0].has_rows_of(standing) and self._last[1].unlabelled.texts:
+            return self._last[1].with_labels(labelled)
         has_pool = len(standing.order) - standing.is_labelled.sum() >= MIN_POOL
         pool = StoredTexts(store, standing, standing.order[:MAX_UNLABELLED]) if has_pool else None
         return read_training_set(labelled, self._learner.settings, pool, self._learner.teacher)

@@ -45,7 +45,7 @@ def with_class_words(
         if label in background.words
     }
     if not (terms := sorted({*chain(*named.values(), *listed.values())})):
-        return settings
+        return _with_columns(settings, [])
     counts = Matcher(terms, settings.rules).count(list({*labelled.texts, *pool}), settings.n_jobs)[0]
     n_texts = dict(zip(terms, counts.getnnz(axis=0).tolist(), strict=True))
     # Names that the texts seldom use, such as "negative" over reviews, say nothing of them.
@@ -64,11 +64,15 @@ def with_class_words(
     in_turns = filter(None, chain.from_iterable(zip_longest(*ranked)))
     for label, term in islice(in_turns, _room(settings, labelled)):
         strengths.setdefault(label, {})[term] = 1.0
+    return _with_columns(settings, [PooledColumn(own, label) for label, own in strengths.items()])
+
+
+def _with_columns(settings: Settings, columns: list[PooledColumn]) -> Settings:
+    """The settings with these columns for classes, in place of any that they had."""
     lexicon = [column for column in settings.pooling.columns if column.label is None]
-    columns = [PooledColumn(own, label) for label, own in strengths.items()]
-    fuller = copy(settings)
-    fuller.pooling = Pooling([*lexicon, *columns], settings.pooling.first)
-    return fuller
+    changed = copy(settings)
+    changed.pooling = Pooling([*lexicon, *columns], settings.pooling.first)
+    return changed
 
 
 def _classes_with_words(settings: Settings, labelled: Sample) -> list[Label]:
@@ -104,7 +108,7 @@ def _allowed(terms: list[str], settings: Settings) -> list[str]:
 
 def _room(settings: Settings, labelled: Sample) -> int | None:
     """How many words there may be in all. None with no budget."""
-    budgets = [] if settings.n_terms == "auto" else [settings.n_terms - len(settings.pooling.columns)]
+    budgets = [] if settings.n_terms == "auto" else [settings.n_terms - bool(settings.strengths)]
     if settings.n_weights != "auto":
         budgets.append(settings.n_weights - (len(settings.strengths) + 1) * len(labelled.classes))
     return max(min(budgets) - len(settings.keep), 0) // 2 if budgets else None

@@ -9,9 +9,11 @@ import numpy as np
 from termsift.core.arrays import Array, Label, Matrix
 from termsift.data.dataset import Dataset
 from termsift.data.sampling import Rows, Sample, text_key
+from termsift.learn.class_words import with_class_words
 from termsift.learn.corpus import Corpus, corpus_of, read_labelled
+from termsift.learn.pooling import Pooling
 from termsift.learn.settings import Settings
-from termsift.learn.vocabulary import Counted, Vocabulary, count_rows
+from termsift.learn.vocabulary import Counted, Vocabulary, count_fixed, count_rows
 
 # Fewer texts than this cannot show which terms go together.
 MIN_POOL = 30
@@ -38,11 +40,13 @@ class _CountedTexts:
 
     def __init__(self) -> None:
         self._last: tuple[Array, Array, Counted] | None = None
+        self.pooling = Pooling()  # that of the counts' fixed columns
 
     def count(self, texts: list[str], rows: Rows, support: Array, settings: Settings) -> None:
         """Count the texts, unless all of them are counted already."""
         if self._last is None or not np.isin(rows.keys, self._last[0]).all():
             self._last = rows.keys, support, count_rows(texts, support, settings, rows.y)
+            self.pooling = settings.pooling
 
     def of(self, rows: Rows) -> Counted:
         """The counts of these rows, as if no others had been counted."""
@@ -76,7 +80,9 @@ class TrainingSet:
         Classes may come and go. A text that loses its label is in the pool again if it is among `unlabelled`.
         Only a text that the set has never held makes it count again.
         """
-        return replace(self, dataset=dataset, labelled=read_labelled(dataset, self.settings))
+        labelled = read_labelled(dataset, self.settings)
+        settings = with_class_words(self.settings, labelled, self.unlabelled.texts, dataset.background)
+        return replace(self, dataset=dataset, labelled=labelled, settings=settings)
 
     def without_pool(self) -> "TrainingSet":
         return replace(self, unlabelled=_NO_TEXTS)
@@ -162,4 +168,7 @@ class TrainingSet:
         # A new domain's labels can make a class less small than the labelled rows alone find it.
         support[: self.n_labelled] = np.maximum(support[: self.n_labelled], self.labelled.rows.support())
         self._counted.count(self.texts, self.rows, support, self.settings)
-        return Vocabulary(self._counted.of(rows), rows, self.settings)
+        counted = self._counted.of(rows)
+        if self._counted.pooling != self.settings.pooling:  # The classes' words have changed with the labels.
+            counted = counted._replace(fixed=count_fixed(self.texts[: len(rows.y)], self.settings))
+        return Vocabulary(counted, rows, self.settings)

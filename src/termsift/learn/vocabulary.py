@@ -62,6 +62,12 @@ class Counted(NamedTuple):
 def count_rows(texts: list[str], support: Array, settings: Settings, y: Array | None = None) -> Counted:
     """The counts of the user's own terms, and of each other term whose texts' `support` adds up to 1."""
     progress.advance("Counting terms", 0)
+    found = count_terms(texts, settings.rules, settings.shape, support, settings.n_jobs, y)
+    return Counted(found, count_fixed(texts, settings))
+
+
+def count_fixed(texts: list[str], settings: Settings) -> Matrix:
+    """`Counted.fixed` for these texts."""
 
     def frequencies(terms: list[str]) -> Matrix:
         return settings.weighting.of_matrix(Matcher(terms, settings.rules).count(texts, settings.n_jobs)[0])
@@ -70,8 +76,7 @@ def count_rows(texts: list[str], support: Array, settings: Settings, y: Array | 
     if settings.pooling.columns:
         pooled = frequencies(settings.pooling.terms) @ settings.pooling.strengths
         fixed.append(pooled.tocsc().sorted_indices())
-    found = count_terms(texts, settings.rules, settings.shape, support, settings.n_jobs, y)
-    return Counted(found, sparse.hstack(fixed, "csc", np.float32))
+    return sparse.hstack(fixed, "csc", np.float32)
 
 
 class Vocabulary:
@@ -217,13 +222,14 @@ def _groups(stream: Stream, rows: Rows) -> Array:
     """Each text's group of near-copies, shape (n_rows,).
 
     A large group whose labels differ is a form, and what is filled in is what there is to learn. So it falls
-    apart into exact copies.
+    apart into exact copies. So does one that is about all of its class, which could not else be held out.
     """
     groups = np.unique(group_near_copies(stream), return_inverse=True)[1]
     is_form = np.bincount(groups) > max(len(groups) * _LARGEST_GROUP, _SMALL_GROUP)
     for group in np.flatnonzero(is_form):
         sizes = np.bincount(rows.y[rows.is_labelled & (groups == group)], minlength=1)
-        is_form[group] = sizes.max() < _AGREEING * sizes.sum()
+        n_others = (rows.y == sizes.argmax()).sum() - sizes.max()
+        is_form[group] = sizes.max() < _AGREEING * sizes.sum() or (sizes.any() and n_others < _SMALL_GROUP)
     if not is_form.any():
         return groups
     exact = np.unique(stream.fingerprints(), return_inverse=True)[1]
