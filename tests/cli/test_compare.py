@@ -41,7 +41,7 @@ def test_all_methods_and_counts_above_the_number_of_terms(cli, write_csv):
     file = write_csv("few.csv", [(f"{word} n{at}", word) for word in ("yes", "no") for at in range(12)])
     result = cli("compare", file, "--methods", "all", "--terms", "50", "--terms", "900", "--json").json
     assert len(result["results"]) == 17
-    assert {cell["terms"] for cell in result["results"]} == {39}
+    assert {cell["terms"] for cell in result["results"]} == {15}  # yes, yes*, no, and n0 to n11
 
 
 @pytest.mark.parametrize(
