@@ -43,10 +43,10 @@ def sample_texts(
     classify: Classify,
     n_classes: int,
     groupings: Sequence[Grouping] = (),
-    n_texts: int = SAMPLE_TEXTS,
+    n_texts: int | None = None,
 ) -> TextSample:
     """The sample of a dataset, which does not depend on the order of its rows."""
-    size, columns = -(-n_texts // n_classes), [grouping.column for grouping in groupings]
+    size, columns = -(-(n_texts or SAMPLE_TEXTS) // n_classes), [grouping.column for grouping in groupings]
     by_class = dataset.total(partial(_sample, classify, size, columns), "Sampling").groups()
     rows = [row for own in by_class.values() for row in own]
     return TextSample(
