@@ -32,7 +32,17 @@ COMMON = {
     "path": "The file to read or write.",
 }
 # Members that only other parts of the package call.
-_INTERNAL = {"score_texts", "reasons", "influence", "tidied", "recording", "portable", "dataset"}
+_INTERNAL = {
+    "score_texts",
+    "score_parts",
+    "declares_tags",
+    "reasons",
+    "influence",
+    "tidied",
+    "recording",
+    "portable",
+    "dataset",
+}
 _HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 _WIDTH = 120
 

@@ -108,7 +108,7 @@ class Labels(StoreTable):
         return list(self.store.texts(one.text_id for one in self._learner.questions(n, focus)).values())
 
     def set(self, text: str, label: Label | Iterable[Label] | None) -> None:
-        """Label a text of the store: with a class, or a list of all its tags. None takes the label back.
+        """Give a `text` of the store a `label`: a class, or a list of all its tags. None takes it back.
 
         A class that the store lacks is added.
         """
@@ -153,19 +153,19 @@ class Labels(StoreTable):
         return read_runs(self.store)
 
     def discard(self, run: int | None = None) -> None:
-        """Take back the labels and words of the run with this number, or else of the latest."""
+        """Take back the labels and words of the `run` with this number, or else of the latest."""
         discard_run(self.store, run)
 
     def describe(self, name: Label, description: str = "") -> None:
-        """Give a class a description, and add the class if it is new. A new tag is unknown for old labels."""
+        """Give the class `name` a `description`, adding it if new. A new tag is unknown for old labels."""
         self.store.add_classes({name: description})
 
     def rename(self, old: Label, new: Label) -> None:
-        """Rename a class, or merge it into `new` if that exists."""
+        """Rename the class `old`, or merge it into `new` if that exists."""
         self.store.rename(old, new)
 
     def delete_class(self, name: Label) -> None:
-        """Delete a class, whose texts then have no label; or a tag, whose texts keep their others."""
+        """Delete the class `name`, whose texts then have no label. With tags they keep their others."""
         self.store.delete_class(name)
 
     def undo(self) -> None:
@@ -173,7 +173,7 @@ class Labels(StoreTable):
         self.store.undo()
 
     def remove(self, text: str) -> None:
-        """Erase a text and its rows from the file, for good. Adding it again does not bring it back."""
+        """Erase a `text` and its rows from the file, for good. Adding it again does not bring it back."""
         self.store.remove(self.store.id_of(as_text(text)))
 
     def to_polars(self) -> "polars.DataFrame":
