@@ -36,16 +36,12 @@ class Reviews(NamedTuple):
     days: list[date]
 
 
-def tag_lists(split: Split) -> list[list[str]]:
-    return [list(filter(None, label.split("|"))) for label in split.labels]
-
-
 @cache
 def trained(corpora: Path, task: str) -> termsift.Model:
     """Many classes get 1,000 terms, to save time."""
     train, options = read(corpora, f"{task}/train"), {} if task in SKEW else {"n_terms": 1000}
     if task.startswith("tags"):
-        return termsift.TagClassifier(assess=True, **options).fit(train.texts, tag_lists(train)).model_
+        return termsift.TagClassifier(assess=True, **options).fit(train.texts, train.tags).model_
     other = "oos" if task.startswith("scope") else None
     return termsift.TermClassifier(assess=True, other=other, **options).fit(train.texts, train.labels).model_
 
@@ -177,7 +173,7 @@ def coverage(corpora: Path) -> None:
     ):
         model, test, figures = trained(corpora, task), read(corpora, f"{task}/test"), []
         for some in map(test.take, mixed(test, task, np.random.default_rng(0))):
-            found, truth = monitor(model, some.texts), Counter(chain(*tag_lists(some)))
+            found, truth = monitor(model, some.texts), Counter(chain(*some.tags))
             true = np.array([truth[label] for label in found.shares]) / found.texts
             low, high = np.array(list(found.intervals.values())).T
             errors = (

@@ -128,7 +128,7 @@ class TrainingSet:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        """That of all the rows."""
+        """The vocabulary of all the rows."""
         return self._vocabulary_of(self.rows)
 
     @cached_property
