@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import termsift
 from termsift.data.shortlist import Shortlist
-from termsift.explore.quotes import deciding_reasons, excerpt, explained
+from termsift.explore.quotes import deciding_reasons, excerpt, explained, quote_uses
+from termsift.text.matching import Matcher
 
 ITEMS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), max_size=12)
 
@@ -49,3 +50,11 @@ def test_marks_follow_the_two_classes_in_question_and_the_original_spelling():
 
     assert marks(1, 0) == {"ＧＯＯＤ": 1, "Bad": -1}
     assert marks(2, 1) == {"so": 1}
+
+
+def test_a_quote_marks_the_uses_in_each_of_its_clauses():
+    text = "It leaks, sadly. The lid is fine, the base leaks. 很差，真的很差。"
+    uses = [(0, text), (1, text), (2, text)]
+    quotes = quote_uses(Matcher(["leaks", "很差", "fine , the"]), uses, 200)
+    marked = [[piece.text for piece in quote.pieces if piece.side] for quote in quotes]
+    assert marked == [["leaks", "leaks"], ["很差", "很差"], ["fine, the"]]

@@ -1,4 +1,4 @@
-"""A shortlist keeps what sorting all the rows would, however they are offered."""
+"""A shortlist that rules out rows before sorting keeps what sorting them all would."""
 
 import numpy as np
 import pytest
