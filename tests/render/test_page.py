@@ -126,3 +126,10 @@ def test_the_notebook_view_escapes_and_keeps_to_the_largest_classes():
     assert "<b>" not in view
     assert [label for label in labels if label in unescape(view)] == labels[-12:]
     assert "No held-out score" in view
+
+
+def test_a_text_that_was_turned_away_while_held_out_gets_its_nearest_class(english):
+    texts, labels = (column[:150] for column in english)
+    page = termsift.report(termsift.train(texts, labels, other="oos", other_rate=0.2))._repr_html_()
+    assert "turned away while held out; nearest is positive" in page
+    assert "like no class" not in page
