@@ -42,6 +42,16 @@ const times = Array.from({ length: 7 }, () => {
 });
 console.log(Math.min(...times));
 """
+# Prints the processor time of a process up to the end of a command, and that of running the command again.
+TIME_TWICE = """
+import gc, sys, time
+gc.set_threshold(50_000)  # as the command does
+from termsift.cli.main import run
+assert not run(sys.argv[1:])
+first = time.process_time()
+assert not run(sys.argv[1:])
+print(first, time.process_time() - first)
+"""
 
 
 def by_language(corpora: Path, head: str, measure) -> None:
@@ -242,12 +252,14 @@ def defaults(corpora: Path) -> None:
 
 
 def analyses(corpora: Path) -> None:
-    """Whole processes, to compare with another version's: set TERMSIFT_PEER to the folder of its package."""
-    folders = [Path(termsift.__file__).parents[1], *filter(None, [os.environ.get("TERMSIFT_PEER")])]
+    """Against another version of termsift, if TERMSIFT_PEER names the folder that holds its package."""
+    sources = [Path(termsift.__file__).parents[1], *filter(None, [os.environ.get("TERMSIFT_PEER")])]
 
-    def run_from(source: Path | str, *arguments: object) -> None:
-        line = [sys.executable, "-m", "termsift", *map(str, arguments), "--threads", "1"]
-        subprocess.run(line, check=True, capture_output=True, env=os.environ | {"PYTHONPATH": str(source)})
+    def seconds(source: Path | str, *arguments: object) -> list[float]:
+        line = [sys.executable, "-c", TIME_TWICE, *map(str, arguments), "--threads", "1"]
+        environment = os.environ | {"PYTHONPATH": str(source)}
+        printed = subprocess.run(line, check=True, capture_output=True, env=environment).stdout
+        return list(map(float, printed.split()[-2:]))
 
     reviews, rows = made_up_reviews(corpora), []
     with tempfile.TemporaryDirectory() as folder:
@@ -255,12 +267,13 @@ def analyses(corpora: Path) -> None:
         frame_of(reviews, 20_000).write_csv(labelled)
         days = pl.date(2026, 1, 1) + pl.duration(days=pl.int_range(LARGE) % 84)
         frame_of(reviews, LARGE).with_columns(date=days).write_csv(file)
-        run_from(folders[-1], "train", labelled, "-o", model)
+        seconds(sources[-1], "train", labelled, "-o", model)
         for name, *options in (["monitor", "--date", "date"], ["report", "-o", page]):
-            jobs = [partial(run_from, source, name, model, file, *options) for source in folders]
-            ours, *theirs = best_times(jobs, repeats=3)
-            rows.append([f"`{name}`", ours, theirs[0] / ours if theirs else math.nan])
-    print_table(["Chinese, 50,000 rows of CSV", "Seconds", "Times the other version"], rows)
+            rounds = [[seconds(source, name, model, file, *options) for source in sources] for _ in range(2)]
+            ours, *theirs = np.min(rounds, axis=0)
+            rows.append([f"`{name}`", *ours, *(theirs[0] / ours if theirs else [math.nan] * 2)])
+    head = ["With starting, s", "Once started, s", "Times the other version, with starting", "Once started"]
+    print_table(["Chinese, 50,000 rows of CSV", *head], rows)
 
 
 def starting(corpora: Path) -> None:
