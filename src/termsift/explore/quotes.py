@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from termsift.data.shortlist import Shortlist
 from termsift.model.answers import Reason, leading_reasons
 from termsift.model.model import Model
 from termsift.text.characters import is_punctuation, normalise
-from termsift.text.matching import Matcher
+from termsift.text.matching import Matcher, PatternFinder
 from termsift.text.rules import Span
 
 # Finding where terms stand is slow, so only this much of a text is searched for what decides it.
@@ -128,7 +128,13 @@ def find_uses(
 
 def quote_uses(matcher: Matcher, uses: Sequence[tuple[int, str]], size: int) -> list[Excerpt]:
     """For each pair of a term and a text that holds it, about `size` bytes with the term marked."""
-    holding, locate = _passages_holding(matcher, uses), lru_cache(maxsize=1024)(matcher.locate)
+    holding, splitter = _passages_holding(matcher, uses), matcher.rules.splitter
+    cut = lru_cache(maxsize=1024)(lambda passage: (splitter.units(passage), splitter.places(passage)))
+    finder_of = cache(lambda term: PatternFinder([matcher.rules.pattern_of(matcher.terms[term])]))
+
+    def locate(term: int, passage: str) -> list[Span]:
+        finder, (units, places) = finder_of(term), cut(passage)
+        return finder.spans(0, finder.find(units)[0], places)
 
     def quote(term: int, text: str) -> Excerpt:
         passages = holding.get((term, text), [(0, len(text))])
@@ -136,7 +142,7 @@ def quote_uses(matcher: Matcher, uses: Sequence[tuple[int, str]], size: int) -> 
             (start + begin, start + end, 1.0)
             for start, stop in passages
             if start < passages[0][1] + size
-            for begin, end in locate(text[start:stop])[term]
+            for begin, end in locate(term, text[start:stop])
         ]
         return excerpt(text, marks, size)
 
