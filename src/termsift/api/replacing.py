@@ -42,7 +42,7 @@ def check_earlier_result(output: str, own: Collection[str]) -> None:
         from_ours = list(dropwhile(lambda name: name not in own, table.columns))
         added = [name for name in from_ours if name not in own]
         is_of_this_kind = 3 * (len(from_ours) - len(added)) >= min(len(own), len(table.columns))
-        return is_of_this_kind and not any(LABEL.rank(name) == 3 for name in added)
+        return is_of_this_kind and not any(LABEL.is_certain(name) for name in added)
 
     if not _is_placeholder(output):
         check_untouched(output, is_ours)

@@ -50,7 +50,7 @@ def write_sheet(
     # The user's own empty label column is the one that they will fill.
     empty = (name for name, cells in columns.items() if not "".join(map(cell_text, cells)).strip())
     label_column = next(
-        (name for name in empty if LABEL.rank(name) == 3),
+        (name for name in empty if LABEL.is_certain(name)),
         free_name(_LABEL_COLUMN, dataset.columns if classes else columns),
     )
     columns[label_column] = [None] * len(rows)
@@ -132,7 +132,7 @@ def _is_blank_sheet(target: Dataset, sheet: Table) -> bool:
         for name in sheet.columns
         if not any(cell_text(cell) for batch in batches for cell in batch.cells[name])
     ]
-    awaits_labels = any(LABEL.rank(name) == 3 or _OUR_COLUMN.fullmatch(name) for name in empty)
+    awaits_labels = any(LABEL.is_certain(name) or _OUR_COLUMN.fullmatch(name) for name in empty)
     if not awaits_labels or not set(added) <= set(empty):
         return False
     filled = [name for name in sheet.columns if name not in empty]
@@ -164,7 +164,7 @@ def _holds_labels(name: str, cells: list[Any], labels: list[Label] | None) -> bo
     filled = [key for cell in cells if (key := label_key(cell_text(cell)))]
     if labels is None:
         # Training would take such a column for the one that the user fills in.
-        return bool(filled) and LABEL.rank(name) == 3
+        return bool(filled) and LABEL.is_certain(name)
     classes = {label_key(str(label)) for label in labels}
     # Any flag or count may share these values with the classes.
     if not LABEL.rank(name) and all(

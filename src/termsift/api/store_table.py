@@ -9,6 +9,7 @@ from termsift.core.errors import TermsiftError
 from termsift.data.cells import cell_text
 from termsift.data.dataset import BATCH_ROWS, Batch
 from termsift.data.labels import label_key
+from termsift.data.tags import classes_in
 from termsift.files.dataset import FileDataset
 from termsift.files.label_cells import check_map
 from termsift.files.part import Chunk, LabelNeed, Part, Source
@@ -123,7 +124,7 @@ class StoreDataset(FileDataset):
         """A label of the store as this dataset gives it."""
         if label is None or self.label_column is None:
             return None
-        classes = self.mapped(label if isinstance(label, tuple) else [label])
+        classes = self.mapped(classes_in(label))
         return classes if self.has_tags else next(iter(classes), None)
 
     def mapped(self, classes: Any) -> tuple[Any, ...]:

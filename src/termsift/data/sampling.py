@@ -193,7 +193,7 @@ def _key_of(class_key: Callable[[Any], str], label: Any) -> str:
 
 
 def _exactly(label: Any) -> str:
-    """Partitions may hold one whole number as 1 and as 1.0."""
+    """The label as text. Partitions may hold one whole number as 1 and as 1.0."""
     return label if isinstance(label, str) else str(int(label))
 
 

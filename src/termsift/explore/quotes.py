@@ -14,7 +14,8 @@ from termsift.core.arrays import Array, Label
 from termsift.data.dataset import Batch, Dataset, content_keys
 from termsift.data.labels import LabelMatcher
 from termsift.data.shortlist import Shortlist
-from termsift.model.answers import Reason, leading_reasons
+from termsift.data.tags import classes_in
+from termsift.model.answers import Reason, only_leading
 from termsift.model.model import Model
 from termsift.text.characters import is_punctuation, normalise
 from termsift.text.matching import Matcher, PatternFinder
@@ -68,9 +69,7 @@ def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Ex
 
 def deciding_reasons(model: Model, text: str, towards: int, against: int | None) -> list[Reason]:
     """The few `Model.reasons` that do most to set one class above another, or the other way."""
-    reasons = model.reasons(text[:_SEARCHED_CHARACTERS], towards, against)
-    leading = leading_reasons(reasons)
-    return [reason for reason in reasons if reason.text in leading]
+    return only_leading(model.reasons(text[:_SEARCHED_CHARACTERS], towards, against))
 
 
 def explained(text: str, reasons: Sequence[Reason], size: int) -> Excerpt:
@@ -151,7 +150,7 @@ def quote_uses(matcher: Matcher, uses: Sequence[tuple[int, str]], size: int) -> 
 
 def label_pairs(labels: LabelMatcher, batch: Batch) -> tuple[Array, Array]:
     """Each row with the number of its label, or once with that of each of its tags."""
-    given = [own if isinstance(own, tuple) else () if own is None else (own,) for own in batch.labels]
+    given = list(map(classes_in, batch.labels))
     return np.repeat(np.arange(len(batch)), list(map(len, given))), labels.number(list(chain(*given)))
 
 

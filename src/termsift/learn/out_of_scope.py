@@ -133,12 +133,11 @@ class _Words:
     def listed(self, seen: Array) -> tuple[dict[str, float], float]:
         """The idf of each known unit, and that of any other."""
         known, idf, unknown_idf = self._known(seen)
-        return dict(
-            zip([self._stream.spellings[unit] for unit in known], idf.tolist(), strict=True)
-        ), unknown_idf
+        units = [self._stream.spellings[unit] for unit in known]
+        return dict(zip(units, idf.tolist(), strict=True)), unknown_idf
 
     def familiarity(self, seen: Array, rows: Array) -> Array:
-        """That of the rows at these positions, from 0 to 1."""
+        """The familiarity of the rows at these positions, from 0 to 1."""
         known, idf, unknown_idf = self._known(seen)
         counts = self._counts[rows][:, known]
         n_unknown = np.maximum(self._stream.lengths[rows] - counts @ np.ones(len(known)) - _SLIPS, 0)

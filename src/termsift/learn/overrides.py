@@ -21,7 +21,7 @@ from termsift.text.rules import TextRules
 
 
 def as_overrides(given: Any, rules: TextRules) -> list[Override]:
-    """From a mapping of phrases to a class, or to a class and exceptions; or a table of those three.
+    """The overrides in a mapping of phrases to a class, or to a class and exceptions; or in a table.
 
     >>> as_overrides({"過敏": ("bad", ["不过敏"])}, TextRules())
     [Override(phrase='过敏', label='bad', exceptions=('不过敏',))]
@@ -107,20 +107,20 @@ def _rows_of(phrase: Any, value: Any) -> list[tuple[Any, ...]]:
 
 
 def _place_of(column: Any) -> int:
-    """Columns are taken in their order, except that a phrase comes first and exceptions last."""
+    """A key that keeps the columns in their order, except that a phrase is first and exceptions last."""
     return {"phrase": 0, "unless": 2, "except": 2, "exceptions": 2}.get(str(column).lower(), 1)
 
 
+def _cells_of(row: Any) -> list[Any]:
+    if isinstance(row, Override):
+        return list(vars(row).values())
+    if isinstance(row, Mapping):
+        return [row[name] for name in sorted(row, key=_place_of)]
+    return [row] if isinstance(row, str) else list(row)
+
+
 def _override(row: Any, rules: TextRules) -> Override:
-    cells = list(
-        vars(row).values()
-        if isinstance(row, Override)
-        else [row[name] for name in sorted(row, key=_place_of)]
-        if isinstance(row, Mapping)
-        else [row]
-        if isinstance(row, str)
-        else row
-    )
+    cells = _cells_of(row)
     if (
         len(cells) < 2
         or not (phrases := rules.as_terms(as_texts(cells[:1]), segment=True))

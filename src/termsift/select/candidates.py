@@ -64,6 +64,6 @@ def mean_norm(values: Matrix, scales: Array, weights: Array) -> float:
 
 
 def scale_columns(values: Matrix, scales: Array) -> Matrix:
-    """Scale the columns of a float32 CSC matrix in place."""
+    """A float32 CSC matrix with its columns scaled, in place."""
     values.data *= np.repeat(scales.astype(np.float32), np.diff(values.indptr))
     return values
