@@ -126,6 +126,8 @@ def units_left(text, times=9):
         ("пиши иван@почта.рф", "пиши|_|@|_|.|_"),
         ("见http://t.cn/用户/a很好", "见|http|:|/|/|_|.|_|/|_|_|/|_|很|好"),
         ("Great. ann@x.com. Awful", "great|.|_|@|_|.|_|.|awful"),
+        ("加微信abc吧", "加|微|信|_|吧"),
+        ("上t.cn看", "上|_|.|_|看"),
         ("code x7k9q2", "code|_"),
         ("my iphone15 128gb", "my|iphone15|128gb"),
         ("bad.it broke @ home, 5 stars for $19.99", "bad|.|it|broke|@|home|,|5|stars|for|$|19|.|99"),

@@ -50,7 +50,9 @@ _MAILBOX = re.compile(rf" ?(?:[._%+'-]{{0,2}}{_LETTER}){{1,64}}|\w{{0,3}}")
 _WORD = re.compile(rf"(?!(?:https?|www)\b)(?<!{_LETTER}){_LETTER}+|[{_UNSPACED}〇]")
 # Running Chinese holds no identifier, and is slow to normalise.
 _NOT_RUNNING_CHINESE = rf"[\0-\u4dff\ua000-\U0010ffff{_NUMERALS}貳參陸]"
-_CLUE = re.compile(rf"{_NOT_RUNNING_CHINESE}(?:(?<=[@＠﹫])|{_NOT_RUNNING_CHINESE}{{4}})")
+_CLUE = re.compile(
+    rf"{_NOT_RUNNING_CHINESE}(?:(?<=[@＠﹫])|{_NOT_RUNNING_CHINESE}{{2}}(?:(?<=[信号號是]...)|{_NOT_RUNNING_CHINESE}))"
+)
 
 _LONG_CODE = re.compile(r"(?:\D*\d){5}|(?=\w{6})[a-z]*(?:\d+[a-z]+)+\d")
 _CODE = re.compile(r"(?:\D*\d){4}|(?=\w{6})[a-z]*\d+[a-z\d]")
@@ -78,7 +80,7 @@ def _marked(normal: str) -> str | None:
         sign, stop = found.span()
         is_mail = normal[sign] in "@([" and "." in found[0]
         before = (_MAILBOX if is_mail else _JOINED).match(normal[max(done, sign - 200) : sign][::-1])
-        start = sign - (before.end() if before else 0)
+        start = sign + 1 if normal[sign] in "号信" else sign - (before.end() if before else 0)
         pieces += normal[done:start], _WORD.sub(_MARK, normal[start:stop])
         done = stop
     return "".join([*pieces, normal[done:]]) if pieces else None
