@@ -4,9 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.common import macro_f1, read
-from termsift import TermClassifier
+from benchmarks.common import macro_f1, read, read_task
+from termsift import TagClassifier, TermClassifier
 
 
 @pytest.mark.parametrize(
@@ -29,3 +31,10 @@ def test_weak_terms_do_not_drift_to_the_rare_class(corpora):
     texts = weak + list(map(" ".join, pairwise(weak)))
     assert len(weak) > 5
     assert (model.predict(texts) == "negative").mean() < 0.1
+
+
+def test_many_rows_of_tags_take_no_harm_from_their_names(corpora):
+    train, test = read_task(corpora, "tags/banking")
+    tagger = TagClassifier().fit(train.texts, train.tags)
+    as_flags = MultiLabelBinarizer().fit(train.tags + test.tags).transform
+    assert f1_score(as_flags(test.tags), as_flags(tagger.predict(test.texts)), average="micro") > 0.86

@@ -17,15 +17,16 @@ from termsift.select.by_name import FORWARD
 from termsift.text.matching import Matcher
 from termsift.text.rules import STAR
 
-# With more texts than this for each class, its name has nothing to add.
-_FEW_FOR_A_CLASS = 30
+# With more texts than this for each class, its name has nothing to add. A tag's name does harm sooner.
+_FEW_FOR_A_CLASS, _FEW_FOR_A_TAG = 30, 8
 # A name's word stands for its beginning, so that "arrival" finds "arrived".
 _SHORTEST_BEGINNING, _LONGEST_BEGINNING = 4, 5
 
 
 def class_texts(settings: Settings, labelled: Sample, background: Background) -> dict[Label, str]:
     """Each class's name and description as a text. Empty with many labels, or a published method."""
-    if len(labelled.texts) > _FEW_FOR_A_CLASS * len(labelled.classes):
+    few = _FEW_FOR_A_CLASS if labelled.combinations is None else _FEW_FOR_A_TAG
+    if len(labelled.texts) > few * len(labelled.classes):
         return {}
     texts = {
         label: f"{str(label).replace('_', ' ')}\n{background.descriptions.get(label, '')}".strip()
