@@ -1,5 +1,6 @@
 """The command that serves a model."""
 
+import signal
 from typing import Annotated
 
 from typer import Option
@@ -18,6 +19,8 @@ def serve(
     """Answer POST /predict over HTTP, and load the model again when its file is replaced."""
     from termsift.web import prediction
 
+    # Until it listens there is nothing to clean up, and numba can swallow an exit raised while it compiles.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     prediction.serve(model_path, host, port, threads)
 
 
