@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from statistics import median
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from termsift.core.arrays import Array, Label
 from termsift.core.results import Result
+from termsift.core.turns import in_turns
 from termsift.data.dataset import Dataset
 from termsift.evaluate.model_changes import Leaning, paired_terms
 from termsift.learn.training_set import TrainingSet
@@ -105,8 +105,7 @@ def leading_changes(terms: list[TermChange], top: int) -> list[TermChange]:
     for change in terms:
         if (weight := change.after or change.before) and not is_punctuation(change.term):
             by_class.setdefault(weight.label, {}).setdefault(change.in_words, change)
-    turns = zip_longest(*(own.values() for own in by_class.values()))
-    return list(filter(None, chain.from_iterable(turns)))[:top]
+    return list(in_turns(*(own.values() for own in by_class.values())))[:top]
 
 
 def _compare_terms(

@@ -1,12 +1,13 @@
 """What to label next: texts that cover the store, then doubts and rare classes, with random rows mixed in."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain, zip_longest
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from termsift.core.arrays import Array
+from termsift.core.turns import in_turns
 from termsift.label.quick_fit import QuickFit, TextVectors
 from termsift.label.standing import Standing
 from termsift.teach.suggestions import cover
@@ -51,10 +52,10 @@ def doubts(fit: QuickFit, n: int) -> list[Question]:
     sizes, is_wanted = fit.standing.class_sizes(), is_open(fit.standing)
     few = _RARE * sum(sizes.values()) / len(sizes)
     rare = [label for label in sorted(sizes, key=sizes.__getitem__)[:n] if sizes[label] < few]
-    likely = chain.from_iterable(zip_longest(*(fit.most_like(label, is_wanted, n) for label in rare)))
-    sought = (Question(text_id, "rare") for text_id in likely if text_id)
+    likely = in_turns(*(fit.most_like(label, is_wanted, n) for label in rare))
+    sought = (Question(text_id, "rare") for text_id in likely)
     distinct: dict[int, Question] = {}
-    for question in filter(None, chain.from_iterable(zip_longest(doubtful, sought, doubtful))):
+    for question in in_turns(doubtful, sought, doubtful):
         distinct.setdefault(question.text_id, question)
         if len(distinct) == n:
             break

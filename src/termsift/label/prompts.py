@@ -4,12 +4,12 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, zip_longest
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from termsift.core.turns import in_turns
 from termsift.data.labels import label_key
 from termsift.label.classes import ClassList
 from termsift.label.database import as_json
@@ -76,7 +76,7 @@ class Query(NamedTuple):
     def examples(self) -> list[Example]:
         """Each text's nearest example, then its second nearest, and so on while there is room."""
         chosen, room = dict[str, Example](), EXAMPLE_TOKENS
-        for example in filter(None, chain.from_iterable(zip_longest(*self.neighbours))):
+        for example in in_turns(*self.neighbours):
             if example.text not in chosen and len(chosen) < MOST_EXAMPLES:
                 if (room := room - count_tokens(as_json(example))) < 0:
                     break

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from copy import copy
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 
 import numpy as np
 
 from termsift.core.arrays import Label
+from termsift.core.turns import in_turns
 from termsift.data.background import Background
 from termsift.data.labels import label_key
 from termsift.data.sampling import Sample
@@ -62,8 +63,7 @@ def with_class_words(
         for label, own in words.items()
     )
     strengths = dict[Label, dict[str, float]]()
-    in_turns = filter(None, chain.from_iterable(zip_longest(*ranked)))
-    for label, term in islice(in_turns, _room(settings, labelled)):
+    for label, term in islice(in_turns(*ranked), _room(settings, labelled)):
         strengths.setdefault(label, {})[term] = 1.0
     return _with_columns(settings, [PooledColumn(own, label) for label, own in strengths.items()])
 

@@ -1,0 +1,16 @@
+"""Merge ranked lists so that none crowds out the others."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def in_turns(*lists: Iterable[Item]) -> Iterator[Item]:
+    """The first item of each list, then the second of each, and so on. No item may be None.
+
+    >>> list(in_turns([0, 1, 2], [], [7]))
+    [0, 7, 1, 2]
+    """
+    return (item for item in chain.from_iterable(zip_longest(*lists)) if item is not None)
