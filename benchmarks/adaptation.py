@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.common import Split, best_times, macro_f1, print_table, read, run_parts
 from benchmarks.teaching import MINILM, encoder, linear_head
-from termsift import DomainAdapter, TermClassifier, TermVectorizer, suggest
-from termsift.teach.encoder import ENGLISH, MULTILINGUAL
+from termsift import DomainAdapter, TermClassifier, TermsiftError, TermVectorizer, suggest
+from termsift.semisupervised.encoder import ENGLISH, MULTILINGUAL
 
 DOMAINS = {
     "zh": ["books", "fruit", "hotel", "laptop", "mengniu", "phone"],
@@ -26,6 +26,8 @@ DOMAINS = {
 # Settings were chosen on the pairs among these.
 TUNING = {"zh": {"books", "fruit", "hotel"}, "en": {"books", "kitchen"}}
 N_LABELS = 50
+# A rough distribution has odds that are wrong by this factor: 33% or 67% for 50%, and 2.4% or 9% for 5%.
+ROUGH_ODDS = 2
 # Of each class, one text in so many stays in the target.
 BALANCED, FIVE_TO_ONE = {}, {"negative": 5}
 MIXES = {"": BALANCED, ", 5:1": FIVE_TO_ONE, ", 20:1": {"negative": 20}, ", 1:20": {"positive": 20}}
@@ -66,7 +68,7 @@ def true_mix(split: Split) -> dict[str, float]:
 def adapted(case: Case, labelled: Any = (), **settings: Any) -> DomainAdapter:
     known = set(labelled)
     y_target = [label if at in known else None for at, label in enumerate(case.target.labels)]
-    adapter = DomainAdapter(n_jobs=1, **settings)
+    adapter = DomainAdapter(n_jobs=1, **{"class_mix": "estimate"} | settings)
     return adapter.fit(case.source.texts, case.source.labels, X_target=case.target.texts, y_target=y_target)
 
 
@@ -89,8 +91,8 @@ def by_knowledge(case: Case) -> Scores:
     return {
         "no adaptation": score(case.unadapted, case.target),
         "nothing": score(adapted(case), case.target),
-        "the class mix, only moving the boundary": boundary_moved(case),
-        "the class mix": score(adapted(case, class_mix=true_mix(case.target)), case.target),
+        "the class distribution, only moving the boundary": boundary_moved(case),
+        "the class distribution": score(adapted(case, class_mix=true_mix(case.target)), case.target),
         "50 random labels": score(adapted(case, random), case.target, random),
         "50 suggested labels": score(adapted(case, suggested), case.target, suggested),
     }
@@ -115,17 +117,59 @@ def known(corpora: Path) -> None:
         tabulate(language + mix, list(cases(corpora, language, MIXES[mix])), by_knowledge)
 
 
+def rough_mix(case: Case) -> dict[str, float]:
+    """The true class distribution, with its odds too high for some pairs and too low for the others."""
+    factor = np.random.default_rng(list(case.name.encode())).choice([ROUGH_ODDS, 1 / ROUGH_ODDS])
+    mix = true_mix(case.target)
+    odds = float(factor * mix["positive"] / mix["negative"])
+    return {"positive": odds / (1 + odds)}
+
+
+class Outcome(NamedTuple):
+    """Whether adapting stops to ask, the unadapted model's score, and each distribution's gain."""
+
+    stops: bool
+    unadapted: float
+    estimated: float
+    rough: float
+    true: float
+
+
+def outcome(case: Case) -> Outcome:
+    try:
+        stops, estimated = False, adapted(case, class_mix=None)
+    except TermsiftError:
+        stops, estimated = True, adapted(case)
+    given = [adapted(case, class_mix=mix) for mix in (rough_mix(case), true_mix(case.target))]
+    unadapted = score(case.unadapted, case.target)
+    return Outcome(
+        stops, unadapted, *(score(model, case.target) - unadapted for model in (estimated, *given))
+    )
+
+
 def safety(corpora: Path) -> None:
-    """With nothing known, against the unadapted model."""
+    """With no labels: how often it stops to ask, and the gain over the unadapted model."""
+
+    def summary(gains: list[float]) -> str:
+        return f"{np.mean(gains):+.1f} ({sum(gain < -2 for gain in gains)}; {min(gains):+.1f})"
+
     rows = []
-    for language, (mix, thinned) in product(DOMAINS, MIXES.items()):
-        some = list(cases(corpora, language, thinned))
-        before, after = np.array(
-            [[score(model, case.target) for model in (case.unadapted, adapted(case))] for case in some]
-        ).T
-        losses = f"{(after < before - 2).sum()} of {len(some)}"
-        rows.append([language + mix, before.mean(), after.mean(), losses, (after - before).min()])
-    print_table(["Target", "Unadapted", "Adapted", "Lose over 2 points", "Worst change"], rows)
+    for language, mix in product(DOMAINS, ("", ", 20:1", ", 1:20")):
+        outcomes = [outcome(case) for case in cases(corpora, language, MIXES[mix])]
+        rows.append(
+            [
+                language + mix,
+                float(np.mean([one.unadapted for one in outcomes])),
+                f"{sum(one.stops for one in outcomes)} of {len(outcomes)}",
+                summary([one.estimated for one in outcomes if not one.stops]),
+                summary([one.estimated for one in outcomes]),
+                summary([one.rough for one in outcomes]),
+                summary([one.true for one in outcomes]),
+            ]
+        )
+    print_table(
+        ["Target", "Unadapted", "Stops", "Runs that go on", "`estimate`", "Rough mix", "True mix"], rows
+    )
 
 
 def complaints(corpora: Path) -> None:

@@ -10,12 +10,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
 
 SKEW = [f"skew/{name}" for name in ("clothes", "fruit", "hotel", "mengniu", "shampoo", "tablet")]
 TOPICS = [
     f"topics/{name}"
     for name in ("banking77", "iflytek", "newsgroups", "reuters52", "thucnews", "weibo_emotion")
 ]
+WIDE = [
+    f"wide/{name}" for name in ("climate", "irony", "mattress", "questions", "shopping", "tnews", "ubuntu")
+]
+TAGS = [f"tags/{name}" for name in ("banking", "emotions", "events")]
+
+# Node can deadlock at exit if it is still compiling in the background (nodejs/node#54918).
+NODE_FLAGS = ["--input-type=module", "--no-concurrent-recompilation"]
 
 
 class Split(NamedTuple):
@@ -61,6 +69,14 @@ def macro_f1(test: Split, predicted: Any) -> float:
     """In points, over the classes of the test set, by scikit-learn."""
     classes = sorted(set(test.labels))
     return 100 * f1_score(test.labels, predicted, labels=classes, average="macro", sample_weight=test.weights)
+
+
+def tag_macro_f1(test: Split, predicted: Iterable[Iterable[str]]) -> float:
+    """In points, over the tags of the test set, by scikit-learn."""
+    binarizer = MultiLabelBinarizer().fit(test.tags)
+    known = set(binarizer.classes_)
+    given = binarizer.transform([known.intersection(tags) for tags in predicted])
+    return 100 * f1_score(binarizer.transform(test.tags), given, average="macro")
 
 
 def best_times(jobs: Sequence[Callable[[], object]], repeats: int) -> list[float]:

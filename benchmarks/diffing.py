@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.common import SKEW, print_table, read_task, run_parts
 from termsift import TagClassifier, TermClassifier, diff
-from termsift.evaluate.paired_scores import PairedScores
+from termsift.evaluation.diff.paired_scores import PairedScores
 
 TASKS = [*SKEW, "topics/banking77", "topics/weibo_emotion", "tags/banking", "scope/clinc150"]
 SEEDS = range(4)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from termsift.data.columns import Columns
-from termsift.teach.encoder import Teacher, open_teacher
+from termsift.semisupervised.encoder import Teacher, open_teacher
 
 FOLDER = Path(os.environ.get("TERMSIFT_VECTORS") or Path.home() / ".cache" / "termsift-benchmarks")
 

@@ -17,7 +17,7 @@ import numpy as np
 
 import termsift
 from benchmarks.common import Split, macro_f1, print_table, read, read_task, run_parts
-from termsift.api.labelling import Session
+from termsift.web.session import Session
 
 # With the number of labels: five for each class of banking77.
 FEW_LABELS = {"topics/banking77": 385, "topics/thucnews": 200, "topics/weibo_emotion": 200, "skew/fruit": 200}
@@ -25,8 +25,8 @@ SEEDS = 0, 1, 2
 N_POOL, RARE_SHARE = 10_000, 0.02
 FIRST_TEXT = """
 import sys, termsift
-from termsift.api.labelling import Session
-from termsift.api.store_files import store_with
+from termsift.web.session import Session
+from termsift.api.labels import store_with
 session = Session(store_with(sys.argv[1:2], termsift.read, None, {"good": "", "bad": ""}, False))
 assert session.next()
 print(flush=True)
@@ -55,27 +55,20 @@ def label_by_store(labels: termsift.Labels, rows: Split, n: int) -> None:
 
 
 def compared(rows: Split, test: Split, n: int) -> list[float]:
-    """Macro-F1 from `n` random labels and from as many by the store, and how true the printed score is."""
+    """Macro-F1 from `n` random labels and from as many by the store."""
     random = termsift.train(rows.texts[:n], rows.labels[:n], X_unlabelled=rows.texts[n:], n_jobs=1)
     with store_of(rows) as labels:
         label_by_store(labels, rows, n)
         chosen = termsift.train(labels, n_jobs=1)
     scores = [macro_f1(test, one.model.predict(test.texts)) for one in (random, chosen)]
-    printed, low, high = 100 * np.array([chosen.scores.macro_f1, *chosen.scores.macro_f1_interval])
-    return [
-        *scores,
-        scores[1] - scores[0],
-        printed,
-        abs(printed - scores[1]),
-        100 * (low <= scores[1] <= high),
-    ]
+    return [*scores, scores[1] - scores[0]]
 
 
 def print_scores(scores: dict[str, list[list[float]]]) -> None:
     """The means over the seeds."""
     rows = {task: np.mean(runs, axis=0) for task, runs in scores.items()}
     rows |= {"mean": np.mean(list(rows.values()), axis=0)} if len(rows) > 1 else {}
-    head = ["Task", "Random labels", "By the store", "Gain", "Printed", "Off by", "In the interval, %"]
+    head = ["Task", "Random labels", "By the store", "Gain"]
     print_table(head, [[task, *map(float, row)] for task, row in rows.items()])
 
 
@@ -99,8 +92,10 @@ def with_rare_class(corpora: Path, task: str, seed: int) -> tuple[Split, Split]:
 
 
 def rare_class(corpora: Path) -> None:
-    task = "skew/shampoo"
-    print_scores({task: [compared(*with_rare_class(corpora, task, seed), 200) for seed in SEEDS]})
+    tasks = "skew/hotel", "skew/shampoo"
+    print_scores(
+        {task: [compared(*with_rare_class(corpora, task, seed), 200) for seed in SEEDS] for task in tasks}
+    )
 
 
 def waiting(corpora: Path) -> None:

@@ -22,9 +22,9 @@ from benchmarks.common import SKEW, Split, best_times, macro_f1, print_table, re
 from benchmarks.peers import ngram_svm
 from termsift import ReductSelector, TermSelector, TermVectorizer, ThreeWaySelector, scores
 from termsift.files.wordlists import read_lexicon, read_words
-from termsift.learn.lexicon import lexicon_terms
-from termsift.text.matching import Matcher
 from termsift.text.rules import TextRules
+from termsift.text.terms.matching import Matcher
+from termsift.training.features.lexicon import lexicon_terms
 
 THREE_WAY_SIZES = (100, 300, 1000, 2500)
 RATIOS = (0.1, 0.3, 0.4, 0.5, 0.7, 0.9)

@@ -14,13 +14,13 @@ import numpy as np
 
 from benchmarks.common import SKEW, TOPICS, print_table, read, run_parts
 from termsift.data.columns import Columns
-from termsift.evaluate import comparison
-from termsift.learn import term_fit
-from termsift.learn.corpus import Corpus, read_corpus
-from termsift.learn.settings import Settings
+from termsift.diagnostics import comparison
 from termsift.select.candidates import rank_candidates
-from termsift.select.tally import Tally
-from termsift.select.three_way import Limits, ThreeWayRegions
+from termsift.select.contingency import ContingencyTable
+from termsift.select.three_way import ListLengths, ThreeWayRegions
+from termsift.training.features.corpus import Corpus, read_corpus
+from termsift.training.fitting import term_fit
+from termsift.training.settings import Settings
 
 COUNTS = (200, 1000, 4000)
 SELECTORS = ("forward", "chi2:max", "information_gain:max", "three-way")
@@ -28,11 +28,13 @@ SETTINGS = Settings(n_jobs=1)
 
 
 def by_importance(counts, y, n_classes, weights, size):
-    return rank_candidates(Tally.count(counts, y, n_classes, weights, "max"), size)
+    return rank_candidates(ContingencyTable.count(counts, y, n_classes, weights, "max"), size)
 
 
 def by_three_way(counts, y, n_classes, weights, size):
-    (regions,) = ThreeWayRegions.at_sizes(Tally.count(counts, y, n_classes, weights), Limits(), [size])
+    (regions,) = ThreeWayRegions.at_sizes(
+        ContingencyTable.count(counts, y, n_classes, weights), ListLengths(), [size]
+    )
     return regions.select(None)
 
 

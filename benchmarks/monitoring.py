@@ -1,25 +1,32 @@
-"""Whether `monitor` finds a planted change, raises false alarms, sees strange texts, and holds the truth."""
+"""Whether `monitor` finds a planted change, raises false alarms, sees drift, and gives true shares.
+
+Models are kept in the cache of `benchmarks.defaults`. Empty it after a change to training.
+"""
 
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
-from functools import cache
-from itertools import chain, cycle, permutations
+from functools import cache, partial, reduce
+from itertools import chain, cycle, permutations, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import termsift
-from benchmarks.common import SKEW, Split, print_table, read, run_parts
+from benchmarks.common import SKEW, TAGS, TOPICS, WIDE, Split, print_table, read, run_parts
+from benchmarks.defaults import CACHE, Draw
 from termsift import monitor
 from termsift.core import progress
+from termsift.linear.statistics import wilson
 
-MIXED_TEXTS, PART_TEXTS = 1000, 200
-NEGATIVE_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
-OUT_OF_SCOPE_SHARES = (0.05, 0.18, 0.42)
-FIELDS = ("skew/fruit", "skew/hotel", "skew/shampoo", "skew/tablet")
+TASKS = [*SKEW, *TOPICS, *WIDE, *TAGS]
+STORE_TASKS = [*SKEW, "topics/thucnews", "wide/irony", "wide/questions", "wide/tnews", "tags/banking"]
+TRAINING_TEXTS, SHARE_TEXTS, MONTH_TEXTS = 6000, 1000, 200
+MONTHS = np.repeat([f"2026-0{month}" for month in range(1, 5)], MONTH_TEXTS).tolist()
+DOMAINS = ("skew/clothes", "skew/fruit", "skew/hotel", "skew/shampoo", "skew/tablet")
+INTENTS = ("topics/banking77", "scope/clinc150")
 # The subjects whose complaints are tripled, one to a trial in turn.
 PLANTED = {
     "skew/hotel": ("空调", "隔音", "早餐", "前台", "卫生间"),
@@ -36,14 +43,40 @@ class Reviews(NamedTuple):
     days: list[date]
 
 
+def cached(name: str, train: Callable[[], Any]) -> termsift.Model:
+    path = CACHE / f"monitor-{name.replace('/', '-')}.json"
+    if not path.exists():
+        CACHE.mkdir(exist_ok=True)
+        train().model.save(path)
+    return termsift.load(path)
+
+
+def fit(rows: Split, has_tags: bool = False) -> Any:
+    """The size is fixed, to save time."""
+    labels = rows.tags if has_tags else rows.labels
+    return termsift.train(rows.texts, labels, tags=has_tags, n_terms=1000, n_jobs=1)
+
+
 @cache
-def trained(corpora: Path, task: str) -> termsift.Model:
-    """Many classes get 1,000 terms, to save time."""
-    train, options = read(corpora, f"{task}/train"), {} if task in SKEW else {"n_terms": 1000}
-    if task.startswith("tags"):
-        return termsift.TagClassifier(assess=True, **options).fit(train.texts, train.tags).model_
-    other = "oos" if task.startswith("scope") else None
-    return termsift.TermClassifier(assess=True, other=other, **options).fit(train.texts, train.labels).model_
+def trained(corpora: Path, task: str, n_labels: int = TRAINING_TEXTS, seed: int = 0) -> termsift.Model:
+    def train() -> Any:
+        return fit(read(corpora, f"{task}/train").shuffled(seed, n_labels), task in TAGS)
+
+    return cached(f"{task}-{n_labels}-{seed}", train)
+
+
+@cache
+def held_out_rows(corpora: Path, task: str) -> Split:
+    return read(corpora, f"{task}/test")
+
+
+def draw(rows: Split, n: int, random: np.random.Generator, weights: Any = 1) -> Split:
+    """Up to `n` different rows, in the corpus's own class distribution times `weights`."""
+    probabilities = np.array(rows.weights) * weights
+    n = min(n, np.count_nonzero(probabilities))
+    return rows.take(
+        random.choice(len(probabilities), n, replace=False, p=probabilities / probabilities.sum())
+    )
 
 
 def scattered(texts: list[str], n_products: int, random: np.random.Generator) -> Reviews:
@@ -107,84 +140,123 @@ def repeated_rows(corpora: Path) -> None:
     print_table(["task", "products", f"trials with any finding, of {2 * TRIALS}"], rows)
 
 
-def other_fields(corpora: Path) -> None:
-    """The last of six months, or of six products, has 200 reviews. They are mixed 10 to 1, as in training."""
-    random, names = (
-        np.random.default_rng(0),
-        np.repeat([f"2026-0{month}" for month in range(1, 7)], PART_TEXTS),
+def drift_trials(corpora: Path) -> Iterator[tuple[str, bool]]:
+    """The kind of each trial, and whether it was flagged. The last of four months is the one that differs."""
+    random = np.random.default_rng(0)
+
+    def texts_of(task: str, n: int, is_wanted: Callable[[str], bool] = bool) -> list[str]:
+        rows = held_out_rows(corpora, task)
+        return draw(rows, n, random, np.array(list(map(is_wanted, rows.labels)))).texts
+
+    def warnings(model: termsift.Model, usual: list[str], last: list[str]) -> list[str | None]:
+        texts = usual + last
+        return [place.period for place in monitor(model, texts, date=MONTHS[: len(texts)]).fit.misfits]
+
+    n_usual, n_foreign = 3 * MONTH_TEXTS, round(0.7 * MONTH_TEXTS)
+    english = "topics/banking77", "topics/reuters52", "wide/questions", "wide/irony"
+    for own, other in chain(permutations(DOMAINS, 2), permutations(english, 2)):
+        known = texts_of(own, n_usual + MONTH_TEXTS - n_foreign)
+        found = warnings(trained(corpora, own), known, texts_of(other, n_foreign))
+        yield f"70% from another domain, {'Chinese' if own in DOMAINS else 'English'}", bool(found)
+
+    for task in INTENTS:
+        for seed in range(2):
+            rows = read(corpora, f"{task}/train")
+            intents = np.random.default_rng(seed).permutation(sorted(set(rows.labels) - {"oos"}))
+            old, new = set(intents[::2]), set(intents[1::2])
+            taught = rows.take(np.flatnonzero(np.isin(rows.labels, list(old))))
+            model = cached(f"{task}-half-{seed}", partial(fit, taught))
+            for _ in range(5):
+                known = texts_of(task, n_usual + MONTH_TEXTS // 2, old.__contains__)
+                found = warnings(model, known, texts_of(task, MONTH_TEXTS // 2, new.__contains__))
+                yield "half new intents", bool(found)
+
+    for task in TASKS:
+        for n_labels in (TRAINING_TEXTS, 200):
+            known = texts_of(task, len(MONTHS), lambda _: True)
+            yield "known texts", bool(warnings(trained(corpora, task, n_labels), known, []))
+    for task in SKEW:
+        for n_labels in (TRAINING_TEXTS, TRAINING_TEXTS, 200):
+            complaints = texts_of(task, MONTH_TEXTS, "negative".__eq__)
+            found = warnings(trained(corpora, task, n_labels), texts_of(task, n_usual), complaints)
+            yield "a month of complaints", bool(found)
+
+    products = [read(corpora, f"{task}/train").shuffled(0, 600) for task in SKEW]
+    model = cached("six-products", partial(fit, reduce(Split.joined, products)))
+    for _ in range(10):
+        texts = [text for task in SKEW for text in texts_of(task, MONTH_TEXTS)]
+        found = monitor(model, texts, np.repeat(SKEW, MONTH_TEXTS)).fit.misfits
+        yield "six known products, by product", bool(found)
+
+
+def drift(corpora: Path) -> None:
+    outcomes = defaultdict(list)
+    for kind, is_flagged in drift_trials(corpora):
+        outcomes[kind].append(is_flagged)
+    print_table(["texts", "flagged", "of"], [[kind, sum(own), len(own)] for kind, own in outcomes.items()])
+
+
+class ShareErrors(NamedTuple):
+    """In percent. An error is half the sum of all the labels' errors, against the texts' own shares."""
+
+    raw_error: float
+    error: float
+    coverage: float
+    width: float
+
+
+def share_errors(found: Any, rows: Split) -> ShareErrors:
+    counts = Counter(chain(*rows.tags))
+    truth = np.array([counts[label] for label in found.shares]) / len(rows.texts)
+    low, high = np.array(list(found.intervals.values())).T
+    return ShareErrors(
+        raw_error=50 * abs(list(found.raw_shares.values()) - truth).sum(),
+        error=50 * abs(list(found.shares.values()) - truth).sum(),
+        coverage=100 * np.mean((low <= truth) & (truth <= high)),
+        width=100 * np.mean(high - low),
     )
-    tests = {task: read(corpora, f"{task}/test") for task in SKEW}
-
-    def draw(task: str, n: int) -> list[str]:
-        texts, weights = np.array(tests[task].texts, object), np.array(tests[task].weights)
-        return random.choice(texts, n, replace=False, p=weights / weights.sum()).tolist()
-
-    def flagged(model: termsift.Model, texts: list[str]) -> Iterator[list[str | None]]:
-        for columns in ({"date": names}, {"by": names}):
-            yield [place.period or place.group for place in monitor(model, texts, **columns).fit.misfits]
-
-    def trials(pairs: Iterable[tuple[str, str]]) -> list[list[str | None]]:
-        files = ((own, draw(own, 5 * PART_TEXTS) + draw(last, PART_TEXTS)) for own, last in pairs)
-        return [places for own, texts in files for places in flagged(trained(corpora, own), texts)]
-
-    strange, plain = trials(permutations(FIELDS, 2)), trials((task, task) for task in 3 * FIELDS)
-    trains = [read(corpora, f"{task}/train").take(range(600)) for task in SKEW]
-    texts, labels, _ = (list(chain(*column)) for column in zip(*trains, strict=True))
-    model = termsift.TermClassifier(assess=True).fit(texts, labels).model_
-    files = ([text for task in SKEW for text in draw(task, PART_TEXTS)] for _ in range(5))
-    known = [monitor(model, texts, names).fit for texts in files]
-    rows = [
-        [
-            "a last month or a product from another field, and nothing else",
-            strange.count([names[-1]]),
-            len(strange),
-        ],
-        ["anything, where all are from the model's field", sum(map(bool, plain)), len(plain)],
-        ["a product, where the model has learnt all six fields", sum(len(fit.misfits) for fit in known), 30],
-    ]
-    print_table(["flagged as not fitting", "times", "of"], rows)
 
 
-def mixed(test: Split, task: str, random: np.random.Generator) -> Iterator[Any]:
-    """The rows of some sets of texts whose mix is not training's."""
-    rare, shares = ("negative", NEGATIVE_SHARES) if task in SKEW else ("oos", OUT_OF_SCOPE_SHARES)
-    if (is_rare := np.array(test.labels) == rare).any():
-        size = min(MIXED_TEXTS, (~is_rare).sum())
-        for n in (round(share * size) for share in shares):
-            parts = (np.flatnonzero(is_rare), n), (np.flatnonzero(~is_rare), size - n)
-            yield np.concatenate([random.permutation(rows)[:count] for rows, count in parts])
-        return
-    # Texts with half of the labels, or of the sets of tags, are kept one time in five.
-    for _ in range(3):
-        labels = random.permutation(np.unique(test.labels))
-        yield np.flatnonzero(~np.isin(test.labels, labels[::2]) | (random.random(len(is_rare)) < 0.2))
+def share_trials(rows: Split) -> Iterator[Split]:
+    """Two sets of texts in the usual class distribution, and two with each half of the labels boosted."""
+    random = np.random.default_rng(0)
+    size = min(SHARE_TEXTS, len(rows.texts) // 2)
+    is_boosted = np.isin(rows.labels, random.permutation(np.unique(rows.labels))[::2])
+    for weights in (1, 1, np.where(is_boosted, 4, 1), np.where(is_boosted, 1, 4)):
+        yield draw(rows, size, random, weights)
 
 
-def coverage(corpora: Path) -> None:
-    """The error is half the sum of all the labels' errors. The truth is each set's own share."""
-    rows = []
-    for task in (
-        *SKEW,
-        "topics/banking77",
-        "topics/thucnews",
-        "tags/banking",
-        "tags/events",
-        "scope/clinc150",
-    ):
-        model, test, figures = trained(corpora, task), read(corpora, f"{task}/test"), []
-        for some in map(test.take, mixed(test, task, np.random.default_rng(0))):
-            found, truth = monitor(model, some.texts), Counter(chain(*some.tags))
-            true = np.array([truth[label] for label in found.shares]) / found.texts
-            low, high = np.array(list(found.intervals.values())).T
-            errors = (
-                abs(list(shares.values()) - true).sum() / 2 for shares in (found.raw_shares, found.shares)
-            )
-            figures.append([*errors, np.mean((low <= true) & (true <= high)), np.mean(high - low)])
-        rows.append([task, *(100 * np.mean(figures, axis=0)).tolist()])
-    rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0).tolist()])
-    print_table(
-        ["task", "raw error, points", "corrected error, points", "truth inside, %", "width, points"], rows
-    )
+def print_with_mean(head: list[str], rows: dict[str, Any]) -> None:
+    means = {task: np.mean(trials, axis=0) for task, trials in rows.items()}
+    means["mean"] = np.mean(list(means.values()), axis=0)
+    print_table(head, [[task, *figures.tolist()] for task, figures in means.items()])
+
+
+def shares(corpora: Path) -> None:
+    for n_labels in (TRAINING_TEXTS, 200):
+        errors = {}
+        for task in TASKS:
+            model, trials = trained(corpora, task, n_labels), share_trials(held_out_rows(corpora, task))
+            errors[task] = [share_errors(monitor(model, rows.texts, top=1), rows) for rows in trials]
+        print_with_mean([f"up to {n_labels:,} labels", *ShareErrors._fields], errors)
+
+
+def store_shares(corpora: Path) -> None:
+    """A store is monitored by the model that was trained on it."""
+    figures = defaultdict(list)
+    for task, seed in product(STORE_TASKS, range(2)):
+        labels = Draw(corpora, task, "store", seed)
+        model = cached(f"{task}-store-{seed}", partial(labels.train, with_unlabelled=True))
+        found = monitor(model, labels.store, top=1)
+        batches = labels.store.dataset("optional").batches()
+        pairs = (zip(batch.texts, batch.provenance or (), strict=True) for batch in batches)
+        random_texts = {text for text, provenance in chain(*pairs) if provenance.is_random}
+        tags_of = dict(zip(labels.candidates.texts, labels.candidates.tags, strict=True))
+        counts = Counter(chain(*(tags_of[text] for text in random_texts)))
+        n = len(random_texts)
+        low, high = wilson(np.array([counts[label] for label in found.shares]) / n, n)
+        figures[task].append([*share_errors(found, labels.candidates), 100 * np.mean(high - low)])
+    print_with_mean(["store", *ShareErrors._fields, "Wilson's width"], figures)
 
 
 def scaling(corpora: Path) -> None:
@@ -210,4 +282,4 @@ def scaling(corpora: Path) -> None:
 
 if __name__ == "__main__":
     with progress.silenced():
-        run_parts(__doc__, planted_changes, repeated_rows, other_fields, coverage, scaling)
+        run_parts(__doc__, planted_changes, repeated_rows, drift, shares, store_shares, scaling)

@@ -34,7 +34,7 @@ addEventListener("keydown", (event) => {{
 performance.setResourceTimingBufferSize(10000);
 """
 _SAVES = (
-    "performance.getEntriesByType('resource').filter(e => e.name.endsWith('/label')).map(e => e.duration)"
+    "performance.getEntriesByType('resource').filter(e => e.name.includes('/label?')).map(e => e.duration)"
 )
 _KEEP_TRAINING = "void (async () => { for (;;) await fetch('progress'); })()"
 
@@ -45,12 +45,13 @@ def _page(texts: list[str], classes: list[str]) -> Iterator[Page]:
         store = Path(folder, "texts.labels")
         termsift.Labels(store, classes).add(texts)
         command = [sys.executable, "-m", "termsift", "label", str(store), "--port", "0", "--no-browser"]
+        command += ["--host", "127.0.0.1"]  # A team's page does all that one person's does, and more.
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 url = next(match[0] for line in server.stderr if (match := re.search(r"http://\S+", line)))
                 page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
                 page.add_init_script(_WATCH)
-                page.goto(url)
+                page.goto(f"{url}?labeller=Ann")
                 yield page
             finally:
                 server.kill()

@@ -7,7 +7,8 @@ from typing import Any
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from benchmarks.common import Split
@@ -37,6 +38,14 @@ def ngram_svm(k: int | None = None, beginnings: bool = False) -> Pipeline:
     vectorizer = ngram_vectorizer(beginnings)
     selection = [] if k is None else [SelectKBest(chi2, k=k)]
     return make_pipeline(vectorizer, *selection, LinearSVC(class_weight="balanced", random_state=0))
+
+
+def character_svm(tags: bool = False) -> Pipeline:
+    """A class-balanced SVM on log-tf-idf of units, their pairs, and runs of 2 to 5 characters in a word."""
+    units = TfidfVectorizer(token_pattern=_UNIT, ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    svm = LinearSVC(class_weight="balanced", random_state=0)
+    return make_pipeline(make_union(units, characters), OneVsRestClassifier(svm) if tags else svm)
 
 
 def ngram_options(chinese: bool) -> dict[str, Any]:

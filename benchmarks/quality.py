@@ -18,14 +18,14 @@ TASKS = [*SKEW, *TOPICS]
 class Run(NamedTuple):
     test: Split
     classes: np.ndarray
-    chances: np.ndarray
+    probabilities: np.ndarray
     n_terms: int
     n_weights: int
     n_twins: int
 
     @property
     def predicted(self) -> np.ndarray:
-        return self.classes[self.chances.argmax(axis=1)]
+        return self.classes[self.probabilities.argmax(axis=1)]
 
 
 @cache
@@ -105,7 +105,7 @@ def budgets(corpora: Path) -> None:
 
 def calibration_error(run: Run) -> float:
     """The gap between confidence and accuracy, averaged over ten bands of confidence."""
-    confidence, weights = run.chances.max(axis=1), np.array(run.test.weights)
+    confidence, weights = run.probabilities.max(axis=1), np.array(run.test.weights)
     gaps = weights * ((run.predicted == np.array(run.test.labels, object)) - confidence)
     return abs(np.bincount(np.minimum(confidence * 10, 9).astype(int), gaps)).sum() / weights.sum()
 
@@ -120,12 +120,14 @@ def calibration(corpora: Path) -> None:
     print_table(["", *groups], [["Expected calibration error", *means]])
 
     skewed = [runs(corpora, task, "auto")[0] for task in SKEW]
-    chances = np.concatenate([run.chances[:, list(run.classes).index("negative")] for run in skewed])
+    probabilities = np.concatenate(
+        [run.probabilities[:, list(run.classes).index("negative")] for run in skewed]
+    )
     is_rare = np.concatenate([np.array(run.test.labels) == "negative" for run in skewed])
     weights = np.concatenate([np.array(run.test.weights) / sum(run.test.weights) for run in skewed])
     edges = [0, 0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 1]
-    bands = np.digitize(chances, edges[1:-1])
-    mass, stated, actual = (np.bincount(bands, weights * values) for values in (1, chances, is_rare))
+    bands = np.digitize(probabilities, edges[1:-1])
+    mass, stated, actual = (np.bincount(bands, weights * values) for values in (1, probabilities, is_rare))
     print_table(
         ["Probability of the rare class", "Share of texts", "Mean stated", "Observed"],
         (

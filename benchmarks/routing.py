@@ -102,7 +102,7 @@ def tags(corpora: Path) -> None:
 
 
 def routed(data: Split, test: Split, pool: list[str] | None = None, other: str | None = "oos") -> list[float]:
-    """In percent, over three seeds: out-of-scope texts caught, others turned away, and all rows right."""
+    """In percent, over three seeds: out-of-scope texts caught, others rejected, and all rows right."""
     truth, figures = np.array(test.labels), []
     for seed in range(3):
         model = TermClassifier(other=other, random_state=seed).fit(data.texts, data.labels, X_unlabelled=pool)
@@ -145,7 +145,7 @@ def scope(corpora: Path) -> None:
         ["10 labels of each", *routed(data.take(few), test)],
         ["with a pool of all 30", *routed(data.take(few), test, pool)],
     ]
-    print_table(["Percent", "Out-of-scope texts caught", "Others turned away", "All rows right"], rows)
+    print_table(["Percent", "Out-of-scope texts caught", "Others rejected", "All rows right"], rows)
 
 
 def slips(corpora: Path) -> None:

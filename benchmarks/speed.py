@@ -21,12 +21,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import termsift
 from benchmarks import peers
-from benchmarks.common import SKEW, TOPICS, best_times, print_table, read, run_parts
+from benchmarks.common import NODE_FLAGS, SKEW, TOPICS, best_times, print_table, read, run_parts
 from benchmarks.interfaces import LARGE, command, frame_of, saved
 from benchmarks.scale import made_up_reviews
 from termsift import TermClassifier, TermVectorizer
 from termsift.model.overrides import Override
-from termsift.text.matching import Matcher
+from termsift.text.terms.matching import Matcher
 
 LANGUAGES = {"Chinese": "reviews_zh/all", "English": "topics/newsgroups/train"}
 # Prints the best time of an exported module on the texts that it reads as JSON.
@@ -109,7 +109,7 @@ def seconds_in_node(model, texts: list[str]) -> float:
         return math.nan
     with tempfile.TemporaryDirectory() as folder:
         model.export(path := Path(folder, "model.mjs"))
-        command = [node, "--input-type=module", "-e", TIME_IN_NODE, path]
+        command = [node, *NODE_FLAGS, "-e", TIME_IN_NODE, path]
         return float(subprocess.check_output(command, input=json.dumps(texts).encode()))
 
 

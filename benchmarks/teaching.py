@@ -17,7 +17,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from benchmarks.common import Split, best_times, macro_f1, print_table, read_task, run_parts
 from termsift import TagClassifier, TermClassifier, suggest
 from termsift.data.columns import Columns
-from termsift.teach.encoder import ENGLISH, MULTILINGUAL, Teacher, open_teacher
+from termsift.semisupervised.encoder import ENGLISH, MULTILINGUAL, Teacher, open_teacher
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BANKING = "topics/banking77"

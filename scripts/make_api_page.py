@@ -1,4 +1,4 @@
-"""Write docs/api.md from the signatures and docstrings of the public names.
+"""Write docs/reference/api.md from the signatures and docstrings of the public names.
 
     python scripts/make_api_page.py
 
@@ -20,8 +20,16 @@ from typing import Any, NamedTuple
 import termsift
 from termsift.core.results import Result, TableResult
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "api.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "api.md"
 
+GROUPS = {
+    "Estimators": "TermClassifier TagClassifier TermRegressor DomainAdapter",
+    "Training and using a model": "train load Model evaluate adapt",
+    "Labelling and the cascade": "Cascade Labels suggest write_suggestions",
+    "Checking and exploring": "report terms subjects audit compare diff monitor",
+    "Files": "read write write_predictions",
+    "Feature selection": "TermVectorizer ForwardSelector TermSelector ThreeWaySelector ReductSelector",
+}
 # These mean the same everywhere, so a docstring describes them only where it has more to say.
 COMMON = {
     "X": "A column of texts: a list, or a NumPy, pandas, Polars, Arrow or Dask column. Or a table from "
@@ -38,9 +46,12 @@ _INTERNAL = {
     "declares_tags",
     "reasons",
     "influence",
-    "tidied",
+    "canonical",
+    "sealed",
+    "text_batches",
     "recording",
     "portable",
+    "has_bans",
     "dataset",
 }
 _HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
@@ -48,11 +59,12 @@ _WIDTH = 120
 
 
 class Docstring(NamedTuple):
-    """A numpydoc docstring, without its examples."""
+    """A numpydoc docstring."""
 
     text: str
     parameters: dict[str, str]  # by the names as they are written, such as "X, y"
     attributes: dict[str, str]
+    example: str
 
     @staticmethod
     def of(subject: Any) -> "Docstring":
@@ -66,6 +78,7 @@ class Docstring(NamedTuple):
         return Docstring(
             " ".join(text.split()),
             *(_entries(sections.get(name, "")) for name in ("Parameters", "Attributes")),
+            sections.get("Examples", "").strip(),
         )
 
     def describes(self, name: str) -> bool:
@@ -74,7 +87,7 @@ class Docstring(NamedTuple):
 
 
 def page() -> str:
-    """The text of docs/api.md."""
+    """The text of the page."""
     public, results = _public(), _results()
     classes = {name: found for name, found in public.items() if isinstance(found, type)}
     errors = {name: found for name, found in classes.items() if issubclass(found, Exception)}
@@ -87,10 +100,9 @@ def page() -> str:
             "docstrings. These parameters mean the same everywhere:"
         ),
         _bullets(COMMON),
-        "## Functions",
-        *(_function(name, found) for name, found in public.items() if inspect.isfunction(found)),
-        "## Classes",
-        *(_class(found, is_built_by_users=True) for name, found in classes.items() if name not in errors),
+        "The names are grouped as follows. The examples assume `from termsift import *`.",
+        "\n".join(_bullet(title, _links(names.split())) for title, names in GROUPS.items()),
+        *(block for title, names in GROUPS.items() for block in _group(title, names.split())),
         "## Scores",
         _wrap(f"{Docstring.of(termsift.scores).text} Each is `scores.NAME{_signature(scores['chi2'])}`."),
         _bullets(Docstring.of(scores["chi2"]).parameters),
@@ -218,12 +230,24 @@ def _signature(subject: Any) -> str:
     return str(inspect.Signature(parameters)).replace("'", '"') + (f" -> {returned}" if returned else "")
 
 
+def _links(names: list[str]) -> str:
+    return ", ".join(f"[`{name}`](#{name.lower()})" for name in names)
+
+
+def _group(title: str, names: list[str]) -> Iterator[str]:
+    yield f"## {title}"
+    for name in names:
+        found = getattr(termsift, name)
+        yield _class(found, is_built_by_users=True) if isinstance(found, type) else _function(name, found)
+
+
 def _function(name: str, function: Any) -> str:
     docstring = Docstring.of(function)
     parts = (
         f"### {name}",
-        _wrap(f"`{name}{_signature(function)}`"),
+        f"```py\n{_wrap(name + _signature(function), indent='    ')}\n```",
         _wrap(docstring.text),
+        docstring.example and f"```pycon\n{docstring.example}\n```",
         _bullets(docstring.parameters),
     )
     return "\n\n".join(filter(None, parts))
@@ -248,7 +272,7 @@ def _member(name: str, member: Any) -> str:
     docstring = Docstring.of(member)
     spelt = name + _signature(member) if inspect.isfunction(member) else name
     head = _bullet(f"`{spelt}`", docstring.text)
-    return "\n".join(filter(None, [head, _bullets(docstring.parameters, "  ")]))
+    return "\n".join(filter(None, [head, _bullets(docstring.parameters, "    ")]))
 
 
 def _record(owner: type) -> str:
@@ -273,15 +297,15 @@ def _bullets(entries: dict[str, str], indent: str = "") -> str:
 
 
 def _bullet(head: str, meaning: str, indent: str = "") -> str:
-    return _wrap(f"{head}: {meaning}" if meaning else head, f"{indent}- ")
+    return _wrap(f"{head}: {meaning}" if meaning else head, f"{indent}- ", f"{indent}  ")
 
 
-def _wrap(text: str, start: str = "") -> str:
+def _wrap(text: str, start: str = "", indent: str = "") -> str:
     return textwrap.fill(
         text,
         _WIDTH,
         initial_indent=start,
-        subsequent_indent=" " * len(start),
+        subsequent_indent=indent,
         break_long_words=False,
         break_on_hyphens=False,
     )

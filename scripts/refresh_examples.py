@@ -28,7 +28,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 _GAP = "..."
@@ -101,7 +101,8 @@ def _run_command(example: re.Match[str]) -> str:
     )
     if done.returncode:
         raise RuntimeError(f"{command}\nexited with {done.returncode}:\n{done.stderr}")
-    return f"$ {command}\n{refreshed(shown, done.stdout, done.stderr)}"
+    output = done.stdout.removeprefix("\ufeff")  # A terminal does not show the mark that starts a CSV file.
+    return f"$ {command}\n{refreshed(shown, output, done.stderr)}"
 
 
 class _Runner(doctest.DocTestRunner):
@@ -121,6 +122,8 @@ class _Runner(doctest.DocTestRunner):
 
 
 def _run_python(block: str, names: dict[str, Any]) -> str:
+    # doctest needs a marker for a blank line of output, which a reader would take for output itself.
+    block = re.sub(r"\n(?=\n[^>\n])", f"\n{doctest.BLANKLINE_MARKER}", block)
     test, runner = doctest.DocTestParser().get_doctest(block, names, "example", None, 0), _Runner()
     if not test.examples:
         raise RuntimeError(f"This Python block has no >>> to run:\n{block}")
@@ -130,10 +133,8 @@ def _run_python(block: str, names: dict[str, Any]) -> str:
     for example, got in reversed(runner.doubtful):
         shown = refreshed(example.want.replace(doctest.BLANKLINE_MARKER, ""), got) or got
         start = example.lineno + example.source.count("\n")
-        lines[start : start + example.want.count("\n")] = [
-            f"{line or doctest.BLANKLINE_MARKER}\n" for line in shown.splitlines()
-        ]
-    return "".join(lines)
+        lines[start : start + example.want.count("\n")] = [f"{line}\n" for line in shown.splitlines()]
+    return "".join(lines).replace(doctest.BLANKLINE_MARKER, "")
 
 
 def _excerpt(shown: list[str], real: list[str]) -> list[str]:
@@ -171,7 +172,7 @@ def main() -> None:
     for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
         if (text := refreshed_page(page)) != page.read_text("utf-8"):
             page.write_text(text, "utf-8")
-            print(f"Rewrote {page.name}. Check that its prose still holds.")
+            print(f"Rewrote {page.relative_to(ROOT)}. Check that its prose still holds.")
 
 
 if __name__ == "__main__":

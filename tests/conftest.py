@@ -9,6 +9,8 @@ from hypothesis import settings
 
 from termsift.cli.main import run
 
+pytest_plugins = ["tests.synthetic"]
+
 ROOT = Path(__file__).resolve().parents[1]
 QUIET = [
     "--disable-gpu",
@@ -21,6 +23,12 @@ QUIET = [
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    """Every test that reads the corpora is slow."""
+    if "corpora" in getattr(item, "fixturenames", ()):
+        item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

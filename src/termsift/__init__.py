@@ -1,9 +1,7 @@
-"""Find the terms that matter in labelled text, and classify with them alone."""
+"""Text classification in English and Chinese, with small, fast models that you can read."""
 
-import sys
 from functools import partial
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from termsift.core.errors import ModelFileError, TermsiftError, TermsiftWarning
@@ -16,6 +14,7 @@ if TYPE_CHECKING:
     from termsift.api.adapting import adapt as adapt
     from termsift.api.adapting import suggest as suggest
     from termsift.api.adapting import write_suggestions as write_suggestions
+    from termsift.api.cascade import Cascade as Cascade
     from termsift.api.checking import audit as audit
     from termsift.api.checking import compare as compare
     from termsift.api.classifier import TermClassifier as TermClassifier
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from termsift.api.forward_selector import ForwardSelector as ForwardSelector
     from termsift.api.labels import Labels as Labels
     from termsift.api.monitoring import monitor as monitor
+    from termsift.api.regressor import TermRegressor as TermRegressor
     from termsift.api.reporting import report as report
     from termsift.api.tables import read as read
     from termsift.api.tables import write as write
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that predicting never pays for scikit-learn.
 _HOMES = {
+    "Cascade": "api.cascade",
     "DomainAdapter": "api.adapter",
     "ForwardSelector": "api.forward_selector",
     "Labels": "api.labels",
@@ -48,6 +49,7 @@ _HOMES = {
     "ReductSelector": "select.reduct",
     "TagClassifier": "api.tag_classifier",
     "TermClassifier": "api.classifier",
+    "TermRegressor": "api.regressor",
     "TermSelector": "select.term_selector",
     "TermVectorizer": "api.vectorizer",
     "ThreeWaySelector": "select.three_way",
@@ -73,17 +75,6 @@ __all__ = ["ModelFileError", "TermsiftError", "TermsiftWarning", "__version__", 
 __all__ += _HOMES
 
 Result.renderer = partial(import_module, "termsift.render.results")
-
-
-class _Root(ModuleType):
-    """Python binds each imported package to its name here, which would hide `evaluate` and `monitor`."""
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if not (name in _HOMES and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Root
 
 
 def __getattr__(name: str) -> Any:

@@ -64,6 +64,8 @@ class ScoreFunction(Protocol):
 
 
 def _score_function(name: str, summary: str) -> ScoreFunction:
+    """The public function for the score of this name, with `summary` at the top of its docstring."""
+
     def function(
         X: Any,
         y: Any,
@@ -76,7 +78,8 @@ def _score_function(name: str, summary: str) -> ScoreFunction:
         score = find_score(name, importance)
         check_choice("across", across, COMBINATIONS)
         labelled = check_labelled(X, y, sample_weight)
-        return score.combine(score.tally(*labelled.problem), labelled.positions(label), across)
+        contingency = score.contingency_table(*labelled.table_arguments)
+        return score.combine(contingency, labelled.positions(label), across)
 
     # Pickle finds a function by its name.
     function.__name__ = function.__qualname__ = name
@@ -86,13 +89,13 @@ def _score_function(name: str, summary: str) -> ScoreFunction:
 
 
 document_frequency = _score_function(
-    "document_frequency", "A + B: the number of documents that hold each term."
+    "document_frequency", "A + B: the number of documents that contain each term."
 )
 term_frequency = _score_function("term_frequency", "The number of times that each term occurs.")
 chi2 = _score_function(
     "chi2", "The chi-squared statistic of each term's presence. It counts documents, not occurrences."
 )
-signed_chi2 = _score_function("signed_chi2", "chi2, below 0 where the term speaks against the class.")
+signed_chi2 = _score_function("signed_chi2", "chi2, below 0 where the term counts against the class.")
 pmi = _score_function("pmi", "Pointwise mutual information, log(A·N / ((A+B)(A+C))). It favours rare terms.")
 information_gain = _score_function(
     "information_gain", "What each term's presence tells of the class, in nats."

@@ -162,6 +162,15 @@ def test_the_class_mix_in_any_case_and_in_percent(adapt):
     assert [entry["target"] for entry in document["class_mix"]] == [0.25, 0.75]
 
 
+def test_it_stops_to_ask_in_the_commands_own_words_unless_told_to_estimate(adapt, monkeypatch):
+    monkeypatch.setattr("termsift.adaptation.class_distribution._MAX_DISAGREEMENT", 0)
+    stopped = adapt()
+    assert stopped.status == 2
+    assert all(way in stopped.err for way in ("with --class-mix,", "--labels", "--class-mix estimate"))
+    assert not Path("new.json").exists()
+    assert adapt("--class-mix", "estimate", "--json").json["class_mix_origin"] == "estimated"
+
+
 def test_like_takes_over_what_applies_and_names_what_does_not(adapt, english):
     like = TermClassifier(25, "chi2", ban=["great"], recall={"negative": 0.5}, lexicon={"good": 1})
     like.fit(*english).save("like.json")

@@ -33,8 +33,8 @@ def test_the_wrong_labels_are_found_with_their_rows_and_reasons(cli, write_csv, 
         assert len(set(suspect["terms"])) == len(suspect["terms"])
         assert suspect["terms"][0] in [reason["text"] for reason in suspect["reasons"]]
         assert all(one["text"] == suspect["text"][slice(*one["span"])] for one in suspect["reasons"])
-    chances = [suspect["label_probability"] for suspect in found["suspects"]]
-    assert chances == sorted(chances)
+    probabilities = [suspect["label_probability"] for suspect in found["suspects"]]
+    assert probabilities == sorted(probabilities)
 
 
 @pytest.mark.parametrize("name", ["out.xlsx", "out.csv", "out.parquet"])

@@ -19,6 +19,9 @@ import termsift
 from termsift import TermClassifier, TermsiftError
 from termsift.core import cluster
 from termsift.data import sampling
+from termsift.files import appending
+
+pytestmark = pytest.mark.slow
 
 LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
@@ -61,6 +64,24 @@ def test_the_cluster_gives_the_local_results(client, folder, cli, tmp_path, monk
         assert [outcome.status for outcome in outcomes] == [0] * 5, [outcome.err for outcome in outcomes]
         results.append([(tmp_path / "model.json").read_bytes(), *(outcome.out for outcome in outcomes)])
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("options", [[], ["--keep-top", "30%", "--keep-class", "positive"]])
+def test_workers_write_the_local_shards(client, folder, cli, model_file, tmp_path, monkeypatch, options):
+    command = "predict", model_file, folder, *options
+    local = cli(*command, "-o", "local/")
+    single = cli(*command, "-o", "-")
+    on_cluster = "--scheduler", client.scheduler.address
+    assert cli(*command, "-o", "-", *on_cluster).out == single.out != ""
+
+    monkeypatch.delattr(appending, "write_table")  # This process must not be the one that writes.
+    spread = cli(*command, "-o", "spread/", *on_cluster)
+    assert (local.status, spread.status, spread.err) == (0, 0, local.err)
+    files = [
+        {path.name: path.read_bytes() for path in (tmp_path / one).iterdir()} for one in ("local", "spread")
+    ]
+    assert files[0] == files[1]
+    assert len(files[0]) == 1 + len(list((tmp_path / folder).iterdir()))
 
 
 @pytest.mark.parametrize(
@@ -241,6 +262,22 @@ def test_losing_the_last_worker_gives_a_note_and_then_one_message(fragile, monke
     with caplog.at_level("INFO", "termsift"), pytest.raises(TermsiftError, match="No Dask worker came"):
         run_parts(fragile.scheduler_address, time.sleep, [0, 1, 1, 1], lambda: fragile.scale(0))
     assert caplog.text.count("has no workers. Waiting") == 1
+
+
+def test_losing_the_last_worker_with_a_finished_result_gives_the_same_message(fragile, monkeypatch):
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
+    gather = fragile.scheduler.handlers["gather"]
+
+    async def gather_too_late(keys, **options):
+        await fragile.workers[0].close()
+        return await gather(keys=keys, **options)
+
+    monkeypatch.setitem(fragile.scheduler.handlers, "gather", gather_too_late)
+    with cluster.connect(fragile.scheduler_address) as client:
+        future = client.submit(abs, -1)
+        assert future.exception() is None
+        with pytest.raises(TermsiftError, match="No Dask worker came"):
+            cluster._result(client, future)
 
 
 def test_losing_the_scheduler_gives_one_message(fragile, monkeypatch):

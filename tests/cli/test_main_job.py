@@ -52,7 +52,7 @@ def test_a_file_as_people_save_it_gives_the_same_model(
     cli, tmp_path, write_csv, chinese, encoding, separator
 ):
     rows = [*zip(chinese[1], chinese[0], strict=True), ("好评", "𠮷野家不错")]
-    cli("train", write_csv("clean.csv", rows, ("label", "text")), "-o", "clean.json", "--terms", 30)
+    cli("train", write_csv("clean.csv", rows, ("情感", "评论内容")), "-o", "clean.json", "--terms", 30)
     with (tmp_path / "saved.csv").open("w", encoding=encoding, newline="") as stream:
         csv.writer(stream, delimiter=separator).writerows(
             [["酒店评论导出"], [], ["情感", "评论内容"], *rows, []]
@@ -106,7 +106,7 @@ def test_like_carries_the_lists_and_settings(cli, examples, tmp_path):
 
 def test_a_recall_goal_prints_its_price(cli, examples):
     outcome = cli("train", examples / "reviews_en.csv", "-o", "model.json", "--recall", "Negative=0.9")
-    assert "set for a recall of 90.0%" in outcome.out
+    assert "a recall of at least 90% for" in outcome.out
     assert "at a precision of" in outcome.out
 
 

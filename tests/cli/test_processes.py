@@ -159,7 +159,7 @@ def test_a_model_written_to_standard_output_is_appended_to_a_log(examples, tmp_p
 def test_an_interrupted_run_leaves_the_old_file(model_file, many_rows, tmp_path, number):
     output = tmp_path / "out.csv"
     output.write_text("old")
-    command = [*TERMSIFT, "predict", model_file, many_rows, "-o", output, "--explain"]
+    command = [*TERMSIFT, "predict", model_file, many_rows, "-o", output, "--explain", "--force"]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
     ) as process:
@@ -172,6 +172,7 @@ def test_an_interrupted_run_leaves_the_old_file(model_file, many_rows, tmp_path,
     assert set(tmp_path.iterdir()) == {output, many_rows}
 
 
+@pytest.mark.slow
 def test_an_install_with_nowhere_to_cache(model_file, write_csv, tmp_path):
     """A file in the place of each cache folder blocks it even for root."""
     package = shutil.copytree(
@@ -186,6 +187,7 @@ def test_an_install_with_nowhere_to_cache(model_file, write_csv, tmp_path):
     assert result.stdout.count(b",negative,") == 10_000
 
 
+@pytest.mark.slow
 def test_a_first_fit_says_that_it_compiles_and_gives_the_model_of_later_ones(examples, tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     models = tmp_path / "first.json", tmp_path / "second.json"

@@ -1,6 +1,7 @@
-"""No command replaces a file that a person may have written in, unless it is forced to."""
+"""No command or call replaces a file that a person may have written in, unless it is forced to."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -117,3 +118,49 @@ def test_nothing_replaces_a_store(cli, reviews, model_file, name):
     for command in (["train", reviews], ["export", model_file], ["predict", model_file, reviews]):
         assert "is a store of labels" in cli(*command, "-o", name, "--force").err
     assert termsift.Labels(name).to_polars()["label"].to_list() == ["bad"]
+
+
+WRITERS = {
+    "model.json": lambda model, _, path, **force: model.save(path, **force),
+    "code.py": lambda model, _, path, **force: model.export(path, **force),
+    "code.js": lambda model, _, path, **force: model.export(path, **force),
+    "report.html": lambda model, _, path, **force: termsift.report(model).save(path, **force),
+    "watch.html": lambda model, table, path, **force: termsift.monitor(model, table).save(path, **force),
+    "answers.csv": lambda model, _, path, **force: termsift.write(model.decide(["late"]), path, **force),
+    "rows.jsonl": termsift.write_predictions,
+    "sheet.csv": termsift.write_suggestions,
+}
+
+
+@pytest.mark.filterwarnings("ignore::termsift.TermsiftWarning")
+@pytest.mark.parametrize("name", WRITERS)
+def test_python_follows_the_same_rule(model_file, texts, tmp_path, name):
+    path = tmp_path / f"my {name}"
+    write = partial(WRITERS[name], termsift.load(model_file), termsift.read(texts), path)
+    path.touch()
+    write()
+    write()
+
+    path.write_text("<p>mine")
+    with pytest.raises(termsift.TermsiftError, match="force=True"):
+        write()
+    assert path.read_text() == "<p>mine"
+    write(force=True)
+    assert path.read_bytes() != b"<p>mine"
+
+    path.unlink()
+    termsift.Labels(path).add(["It leaks"], ["bad"])
+    with pytest.raises(termsift.TermsiftError, match="is a store of labels"):
+        write(force=True)
+    assert termsift.Labels(path).to_polars()["label"].to_list() == ["bad"]
+
+
+def test_a_result_with_texts_and_labels_does_not_replace_a_labelled_sheet(cli, reviews):
+    Path("sheet.jsonl").write_text('{"text": "It leaks", "label": "bad"}\n')
+    assert_kept_until_forced(cli, "audit", reviews, "-o", "sheet.jsonl")
+
+
+def test_a_report_replaces_only_a_page_of_ours(cli, model_file):
+    Path("index.html").write_text('<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">')
+    assert_kept_until_forced(cli, "report", model_file, "-o", "index.html")
+    assert cli("report", model_file, "-o", "index.html").status == 0

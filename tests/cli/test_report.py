@@ -134,7 +134,7 @@ def test_counts_are_whole_and_one_line_says_why_they_differ(cli, write_csv, engl
     assert sum(n for *_, n in page.matrix) == sum(entry["texts"] for entry in figures["classes"]) == n_scored
     assert all(len(page.data["quoted"]["cells"][f"{true},{guess}"]) <= n for true, guess, n in page.matrix)
     assert f"Training had {figures['texts']}, but copies and near-copies of a text count once." in page.html
-    assert f"The scores are of {n_scored} texts: copies and near-copies count once." in cli(*arguments).out
+    assert f"the counts are of {n_scored} texts: copies and near-copies count once." in cli(*arguments).out
 
 
 def test_without_a_file_no_text_is_on_the_page(report, model_file, english):
@@ -150,7 +150,7 @@ def test_a_file_without_labels_is_quoted_and_not_scored(report, model_file, engl
     assert page.sources == ["training", "training"]
     assert "suspects" not in page.sections
     assert "This page quotes texts from raw.csv." in page.html
-    assert len(page.data["quoted"]["terms"]) == len(page.data["words"])
+    assert len(page.data["quoted"]["words"]) == len(page.data["words"])
     assert all(page.data["quoted"]["subjects"])
     assert str(tmp_path) not in page.html
 
@@ -210,7 +210,7 @@ def test_a_bad_page_is_refused_before_training(cli, examples, tmp_path, argument
 
 def test_a_term_is_quoted_from_deep_inside_a_long_text(report, model_file, write_csv):
     page = report(model_file, write_csv("long.csv", [["zz " * 30_000 + "REFUND yy"], [""]], ["text"]))
-    quotes = [quote for of_term in page.data["quoted"]["terms"].values() for quote in of_term]
+    quotes = [quote for of_term in page.data["quoted"]["words"].values() for quote in of_term]
     assert quotes
     assert all((before, mark, after) == ("…", ["REFUND", 1], " yy") for _, before, _, mark, after in quotes)
 

@@ -15,7 +15,7 @@ from termsift.files import dataset
 from termsift.model.overrides import Override
 from termsift.render import results
 from termsift.select.formulas import SCORES
-from termsift.text.matching import Matcher
+from termsift.text.terms.matching import Matcher
 
 HEADER = ("text", "label", "product")
 
@@ -316,7 +316,7 @@ HANDMADE = termsift.Model(
     [0, 0],
     [0.5, 0.5],
     term_texts=[9, 6, 4, 9, 0],
-    forms={"refun*": ["refund", "refunded"], "股": ["一股"]},
+    forms={"refun*": {"refund": 7, "refunded": 2}, "股": {"一股": 3}},
     overrides=[Override("过敏", "urgent", ("不过敏",))],
 )
 

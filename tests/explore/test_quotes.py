@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import termsift
 from termsift.data.shortlist import Shortlist
 from termsift.explore.quotes import deciding_reasons, excerpt, explained, quote_uses
-from termsift.text.matching import Matcher
+from termsift.text.terms.matching import Matcher
 
 ITEMS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), max_size=12)
 

@@ -7,7 +7,7 @@ from termsift.explore.subjects import find_subjects
 from termsift.files.part import Source
 from termsift.files.table import Table
 from termsift.model.overrides import Override
-from termsift.text.nouns import clauses_of, words_in
+from termsift.text.words.nouns import clauses_of, words_in
 
 MODEL = termsift.Model(["bad", "good"], ["差", "好"], [[40, 0], [0, 40]], [0, 0], [0.5, 0.5])
 REVIEWS = [

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from termsift.core.errors import TermsiftError
-from termsift.files.streams import BLOCK_BYTES
+from termsift.files.formats.streams import BLOCK_BYTES
 
 
 @pytest.mark.parametrize(

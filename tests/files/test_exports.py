@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import termsift
-from termsift.core.errors import TermsiftError
+from termsift.core.errors import TermsiftError, TermsiftWarning
 from termsift.data.labels import name_classes
 
 TEXTS = [
@@ -85,7 +85,7 @@ def test_a_long_separator_between_three_columns(save, pairs):
 
 def test_one_column_names_the_ways_to_give_labels(save, pairs):
     with pytest.raises(TermsiftError, match=r"`separator=`.*`label_from_name=True`.*paste"):
-        pairs(save(lines("{text}@{label}"), "a.txt"))
+        pairs(save(lines("{text} {label}"), "a.txt"))
 
 
 @pytest.mark.parametrize("name", ["{}.txt", "reviews.{}", "{}/all.txt", "{}.csv", "{}.jsonl"])
@@ -151,6 +151,12 @@ def test_a_label_that_was_rejected_is_never_learnt(save, pairs):
     with pytest.raises(TermsiftError, match='`label="answer"`'):
         pairs(path)
     assert [label for _, label in pairs(path, label="answer")] == ["accept", "reject", None]
+
+
+def test_rows_that_an_annotator_ignored_are_never_left_out_in_silence(save, pairs):
+    rows = [{"text": "x", "label": "A", "answer": "accept"}, {"text": "y", "label": "B", "answer": "ignore"}]
+    with pytest.warns(TermsiftWarning, match="reject or ignore"):
+        assert pairs(save(jsonl(rows), "a.jsonl")) == [("x", "A"), ("y", None)]
 
 
 @pytest.mark.parametrize(("kind", "expected"), [("ClassLabel", None), ("Value", "-1")])

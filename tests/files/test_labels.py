@@ -4,7 +4,7 @@ import pytest
 
 from termsift.core.errors import TermsiftError
 from termsift.data.labels import name_classes
-from termsift.files.label_cells import parse_label_map
+from termsift.files.labels.cells import parse_label_map
 
 
 def test_labels_keep_their_spelling(save, pairs):

@@ -8,6 +8,7 @@ from termsift.core import limits
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_TEXT_CHARACTERS
 from termsift.files import dataset
+from termsift.files.formats import polars_columns
 from termsift.files.part import Source
 from termsift.files.table import Table
 
@@ -44,8 +45,15 @@ def test_too_many_columns(save, pairs):
         pairs(save("text" + ",a" * 20_000))
 
 
-def test_batches_are_bounded_by_rows_and_by_characters(save):
+def test_batches_are_bounded_by_rows_and_by_characters(save, monkeypatch):
     path = save("text,label\n" + "short,a\n" * 20_001 + f"{'x' * 1_000_000},b\n" * 5)
+    # Polars also ends a batch with each block of the file.
+    by_polars = list(Table(Source((path,))).dataset().batches())
+    assert sum(map(len, by_polars)) == 20_006
+    assert max(map(len, by_polars)) <= 20_000
+    assert max(batch.labels.count("b") for batch in by_polars) <= 4
+
+    monkeypatch.setattr(polars_columns, "LARGE_FILE_BYTES", 2**40)
     assert [len(batch) for batch in Table(Source((path,))).dataset().batches()] == [20_000, 5, 1]
 
 

@@ -12,8 +12,8 @@ import pytest
 
 import termsift
 from termsift.core.errors import TermsiftError
-from termsift.files import delimited, write_workbook
-from termsift.files.stored import Stored
+from termsift.files.formats import polars_columns, write_workbook
+from termsift.files.formats.polars_columns import PolarsColumn
 
 MODEL = termsift.Model(["bad", "good"], ["'", "broke", "fine"], [[0, 3], [4, 0], [0, 4]], [0, 0], [0.5, 0.5])
 AWKWARD = [*"\",;\t\n\r =-+@＝`'\0\x1c\x85\xa0\ufeff好a1", "\r\n", "fine"]
@@ -27,6 +27,7 @@ def predict(path, output, model=MODEL, **reading):
 def test_the_only_copy_gains_no_apostrophes(save, cells, tmp_path, notes):
     path = save("text,phone\n@shop it broke,+1-555-0100\n- fine,\n")
     before = cells(path)
+    notes.clear()
     copy = predict(path, tmp_path / "copy.csv")
     assert "apostrophe before 3 cells" in notes[0]
     assert cells(predict(copy, tmp_path / "again.csv"))["confidence_2"] == cells(copy)["confidence"]
@@ -126,7 +127,7 @@ def test_a_large_file_is_read_as_a_small_one_is(save, monkeypatch, header, separ
         ]
 
     small = rows()
-    monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", 0)
-    monkeypatch.setattr(delimited, "LARGE_BLOCK_BYTES", 1_500)
+    monkeypatch.setattr(polars_columns, "LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr(polars_columns, "LARGE_BLOCK_BYTES", 1_500)
     assert rows() == small
-    assert {type(batch.cells["text"]) for batch in dataset.batches()} == {list, Stored}
+    assert {type(batch.cells["text"]) for batch in dataset.batches()} == {list, PolarsColumn}

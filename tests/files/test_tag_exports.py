@@ -8,7 +8,7 @@ import pytest
 
 import termsift
 from termsift.core.errors import TermsiftError
-from termsift.files.tag_rows import sheet_order
+from termsift.files.labels.tag_rows import sheet_order
 
 NAMES = ["refund", "late", "broken", "rude"]
 

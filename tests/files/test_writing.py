@@ -3,7 +3,7 @@ import io
 import json
 import sys
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from termsift.files.part import Source
 from termsift.files.table import Table
 from termsift.files.writing import write_table
 
-EXTENSIONS = ["csv", "tsv", "csv.gz", "jsonl", "xlsx", "parquet"]
+EXTENSIONS = ["csv", "tsv", "csv.gz", "csv.zst", "jsonl", "xlsx", "parquet"]
 AWKWARD = [*'",;|\t\n\r =-\0\x1b\x85\u2028\ufeff，好a1', '""', "_x0041_", "NA", "<r>", "</r>", "```"]
 TEXTS = st.text(max_size=8) | st.lists(st.sampled_from(AWKWARD), max_size=6).map("".join)
 
@@ -43,6 +43,8 @@ def tables(draw):
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(table=tables())
 @example(table={"text": ["", "a", "b"], "id": ["C", "0", "0"]})
+@example(table={"text": ["", "", ""], "label": ["0", "", ""], "id": ["C", "0", "0"]})
+@example(table={"text": ["", "", ""], "label": [":", "", ""], "id": ["C", "0", "0"]})
 @example(table={"text": ["0\n", "a", "b\na\nc"]})
 def test_any_table_reads_back_as_the_same_rows(tmp_path_factory, cells, extension, table):
     if extension == "jsonl" and not table["text"]:
@@ -126,6 +128,11 @@ def test_a_parquet_column_takes_the_type_that_fits_every_batch(tmp_path):
     second = {"late": [True], "numbers": [2.5], "mixed": ["007"], "scores": np.array([1.0])}
     write(path := tmp_path / "a.parquet", first, second)
     assert pl.read_parquet(path).rows() == [(None, 1.0, "7", 0.5), (True, 2.5, "007", 1.0)]
+
+
+def test_a_negative_duration_is_text_in_a_workbook(tmp_path, cells):
+    write(path := tmp_path / "a.xlsx", {"text": ["early"], "delay": [timedelta(hours=-1)]})
+    assert cells(path)["delay"] == [str(timedelta(hours=-1))]
 
 
 def test_json_lines_are_strict_json(tmp_path):

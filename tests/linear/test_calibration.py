@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from termsift.linear.calibration import calibrate, shift_for
+from termsift.linear.calibration import calibrate
 from termsift.linear.folds import deal_folds
 from termsift.linear.metrics import macro_f1
 
@@ -23,22 +23,6 @@ def test_the_true_slope_is_found(slope):
 
 def test_useless_scores_never_reverse_the_weights():
     assert calibrate(*draw(-1, 2), np.full(2, 0.5), usual_slope=4).slope > 0
-
-
-@pytest.mark.parametrize(
-    ("goal", "level", "n_called", "gap"),
-    [
-        ("recall", 0.5, 3, 0),
-        ("recall", 0.75, 4, 0),
-        ("recall", 1, 4, 0.25),
-        ("precision", 0.75, 4, 0),
-        ("precision", 1, 1, 0),
-    ],
-)
-def test_a_shift_reaches_its_level_and_no_further(goal, level, n_called, gap):
-    margins, members = np.array([3, 2, 1, 0, -1, -np.inf]), np.array([1, 0, 1, 1, 0, 1], bool)
-    shift, found_gap = shift_for(goal, level, margins, members, np.ones(6))
-    assert ((margins + shift > 0).sum(), found_gap) == (n_called, gap)
 
 
 def test_macro_f1_is_scikit_learns():

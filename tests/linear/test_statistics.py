@@ -39,13 +39,6 @@ def test_an_unknown_tag_is_not_counted():
         assert counts == pytest.approx(Confusion.of(y[own], predicted[own], weights[own]).tag_counts()[k])
 
 
-def test_another_mix_is_the_same_as_weighting_the_rows():
-    y, predicted, _ = rows_of(0, tags=False)
-    shares = np.array([0.7, 0.1, 0.15, 0.05])
-    weighted = Confusion.of(y, predicted, (60 * shares / np.bincount(y))[y])
-    assert Confusion.of(y, predicted).merged().at_mix(shares).count == pytest.approx(weighted.merged().count)
-
-
 @pytest.mark.parametrize(("hits", "n"), [(0, 7), (3, 10), (50, 50), (412, 1000)])
 def test_wilson_agrees_with_scipy(hits, n):
     assert wilson(hits / n, n) == pytest.approx(binomtest(hits, n).proportion_ci(method="wilson"))

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from termsift import Model
-from termsift.model.out_of_scope import Learnt, OutOfScope
+from termsift.model.out_of_scope import OutOfScope, OutOfScopeClass
 from termsift.model.overrides import Override
+from termsift.model.training_record import Training
 from termsift.model.weighting import FREQUENCIES, Weighting
 from termsift.text.rules import TextRules
 
@@ -62,7 +63,9 @@ def arbitrary(request):
     words = {unit: random.uniform(1, 5) for units in runs[:30] for unit in units}
     other = OutOfScope("other", 0.6 / n_classes**0.5, 0.7, 1.0, 4.0, words)
     if seed not in (2, 14):
-        learnt = Learnt(1.0, -1.0, {term: round(8 * math.sin(at), 3) for at, term in enumerate(terms[::3])})
+        learnt = OutOfScopeClass(
+            1.0, -1.0, {term: round(8 * math.sin(at), 3) for at, term in enumerate(terms[::3])}
+        )
         offset, learnt = math.log(n_classes), None if seed == 11 else learnt
         other = replace(other, threshold=0.5, slips=seed % 2, offset=offset, learnt=learnt)
     model = Model(
@@ -72,6 +75,7 @@ def arbitrary(request):
         random.normal(size=n_classes).round(seed % 2 * 3),
         random.dirichlet([3] * n_classes),
         rules=rules,
+        training=Training(settings={"ban": ["zebra"]} if seed % 4 == 2 else {}),
         weighting=Weighting(str(random.choice(FREQUENCIES)), None if seed % 4 == 3 else 5.0),
         thresholds=random.random(n_classes) if seed % 3 == 1 else None,
         other=other if seed % 3 == 2 else None,

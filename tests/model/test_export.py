@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import termsift
+from benchmarks.common import NODE_FLAGS
 from termsift import Model, TermsiftError
 from termsift.model.overrides import Override
 from termsift.text.rules import TextRules
@@ -23,6 +24,8 @@ PYTHON = """
 import json, runpy, sys
 model = runpy.run_path(sys.argv[1])
 calls = [model[name] for name in ("predict", "predict_proba", "explain")]
+if model["explain"]("")["scale"]:
+    calls[1] = lambda text: None
 print(json.dumps([model["classes"], [[call(text) for call in calls] for text in json.load(sys.stdin)]]))
 """
 NODE = """
@@ -30,7 +33,8 @@ import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 const { classes, predict, predictProba, explain } = await import(pathToFileURL(process.argv[1]));
 const texts = JSON.parse(readFileSync(0, "utf8"));
-const answers = texts.map((text) => [predict(text), predictProba(text), explain(text)]);
+const probabilities = explain("").scale ? () => null : predictProba;
+const answers = texts.map((text) => [predict(text), probabilities(text), explain(text)]);
 console.log(JSON.stringify([classes, answers]));
 """
 AWKWARD = ["__proto__", "constructor", "</script><!--", '"\'\'\'"""\\', "${x}`\u2028\n", "\ud800", "*/"]
@@ -42,12 +46,8 @@ def check(request, tmp_path):
     path = tmp_path / f"model.{request.param}"
     command = [sys.executable, "-I", "-S", "-c", PYTHON]
     if request.param == "mjs":
-        command = [
-            shutil.which("node") or pytest.skip("Node is not installed"),
-            "--input-type=module",
-            "-e",
-            NODE,
-        ]
+        node = shutil.which("node") or pytest.skip("Node is not installed")
+        command = [node, *NODE_FLAGS, "-e", NODE]
 
     def compare(model, texts):
         model.export(path)
@@ -56,10 +56,13 @@ def check(request, tmp_path):
         )
         assert done.returncode == 0, done.stderr
         classes, answers = json.loads(done.stdout)
-        labels, chances, explanations = zip(*answers, strict=True)
+        labels, probabilities, explanations = zip(*answers, strict=True)
         assert classes == model.classes_.tolist()
-        assert list(labels) == list(model.predict(texts))
-        np.testing.assert_allclose(chances, model.predict_proba(texts), rtol=0, atol=1e-12)
+        if model.is_ordered:
+            np.testing.assert_allclose(labels, model.predict(texts), rtol=0, atol=1e-12)
+        else:
+            assert list(labels) == list(model.predict(texts))
+            np.testing.assert_allclose(probabilities, model.predict_proba(texts), rtol=0, atol=1e-12)
         for text, found in zip(texts, explanations, strict=True):
             expected = model.explain(text).to_dict()
             if request.param == "mjs":
@@ -85,6 +88,11 @@ def roughly(value):
     if isinstance(value, list):
         return list(map(roughly, value))
     return pytest.approx(value, abs=1e-9) if isinstance(value, float) else value
+
+
+def test_a_model_of_ordered_labels_gives_scores(check):
+    model = Model(["low", "high"], ["好", "dire"], [[0, 6], [5, 0]], [0, 0.5], [0.4, 0.6], scale=(-2, 2.5))
+    check(model, ["很好", "dire, dire", "", "好 but dire"])
 
 
 def test_arbitrary_models_on_arbitrary_unicode(arbitrary, check):
@@ -119,6 +127,15 @@ def test_every_character_is_folded_and_cut_alike(check):
     check(Model([0, 1], terms, weights, [0, 0], [0.5, 0.5]), texts)
 
 
+def test_long_runs_of_marks_are_ordered_alike(check):
+    rng = np.random.default_rng(0)
+    marks = [chr(code) for code in range(0x300, 0x1000) if unicodedata.category(chr(code)).startswith("M")]
+    words = ["a" + "".join(rng.choice(rng.choice(marks, n_kinds), 600)) for n_kinds in (2, 3, 9, 30, 200)]
+    model = termsift.train(words * 4, [0, 1, 0, 1, 0] * 4, keep=words, assess=False).model
+    assert all(model.explain(word).label == label for word, label in zip(words, [0, 1, 0, 1, 0], strict=True))
+    check(model, words)
+
+
 def test_terms_and_labels_stay_data(check):
     rules = TextRules("spaces")
     terms = rules.as_terms(AWKWARD)
@@ -138,7 +155,7 @@ def test_the_file_is_small_and_holds_no_record_of_training(name, chinese, englis
     terms = termsift.TermVectorizer().fit(chinese[0] + english[0]).get_feature_names_out().tolist()
     random = np.random.default_rng(0)
     terms = random.choice(terms, 1000, replace=False).tolist()
-    model = Model(["a", "b"], terms, random.normal(0, 3, (1000, 2)), [0, 0], [0.5, 0.5]).tidied()
+    model = Model(["a", "b"], terms, random.normal(0, 3, (1000, 2)), [0, 0], [0.5, 0.5]).canonical()
     model.export(tmp_path / name)
     content = (tmp_path / name).read_bytes()
     assert len(gzip.compress(content)) < 60_000
@@ -170,3 +187,12 @@ def test_what_cannot_be_exported_is_refused(changes, message, tmp_path):
     with pytest.raises(TermsiftError, match=message):
         Model([0, 1], ["好"], [[0, 1]], [0, 0], [0.5, 0.5]).replace(**changes).export(tmp_path / "model.js")
     assert not list(tmp_path.iterdir())
+
+
+def test_exports_leave_the_same_texts_unanswered(check, arbitrary):
+    model, texts = arbitrary
+    confidences = np.unique(model.score_texts(texts).confidence.round(6))
+    middle = len(confidences) // 2
+    cautious = model.replace(min_confidence=confidences[middle - 1 : middle + 1].mean())
+    assert 0 < list(cautious.predict(texts)).count(None) < len(texts)
+    check(cautious, texts)

@@ -35,6 +35,7 @@ def test_a_word_has_its_beginnings_endings_and_fragments(word, rows):
         [("tran*", 30, "transfer", "transaction"), ("transaction", 12)],
         [("不", 90), ("不好", 20), ("好", 80)],
         [("not", 0), ("not good", 0)],
+        [("早", 90, "早餐"), ("很早", 4), ("最早", 4)],
         [("!", 9), ("?", 9)],
     ],
 )
@@ -46,10 +47,10 @@ WORDS = st.sampled_from(["差", "很差", "空", "空调", "调", "lid", "lids",
 
 
 @given(st.dictionaries(WORDS | st.just("lid*"), st.tuples(st.integers(0, 5), st.lists(WORDS, max_size=2))))
-def test_every_term_is_in_one_family_whose_head_says_its_word(rows):
+def test_every_term_is_in_one_family_that_one_of_its_members_names(rows):
     found = group_families([ListedTerm(term, 1, *own) for term, own in rows.items()])
     assert sorted(member.term for family in found for member in family.members) == sorted(rows)
-    assert all(family.word in (family.head.term, *family.head.forms) for family in found)
+    assert all(any(family.word in (one.term, *one.forms) for one in family.members) for family in found)
 
 
 def test_a_form_is_in_two_different_texts_and_holds_no_banned_word():

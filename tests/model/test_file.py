@@ -9,7 +9,7 @@ import pytest
 
 import termsift
 from termsift import ModelFileError, TermClassifier
-from termsift.evaluate.performance import Performance
+from termsift.evaluation.performance import Performance
 from termsift.model import file
 
 VERSION_1 = Path(__file__).with_name("version_1.json")
@@ -17,7 +17,7 @@ PROBES = ["質量很差！", "Not GOOD, don’t buy 👍🏽", "ＧＯＯＤ goo
 
 
 def test_a_version_1_model_always_gives_these_answers():
-    """The figures were worked out from the formula in docs/model-format.md."""
+    """The figures were worked out from the formula in docs/reference/model-format.md."""
     scores = termsift.load(VERSION_1).score_texts(PROBES).scores
     prior = np.log(0.25 / 0.75)
     expected = [
@@ -84,7 +84,7 @@ def test_a_file_edited_by_hand_works(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 4', "later termsift"),
+        ('"version": 1', '"version": 5', "later termsift"),
         ('"text_rules": 1', '"text_rules": 2', "later termsift"),
         ('"version": 1', '"version": "1"', "version should be a whole number"),
         ('"weighting"', '"weighing"', "weighing is not part of the format"),

@@ -8,7 +8,7 @@ import pytest
 
 import termsift
 from termsift import Model
-from termsift.model.out_of_scope import Learnt, OutOfScope
+from termsift.model.out_of_scope import OutOfScope, OutOfScopeClass
 from termsift.model.overlap import overlap, sketch_of
 from termsift.model.overrides import Override
 
@@ -59,7 +59,9 @@ def test_unfamiliar_texts_are_turned_away_whatever_the_prior(tmp_path):
 
 
 def test_the_fit_is_the_classes_against_their_mean_and_the_examples(tmp_path):
-    other = replace(OTHER, threshold=0.5, slips=1, offset=1.0, learnt=Learnt(-1.0, -2.0, {"refun*": 30.0}))
+    other = replace(
+        OTHER, threshold=0.5, slips=1, offset=1.0, learnt=OutOfScopeClass(-1.0, -2.0, {"refun*": 30.0})
+    )
     model = reloaded(PLAIN.replace(other=other), tmp_path)
     assert model.other == other
     # Two terms among four units, of which two are unknown.
@@ -100,7 +102,7 @@ def test_a_star_in_a_version_1_term_is_just_a_star(tmp_path):
 
 
 def test_an_edit_is_noticed(tmp_path):
-    assert reloaded(PLAIN.tidied(), tmp_path).is_edited is False
+    assert reloaded(PLAIN.canonical(), tmp_path).is_edited is False
     path = tmp_path / "model.json"
     path.write_text(path.read_text("utf-8").replace("9.0", "8.0", 1), "utf-8")
     assert termsift.load(path).is_edited is True

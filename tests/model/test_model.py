@@ -31,14 +31,14 @@ def test_a_score_follows_the_documented_formula(model):
 
 def test_explanations_are_exact(model_file, english):
     model = termsift.load(model_file)
-    for text, label, chances in zip(
+    for text, label, probabilities in zip(
         english[0], model.predict(english[0]), model.predict_proba(english[0]), strict=True
     ):
         explanation = model.explain(text)
         assert explanation.bias + sum(
             part.contribution for part in explanation.contributions
         ) == pytest.approx(explanation.score)
-        assert (explanation.label, explanation.confidence) == (label, chances.max())
+        assert (explanation.label, explanation.confidence) == (label, probabilities.max())
 
 
 def test_a_text_with_no_term_gets_the_priors(model):

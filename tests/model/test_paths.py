@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from termsift import Model, TermsiftError
-from termsift.model.explainer import MAX_SPANS
+from termsift.model.explain.explainer import MAX_SPANS
 from termsift.model.overrides import Override
 from termsift.text import chunks
 from termsift.text.arrow import Utf8Texts, utf8_texts

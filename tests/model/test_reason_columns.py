@@ -4,7 +4,7 @@ import pytest
 
 from termsift import Model
 from termsift.model.answers import leading_reasons
-from termsift.model.explaining import in_brief
+from termsift.model.explain.columns import in_brief
 from termsift.text import chunks
 from termsift.text.rules import TextRules
 

@@ -10,6 +10,7 @@ import pytest
 from termsift import Model
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
+from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting
 from termsift.text.rules import TextRules
 
@@ -53,6 +54,9 @@ def test_pieces_are_slices_that_do_not_overlap_and_add_up(arbitrary):
         ({"隔": 1, "不好": 3, "好": -1}, "位置行，隔音不好。", {"隔音不好": 3}),
         ({"态": 1, "很差": 3}, "我觉得这里的人态度很差", {"很差": 3, "人态度": 1}),
         ({"务": 1, "前台": 2, "让人失望": 3}, "前台服务让人失望", {"让人失望": 3, "前台": 2, "服务": 1}),
+        ({"赶": 3, "很方便": -2}, "赶火车很方便", {"赶火车": 3, "很方便": -2}),
+        ({"贵": 3, "好": -1}, "好贵", {"贵": 3, "好": -1}),
+        ({"nice but": -6, "but broke": 4}, "nice but broke", {"nice but": -4, "broke": 2}),
         ({"质量": 2}, "質量", {"質量": 2}),
         ({"1": 1, "2": 2}, "½", {"½": 3}),
     ],
@@ -60,6 +64,15 @@ def test_pieces_are_slices_that_do_not_overlap_and_add_up(arbitrary):
 def test_the_pieces_of_a_text(weights, text, reasons):
     found = pulling(weights).explain(text).reasons
     assert [(one.text, pytest.approx(one.contribution)) for one in found] == list(reasons.items())
+
+
+@pytest.mark.parametrize(
+    ("banned", "text", "pieces"), [("火车", "赶火车很累", ["赶", "很累"]), ("acme", "see acme.com", ["com"])]
+)
+def test_no_piece_contains_a_banned_word_and_no_export_names_it(banned, text, pieces, tmp_path):
+    model = pulling({"赶": 3, "很累": 2, "com": 1}, training=Training(settings={"ban": [banned]}))
+    assert [one.text for one in model.explain(text).reasons] == pieces
+    assert banned not in model.export(tmp_path / "model.js")[0].read_text("utf-8")
 
 
 def test_the_column_adds_up_repeats_and_leaves_out_what_is_slight():

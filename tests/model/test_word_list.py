@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import termsift
+from termsift.text.terms.matching import Matcher
 
 
 @pytest.fixture(scope="module", params=["english", "chinese"])
@@ -40,3 +41,38 @@ def test_a_banned_word_sways_no_answer(request, language, banned, typed):
     for text in typed:
         assert before.explain(text).contributions
         assert after.explain(text).contributions == []
+
+
+def test_banning_a_plural_leaves_the_word_that_it_starts_with():
+    ends = ["today", "again", "here", "now", "then", "sadly"]
+    texts = [f"{start} {end}" for start in ("damaged goods", "good value") for end in ends]
+    model = termsift.train(texts, ["bad"] * 6 + ["fine"] * 6, ban=["goods"], assess=False).model
+    assert model.explain("goods").contributions == []
+    assert [part.term for part in model.explain("good").contributions] == ["good"]
+
+
+@pytest.mark.parametrize("language", ["english", "chinese"])
+def test_a_row_counts_and_quotes_the_word_that_names_it(request, language, tmp_path):
+    texts, labels = request.getfixturevalue(language)
+    termsift.train(texts, labels, assess=False).model.save(tmp_path / "model.json")
+    model = termsift.load(tmp_path / "model.json")
+    review = termsift.report(model, texts).subject
+    rows = [entry for own in review.words.values() for entry in own]
+    assert {entry.word for entry in rows} - set(model.terms_)
+
+    counts = Matcher([entry.word for entry in rows]).count(list(texts))[0].getnnz(axis=0).tolist()
+    assert [entry.texts for entry in rows] == review.evidence.holding.tolist() == counts
+    for at, quotes in review.evidence.quotes.items():
+        assert all(Matcher([rows[at].word]).locate(str(quote.excerpt)) for quote in quotes)
+
+
+def test_a_form_with_no_count_names_no_row():
+    def row(forms):
+        model = termsift.Model(
+            ["a", "b"], ["blu*"], [[1, 0]], [0, 0], [0.5, 0.5], term_texts=[30], forms={"blu*": forms}
+        )
+        (entry,) = model.words_by_class()["a"]
+        return entry.word, entry.texts
+
+    assert row({"blue": 17, "blur": 9}) == ("blue", 17)
+    assert row(["blue", "blur"]) == ("blu*", 30)

@@ -18,6 +18,7 @@ def python(*arguments, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy(source, tmp_path, examples):
     offline = "--no-deps", "--no-build-isolation", "--no-index"

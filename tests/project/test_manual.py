@@ -5,8 +5,8 @@ import re
 import pytest
 
 import termsift
-from scripts import make_api_page
-from scripts.refresh_examples import BLOCK, PAGES, is_current, refreshed, refreshed_page
+from scripts import make_api_page, make_commands_page
+from scripts.refresh_examples import BLOCK, PAGES, ROOT, is_current, refreshed, refreshed_page
 
 OUTPUT = """\
 100 terms for 2 classes, from 1,360 texts
@@ -21,14 +21,20 @@ Wrote a table too.
 """
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=name_of
 )
 def test_examples(page):
-    assert page.read_text("utf-8") == refreshed_page(page), f"Run scripts/refresh_examples.py on {page.name}"
+    assert page.read_text("utf-8") == refreshed_page(page), (
+        f"Run scripts/refresh_examples.py on {name_of(page)}"
+    )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
@@ -44,6 +50,18 @@ def test_the_api_page_is_current_and_has_every_public_name():
     text = make_api_page.PAGE.read_text("utf-8")
     assert text == make_api_page.page(), "Run scripts/make_api_page.py"
     assert [name for name in [*termsift.__all__, *termsift.scores.__all__] if name not in text] == []
+
+
+def test_each_main_name_is_in_a_group_and_has_an_example():
+    grouped = " ".join(make_api_page.GROUPS.values()).split()
+    others = {"ModelFileError", "TermsiftError", "TermsiftWarning", "scores", "__version__"}
+    assert sorted(grouped) == sorted(set(termsift.__all__) - others)
+    assert [name for name in grouped if not make_api_page.Docstring.of(getattr(termsift, name)).example] == []
+
+
+def test_the_page_of_commands_is_current():
+    text = make_commands_page.PAGE.read_text("utf-8")
+    assert text == make_commands_page.page(), "Run scripts/make_commands_page.py"
 
 
 def test_every_public_parameter_is_described():

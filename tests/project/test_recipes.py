@@ -1,8 +1,11 @@
 """The manual's recipes, as they stand there, against the real thing and with every type of label."""
 
 import doctest
+import gzip
 import json
 import shutil
+import subprocess
+import sys
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -25,9 +28,10 @@ def model(request, tmp_path, monkeypatch):
     return termsift.load("model.json")
 
 
-@pytest.fixture(scope="module")
-def spark():
-    with local_spark() as session:
+@pytest.fixture(scope="module", params=["classic", "connect"])
+def spark(request):
+    with local_spark(request.param) as session:
+        assert ("connect" in type(session).__module__) == (request.param == "connect")
         yield session
 
 
@@ -56,6 +60,29 @@ def test_spark_gives_the_answers_of_the_model(spark, model, texts, tmp_path):
     exec(recipe("pandas_udf").replace('"texts.parquet"', repr(str(path))), names)
     rows = sorted(names["labelled"].collect())
     assert repr([row.prediction for row in rows]) == repr(answers_of(model, texts))
+
+
+@pytest.mark.recipe
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_datatrove_keeps_the_documents_that_reach_the_cut(tmp_path, is_ordered):
+    model = termsift.Model(["negative", "positive"], ["broke", "love"], [[9, 0], [0, 9]], [0, 0], [0.5, 0.5])
+    texts = ["Love it", "It broke", "love love love", "Nothing"] * 600
+    scores = model.predict_proba(texts)[:, 1].tolist()
+    code = recipe("class TermsiftFilter")
+    if is_ordered:
+        model, code = model.replace(classes=["low", "high"], scale=(0, 1)), code.replace(', "positive"', "")
+    model.save(tmp_path / "model.json")
+    (tmp_path / "pages").mkdir()
+    pages = pl.DataFrame({"text": texts}).with_row_index("id", offset=1)
+    for number, shard in enumerate(pages.iter_slices(1_500)):
+        shard.write_ndjson(tmp_path / "pages" / f"{number}.jsonl")
+    (tmp_path / "pipeline.py").write_text(code)
+    subprocess.run([sys.executable, "pipeline.py"], cwd=tmp_path, check=True, capture_output=True)
+
+    written = b"".join(gzip.decompress(path.read_bytes()) for path in (tmp_path / "kept").iterdir())
+    kept = {page["id"]: page["metadata"]["score"] for page in map(json.loads, written.splitlines())}
+    assert kept == pytest.approx({at: score for at, score in enumerate(scores, 1) if score >= 0.9})
+    assert 0 < len(kept) < len(texts)
 
 
 @pytest.mark.recipe

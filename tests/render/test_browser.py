@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import termsift
-from termsift.evaluate.performance import Performance
+from termsift.evaluation.performance import Performance
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.overrides import Override
 
@@ -18,7 +18,7 @@ HANDMADE = termsift.Model(
     [0, 0],
     [0.4, 0.6],
     term_texts=[9, 8, 7, 6, 5, 4, 0, 3],
-    forms={"refun*": ["refund", "refunded"], "班": ["值班经理"]},
+    forms={"refun*": {"refund": 9, "refunded": 2}, "班": {"值班经理": 5}},
 )
 
 
@@ -80,9 +80,10 @@ def test_the_summary_names_the_weak_class(page_of, model, english):
 
 def test_the_summary_gives_the_held_out_score(page, model):
     assert page.inner_text("#macro_f1") == f"{Performance.held_out(model).macro_f1:.1%}"
-    assert "45.5%" in page.inner_text(".versus")
+    assert "83.3%" in page.inner_text(".versus >> nth=0")
+    assert "45.5%" in page.inner_text(".versus >> nth=1")
     assert page.inner_text(".interval >> nth=0").startswith("95% interval: ")
-    assert "Chosen: 200 terms" in page.text_content("#curve .caption")
+    assert f"Chosen: {len(model.terms_):,} terms" in page.text_content("#curve .caption")
 
 
 def test_search_and_the_class_filter_cover_all_terms(page, model):
@@ -113,7 +114,7 @@ def test_sorting_goes_by_value_and_reverses(page, model):
     assert list(map(int, column(page, "#term-table", 5))) == counts[:15]
     assert page.get_attribute("[data-field=texts]", "aria-sort") == "ascending"
 
-    page.click("#class-scores button:text-is('Texts')")
+    page.click("#class-scores button:text-is('Distinct texts')")
     assert column(page, "#class-scores", 1)[0] == "positive"
 
 
@@ -121,7 +122,7 @@ def test_a_term_opens_texts_that_hold_it(page_of, english):
     page = page_of(HANDMADE.replace(terms=["refund", *HANDMADE.terms_[1:]]), english[0])
     page.click("#classes [data-term]:text-is('refund')")
     n_holding = sum("refund" in text.lower().replace("refunded", "") for text in english[0])
-    assert f"Texts in the file that hold it: {n_holding}." in page.inner_text("#detail-lead")
+    assert f"Texts in the file that contain it: {n_holding}." in page.inner_text("#detail-lead")
     assert {mark.lower() for mark in page.locator("#detail-quotes mark").all_inner_texts()} == {"refund"}
     for quote in page.locator("#detail blockquote").all_inner_texts():
         assert any(quote.strip("…") in text for text in english[0])
@@ -239,7 +240,7 @@ def test_a_page_without_a_file_still_works(visit, cli, model_file, tmp_path):
     cli("report", model_file, "-o", "page.html")
     page = visit(tmp_path / "page.html")
     page.locator("#term-table [data-term]").first.click()
-    assert "Speaks for" in page.inner_text("#detail-lead")
+    assert "Favours" in page.inner_text("#detail-lead")
     assert page.locator("blockquote:not(#try-marked), [data-cell]").count() == 0
 
 
@@ -302,7 +303,9 @@ def test_what_is_ticked_is_what_is_saved_and_it_survives(page_of):
             page.keyboard.press("Control+s")
         assert download.value.path().read_text("utf-8") == "top up\n空调\n"
 
-    assert page_of(HANDMADE.replace(terms=TERMS[::-1])).is_hidden("#tray")
+    reweighted = page_of(HANDMADE.replace(weights=HANDMADE.weights_[::-1, ::-1]))
+    assert reweighted.input_value("#tray-list") == "top up\n空调\n"
+    assert reweighted.locator("#term-table").get_by_label("Tick 空调", exact=True).is_checked()
 
 
 def test_save_is_a_few_keys_from_the_top(page):

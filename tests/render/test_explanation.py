@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from termsift import Model, read
-from termsift.evaluate.review import review_model
+from termsift.evaluation.review import review_model
 from termsift.model.out_of_scope import OutOfScope
 from termsift.model.weighting import Weighting
 from termsift.render.html.content import grounds

@@ -21,6 +21,7 @@ def result():
         for at, text in enumerate(["早餐很好"] * 60 + ["前台差"] * 9 + ["隔音太差"] * complaints)
     ]
     texts, products, days = zip(*rows, strict=True)
+    model = model.recording(confusion=[(0, 0, 900), (0, 1, 100), (1, 0, 50), (1, 1, 950)])
     return monitor(model, texts, {HOSTILE: products}, days)
 
 
@@ -57,4 +58,9 @@ def test_half_a_year_of_weeks_prints_whole(visit, tmp_path):
     assert page.locator(".shaded thead th").all_inner_texts() == [mix.name for mix in result.periods]
     assert page.evaluate(
         "[...document.querySelectorAll('.scroll')].every(one => one.scrollWidth <= one.clientWidth)"
+    )
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate(
+        "[...document.querySelectorAll('.by-period')].every(one => one.scrollWidth <= one.clientWidth)"
     )

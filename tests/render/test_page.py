@@ -5,18 +5,18 @@ from html import unescape
 import pytest
 
 import termsift
-from termsift.evaluate import performance
-from termsift.evaluate.adaptation import Changes, TermChange
-from termsift.evaluate.comparison import Comparison, Entry
-from termsift.evaluate.model_changes import Leaning
-from termsift.evaluate.performance import Performance
-from termsift.evaluate.review import Review
+from termsift.adaptation.pipeline import ClassMix
+from termsift.diagnostics.comparison import Comparison, Entry
+from termsift.evaluation import findings
+from termsift.evaluation.adaptation import Changes, TermChange
+from termsift.evaluation.diff.model_changes import Leaning
+from termsift.evaluation.performance import Performance
+from termsift.evaluation.review import Review
 from termsift.linear.metrics import Confusion
 from termsift.model.training_record import CurvePoint
 from termsift.render.html.chart import Chart
 from termsift.render.report import Report
 from termsift.render.wording import LANGUAGES, Wording
-from termsift.teach.transfer import ClassMix
 
 
 @pytest.mark.parametrize(
@@ -35,8 +35,8 @@ from termsift.teach.transfer import ClassMix
 )
 def test_high_accuracy_alone_earns_no_praise(cells, grade, weak):
     scores = Performance.of(["common", "rare"], Confusion.recorded(cells))
-    assert performance.grade(scores) == grade
-    assert [found.score.label for found in performance.weaknesses(scores)] == weak
+    assert findings.grade(scores) == grade
+    assert [found.score.label for found in findings.weaknesses(scores)] == weak
 
 
 def test_any_curve_stays_inside_its_chart_and_higher_is_up():
@@ -131,5 +131,5 @@ def test_the_notebook_view_escapes_and_keeps_to_the_largest_classes():
 def test_a_text_that_was_turned_away_while_held_out_gets_its_nearest_class(english):
     texts, labels = (column[:150] for column in english)
     page = termsift.report(termsift.train(texts, labels, other="oos", other_rate=0.2))._repr_html_()
-    assert "turned away while held out; nearest is positive" in page
+    assert "rejected while held out; nearest is positive" in page
     assert "like no class" not in page

@@ -99,6 +99,6 @@ def test_an_exported_module_gives_the_same_answers_in_a_browser(browser, chinese
         [(tmp_path / "model.js").read_text("utf-8"), texts],
     )
     page.close()
-    labels, chances = zip(*json.loads(answers), strict=True)
+    labels, probabilities = zip(*json.loads(answers), strict=True)
     assert list(labels) == model.predict(texts).tolist()
-    np.testing.assert_allclose(chances, model.predict_proba(texts), rtol=0, atol=1e-12)
+    np.testing.assert_allclose(probabilities, model.predict_proba(texts), rtol=0, atol=1e-12)

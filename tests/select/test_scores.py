@@ -10,8 +10,8 @@ from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.metrics import roc_auc_score
 
 from termsift import TermsiftError, TermVectorizer, scores
+from termsift.select.contingency import ContingencyTable
 from termsift.select.formulas import SCORES
-from termsift.select.tally import Tally
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -123,11 +123,13 @@ def test_importance_tally_agrees_with_its_definition(importance, absent, n_class
             expected[k, 2 + (k != own)] += lacking
 
     def count(rows):
-        return Tally.count(sparse.csc_matrix(X[rows]), y[rows], n_classes, np.ones(len(y))[rows], importance)
+        return ContingencyTable.count(
+            sparse.csc_matrix(X[rows]), y[rows], n_classes, np.ones(len(y))[rows], importance
+        )
 
-    tally = count(slice(25)) + count(slice(25, None))
-    assert np.array([tally.of_class(k) for k in range(n_classes)]) == pytest.approx(expected)
-    classes, terms, cells = (tally * 2).take(np.arange(1, 5)).of_cells()
+    contingency = count(slice(25)) + count(slice(25, None))
+    assert np.array([contingency.of_class(k) for k in range(n_classes)]) == pytest.approx(expected)
+    classes, terms, cells = (contingency * 2).take(np.arange(1, 5)).of_cells()
     assert np.transpose(cells) == pytest.approx(2 * expected[classes, :, terms + 1])
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import termsift
-from termsift.text.counting import TermShape, count_in_kernels, count_plainly
 from termsift.text.identifiers import cut_without_identifiers
 from termsift.text.rules import TextRules
+from termsift.text.terms.counting import TermShape, count_in_kernels, count_plainly
 
 FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 ARABIC, CHINESE = (str.maketrans(string.digits, digits) for digits in ("٠١٢٣٤٥٦٧٨٩", "零一二三四五六七八九"))
@@ -37,6 +37,15 @@ SHAPES = [
     "W.ly/W",
     "微信:W",
     "微信号W_W",
+    "加V W",
+    "VX W",
+    "薇信W",
+    "wechat ID: W",
+    "W#163.com",
+    "W%40gmail.com",
+    "W @ gmail . com",
+    "139，N，N",
+    "212,867,N",
 ]
 
 
@@ -136,6 +145,46 @@ def units_left(text, times=9):
 )
 def test_an_identifier_leaves_gaps_and_the_words_around_it(text, left):
     assert units_left(text) == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("加V zqname", "加vzqname", "+v:zqname", "➕V zqname", "vx：zqname", "wx zqname", "VX号 zqname"),
+        *("威信zqname", "v信 zqname", "加我微信，zqname", "微信👉zqname", "微信【zqname】", "微信ID是zqname"),
+        *("加微zqname", "抖音号zqname", "小红书ID：zqname", "微信搜zqname", "微信:zq_123456_zq"),
+        *(
+            "my wechat id is zqname",
+            "LINE ID zqname",
+            "Telegram - zq_name",
+            "IG: zq.zqname",
+            "Skype = zqname",
+        ),
+        *("add me on snapchat zqlongname", "whatsapp me at zqname88", "Instagram handle zqname"),
+        *("zqname at gmail.com", "zq dot zqname at zqhost dot co dot uk", "zqname (at) zqhost (dot) com"),
+        *("zqname{at}zqhost.org", "zqname艾特qq点com", "zqname@zqhost。com", "zqname # zqhost.com"),
+        *("zqname_at_zqhost.com", "zqname&#64;zqhost.com", "zqname@gmail", "zqname @ zqhost. com"),
+        *("zq.zqname%40zqhost.com", "zqname [at] zqhost [dot] net", "zqname*163.com"),
+        *("139、7777、7777", "(212) 867, 7777", "212-867,7777", "139,7777-7777", "139|7777|7777"),
+    ],
+)
+def test_contact_details_are_hidden_however_they_are_spelt(text):
+    left = units_left(f"thanks, {text} thanks")
+    assert not re.search("zq|7777", left)
+    assert left.count("thanks") == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("加vip才能看", "加vivo会员", "手机信号wifi都差", "抖音app闪退", "wxwidgets and vxworks"),
+        *("WeChat keeps crashing", "my instagram is broken", "bottom line: great", "online id check failed"),
+        *("it sold 250,000,000 copies for $1,299.99", "sizes 10, 12, 14", "polka dot dress at home"),
+        *("instant: coffee", "big: really", "a #great day & more", "50% off", "message me on skype please"),
+    ],
+)
+def test_ordinary_words_beside_such_signs_stay(text):
+    assert units_left(text).split("|") == TextRules().units(text)
 
 
 def test_a_short_code_is_a_word_only_where_it_is_common():

@@ -6,8 +6,8 @@ import pytest
 
 from termsift import TermsiftError
 from termsift.text.characters import normalise
-from termsift.text.matching import Matcher
 from termsift.text.rules import TextRules
+from termsift.text.terms.matching import Matcher
 
 units = TextRules().units
 

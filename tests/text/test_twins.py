@@ -9,13 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from termsift.text import chunks, counting, stream
+from termsift.text import chunks, stream
 from termsift.text.characters import characters, normalise
-from termsift.text.counting import TermShape, count_in_kernels, count_plainly
-from termsift.text.matching import Matcher
-from termsift.text.packing import normalise_in_kernels
+from termsift.text.kernels.packing import normalise_in_kernels
 from termsift.text.rules import SPLITS, TextRules
 from termsift.text.stream import Stream
+from termsift.text.terms import counting
+from termsift.text.terms.counting import TermShape, count_in_kernels, count_plainly
+from termsift.text.terms.matching import Matcher
 
 AWKWARD = "aabc+#'’ \n服务很好差質のｶﾞกี่ำé\u0301\u0323İß…ﷺ👍👩🏽\u200d\ufe0f🇨🇳\u1112\u1161\u11ab\ud800\0,!"
 text = st.text(st.sampled_from(AWKWARD), max_size=30) | st.text(st.characters(), max_size=20)

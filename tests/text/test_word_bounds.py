@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from termsift.text import word_bounds
-from termsift.text.counting import TermShape, count_terms
 from termsift.text.rules import TextRules
+from termsift.text.terms import word_bounds
+from termsift.text.terms.counting import TermShape, count_terms
 
 
 def test_only_the_late_chinese_texts_of_a_large_class_go_unread(monkeypatch):

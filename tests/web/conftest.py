@@ -10,9 +10,9 @@ import pytest
 import uvicorn
 
 import termsift
-from termsift.api.labelling import Session
 from termsift.web import running
 from termsift.web.labelling import guarded_page
+from termsift.web.session import Session
 
 _PATIENCE = 240  # seconds; the first run compiles
 
@@ -72,14 +72,16 @@ def start():
 class Site:
     """A store's labelling page, served from a thread of this process."""
 
-    def __init__(self, labels, session):
-        self.labels, self.session, self.port = labels, session, 0
+    def __init__(self, labels, session, host):
+        self.labels, self.session, self.host, self.port = labels, session, host, 0
         self.start()
 
     def start(self, token="token"):
         listener = running.listen(running.LOOPBACK, self.port)
         self.port, self.url = listener.getsockname()[1], f"{running.address_of(listener)}/{token}/"
-        config = uvicorn.Config(guarded_page(self.session, token, "ticket"), lifespan="off", log_config=None)
+        config = uvicorn.Config(
+            guarded_page(self.session, token, "ticket", self.host), lifespan="off", log_config=None
+        )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[listener]])
         self._thread.start()
@@ -99,10 +101,10 @@ def site_of(tmp_path):
     """Makes a store of these texts, and serves its page until the test ends."""
     with ExitStack() as stack:
 
-        def serve(texts, y=None, **options):
+        def serve(texts, y=None, host=None, **options):
             labels = termsift.Labels(tmp_path / "texts.labels", **options)
             labels.add(texts, y)
-            site = Site(labels, stack.enter_context(Session(labels)))
+            site = Site(labels, stack.enter_context(Session(labels)), host)
             stack.callback(site.stop)
             return site
 
@@ -111,15 +113,15 @@ def site_of(tmp_path):
 
 @pytest.fixture
 def visit(browser):
-    """Opens tabs of one browser. The test fails if one raises, breaks its policy or asks another server."""
+    """Opens a person's tab. The test fails if one raises, breaks its policy or asks another server."""
     contexts, faults = {}, []
 
-    def open_tab(url, width=1200, locale="en-GB", **options):
-        if not contexts:
-            contexts[0] = browser.new_context(
+    def open_tab(url, width=1200, locale="en-GB", person=None, **options):
+        if person not in contexts:
+            contexts[person] = browser.new_context(
                 viewport={"width": width, "height": 760}, locale=locale, **options
             )
-        page, origin = contexts[0].new_page(), "/".join(url.split("/")[:3])
+        page, origin = contexts[person].new_page(), "/".join(url.split("/")[:3])
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Failed to load" in message.text or faults.append(message.text))
         page.on("request", lambda request: origin in request.url or faults.append(request.url))

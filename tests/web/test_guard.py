@@ -16,6 +16,11 @@ async def size(request: Request):
     return len(await request.body())
 
 
+@app.get("/seen")
+async def seen(request: Request):
+    return repr([request.scope[key] for key in ("path", "raw_path", "root_path", "headers")])
+
+
 @app.post("/fault")
 async def fault(request: Request):
     raise KeyError((await request.body()).decode())
@@ -35,7 +40,7 @@ def test_a_loopback_host_passes_with_any_port(host):
 )
 def test_another_host_is_refused_on_loopback_alone(host):
     assert client().post("/size", headers={"Host": host}).status_code == 403
-    assert client(on_loopback=False).post("/size", headers={"Host": host}).status_code == 200
+    assert client(checks_host=False).post("/size", headers={"Host": host}).status_code == 200
 
 
 @pytest.mark.parametrize("origin", ["http://shop.example", "null", "http://127.0.0.1:8001", ""])
@@ -68,6 +73,13 @@ def test_only_open_paths_need_no_token():
 )
 def test_a_pages_token_starts_its_paths(path, status):
     assert client(token="right", token_in_path=True).post(path).status_code == status
+
+
+def test_what_stands_behind_the_guard_never_sees_a_pages_token():
+    page = client(token="s3cret", token_in_path=True)
+    response = page.get("/s3cret/seen", headers={"Referer": "http://127.0.0.1:8000/s3cret/"})
+    assert (response.status_code, "s3cret" in response.text) == (200, False)
+    assert page.get("/s3cret", follow_redirects=False).headers["location"] == "/s3cret/"
 
 
 def test_a_body_has_a_limit_whether_or_not_it_declares_its_length():

@@ -11,6 +11,9 @@ import pytest
 
 import termsift
 from termsift.data.dataset import content_keys
+from tests.cascade.traffic import TOPICS, Oracle, tickets
+
+pytestmark = pytest.mark.slow
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=20_000)
@@ -54,6 +57,21 @@ def test_one_key_labels_and_others_skip_and_undo(site, visit):
     wait_for_count(page, 3)
     assert site.given() == {first: "good", slip: "bad", last: "bad"}
     assert len({first, skipped, slip, last}) == 4
+
+
+def test_progress_shows_what_a_cascade_has_sent_and_its_error(site_of, visit):
+    site = site_of([], classes=TOPICS)
+    cascade = termsift.Cascade(Oracle(), site.labels, random_state=0)
+    for seed in range(3):
+        cascade.predict(tickets(1000, seed))
+    summary = cascade.summary()
+
+    page = visit(site.url)
+    page.get_by_role("link", name="Progress").click()
+    section = page.locator("section.cascade")
+    expect(section).to_contain_text(f"{summary.sent:,} of 3,000")
+    expect(section).to_contain_text(f"{summary.error:.1%}")
+    expect(section.locator("tbody tr")).to_have_count(len(summary.periods))
 
 
 def test_every_text_comes_once_and_a_skipped_one_comes_last(site, visit):
@@ -210,7 +228,7 @@ def test_progress_and_downloads(site_of, visit, english, tmp_path):
     texts, labels = english
     site = site_of(texts[:200], labels[:200])
     page = visit(site.url + "#progress")
-    expect(page.locator(".big")).to_have_text(f"{site.session.progress().score:.0%}")
+    expect(page.locator(".big")).to_have_text(f"{site.session.progress().score.value:.0%}")
     expect(page.locator(".terms .tag").first).to_be_visible()
     page.get_by_role("link", name="Download").click()
     saved = []

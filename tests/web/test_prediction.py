@@ -50,7 +50,8 @@ def test_the_answers_are_those_of_decide(name, options):
     columns = termsift.load(path).decide(TEXTS, **options).to_dict()
     expected = [{name: column[at] for name, column in columns.items()} for at in range(len(TEXTS))]
     # As JSON, so that 1.0 or true cannot pass for 1.
-    assert json.dumps(answer) == json.dumps({"predictions": expected})
+    assert json.dumps(answer["predictions"]) == json.dumps(expected)
+    assert answer["model"] == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def test_requests_that_share_a_call_get_their_own_answers():
@@ -69,9 +70,8 @@ def test_requests_that_share_a_call_get_their_own_answers():
 
 
 def test_no_texts_get_no_predictions(client):
-    assert client.post("/predict", json={"texts": [], "explain": True, "top": 2}).json() == {
-        "predictions": []
-    }
+    reply = client.post("/predict", json={"texts": [], "explain": True, "top": 2}).json()
+    assert reply["predictions"] == []
 
 
 @pytest.mark.parametrize(
@@ -186,6 +186,18 @@ def test_a_token_guards_all_but_health_and_sigterm_finishes_the_request_in_hand(
     assert server.process.wait(60) == 0
 
 
+def test_with_a_token_it_answers_a_proxy_whatever_the_trace_settings(start, tmp_path):
+    save_model(tmp_path / "model.json", "first")
+    server = start(
+        "serve", tmp_path / "model.json", "--port", 0, TERMSIFT_TOKEN="right", OTEL_PROPAGATORS="absent"
+    )
+    url, body = httpx.URL(server.url), {"texts": ["word"]}
+    with httpx.Client(trust_env=False, headers={"Host": "models.example"}) as proxy:
+        assert proxy.get(url.join("/health")).status_code == 200
+        assert proxy.post(url, json=body).status_code == 401
+        assert proxy.post(url, json=body, headers={"Authorization": "Bearer right"}).status_code == 200
+
+
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", ""])
 def test_beyond_loopback_it_needs_a_token_before_it_reads_or_listens(cli, monkeypatch, host):
     monkeypatch.setenv("TERMSIFT_TOKEN", " ")
@@ -197,3 +209,10 @@ def test_a_port_that_is_taken_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         outcome = cli("serve", MODELS / "reviews.json", "--port", taken.getsockname()[1])
     assert (outcome.status, "already in use" in outcome.err) == (2, True)
+
+
+def test_a_model_with_a_least_confidence_answers_null_under_it(tmp_path):
+    model = termsift.Model(["a", "b"], ["word"], [[9, 0]], [0, 0], [0.5, 0.5], min_confidence=0.9)
+    model.save(tmp_path / "model.json")
+    answer = client_of(tmp_path / "model.json").post("/predict", json={"texts": ["word", "other"]}).json()
+    assert [row["prediction"] for row in answer["predictions"]] == ["a", None]

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from termsift.adaptation.settings import adapting_settings_like
 from termsift.api.adapting import adapt
-from termsift.api.estimator import ModelEstimator
+from termsift.api.estimator import SingleLabelEstimator
 from termsift.api.inputs import as_model
 from termsift.core.errors import TermsiftError
-from termsift.learn.parameters import AdaptingParameters
-from termsift.teach.transfer import adapting_settings_like
+from termsift.training.parameters import AdaptingParameters
 
 
 @dataclass(repr=False, eq=False)
-class DomainAdapter(AdaptingParameters, ModelEstimator):
+class DomainAdapter(AdaptingParameters, SingleLabelEstimator):
     """Learn a classifier for a new domain from its unlabelled texts and the labelled texts of another.
 
     Parameters
@@ -21,7 +21,8 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
         "self-training", or "adapted-bayes" for the method of Tan and Cheng.
     class_mix
         Each label's share of the target, such as {"good": 0.8, "bad": 0.2}. Shares that are left out are
-        estimated, from `y_target` if there is one.
+        estimated, from `y_target` if there is one. Where the estimates disagree widely, `fit` raises an
+        error that asks for the shares. With "estimate" it goes on.
     n_terms, n_weights, n_jobs, random_state
         As for `TermClassifier`.
     split, dictionary, stop_words, ban, keep, whole_words, beginnings
@@ -47,9 +48,9 @@ class DomainAdapter(AdaptingParameters, ModelEstimator):
 
     Attributes
     ----------
-    model_, classes_, terms_
+    model_, classes_, terms_, coef_, intercept_
     changes_
-        The class mix that was assumed, and the general, learnt, dropped and flipped terms.
+        The class distribution that was assumed, and the general, learnt, dropped and flipped terms.
 
     Examples
     --------

@@ -7,26 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from termsift.api.inputs import as_dataset, as_model, has_own_tags
-from termsift.api.sheets import (
+from termsift.adaptation.pipeline import adapt_model
+from termsift.adaptation.settings import AdaptingSettings, adapting_settings_like
+from termsift.api.inputs import as_classifier, as_dataset, as_model, has_own_tags
+from termsift.api.training import with_overrides_read
+from termsift.core.arrays import Array
+from termsift.core.errors import TermsiftError, check_count
+from termsift.data.dataset import Dataset
+from termsift.evaluation.adaptation import Adaptation, describe_adaptation
+from termsift.files.table import Table
+from termsift.files.writing import check_output
+from termsift.labelling.sheets import (
     labelled_in_store,
     labelled_texts,
     open_filled_sheet,
     refuse_to_lose_labels,
     write_sheet,
 )
-from termsift.api.training import with_overrides_read
-from termsift.core.arrays import Array
-from termsift.core.errors import TermsiftError, check_count
-from termsift.data.dataset import Dataset
-from termsift.evaluate.adaptation import Adaptation, adapt_model
-from termsift.files.table import Table
-from termsift.files.writing import check_output
-from termsift.learn.settings import Settings
-from termsift.teach.encoder import open_teacher
-from termsift.teach.suggestions import suggest_rows
-from termsift.teach.transfer import Recipe, adapting_settings_like
+from termsift.labelling.suggestions import suggest_rows
+from termsift.semisupervised.encoder import open_teacher
 from termsift.text.inputs import as_list, as_texts
+from termsift.training.settings import Settings
 
 
 def adapt(
@@ -54,6 +55,14 @@ def adapt(
         A model whose settings and lists of words to start from.
     settings
         The parameters of `DomainAdapter`.
+
+    Examples
+    --------
+    >>> kettles = ["great kettle", "awful kettle"] * 20
+    >>> rooms = [f"{words} room {n}" for n in range(20) for words in ("great quiet", "awful noisy")]
+    >>> result = adapt(kettles, ["good", "bad"] * 20, X_target=rooms, class_mix={"bad": 0.5})
+    >>> result.model.predict(["noisy", "quiet"]).tolist()
+    ['bad', 'good']
     """
     if has_own_tags(X, y) or has_own_tags(y_target):
         raise TermsiftError(
@@ -61,20 +70,22 @@ def adapt(
             "Add the new texts to the store, label some, and train on it."
         )
     settings = with_overrides_read(settings)
-    recipe = Recipe.of(settings if like is None else adapting_settings_like(as_model(like), settings))
+    checked = AdaptingSettings.of(
+        settings if like is None else adapting_settings_like(as_model(like), settings)
+    )
     source = as_dataset(X, y, sample_weight)
     if isinstance(X_target, Iterator):
         X_target = list(X_target)
-    target = as_dataset(X_target, labels="ignored", name="X_target")
+    target = as_dataset(X_target, labels="ignored", name="X_target", like=source)
     labelled: Dataset | None = None
     if isinstance(y_target, Table):
         labelled = open_filled_sheet(y_target, target)
     elif y_target is not None:
         try:
-            labelled = as_dataset(X_target, y_target, name="y_target")
+            labelled = as_dataset(X_target, y_target, name="y_target", like=source)
         except TermsiftError as error:
             raise TermsiftError(f"In y_target: {error} Give None where a target text has no label.") from None
-    return adapt_model(source, target, labelled, recipe)
+    return describe_adaptation(adapt_model(source, target, labelled, checked), target)
 
 
 def suggest(model: Any, X: Any, n: int = 50, exclude: Any = None, teacher: Any = None) -> Array:
@@ -103,7 +114,7 @@ def suggest(model: Any, X: Any, n: int = 50, exclude: Any = None, teacher: Any =
     >>> [texts[at] for at in suggest(None, texts, n=2, exclude=["wrong size"])]  # doctest: +ELLIPSIS
     ['...parcel...', 'late again']
     """
-    dataset = as_dataset(X, labels="ignored")
+    dataset = _texts_for(model, X)
     rows = _suggested(model, dataset, n, _done(exclude, dataset) + labelled_in_store(X), teacher)
     return np.array([position for position, _ in rows], int)
 
@@ -131,15 +142,30 @@ def write_suggestions(
         As in `write`.
     force
         Replace `output` even if it holds labels.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, termsift
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "texts.csv")
+    ...     _ = path.write_text("text\\nIt leaks\\nIt leaks badly\\nPours well\\n")
+    ...     write_suggestions(None, termsift.read(path), f"{folder}/sheet.xlsx", n=2)
+    2
     """
-    output, dataset = os.fspath(output), table.dataset("ignored")
+    output, dataset = os.fspath(output), _texts_for(model, table)
     check_output(output)
-    if not force and output != "-":
-        refuse_to_lose_labels(output, dataset)
+    refuse_to_lose_labels(output, dataset, force)
     rows = _suggested(model, dataset, n, _done(exclude, dataset) + labelled_in_store(table), teacher)
     classes = None if model is None or as_model(model).gives_tags else as_model(model).classes_.tolist()
     write_sheet([cells for _, cells in rows], dataset, classes, output, guard)
     return len(rows)
+
+
+def _texts_for(model: Any, X: Any) -> Any:
+    """The texts of `X`. In a table they come from the column that the model, if any, was trained on."""
+    if model is None or not isinstance(X, Table):
+        return as_dataset(X, labels="ignored")
+    return X.dataset("ignored", remembered={"text": as_model(model).training.reading.get("text", ())})
 
 
 def _done(exclude: Any, dataset: Dataset) -> list[str]:
@@ -159,6 +185,6 @@ def _suggested(
     check_count("The number of texts to suggest", n)
     settings = Settings()
     if model is not None:
-        model = as_model(model)
+        model = as_classifier(model, "Suggesting texts to label")
         settings = Settings(split=model.rules.split, dictionary=model.rules.dictionary, n_jobs=model.n_jobs)
     return suggest_rows(dataset, n, done, open_teacher(teacher, dataset, settings.n_jobs), settings)

@@ -5,10 +5,10 @@ from typing import Any
 
 from termsift.api.inputs import as_dataset, has_own_tags
 from termsift.core.errors import TermsiftError, check_count
-from termsift.evaluate.audit import Audit, audit_labels
-from termsift.evaluate.comparison import USUAL_COUNTS, USUAL_METHODS, Comparison, compare_methods
-from termsift.learn.parameters import TERM_SETTINGS
-from termsift.learn.settings import checked_settings
+from termsift.diagnostics.audit import Audit, audit_labels
+from termsift.diagnostics.comparison import USUAL_COUNTS, USUAL_METHODS, Comparison, compare_methods
+from termsift.training.parameters import TERM_SETTINGS
+from termsift.training.settings import checked_settings
 
 
 def audit(X: Any, y: Any = None, *, tags: bool = False, top: int = 10_000, **settings: Any) -> Audit:
@@ -23,6 +23,15 @@ def audit(X: Any, y: Any = None, *, tags: bool = False, top: int = 10_000, **set
     settings
         `split`, `dictionary`, `stop_words`, `ban`, `whole_words`, `random_state` and `n_jobs`, as in
         `TermClassifier`.
+
+    Examples
+    --------
+    >>> things = ("pan", "cup", "jug", "lid", "tray")
+    >>> products = [f"{colour} {thing}" for colour in ("red", "blue", "grey") for thing in things]
+    >>> texts = [f"{word} {product}" for word in ("great", "awful") for product in products]
+    >>> labels = ["bad"] + ["good"] * 14 + ["bad"] * 15
+    >>> audit(texts, labels).to_polars().select("text", "label", "suggested").row(0)
+    ('great red pan', 'bad', 'good')
     """
     check_count("`top=`", top)
     checked = checked_settings(settings, TERM_SETTINGS)
@@ -52,6 +61,15 @@ def compare(
         Refused, since the methods choose terms for one class to a text.
     settings
         Those of `audit`, and `learner`.
+
+    Examples
+    --------
+    >>> things = ("pan", "cup", "jug", "lid", "tray")
+    >>> products = [f"{colour} {thing}" for colour in ("red", "blue", "grey") for thing in things]
+    >>> texts = [f"{word} {product}" for word in ("great", "awful") for product in products]
+    >>> result = compare(texts, ["good"] * 15 + ["bad"] * 15, methods=["chi2", "bns"], n_terms=[2])
+    >>> result.best.macro_f1
+    1.0
     """
     if tags or has_own_tags(X, y):
         raise TermsiftError(

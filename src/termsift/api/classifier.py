@@ -3,30 +3,30 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from termsift.api.estimator import ModelEstimator
+from termsift.api.estimator import SingleLabelEstimator
 from termsift.api.inputs import as_model, has_own_tags
 from termsift.api.training import train
 from termsift.core.errors import TermsiftError
-from termsift.learn.parameters import TrainingParameters
-from termsift.learn.settings import settings_like
+from termsift.training.parameters import TrainingParameters
+from termsift.training.settings import settings_like
 
 
 @dataclass(repr=False, eq=False)
-class TermClassifier(TrainingParameters, ModelEstimator):
-    """Find the terms that matter in labelled text, and classify with them alone.
+class TermClassifier(TrainingParameters, SingleLabelEstimator):
+    """A text classifier that selects the terms that matter, and learns a weight for each.
 
     Parameters
     ----------
     n_terms
-        How many terms to keep. "auto" chooses by cross-validation: with over two classes, how many weights.
+        How many terms to keep. "auto" chooses the size of the model by cross-validation.
     n_weights
         The most weights that the model may have, a lexicon's included. With `n_terms`, both limits hold.
     selector
         "auto" for forward selection, the name of another method, or a scikit-learn selector.
     n_jobs
-        Threads; -1 is one for each core. The model is the same with any number.
+        How many threads to use, or -1 for every core. The model is the same with any number.
     random_state
-        The seed that deals the folds.
+        The random seed for cross-validation.
     learner
         "svm", "logistic" or "naive-bayes".
     split
@@ -43,17 +43,22 @@ class TermClassifier(TrainingParameters, ModelEstimator):
     whole_words
         Leave out single Chinese characters that are not words.
     beginnings
-        Let the beginnings of words be terms, such as `refun*`. They cover inflections and many slips.
+        Let the beginnings of words be terms, such as `refun*`. They cover inflections and many typos.
     lexicon
         A strength for each word of a sentiment lexicon, so that words unseen in training count too.
     recall, precision
-        A level for one class, such as {"negative": 0.9}. Its boundary is set there on held-out scores.
+        A level for one class, such as {"negative": 0.9}. Its threshold is set by an exact bound at 95% on
+        held-out texts. If they are too few for that, a warning says so.
+    max_error
+        The largest share of all texts that may get a wrong answer, by the same bound. `predict` gives None
+        for the texts that the model is too unsure of. `score` still counts their likeliest class.
     other
-        The label for texts that are like no class. It needs no examples; rows that have it are no class, and
-        help to tell the two apart. So `predict_proba` has no column for it, and a scorer of probabilities,
-        such as "neg_log_loss", must be given only rows of the classes.
+        The label for out-of-scope texts, which belong to no class. Rows with this label help, but are not
+        needed. `predict_proba` has no column for it, so a scorer of probabilities, such as "neg_log_loss",
+        must be given only rows of the classes.
     other_rate
-        The share of in-scope texts that may be given `other`. Its threshold is set there on held-out texts.
+        The share of in-scope texts that may be given `other`, as measured on held-out texts. By default it is
+        0.05, plus the share that any examples of `other` would take as an ordinary class.
     overrides
         Phrases that decide a text's label whatever its terms say: a mapping from phrase to label, or a table
         of phrases, labels and optional exceptions. A phrase follows the text rules, and may end in `*`.
@@ -63,7 +68,7 @@ class TermClassifier(TrainingParameters, ModelEstimator):
 
     Attributes
     ----------
-    model_, classes_, terms_
+    model_, classes_, terms_, coef_, intercept_
 
     Examples
     --------

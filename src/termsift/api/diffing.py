@@ -5,12 +5,13 @@ from typing import Any
 
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core.errors import TermsiftError, check_count
-from termsift.evaluate.model_diff import Diff, diff_models
+from termsift.evaluation.diff.model_diff import Diff, diff_models
+from termsift.evaluation.diff.ordered_diff import OrderedDiff, diff_ordered
 
 
 def diff(
     old: Any, new: Any, X: Any = None, y: Any = None, *, top: int = 10_000, tolerance: float = 1.0
-) -> Diff:
+) -> Diff | OrderedDiff:
     """What changed from one model to another, and with labels whether the new one is worse.
 
     Parameters
@@ -25,6 +26,7 @@ def diff(
         The most changed rows to list with their reasons. The counts and the scores cover all rows.
     tolerance
         In points, from 0 to 100. `is_worse` takes a loss that is both significant and larger than this.
+        For ordered labels, a point is a hundredth of a correlation, or of the old model's scale.
 
     Examples
     --------
@@ -42,5 +44,10 @@ def diff(
         )
     if X is None and y is not None:
         raise TermsiftError("There are labels but no texts. Pass those as X.")
+    if old.is_ordered != new.is_ordered:
+        raise TermsiftError(
+            "One model gives scores and the other classes, so they cannot be compared. Evaluate each."
+        )
     dataset = None if X is None else as_dataset(X, y, labels="optional", model=new, tags=old.gives_tags)
-    return diff_models(old, new, dataset, top, float(tolerance))
+    compare = diff_ordered if new.is_ordered else diff_models
+    return compare(old, new, dataset, top, float(tolerance))

@@ -3,10 +3,13 @@
 from typing import Any
 
 from termsift.api.inputs import as_dataset, as_model
-from termsift.evaluate.evaluation import Evaluation, evaluate_model
+from termsift.core import progress
+from termsift.evaluation.evaluation import Evaluation, evaluate_model
+from termsift.evaluation.ordered import OrderedEvaluation, evaluate_ordered
+from termsift.files.names import is_weight
 
 
-def evaluate(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
+def evaluate(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation | OrderedEvaluation:
     """Score a model on labelled texts that it was not trained on. It warns if the model was.
 
     Parameters
@@ -25,4 +28,10 @@ def evaluate(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Ev
     0.75
     """
     model = as_model(model)
-    return evaluate_model(model, as_dataset(X, y, sample_weight, model=model))
+    dataset = as_dataset(X, y, sample_weight, model=model)
+    if sample_weight is None and (column := next(filter(is_weight, dataset.columns), None)):
+        progress.warn(
+            f"Every row of {dataset.name} counts once. "
+            f'To weigh the rows by its column {column!r}, use `sample_weight="{column}"`.'
+        )
+    return evaluate_ordered(model, dataset) if model.is_ordered else evaluate_model(model, dataset)

@@ -8,12 +8,12 @@ from termsift.api.inputs import as_dataset, as_model
 from termsift.core import progress
 from termsift.core.errors import TermsiftError, check_count
 from termsift.core.wording import free_name
-from termsift.data.dataset import Dataset
+from termsift.data.dataset import Dataset, WithoutLabels
 from termsift.explore.model_terms import ModelTerms
 from termsift.explore.subjects import Subjects, find_subjects
 from termsift.files.table import Table
-from termsift.learn.parameters import TERM_SETTINGS
 from termsift.model.model import Model
+from termsift.training.parameters import TERM_SETTINGS
 
 if TYPE_CHECKING:
     from termsift.explore.term_listing import TermListing
@@ -83,7 +83,7 @@ def terms(
         raise TermsiftError("`parts=True` is for the words of a model, and these are texts.")
     # These are slow to load, and listing a model's terms and `monitor` do without them.
     from termsift.explore.term_listing import list_class_terms
-    from termsift.learn.settings import checked_settings
+    from termsift.training.settings import checked_settings
 
     checked = checked_settings(settings, TERM_SETTINGS, whole_words=True, beginnings=False)
     names, columns = splitting(X, by)
@@ -99,7 +99,7 @@ def terms(
             "Found no labels, so these are the texts' themes. To name a label column, use `label=`."
         )
     from termsift.explore.themes import find_themes  # It alone needs scikit-learn.
-    from termsift.teach.encoder import open_teacher
+    from termsift.semisupervised.encoder import open_teacher
 
     return find_themes(
         dataset, checked, top, names, day_first, open_teacher(teacher, dataset, checked.n_jobs)
@@ -117,7 +117,7 @@ def subjects(
     day_first: bool | None = None,
     **settings: Any,
 ) -> Subjects:
-    """List what each class is about: the nouns that speak for it, what is said of each, and quotes.
+    """List what each class is about: the nouns that favour it, what is said of each, and quotes.
 
     Parameters
     ----------
@@ -132,6 +132,14 @@ def subjects(
     settings
         For that training: `split`, `dictionary`, `stop_words`, `ban`, `whole_words`, `random_state` and
         `n_jobs`, as in `TermClassifier`.
+
+    Examples
+    --------
+    >>> texts = [f"The {part} is {fault}" for part in ("lid", "handle") for fault in ("bad", "loose", "bent")]
+    >>> texts += [f"It is {praise}" for praise in ("great", "perfect", "lovely", "fine", "superb", "nice")]
+    >>> table = subjects(texts, ["bad"] * 6 + ["good"] * 6).to_polars()
+    >>> sorted(table["subject"])
+    ['handle', 'lid']
     """
     check_count("`top=`", top)
     names, columns = splitting(X, by)
@@ -142,10 +150,12 @@ def subjects(
             )
         model = as_model(model)
         texts = as_dataset(X, y, labels="optional", others=columns, model=model, tags=model.gives_tags)
+        if model.is_ordered:  # A text is then low or high by its score.
+            texts = WithoutLabels(texts)
         return find_subjects(model, texts, top, names, day_first)
-    from termsift.learn.corpus import read_corpus
-    from termsift.learn.settings import checked_settings
-    from termsift.learn.supervised import fit_model
+    from termsift.training.features.corpus import read_corpus
+    from termsift.training.pipeline import fit_model
+    from termsift.training.settings import checked_settings
 
     checked = checked_settings(settings, TERM_SETTINGS)
     if (dataset := _labelled(X, y, names, columns, tags)) is None:

@@ -9,9 +9,9 @@ from termsift.core.errors import check_count
 from termsift.linear.svm import Svm
 from termsift.model.weighting import Weighting
 from termsift.select.candidates import N_CANDIDATES, mean_norm, rank_candidates, scale_columns, term_scales
+from termsift.select.contingency import ContingencyTable
 from termsift.select.forward import forward_path
 from termsift.select.selector import CountSelector
-from termsift.select.tally import Tally
 
 
 class ForwardSelector(CountSelector):
@@ -39,15 +39,15 @@ class ForwardSelector(CountSelector):
         k = check_count("k", self.k)
         counts, y, classes, weights = self._check(X, y, sample_weight).distinct()
         weights = weights / weights.mean()
-        tally = Tally.count(counts, y, len(classes), weights)
-        pool = rank_candidates(tally, max(N_CANDIDATES, k))
+        contingency = ContingencyTable.count(counts, y, len(classes), weights)
+        pool = rank_candidates(contingency, max(N_CANDIDATES, k))
 
         weighting, lengths = Weighting(), np.asarray(counts.sum(axis=1)).ravel()
         # Counts may be fractional here. Up to 1 they stay as they are, which meets the logarithm there.
         damped = np.minimum(counts.data, 1) * weighting.of_counts(np.maximum(counts.data, 1))
         values = weighting.scale_rows(with_data(counts, damped.astype(np.float32)).tocsc()[:, pool], lengths)
-        scales = term_scales(tally.take(pool))
+        scales = term_scales(contingency.take(pool))
         scale_columns(values, scales / mean_norm(values, scales, weights))
         ((chosen, _),) = forward_path(values, Svm(y, len(classes), weights), [k])
-        self.selected_ = np.concatenate([pool[chosen], np.flatnonzero(tally.documents == 0)])[:k]
+        self.selected_ = np.concatenate([pool[chosen], np.flatnonzero(contingency.documents == 0)])[:k]
         return self

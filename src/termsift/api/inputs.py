@@ -12,6 +12,7 @@ from termsift.data.dataset import Dataset
 from termsift.files.part import LabelNeed
 from termsift.files.table import Table
 from termsift.model.model import Model
+from termsift.model.scale import needs_classes
 
 
 def as_dataset(
@@ -24,14 +25,21 @@ def as_dataset(
     name: str = "X",
     model: Model | None = None,
     tags: bool = False,
+    ordered: bool = False,
+    like: Dataset | None = None,
 ) -> Dataset:
     """The dataset of columns in memory or on Dask, or of a table, whose columns `y` and `sample_weight` name.
 
     `labels` says whether there must be any. `others` are further columns by name, which a table has already.
     A table is read as the `model`'s training file was, where the user has not said otherwise.
+    With `like`, its text comes from the same columns as that dataset's.
     With `tags`, or a model that gives them, each row has any number of labels.
+    With `ordered`, or a model of such labels, each row's label stands for a number.
     """
     tags = tags or (model is not None and model.gives_tags)
+    ordered = ordered or (model is not None and model.is_ordered)
+    if ordered and (tags or has_own_tags(X, y)):
+        raise TermsiftError("Tags have no order. Use either `tags=True` or `ordered=True`.")
     if isinstance(X, Table):
         for keyword, value in {"y": y, "sample_weight": sample_weight, **(others or {})}.items():
             if not isinstance(value, str | None):
@@ -41,7 +49,14 @@ def as_dataset(
         choices: dict[str, Any] = {"tags": tags} | ({} if y is None else {"label": y})
         if model is not None and model.gives_tags:
             choices["known_tags"] = tuple(map(str, model.classes_))
-        return X.dataset(labels, sample_weight, model.training.reading if model else {}, **choices)
+        if ordered:
+            choices["whole_labels"] = True  # "4,5" is one number.
+        remembered = model.training.reading if model else None
+        if like is not None:
+            remembered = {"text": like.reading.get("text", ())}
+        dataset = X.dataset(labels, sample_weight, remembered, **choices)
+        dataset.is_ordered = ordered
+        return dataset
     if isinstance(X, os.PathLike) or (isinstance(X, str) and Path(X[:255].replace("\0", "")).suffix):
         raise TermsiftError(
             "Expected a column of texts. For a file, pass termsift.read(path); for one text, [text]."
@@ -49,7 +64,9 @@ def as_dataset(
     if y is None and labels == "required":
         raise TermsiftError("This requires y to be passed, but the target y is None. Pass the labels.")
     others = {column: values for column, values in (others or {}).items() if values is not None}
-    return (Partitions if cluster.is_collection(X) else Columns)(X, y, sample_weight, others, name, tags)
+    return (Partitions if cluster.is_collection(X) else Columns)(
+        X, y, sample_weight, others, name, tags, ordered
+    )
 
 
 def has_own_tags(X: Any, y: Any = None) -> bool:
@@ -60,6 +77,14 @@ def has_own_tags(X: Any, y: Any = None) -> bool:
 def column_name(X: Any, keyword: str, column: Any) -> str | None:
     """The name, in `as_dataset(X, others={keyword: column})`, of that column."""
     return column if column is None or isinstance(X, Table) else keyword
+
+
+def as_classifier(model: Any, purpose: str) -> Model:
+    """What `as_model` gives, but a model of ordered labels is refused for this `purpose`."""
+    model = as_model(model)
+    if model.is_ordered:
+        raise needs_classes(purpose)
+    return model
 
 
 def as_model(model: Any) -> Model:

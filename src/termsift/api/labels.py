@@ -1,35 +1,39 @@
 """The store of texts and their labels, as a program uses it."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
-from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from termsift.api.inputs import as_dataset
-from termsift.api.store_table import StoreTable
-from termsift.core import progress
 from termsift.core.arrays import Label
 from termsift.core.errors import TermsiftError, check_count
+from termsift.core.sqlite_files import is_database
 from termsift.core.wording import inert
 from termsift.data.cells import cell_text
 from termsift.data.dataset import Dataset
-from termsift.data.tags import classes_in
-from termsift.files.dataset import FileDataset
-from termsift.files.names import LABEL, name_key
 from termsift.files.part import Source
 from termsift.files.table import Table
-from termsift.label.adding import add_dataset
-from termsift.label.runs import Run, discard_run, read_runs
-from termsift.label.store import Store
-from termsift.label.summary import StoreSummary
+from termsift.labelling.llm.options import ClientOptions
+from termsift.store.agreement import Agreement, Disagreements
+from termsift.store.paths import store_path
+from termsift.store.runs import Run, discard_run, read_runs
+from termsift.store.sheets.exporting import check_sheet_replaceable, write_labelled_sheet
+from termsift.store.sheets.importing import ImportOptions, add_dataset
+from termsift.store.sheets.label_columns import dataset_to_import
+from termsift.store.store import Store
+from termsift.store.summary import StoreSummary
+from termsift.store.table import StoreDataset, StoreTable
 from termsift.text.inputs import as_text
 
 if TYPE_CHECKING:
     import polars
 
-    from termsift.label.learner import Learner
+    from termsift.labelling.team_queue import TeamQueue
+
+__all__ = ["Labels", "Run", "store_with"]
 
 
 class Labels(StoreTable):
@@ -75,44 +79,95 @@ class Labels(StoreTable):
             )
         super().__init__(store, Source((store.name,)))
         if classes is not None:
-            self._declare(classes if isinstance(classes, Mapping) else dict.fromkeys(classes, ""))
+            described = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
+            store.declare_classes({name: cell_text(text) for name, text in described.items()})
 
     @property
     def classes(self) -> dict[Label, str]:
         """Each class with its description, oldest first."""
         return self.store.now().classes.descriptions
 
-    def add(self, X: Any, y: Any = None) -> None:
-        """Add texts and any labels. A later label replaces an earlier one.
+    def add(
+        self,
+        X: Any,
+        y: Any = None,
+        labeller: str | None = None,
+        from_llm: str | None = None,
+        *,
+        force: bool = False,
+        unfiltered: bool = False,
+    ) -> None:
+        """Add texts and any labels, and say how many labels were added, changed and kept.
 
-        `X` may also be a table from `read`, or a data frame with `text`, any `label`, and other columns.
-        A row that the store has already is not added again, nor is a label that the same file gave before.
+        A row that the store has already is not added again. A label replaces its own labeller's earlier one.
+
+        Parameters
+        ----------
+        X, y
+            Texts and labels. `X` may also be a table from `read`, another store, or a data frame with `text`,
+            any `label`, and other columns.
+        labeller
+            The person whose labels these are. All labels without a name are one person's.
+        from_llm
+            The language model whose labels these are. They never replace a person's.
+        force
+            Apply a file's label even if its labeller has since replaced it.
+        unfiltered
+            The language model's log is all its traffic, or a random part of it. A `Cascade` can then set its
+            threshold on it.
         """
+        options = ImportOptions(labeller, from_llm, force, unfiltered)
         if isinstance(X, StoreTable) and X.store.database.path.samefile(self.store.database.path):
             return
-        dataset = self._dataset_of(X, y)
+        dataset = self._dataset_of(X, y, expects_labels=from_llm is not None)
         if dataset.has_tags and not self.store.has_tags:
             raise TermsiftError(f"{dataset.name} has tags, and {self.name} gives each text one class.")
-        label_columns = dataset.label_columns if isinstance(dataset, FileDataset) else []
-        add_dataset(self.store, dataset, label_columns or ["label"])
+        is_merged = isinstance(dataset, StoreDataset) and not dataset.label_map and from_llm is None
+        add_dataset(self.store, dataset, options, X.store if is_merged else None)
         self._refresh()
 
-    def next(self, n: int = 10, focus: Label | None = None) -> list[str]:
+    def next(self, n: int = 10, focus: Label | None = None, labeller: str | None = None) -> list[str]:
         """Up to `n` texts to label next. `focus` is a class to look for.
 
-        They cover the texts at first, and later are those that a model doubts or that may be of a rare class.
-        One in four is a random row, which scores rest on.
+        They are varied texts at first, and later those that a model is unsure of or that may be of a rare
+        class. One in four is drawn at random, to measure the score. Each named `labeller` gets other texts,
+        except that about one text in ten is given to a second person.
         """
         n = check_count("`n=`", n)
-        self._learner.refresh(n, exactly=focus is not None)
-        return list(self.store.texts(one.text_id for one in self._learner.questions(n, focus)).values())
+        self._queue.learner.refresh(n + self._queue.n_held, exactly=focus is not None)
+        questions = self._queue.next(n, self.store.person(labeller).voter, focus=focus)
+        return list(self.store.texts(question.text_id for question in questions).values())
 
-    def set(self, text: str, label: Label | Iterable[Label] | None) -> None:
+    def set(self, text: str, label: Label | Iterable[Label] | None, labeller: str | None = None) -> None:
         """Give a `text` of the store a `label`: a class, or a list of all its tags. None takes it back.
 
-        A class that the store lacks is added.
+        A class that the store lacks is added. It replaces only the label of the same `labeller`.
         """
-        self.store.label(self.store.id_of(as_text(text)), label, may_add_class=True)
+        text_id = self.store.id_of(as_text(text))
+        self.store.label(text_id, label, self.store.person(labeller), may_add_class=True)
+
+    def settle(self, text: str, label: Label | Iterable[Label], labeller: str | None = None) -> None:
+        """Decide the `label` of a `text` on which people differ, as `labeller`. Their own labels are kept."""
+        self.store.settle(self.store.id_of(as_text(text)), label, self.store.person(labeller))
+
+    def disagreements(self) -> Disagreements:
+        """A row for each text on which people differ, and that nobody has settled."""
+        return Disagreements.of(self.store)
+
+    def agreement(self) -> Agreement:
+        """How often people agree on the texts that several have labelled, in all and for each class."""
+        return Agreement.of(self.store.now())
+
+    def write(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the sheet that the page downloads, which `add` takes back with its edits.
+
+        It has a model's predictions if the labels are enough for one. `force` replaces a file at `path` even
+        if it is not an unedited sheet of this store.
+        """
+        from termsift.labelling.progress import Trainer  # It is slow to load.
+
+        check_sheet_replaceable(self.store, os.fspath(path), force)
+        write_labelled_sheet(self.store, Trainer(self._queue.learner).model_if_any(), os.fspath(path))
 
     def ask(
         self,
@@ -123,6 +178,10 @@ class Labels(StoreTable):
         *,
         ban: Iterable[str] = (),
         teacher: Any = None,
+        extra_body: Mapping[str, Any] | None = None,
+        concurrency: int = ClientOptions.concurrency,
+        batch_size: int = ClientOptions.batch_size,
+        timeout: float = ClientOptions.timeout,
     ) -> Run | None:
         """Have a language model label up to `n` texts and sort words by class. Returns the run's record.
 
@@ -143,10 +202,20 @@ class Labels(StoreTable):
             Words not to ask about. Texts are sent as they are.
         teacher
             As in `TermClassifier`. Here it helps to choose the texts and their examples.
+        extra_body
+            Fields to add to each request, such as `{"enable_thinking": False}`. They replace termsift's own,
+            and None leaves a field out.
+        concurrency
+            How many calls to a server run at once.
+        batch_size
+            The most texts in one call. A call of words has five times as many.
+        timeout
+            The seconds to wait for a server's reply to one call.
         """
-        from termsift.api.asking import ask  # It is slow to load.
+        from termsift.labelling.llm.asking import ask  # It is slow to load.
 
-        return ask(self.store, llm, n, url, yes, ban, teacher)
+        options = ClientOptions(extra_body, concurrency, batch_size, timeout)
+        return ask(self.store, llm, n, url, yes, ban, teacher, options)
 
     def runs(self) -> list[Run]:
         """The runs of language models that have not been discarded, oldest first."""
@@ -169,7 +238,7 @@ class Labels(StoreTable):
         self.store.delete_class(name)
 
     def undo(self) -> None:
-        """Undo the latest label or edit of a class that still stands. It does not undo `add` or `remove`."""
+        """Undo the latest label, edit of a class, or `add` of labels. The rows that were added stay."""
         self.store.undo()
 
     def remove(self, text: str) -> None:
@@ -199,51 +268,13 @@ class Labels(StoreTable):
         return Labels, (self.store.database.path,)
 
     @cached_property
-    def _learner(self) -> "Learner":
+    def _queue(self) -> "TeamQueue":
         # These are slow to load, and adding a file does without them.
-        from termsift.label.learner import Learner
-        from termsift.learn.settings import checked_settings
+        from termsift.labelling.learner import ActiveLearner
+        from termsift.labelling.team_queue import TeamQueue
+        from termsift.training.settings import checked_settings
 
-        return Learner(self.store, checked_settings({}, ()))
-
-    def _dataset_of(self, X: Any, y: Any) -> Dataset:
-        tags = self.store.has_tags
-        if not isinstance(X, Table) and "text" in (names := list(getattr(X, "columns", ()))):
-            y = X["label"] if y is None and "label" in names else y
-            others = {str(name): X[name] for name in names if name not in ("text", "label")}
-            return as_dataset(X["text"], y, labels="optional", others=others, tags=tags)
-        if y is not None or not isinstance(X, Table):
-            return as_dataset(X, y, labels="optional", tags=tags)
-        # A sheet from a store says for each row whether it was judged.
-        choices = {"tags": tags} | ({"finished": True} if "labelled_by" in X.columns else {})
-        source = X.source
-        is_chosen = source.label or source.label_map or source.label_from_name
-        if is_chosen or any(map(LABEL.is_certain, X.columns)) or self._may_hold_labels(X):
-            return X.dataset("optional", None, None, **choices)
-        names = [name for name in X.columns if LABEL.rank(name)]
-        progress.warn(
-            f'Took no labels from {X.name}. If it has some, name their column: `label="{names[0]}"`.'
-        )
-        return X.dataset("ignored", tags=tags)
-
-    def _may_hold_labels(self, table: Table) -> bool:
-        """Whether a column that is named like labels can be taken for a person's.
-
-        One such as `stars` or `category` cannot, if it is mostly filled and holds no class of the store.
-        """
-        if not any(map(LABEL.rank, table.columns)) or (
-            self.store.has_tags and "tags" in map(name_key, table.columns)
-        ):
-            return True
-        try:
-            with progress.silenced():
-                dataset = table.dataset("optional", tags=self.store.has_tags)
-                given = [label for batch in islice(dataset.batches(), 1) for label in batch.labels]
-        except TermsiftError:
-            return False
-        names = {name for label in given if label for name in classes_in(label)}
-        is_begun = 2 * sum(map(bool, given)) < len(given)
-        return is_begun or any(map(self.store.now().classes.has_had, names))
+        return TeamQueue(ActiveLearner(self.store, checked_settings({}, ())))
 
     def _columns(self) -> dict[str, list[Any]]:
         dataset = self.dataset("ignored")
@@ -253,11 +284,43 @@ class Labels(StoreTable):
                 cells += batch.cells[name]
         return columns
 
-    def _declare(self, descriptions: Mapping[Label, str]) -> None:
-        """Add what is new. Opening a store again with its first classes undoes no edit of them."""
-        classes, changes = self.store.now().classes, {}
-        for name, description in zip(descriptions, map(cell_text, descriptions.values()), strict=True):
-            if not classes.has_had(name) or (classes.find(name) and not classes.has_had(name, description)):
-                changes[name] = description
-        if changes:
-            self.store.add_classes(changes)
+    def _dataset_of(self, X: Any, y: Any, expects_labels: bool) -> Dataset:
+        tags = self.store.has_tags
+        if isinstance(X, Table) and y is None:
+            return dataset_to_import(X, self.store, expects_labels)
+        names = [] if isinstance(X, Table) else list(getattr(X, "columns", ()))
+        if "text" not in names:
+            return as_dataset(X, y, labels="optional", tags=tags)
+        y = X["label"] if y is None and "label" in names else y
+        others = {str(name): X[name] for name in names if name not in ("text", "label")}
+        return as_dataset(X["text"], y, labels="optional", others=others, tags=tags)
+
+
+def store_with(
+    paths: Sequence[str],
+    read: Callable[[Sequence[str]], Table],
+    output: str | None,
+    classes: Mapping[str, str] | None,
+    tags: bool,
+    **importing: Any,
+) -> Labels:
+    """The store, with these files added. It is `output`, or one of `paths`, or named after the first.
+
+    `importing` are keywords of `Labels.add`. If the files cannot be read, no new store is left behind.
+    """
+    path = store_path(paths, output)
+    is_new = not Path(path).exists()
+    tables = [read([one]) for one in paths if is_database(one)]
+    if files := [one for one in paths if not is_database(one)]:
+        tables.append(read(files))
+    labels = Labels(path, tags=tags)
+    try:
+        # Given first, the classes keep their order and their spelling.
+        labels = Labels(path, classes) if classes else labels
+        for table in tables:
+            labels.add(table, **importing)
+    except TermsiftError:
+        if is_new and not labels.summary().rows:
+            Path(path).unlink()
+        raise
+    return labels

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from termsift.api.exploring import splitting
-from termsift.api.inputs import as_dataset, as_model, column_name
+from termsift.api.inputs import as_classifier, as_dataset, column_name
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError, check_choice, check_count
+from termsift.core.replacing import check_replaceable, is_page
 from termsift.core.wording import free_name
 from termsift.explore.grouping import PERIODS, group_rows
 from termsift.files.table import Table
-from termsift.monitor.census import take_census
-from termsift.monitor.grid import lay_out
-from termsift.monitor.monitoring import Monitoring, summarise
+from termsift.monitoring.counting import count_texts
+from termsift.monitoring.grid import lay_out
+from termsift.monitoring.monitoring import Monitoring, summarise
 from termsift.render.monitoring import monitor_page
+from termsift.store.table import StoreTable
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,9 +27,13 @@ class MonitorReport(Monitoring, view="monitoring"):
     ----------
     texts, shares, intervals, raw_shares
         The number of texts. For each class, its estimated share of them, the 95% interval of that, and its
-        share of the model's answers.
-    corrected
-        Whether the shares allow for the model's errors. Without a held-out record they are raw.
+        predicted share.
+    corrected, uncorrected
+        Whether the shares allow for the model's errors, and the classes whose shares do not.
+    has_error_record
+        Whether the intervals allow for those errors. If not, they are only for the predicted shares.
+    random_texts
+        For a store, the labelled random texts that give the shares of the whole and their intervals.
     findings, n_findings
         The 30 strongest differences that are beyond chance, and how many there are.
     periods, groups, against
@@ -37,16 +43,16 @@ class MonitorReport(Monitoring, view="monitoring"):
     subjects
         For each class, what it is about, with what is `said` of each subject, its `quotes` and its `trend`.
     fit
-        Whether the model still fits: its `status`, the shares of `doubtful` and `unfamiliar` texts, its
-        `unknown_words`, some texts `to_label`, and the periods and groups that are `misfits`.
+        The tests for drift: the shares of `unfamiliar`, `doubtful` and `turned_away` texts, the `status`, and
+        a warning in `misfits` for each place where a test fired, with its `words` and `examples`.
     is_void
-        Whether the model fits too few of the texts for the shares to mean anything. Each part has its own.
+        Whether a warning touches over a tenth of the texts. Each period, group and finding has its own.
     movers, latest
         Each class's move in the `latest` period, or from the earlier texts, and what rise would be found.
     floods
         Texts that stand many times in one period.
-    uncorrected, trained_on
-        The classes with too few held-out texts to correct, and the share of the texts that training saw.
+    trained_on
+        The share of the texts that the model was trained on.
     days, undated, stray_periods
         The first and the last day, the texts with no date, and the periods too far off to be tested.
     """
@@ -57,8 +63,16 @@ class MonitorReport(Monitoring, view="monitoring"):
         """The whole page, in the `language` "en" or "zh", under its own `title` if one is given."""
         return monitor_page(self, self.files, language, title)
 
-    def save(self, path: str | os.PathLike[str], language: str = "en", title: str | None = None) -> None:
-        """Write the page, as in `MonitorReport.to_html`. An existing file is replaced only by a whole one."""
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        language: str = "en",
+        title: str | None = None,
+        *,
+        force: bool = False,
+    ) -> None:
+        """Write the page, as in `MonitorReport.to_html`. Without `force`, it replaces only another page."""
+        check_replaceable(path, is_page, force)
         page = self.to_html(language, title).encode()
         with atomic_write(path) as stream:
             stream.write(page)
@@ -76,7 +90,7 @@ def monitor(
     day_first: bool | None = None,
     top: int = 10,
 ) -> MonitorReport:
-    """Say what is in some texts and what has changed, and whether the model still fits. It needs no labels.
+    """Say what is in some texts and what has changed, and test them for drift. It needs no labels.
 
     Parameters
     ----------
@@ -107,7 +121,7 @@ def monitor(
     >>> result.shares, result.findings[0].kind
     ({'bad': 0.3, 'good': 0.7}, 'rise')
     """
-    model, top = as_model(model), check_count("`top=`", top)
+    model, top = as_classifier(model, "Monitoring"), check_count("`top=`", top)
     if period is not None:
         check_choice("period", period, PERIODS)
     if date is None and (period is not None or (day_first is not None and by is None)):
@@ -123,5 +137,6 @@ def monitor(
             earlier = dict(zip(names, earlier.values(), strict=True))
         against = as_dataset(against, labels="ignored", others=earlier, name="against", model=model)
     groupings = group_rows(dataset, names, column_name(X, date_name, date), period, day_first)
-    census = take_census(model, dataset, lay_out(groupings, len(model.labels_)), against)
-    return MonitorReport(**vars(summarise(census, top)), files=dataset.file_names)
+    counts = count_texts(model, dataset, lay_out(groupings, len(model.labels_)), against)
+    store = as_dataset(X, labels="optional", model=model) if isinstance(X, StoreTable) else None
+    return MonitorReport(**vars(summarise(counts, top, store)), files=dataset.file_names)

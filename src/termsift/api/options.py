@@ -1,7 +1,7 @@
 """What the command line builds its options from. Importing this loads nothing heavy."""
 
 from termsift.files.part import INPUT_FORMATS
-from termsift.learn.parameters import (
+from termsift.training.parameters import (
     DESCRIPTIONS,
     TERM_SETTINGS,
     AdaptingParameters,

@@ -5,10 +5,11 @@ from typing import Any
 
 from termsift.api.inputs import as_dataset, as_model
 from termsift.core.errors import check_choice
-from termsift.evaluate.adaptation import Adaptation
-from termsift.evaluate.comparison import Comparison
-from termsift.evaluate.review import Review, review_model, review_training
-from termsift.evaluate.training_summary import TrainingSummary
+from termsift.diagnostics.comparison import Comparison
+from termsift.diagnostics.training_review import review_training
+from termsift.evaluation.adaptation import Adaptation
+from termsift.evaluation.review import Review, review_model, review_ordered
+from termsift.evaluation.training_summary import OrderedSummary, TrainingSummary
 from termsift.render.report import Report
 from termsift.render.wording import LANGUAGES
 
@@ -26,11 +27,26 @@ def report(model: Any, X: Any = None, y: Any = None, language: str = "en", *, ti
         "en" or "zh".
     title
         What the page calls the model.
+
+    Examples
+    --------
+    >>> import tempfile, termsift
+    >>> summary = termsift.train(["good", "bad"] * 10, ["yes", "no"] * 10)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     report(summary, title="Reviews").save(f"{folder}/report.html")
     """
     check_choice("language", language, LANGUAGES)
     subject: Review | Comparison
     if X is not None:
-        subject = review_model(as_model(model), as_dataset(X, y, labels="optional", model=as_model(model)))
+        model = as_model(model)
+        dataset = as_dataset(X, y, labels="optional", model=model)
+        subject = (
+            review_ordered(model, dataset, is_scored=True)
+            if model.is_ordered
+            else review_model(model, dataset)
+        )
+    elif isinstance(model, OrderedSummary):
+        subject = review_ordered(model.model, model.dataset, is_scored=False)
     elif isinstance(model, Comparison):
         subject = model
     elif isinstance(model, TrainingSummary):

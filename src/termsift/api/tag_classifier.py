@@ -12,8 +12,8 @@ from termsift.core import cluster
 from termsift.core.arrays import Array, label_array
 from termsift.core.errors import TermsiftError
 from termsift.data.tags import indicator_columns, is_indicator, plain_tags
-from termsift.learn.parameters import TrainingParameters
-from termsift.learn.settings import settings_like
+from termsift.training.parameters import TrainingParameters
+from termsift.training.settings import settings_like
 
 
 @dataclass(repr=False, eq=False)
@@ -27,7 +27,10 @@ class TagClassifier(TrainingParameters, ModelEstimator):
     n_weights, lexicon, overrides, assess
         As for `TermClassifier`. An override adds its tag to the text's others.
     recall, precision
-        A level for one tag, such as {"refund": 0.9}. Its threshold is set there on held-out scores.
+        A level for one tag, such as {"refund": 0.9}. Its threshold is set as in `TermClassifier`.
+    max_error
+        As for `TermClassifier`. An answer is wrong unless all its tags are right. A text that is left
+        unanswered gets None, or in an indicator matrix a row of -1.
     selector, learner, other, other_rate
         These do not apply to tags, and must stay at their defaults.
 
@@ -95,7 +98,11 @@ class TagClassifier(TrainingParameters, ModelEstimator):
         model = self._model
         if self._columns is None or cluster.is_collection(X):
             return model.predict(X)
-        return self._in_columns(model.score_texts(X).predicted.astype(int))
+        scored = model.score_texts(X)
+        indicators = self._in_columns(scored.predicted.astype(int))
+        if model.min_confidence is not None:
+            indicators[scored.confidence < model.min_confidence] = -1
+        return indicators
 
     def predict_proba(self, X: Any) -> Array:
         """Each text's probability of each of `classes_`, shape (n_texts, n_tags). A row need not add up to 1.
@@ -105,8 +112,12 @@ class TagClassifier(TrainingParameters, ModelEstimator):
         X
             A column of texts, or a table from `termsift.read`.
         """
-        chances = self._model.predict_proba(X)
-        return chances if self._columns is None or cluster.is_collection(X) else self._in_columns(chances)
+        probabilities = self._model.predict_proba(X)
+        return (
+            probabilities
+            if self._columns is None or cluster.is_collection(X)
+            else self._in_columns(probabilities)
+        )
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Micro-F1. The columns of a bare indicator matrix are taken to be `classes_`."""

@@ -12,10 +12,10 @@ from termsift.api.estimator import TextEstimator
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError, check_count
 from termsift.core.threads import map_threads
-from termsift.text.counting import BEGINNINGS, TermShape, count_terms
 from termsift.text.inputs import as_texts, as_words
-from termsift.text.matching import Matcher, holds_any
 from termsift.text.rules import TextRules
+from termsift.text.terms.counting import BEGINNINGS, TermShape, count_terms
+from termsift.text.terms.matching import Matcher, contains_any
 
 
 class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
@@ -127,8 +127,8 @@ class TermVectorizer(TransformerMixin, TextEstimator, auto_wrap_output_keys=None
         everything = np.ones(len(texts))
         columns = np.flatnonzero(found.usable(everything, everything) if self.readable else found.sizes)
         if stop_words := rules.as_terms(as_words(self.stop_words)):
-            columns = columns[~holds_any(found.spell(columns), stop_words, rules)]
+            columns = columns[~contains_any(found.spell(columns), stop_words, rules)]
         if not len(columns):
-            raise TermsiftError("The texts hold no term. Are they empty, or is min_texts too high?")
+            raise TermsiftError("The texts contain no term. Are they empty, or is min_texts too high?")
         counts = found.counts if len(columns) == found.counts.shape[1] else found.counts[:, columns]
         return counts, partial(found.spell, columns)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Annotated, Any
 
-from typer import Option
-
 import termsift
-from termsift.cli.arguments import Guard, Json, text_option
+from termsift.cli.arguments import Guard, Json, flag, option
 from termsift.cli.console import share_terminal
+from termsift.cli.help import Section
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
+from termsift.core.replacing import check_no_store, check_replaceable, is_page
 from termsift.core.results import Result, TableResult
 from termsift.render import results
 from termsift.render.wording import Wording
@@ -23,8 +23,20 @@ def _known(language: str) -> str:
     return Wording(language).language
 
 
-Language = Annotated[str, Option(metavar="en|zh", callback=_known, help="The language of results and pages.")]
-Force = Annotated[bool, Option("--force", help="Replace the output even if someone may have written in it.")]
+Language = Annotated[
+    str,
+    option(
+        "en|zh", "The language of results and pages (default: en).", section=Section.OUTPUT, callback=_known
+    ),
+]
+Force = Annotated[
+    bool,
+    flag(
+        "Replace the output even if it holds something other than an earlier result.",
+        "--force",
+        section=Section.OUTPUT,
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,8 @@ class Output(Display):
     """What a command takes if its result is a table."""
 
     output: Annotated[
-        str | None, text_option("OUT", "Write a table too; - prints CSV instead.", "--output", "-o")
+        str | None,
+        option("OUT", "Also write the result as a table. Use - to print it as CSV.", "--output", "-o"),
     ] = None
     guard: Guard = True
     force: Force = False
@@ -64,14 +77,10 @@ class Output(Display):
 
     def deliver(self, result: TableResult, top: int | None = None) -> None:
         """One result in up to two forms: as a table, and for people or for `--json`."""
-        from termsift.api.replacing import check_earlier_result
-
         if self.output == "-":
             share_terminal()
         if self.output is not None:
-            if not self.force:
-                check_earlier_result(self.output, result.to_columns())
-            termsift.write(result, self.output, self.guard)
+            termsift.write(result, self.output, self.guard, force=self.force)
         if self.output != "-":
             if self.output is not None:
                 progress.note(f"Wrote {self.output}.")
@@ -82,29 +91,30 @@ class Output(Display):
 class PageOptions:
     """What a command takes if it can also write its result as a page."""
 
-    report: Annotated[str | None, text_option("PAGE", "Also write a report, as one HTML file.")] = None
+    report: Annotated[str | None, option("PAGE", "Also write a report to this HTML file.")] = None
 
-    def check(self, *others: str | None) -> None:
+    def check(self, *others: str | None, force: bool) -> None:
         """Refuse, before any long work, a page that cannot be written or would replace one of `others`."""
+        if self.report is None:
+            return
         check_destination(self.report, *others)
         # A browser opens nothing else, and a forgotten name must not make a table the page.
-        if self.report is not None and PurePath(self.report).suffix.lower() not in (".html", ".htm"):
+        if PurePath(self.report).suffix.lower() not in (".html", ".htm"):
             raise TermsiftError(
                 f"A report is a web page. End its name in .html, which {self.report!r} does not."
             )
+        check_replaceable(self.report, is_page, force)
 
-    def deliver(self, subject: Any, language: str, *names: str, X: Any = None) -> None:
+    def deliver(self, subject: Any, language: str, *names: str, X: Any = None, force: bool) -> None:
         """Write the page, if one was asked for. Its title is the last part of each of the `names`."""
         if self.report is not None:
             title = Wording(language).join([PurePath(name).name for name in names])
-            termsift.report(subject, X, language=language, title=title).save(self.report)
+            termsift.report(subject, X, language=language, title=title).save(self.report, force=force)
             progress.note(f"Wrote {self.report}.")
 
 
 def check_destination(path: str | None, *inputs: str | None) -> None:
     """Refuse, before any long work, an output that cannot be written or would replace an input or a store."""
-    from termsift.api.replacing import check_no_store
-
     if path is None:
         return
     target = Path(path)
@@ -113,7 +123,7 @@ def check_destination(path: str | None, *inputs: str | None) -> None:
     if not target.parent.is_dir():
         raise TermsiftError(f"Cannot write {path}: there is no folder {target.parent}. Create it first.")
     for other in filter(None, inputs):
-        if is_or_holds(other, target):
+        if _is_or_holds(other, target):
             harm = "write into" if Path(other).is_dir() else "replace"
             raise TermsiftError(
                 f"Writing {path} would {harm} {other}, which this command also uses. Put it elsewhere."
@@ -123,14 +133,13 @@ def check_destination(path: str | None, *inputs: str | None) -> None:
 
 def check_model_destination(path: str, force: bool, *inputs: str | None) -> None:
     """As `check_destination`. Unless it is forced, a model replaces only another."""
-    from termsift.api.replacing import check_earlier_model
+    from termsift.api.tables import is_model_file
 
     check_destination(path, *inputs)
-    if not force:
-        check_earlier_model(path)
+    check_replaceable(path, is_model_file, force)
 
 
-def is_or_holds(other: str, target: Path) -> bool:
+def _is_or_holds(other: str, target: Path) -> bool:
     if other == "-":
         with suppress(OSError):
             return os.path.samestat(os.fstat(0), target.stat())

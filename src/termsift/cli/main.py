@@ -13,9 +13,10 @@ from typing import Any, BinaryIO, cast
 
 import typer
 
-from termsift.cli import (
+from termsift.cli.commands import (
     adapting,
     applying,
+    cascade,
     checking,
     exploring,
     labelling,
@@ -25,12 +26,19 @@ from termsift.cli import (
     watching,
 )
 from termsift.cli.console import Reporter, complain
+from termsift.cli.help import SectionedCommand, SectionedGroup, help_of
 from termsift.cli.option_groups import with_groups
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.version import __version__
 
-_COMMANDS_THAT_FIT = ("label", "train", "adapt", "audit", "compare")
+_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Train and use a model": (training.train, applying.predict, applying.evaluate, applying.explain),
+    "Get labels": (labelling.label, cascade.cascade, adapting.suggest, checking.audit),
+    "Look into a model or your texts": (applying.report, exploring.terms, checking.compare),
+    "Deploy and maintain": (serving.serve, shipping.export, shipping.diff, watching.monitor, adapting.adapt),
+}
+_COMMANDS_THAT_FIT = ("label", "cascade", "train", "adapt", "audit", "compare")
 _LISTS_OF_FILES = ("files", "inputs", "paths", "unlabelled", "exclude", "against")
 
 
@@ -56,11 +64,17 @@ def _paths_like(pattern: str) -> list[str]:
 
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=SectionedGroup,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    epilog="For a command's options and examples, run termsift COMMAND --help.",
 )
-for module in (labelling, training, applying, exploring, checking, adapting, shipping, serving, watching):
-    for command in module.COMMANDS:
-        app.command()(_with_wildcards(with_groups(command)))
+for title, commands in _COMMANDS.items():
+    for command in commands:
+        register = app.command(cls=SectionedCommand, help=help_of(command), rich_help_panel=title)
+        register(_with_wildcards(with_groups(command)))
 
 
 def _print_version(asked: bool) -> None:
@@ -73,7 +87,7 @@ def _print_version(asked: bool) -> None:
 def _termsift(
     version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
-    """Find the terms that matter in labelled text, and classify with them alone."""
+    """Text classification with small, fast models that you can read."""
 
 
 def run(arguments: list[str]) -> int:

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Annotated, Any, get_args, get_origin
 
-from typer import Option
-
 from termsift.api.options import ADAPTING_SETTINGS, DESCRIPTIONS, TERM_SETTINGS, TRAINING_SETTINGS
-from termsift.cli.arguments import text_option
+from termsift.cli.arguments import flag, option
+from termsift.cli.help import Section
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import option_of
 
@@ -26,7 +25,26 @@ _TYPES: dict[str, Any] = {
     "LABEL": list[str],
 }
 _FLAGS = {"soft_labels": "--soft-labels/--hard-labels"}
-Like = Annotated[str | None, text_option("MODEL", "Start from the settings and lists of this model.")]
+_SECTIONS = {
+    Section.FEW_LABELS: ("teacher", "lexicon"),
+    Section.THRESHOLDS: ("recall", "precision", "max_error", "other", "other_rate", "overrides"),
+    Section.TERMS: (
+        "n_terms",
+        "n_weights",
+        "ban",
+        "keep",
+        "stop_words",
+        "beginnings",
+        "split",
+        "dictionary",
+        "whole_words",
+    ),
+    Section.METHOD: ("method", "selector", "learner", "random_state"),
+    Section.BAYES: ("general_terms", "soft_labels", "hold_mix", "alpha", "beta", "delta"),
+    Section.RESOURCES: ("n_jobs",),
+}
+_SECTION_OF = {name: section for section, names in _SECTIONS.items() for name in names}
+Like = Annotated[str | None, option("MODEL", "Reuse the settings and word lists of this model.")]
 
 
 class Chosen(dict[str, Any]):
@@ -52,10 +70,12 @@ AdaptingOptions = Annotated[Chosen, ADAPTING_SETTINGS]
 def option_for(name: str) -> inspect.Parameter:
     """A setting as a parameter of a command. None leaves it at the library's default."""
     value, help, _ = DESCRIPTIONS[name]
-    spelling = option_of(name)
-    names = spelling if value else _FLAGS.get(name, f"{spelling}/--no-{spelling[2:]}")
-    option = Option(names, metavar=value or None, help=help, show_default=False)
-    annotation = Annotated[_TYPES.get(value, str) | None, option]  # type: ignore[valid-type]
+    spelling, section = option_of(name), _SECTION_OF.get(name, Section.COMMON)
+    if value:
+        declaration = option(value, help, spelling, section=section)
+    else:
+        declaration = flag(help, _FLAGS.get(name, f"{spelling}/--no-{spelling[2:]}"), section=section)
+    annotation = Annotated[_TYPES.get(value, str) | None, declaration]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
@@ -73,7 +93,7 @@ def _read(name: str, value: Any) -> Any:
         # A line of a jieba dictionary may go on with a frequency and a part of speech.
         return [line.split()[0] for line in read_words(value)]
     if name == "class_mix":
-        return parse_class_mix(value)
+        return value if value == "estimate" else parse_class_mix(value)
     if takes == "CLASS=P":
         return dict(_level(option_of(name), goal) for goal in value)
     return read_words(value) if "FILE" in takes else value
@@ -87,13 +107,15 @@ def parse_class_mix(text: str) -> dict[str, float]:
     """
     pairs = list(_SHARE.finditer(text))
     if not pairs or "".join(pair[0] for pair in pairs) != text:
-        raise TermsiftError(f"Cannot read --class-mix {text}. Write it as in positive=0.8,negative=0.2.")
+        raise TermsiftError(
+            f"Cannot read --class-mix {text}. Write it as in positive=0.8,negative=0.2, or write estimate."
+        )
     if len({pair[1].strip().casefold() for pair in pairs}) < len(pairs):
         raise TermsiftError("--class-mix names a class twice. Give each one share.")
     return {pair[1].strip(): float(pair[2]) / (100 if pair[3] else 1) for pair in pairs}
 
 
-def _level(option: str, text: str) -> tuple[str, float]:
+def _level(spelling: str, text: str) -> tuple[str, float]:
     label, _, level = text.rpartition("=")
     try:
         if label:
@@ -101,7 +123,7 @@ def _level(option: str, text: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise TermsiftError(
-        f"Cannot read {option} {text}. Give a class and a level, as in {option} negative=0.9."
+        f"Cannot read {spelling} {text}. Give a class and a level, as in {spelling} negative=0.9."
     )
 
 

@@ -44,6 +44,12 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Remove the unfinished files that `atomic_write` left in a folder when its process was killed."""
+    for draft in folder.glob(".termsift-*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def _descriptor_of(path: Path) -> int | None:
     """The open file of this process that a name such as /dev/stdout or /dev/fd/3 stands for."""
     for _ in range(_MAX_LINKS):

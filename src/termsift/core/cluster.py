@@ -5,6 +5,7 @@ import operator
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
@@ -21,7 +22,7 @@ _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 1
 _PARTITIONS_AT_ONCE = 64
-_APART = (
+_MISALIGNED = (
     "These Dask columns were shuffled or persisted one by one, so their rows may not be in the same order, "
     'and no index matches them. Pass the columns of one frame as they are, as in frame["text"], '
     'frame["label"], and persist that frame as a whole.'
@@ -49,7 +50,7 @@ def connect(address: str) -> Iterator[Any]:
             "there, and give its address as tcp://HOST:PORT."
         ) from None
     try:
-        with _naming_failures(client):
+        with _failures_as_errors(client):
             _await_workers(client)
             if not _workers_match(client):
                 raise TermsiftError(
@@ -77,6 +78,7 @@ def map_parts(client: Any, work: Callable[[Any], Value], parts: Sequence[Any], s
 
 
 def is_collection(column: Any) -> bool:
+    """Whether this is a Dask series, frame, bag or array."""
     return hasattr(column, "__dask_graph__")
 
 
@@ -92,14 +94,14 @@ def partitions(*columns: Any) -> list[Any]:
     # Dask shuffles anew for each column that is persisted or converted by itself, in another order.
     if all(map(_is_series, columns)):
         by_index = len({_persisted(column, "Future", "Series", "DataFrame") for column in columns}) > 1
-        if by_index and not _index_tells_rows_apart(columns[0]):
-            raise TermsiftError(_APART)
+        if by_index and not _has_unique_index(columns[0]):
+            raise TermsiftError(_MISALIGNED)
         frames: Any = import_module("dask.dataframe")
         gather = partial(_gather, by_index)
         together = frames.map_partitions(gather, *columns, meta=gather(), enforce_metadata=False)
         return [dask.delayed(_only_item)(part) for part in together.to_delayed()]
     if len({(_shuffles(column), _persisted(column, "Future")) for column in columns}) > 1:
-        raise TermsiftError(_APART)
+        raise TermsiftError(_MISALIGNED)
     pieces = (column.to_delayed(optimize_graph=False) for column in columns)
     return [dask.delayed(tuple)(list(group)) for group in zip(*pieces, strict=True)]
 
@@ -108,7 +110,7 @@ def map_partitions(work: Callable[[int, Any], Value], parts: Sequence[Any]) -> I
     """`work(number, partition)` for each lazy partition, in order, on Dask's present scheduler."""
     dask: Any = import_module("dask")
     for start in range(0, len(parts), _PARTITIONS_AT_ONCE):
-        shared, some = _share(work), parts[start : start + _PARTITIONS_AT_ONCE]
+        shared, some = _delayed_once(work), parts[start : start + _PARTITIONS_AT_ONCE]
         yield from dask.compute(*(shared(number, part) for number, part in enumerate(some, start)))
 
 
@@ -121,7 +123,7 @@ def lazy_rows(work: Callable[[Any], Any], collection: Any, names: str | list[Any
     if _is_series(collection):
         return _with_index(partial(_as_pandas, work, names), collection)
     array: Any = import_module("dask.array")
-    shared, empty = _share(work), work([])
+    shared, empty = _delayed_once(work), work([])
     shape = (float("nan"), *empty.shape[1:])
     return array.concatenate(
         [array.from_delayed(shared(part[0]), shape, meta=empty) for part in partitions(collection)]
@@ -134,7 +136,7 @@ def lazy_frame(work: Callable[[Any], Any], collection: Any) -> Any:
     if _is_series(collection):
         return _with_index(as_frame, collection)
     frames: Any = import_module("dask.dataframe")
-    shared = _share(as_frame)
+    shared = _delayed_once(as_frame)
     parts = [shared(part[0]) for part in partitions(collection)]
     # Dask would turn every column of objects into strings, and with them tags and whole-number labels.
     with import_module("dask").config.set({"dataframe.convert-string": False}):
@@ -151,12 +153,12 @@ def _shuffles(collection: Any) -> frozenset[str]:
 
 
 def _persisted(collection: Any, *kinds: str) -> frozenset[Any]:
-    """The keys of the results that a collection holds ready: futures on a cluster, or else pandas' own."""
+    """The keys of the results that a collection has computed: futures on a cluster, or else pandas' own."""
     graph = collection.__dask_graph__()
     return frozenset(key for key, value in graph.items() if type(value).__name__ in kinds)
 
 
-def _index_tells_rows_apart(series: Any) -> bool:
+def _has_unique_index(series: Any) -> bool:
     """Whether no two rows share an index. After a merge, each partition numbers its own from 0."""
     can_tell = series.known_divisions or series.npartitions > 1
     return can_tell and bool(series.index.nunique().compute() == len(series))
@@ -170,6 +172,7 @@ def _gather(by_index: bool, *pieces: Any) -> Any:
 
 
 def _in_order_of(index: Any, piece: Any, by_index: bool) -> Any:
+    """The piece with its rows in the order of `index`. Unless `by_index`, they must be in it already."""
     if piece.index.equals(index):
         return piece
     has_same_rows = (
@@ -178,7 +181,7 @@ def _in_order_of(index: Any, piece: Any, by_index: bool) -> Any:
     if has_same_rows and by_index:
         return piece.reindex(index)
     if has_same_rows or by_index:
-        raise TermsiftError(_APART)
+        raise TermsiftError(_MISALIGNED)
     return piece
 
 
@@ -187,11 +190,13 @@ def _only_item(series: Any) -> Any:
 
 
 def _with_index(work: Callable[[Any], Any], series: Any) -> Any:
+    """`work` mapped lazily over the partitions of a Dask series."""
     empty = import_module("dask.dataframe.utils").make_meta(series)
     return series.map_partitions(work, meta=work(empty), enforce_metadata=False)
 
 
 def _as_pandas(work: Callable[[Any], Any], names: str | list[Any] | None, piece: Any) -> Any:
+    """The result of `work` on one partition, as a series if `names` is a string and else as a frame."""
     pandas: Any = import_module("pandas")
     values, index = work(piece), piece.index if _is_series(piece) else None
     if isinstance(names, str):
@@ -199,7 +204,7 @@ def _as_pandas(work: Callable[[Any], Any], names: str | list[Any] | None, piece:
     return pandas.DataFrame(dict(values), index) if names is None else pandas.DataFrame(values, index, names)
 
 
-def _share(work: Callable[..., Any]) -> Any:
+def _delayed_once(work: Callable[..., Any]) -> Any:
     """A lazy function that a graph holds once, however often it is called."""
     dask: Any = import_module("dask")
     return partial(
@@ -212,9 +217,8 @@ def _call(work: Callable[[Any], Value], pickled_part: bytes) -> Value:
 
 
 @contextmanager
-def _naming_failures(client: Any) -> Iterator[None]:
-    from concurrent.futures import CancelledError
-
+def _failures_as_errors(client: Any) -> Iterator[None]:
+    """A block in which lost workers or a lost scheduler raise a `TermsiftError` that names the cause."""
     from distributed import KilledWorker
     from distributed.comm.core import CommClosedError
 
@@ -234,13 +238,17 @@ def _naming_failures(client: Any) -> Iterator[None]:
 
 
 def _result(client: Any, future: Any) -> Any:
-    while not future.done():
-        try:
-            return future.result(timeout=_POLL_SECONDS)
-        except TimeoutError:
-            # If the task itself raised this, it is done, and raises it again below.
-            _await_workers(client)
-    return future.result()
+    """The future's result. Unlike a plain wait, this fails if the cluster is left with no workers."""
+    import asyncio
+
+    # A worker can die after its task ends and before the result arrives, so workers are checked until then.
+    # `future.result(timeout)` will not do, because it would keep cancelling the transfer of a large result.
+    fetch = asyncio.run_coroutine_threadsafe(
+        client.gather(future, asynchronous=True), client.loop.asyncio_loop
+    )
+    while not wait([fetch], _POLL_SECONDS).done:
+        _await_workers(client)
+    return fetch.result()
 
 
 def _await_workers(client: Any) -> None:

@@ -1,4 +1,4 @@
-"""The errors that a user can put right. Each message names the cause and the way out.
+"""The errors that a user can correct. Each message names the cause and the way out.
 
 A message names a setting as a Python keyword between backticks, such as `format="lines"` or `label=`. The
 command line shows the option in its place: see `wording.as_options`.

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. They are far above real use, and `docs/limits.md` states them."""
+"""Sizes past which input is refused. `docs/reference/limits.md` states them."""
 
 from termsift.core.errors import TermsiftError
 
@@ -16,10 +16,12 @@ MAX_COLUMNS = 16_384
 MAX_SHEET_CELLS = 50_000_000
 # Reading a sheet costs as much for an empty cell as for a filled one.
 MAX_SHEET_SPARSITY = 100
+# Up to this size a sheet may be as sparse as it likes.
 FREE_SHEET_CELLS = 2_000_000
 MAX_SHEET_ROWS = 1_048_576
 # Text compresses 3 to 10 times, and a very repetitive export some 50 times.
 MAX_EXPANSION = 200
+# Up to this size a file may expand by any factor.
 FREE_EXPANSION_BYTES = 128 * 2**20
 MAX_REQUEST_BYTES = 16 * 2**20
 MAX_REQUEST_TEXTS = 10_000
@@ -27,6 +29,7 @@ MAX_ANSWER_VALUES = 2_000_000
 
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
+    """Refuse a decompression bomb, given the bytes that have been read and those that they gave."""
     if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
         raise TermsiftError(
             f"{name} expands to more than {MAX_EXPANSION} times its size, which is the limit. "

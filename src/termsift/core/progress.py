@@ -4,6 +4,7 @@ In Python a note is logged, or raised as a `TermsiftWarning` if it may need acti
 a listener that prints both kinds and draws progress bars.
 """
 
+import functools
 import inspect
 import logging
 import os
@@ -19,7 +20,8 @@ from termsift.core.wording import inert
 # The stage that a kernel reports when the cache lacks it.
 COMPILING = "Compiling for the first run"
 
-_PACKAGE = str(Path(__file__).parents[1]) + os.sep
+# The files whose frames are not the user's: ours, and that of `cached_property`.
+_NOT_THE_USERS = (str(Path(__file__).parents[1]) + os.sep, functools.__file__)
 
 
 class Listener:
@@ -49,7 +51,7 @@ class _PythonListener(Listener):
     def warn(self, message: str) -> None:
         # The warning points at the user's own line, however deep in the library it arose.
         frame, level = inspect.currentframe(), 1
-        while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
             frame, level = frame.f_back, level + 1
         warnings.warn(inert(message), TermsiftWarning, stacklevel=level)
 

@@ -71,7 +71,7 @@ class TableResult(Result):
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]], names: Iterable[str]) -> dict[str, list[Any]]:
-    """Rows as named columns, which are there even if the rows are none."""
+    """Rows as named columns, which exist even if there are no rows."""
     return {name: [row[name] for row in rows] for name in names}
 
 

@@ -1,8 +1,11 @@
 """Python threads over kernels that release the GIL. A pool never outlives its call, so forking is safe."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from numbers import Integral
 from typing import TypeVar
@@ -12,6 +15,8 @@ from termsift.core.errors import TermsiftError
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+_QUICK_SWITCH_SECONDS = 0.0002
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -34,15 +39,14 @@ def map_threads(
     """The result of `work` for each item, in order. Progress is reported under `stage`, if there is one."""
     threads = min(thread_count(n_jobs), len(items))
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
-    # A new thread would not know who listens to its progress and notes.
+    # A new thread would not inherit the listener for progress and notes.
     context = copy_context()
     results: list[Value] = []
     try:
         if stage and items:
             progress.advance(stage, 0, len(items))
-        for result in (
-            pool.map(lambda item: context.copy().run(work, item), items) if pool else map(work, items)
-        ):
+        outcomes = pool.map(lambda item: context.copy().run(work, item), items) if pool else map(work, items)
+        for result in outcomes:
             results.append(result)
             if stage:
                 progress.advance(stage, len(results), len(items))
@@ -50,3 +54,31 @@ def map_threads(
         if pool:
             pool.shutdown(cancel_futures=True)
     return results
+
+
+@contextmanager
+def quick_switching() -> Iterator[None]:
+    """A block in which a thread that trains gives up the GIL sooner, so that requests are answered promptly.
+
+    A request waits for the GIL again after each of its calls to SQLite, which takes 5 ms by default.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_QUICK_SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+
+
+def map_in_order(work: Callable[[Item], Value], items: Iterable[Item], threads: int) -> Iterator[Value]:
+    """`map` in threads, which takes an item only when one of them is about to be free."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Value]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)

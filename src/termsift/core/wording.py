@@ -59,7 +59,7 @@ def first_few(items: Sequence[str], limit: int) -> str:
 
 
 def inert(text: str) -> str:
-    """The text with the control codes that a terminal would act on spelt out."""
+    """The text with the control codes that a terminal would act on written as escapes."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

@@ -6,28 +6,30 @@ from typing import Any
 
 from termsift.core.arrays import Label
 
-# It takes so many of a person's random rows to score a model of a language model's labels.
-MIN_JUDGED = 20
+# It takes this many of a person's random texts to score a model of a language model's labels.
+MIN_EVALUATION_TEXTS = 20
 
 
 @dataclass(frozen=True)
 class Background:
-    """A plain file has none of it."""
+    """The descriptions and words of the classes, and a language model's labels. A plain file has none."""
 
     descriptions: Mapping[Label, str] = field(default_factory=dict)
-    words: Mapping[Label, Sequence[str]] = field(default_factory=dict)  # as a language model sorted them
-    language_models: Sequence[str] = ()  # those whose labels stand
+    words: Mapping[Label, Sequence[str]] = field(
+        default_factory=dict
+    )  # a language model's words for each class
+    language_models: Sequence[str] = ()  # those whose labels are in use
     n_model_labelled: int = 0
-    # The texts of a person's random rows, each with a language model's classes, or None if it has given none.
+    # The random texts that a person has labelled, each with a language model's classes, or else None.
     answers: Mapping[str, tuple[Label, ...] | None] = field(default_factory=dict)
 
     def as_agreement(self) -> dict[str, Any]:
         """The `Performance.language_model` of scores against all the labels. Empty if all are a person's."""
         facts = {"names": list(self.language_models), "texts": self.n_model_labelled, "random_texts": 0}
-        return facts | {"random_needed": MIN_JUDGED} if self.language_models else {}
+        return facts | {"random_needed": MIN_EVALUATION_TEXTS} if self.language_models else {}
 
     def mapped(self, new_names: Callable[[Any], tuple[Label, ...]]) -> "Background":
-        """The same after the user's map, which takes some classes and returns what they become."""
+        """A copy with the classes renamed. `new_names` takes some classes and returns what they become."""
         descriptions, words = dict[Label, str](), dict[Label, list[str]]()
         for old, description in self.descriptions.items():
             for new in new_names([old]):

@@ -1,4 +1,4 @@
-"""Typed cells as text."""
+"""Cells of any type as text, and the apostrophe that keeps a spreadsheet from running one."""
 
 import json
 import re
@@ -9,7 +9,8 @@ from itertools import compress, count
 from typing import Any
 
 # Spreadsheets skip leading space, and East Asian versions take the full-width signs too.
-_FORMULA = re.compile(r"[\s\x00\x1c-\x1f]*[-=+@－＝＋＠]\s*+\S")
+FORMULA_START = r"[\s\x00\x1c-\x1f]*[-=+@－＝＋＠]"
+_FORMULA = re.compile(rf"{FORMULA_START}\s*+\S")
 _SIGNED_NUMBER = re.compile(r"\s*[-+][$€£¥]?(?:[0-9][0-9,. ]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?\s*|-inf")
 
 
@@ -33,7 +34,9 @@ def cell_text(cell: Any) -> str:
 
 
 def column_text(cells: Sequence[Any]) -> list[str]:
-    return list(cells if set(map(type, cells)) == {str} else map(cell_text, cells))
+    """The `cell_text` of each cell."""
+    are_all_strings = set(map(type, cells)) == {str}
+    return list(cells) if are_all_strings else list(map(cell_text, cells))
 
 
 def encodable(text: str) -> str:
@@ -56,7 +59,8 @@ def formulas_among(texts: list[str]) -> list[int]:
     >>> formulas_among(["a", "=1+1", "-2.5"])
     [1]
     """
-    return [at for at in compress(count(), map(_FORMULA.match, texts)) if guarded(texts[at]) != texts[at]]
+    candidates = compress(count(), map(_FORMULA.match, texts))
+    return [at for at in candidates if guarded(texts[at]) != texts[at]]
 
 
 def unguarded(text: str) -> str:

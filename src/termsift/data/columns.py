@@ -12,6 +12,7 @@ from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_SAMPLE_WEIGHT
 from termsift.data.dataset import BATCH_ROWS, Batch, Dataset
 from termsift.data.labels import plain_labels
+from termsift.data.ordered import plain_numbers
 from termsift.data.tags import plain_tags
 from termsift.text.inputs import as_list, as_texts
 
@@ -34,12 +35,15 @@ class Columns(Dataset):
         others: Mapping[str, Any] | None = None,
         name: str = "X",
         tags: bool = False,
+        ordered: bool = False,
     ) -> None:
         cells: dict[str, list[Any]] = {"text": as_texts(texts)}
-        cells |= {} if labels is None else {"label": plain_tags(labels) if tags else plain_labels(labels)}
-        cells |= {
-            column: as_list(values, f"values for {column!r}") for column, values in (others or {}).items()
-        }
+        if labels is not None and ordered:
+            cells["label"] = plain_numbers(labels)
+        elif labels is not None:
+            cells["label"] = plain_tags(labels) if tags else plain_labels(labels)
+        for column, values in (others or {}).items():
+            cells[column] = as_list(values, f"values for {column!r}")
         n_rows = len(cells["text"])
         for column, values in cells.items():
             if len(values) != n_rows:
@@ -47,24 +51,26 @@ class Columns(Dataset):
                 raise TermsiftError(f"There are {n_rows:,} texts but {len(values):,} {what}.")
         weights = None if weights is None else check_weights(weights, n_rows)
 
-        self.name, self.columns, self.text_columns = name, list(cells), ["text"]
-        self.label_column, self.has_tags = None if labels is None else "label", tags
+        self.name = name
+        self.columns = list(cells)
+        self.text_columns = ["text"]
+        self.label_column = None if labels is None else "label"
+        self.has_tags = tags
+        self.is_ordered = ordered
         self._batches = []
         for start in range(0, n_rows, BATCH_ROWS):
             rows = slice(start, start + BATCH_ROWS)
-            own = {column: values[rows] for column, values in cells.items()}
-            labels = own.get("label", [None] * len(own["text"]))
-            self._batches.append(
-                Batch(
-                    own["text"],
-                    labels,
-                    own,
-                    name,
-                    "index",
-                    range(n_rows)[rows],
-                    None if weights is None else weights[rows],
-                )
+            batch_cells = {column: values[rows] for column, values in cells.items()}
+            batch = Batch(
+                texts=batch_cells["text"],
+                labels=batch_cells.get("label", [None] * len(batch_cells["text"])),
+                cells=batch_cells,
+                source=name,
+                unit="index",
+                numbers=range(n_rows)[rows],
+                weights=None if weights is None else weights[rows],
             )
+            self._batches.append(batch)
 
     def batches(self) -> Iterator[Batch]:
         return iter(self._batches)
@@ -81,14 +87,18 @@ class Partitions(Dataset):
         others: Mapping[str, Any] | None = None,
         name: str = "X",
         tags: bool = False,
+        ordered: bool = False,
     ) -> None:
         given = {"texts": texts, "labels": labels, "weights": weights}
         given = {role: column for role, column in given.items() if column is not None}
         others = others or {}
         self._parts = cluster.partitions(*given.values(), *others.values())
-        self._open = partial(_open_partition, list(given), list(others), name, tags)
-        self.name, self.text_columns = name, ["text"]
-        self.label_column, self.has_tags = None if labels is None else "label", tags
+        self._open = partial(_open_partition, list(given), list(others), name, tags, ordered)
+        self.name = name
+        self.text_columns = ["text"]
+        self.label_column = None if labels is None else "label"
+        self.has_tags = tags
+        self.is_ordered = ordered
         self.columns = ["text", *filter(None, [self.label_column]), *others]
 
     def batches(self) -> Iterator[Batch]:
@@ -100,11 +110,19 @@ class Partitions(Dataset):
 
 
 def _open_partition(
-    roles: list[str], others: list[str], name: str, tags: bool, number: int, pieces: Sequence[Any]
+    roles: list[str],
+    others: list[str],
+    name: str,
+    tags: bool,
+    ordered: bool,
+    number: int,
+    pieces: Sequence[Any],
 ) -> Iterator[Batch]:
+    """The batches of one partition, whose `pieces` are the columns for `roles` and then for `others`."""
     given = dict(zip(roles, pieces, strict=False))
     further = dict(zip(others, pieces[len(roles) :], strict=True))
-    return Columns(**given, others=further, name=f"{name}.partitions[{number}]", tags=tags).batches()
+    name = f"{name}.partitions[{number}]"
+    return Columns(**given, others=further, name=name, tags=tags, ordered=ordered).batches()
 
 
 def _work_on(

@@ -1,11 +1,11 @@
-"""The one form in which training and every analysis get their rows."""
+"""`Dataset` and `Batch`: how training and every analysis read rows, from any source."""
 
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from hashlib import blake2b
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypeVar
@@ -21,11 +21,11 @@ from termsift.data.provenance import Provenance
 Value = TypeVar("Value")
 
 BATCH_ROWS = 20_000
-_HELD_BATCHES = 5
+_MAX_CACHED_BATCHES = 5
 
 
 class Place(NamedTuple):
-    """Where a row stands, as the user's spreadsheet, editor or program counts."""
+    """A row's position, as the user's spreadsheet, editor or program counts."""
 
     source: str  # a file, a folder, or the name of a Python argument
     unit: str  # "row", "line" or "item"; "file" where each file is one text; "index" in a Python column
@@ -34,11 +34,9 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         if self.unit == "index":
             return f"{self.source}[{self.number}]"
-        return (
-            f"{self.number} in {self.source}"
-            if self.unit == "file"
-            else f"{self.unit} {self.number} of {self.source}"
-        )
+        if self.unit == "file":
+            return f"{self.number} in {self.source}"
+        return f"{self.unit} {self.number} of {self.source}"
 
 
 @dataclass(frozen=True)
@@ -77,21 +75,27 @@ class Batch:
         return np.ones(len(self)) if self.weights is None else self.weights
 
 
-class _Memory:
-    """The batches of a small dataset, from the end of the first pass over it."""
+class _BatchCache:
+    """Keeps the batches of a small dataset after the first complete pass over it."""
 
     def __init__(self) -> None:
-        self._held: list[Batch] | None = None
+        self._batches: list[Batch] | None = None
 
     def batches_of(self, dataset: "Dataset") -> Iterator[Batch]:
-        if self._held is not None:
-            yield from self._held
+        if self._batches is not None:
+            yield from self._batches
             return
-        seen: list[Batch] | None = []
+        seen: list[Batch] = []
+        n_batches = 0
         for batch in dataset.batches():
-            seen = [*seen, batch] if seen is not None and len(seen) < _HELD_BATCHES else None
+            n_batches += 1
+            if n_batches <= _MAX_CACHED_BATCHES:
+                seen.append(batch)
+            else:
+                seen.clear()
             yield batch
-        self._held = seen
+        if n_batches <= _MAX_CACHED_BATCHES:
+            self._batches = seen
 
 
 class Dataset(ABC):
@@ -107,12 +111,16 @@ class Dataset(ABC):
     is_in_memory = False
     # Whether a row's label is a sorted tuple of any number of tags.
     has_tags = False
+    # Whether a row's label stands for a number on a scale, which `numbers_of` reads.
+    is_ordered = False
     # Whether its rows without a label are there to be learnt from, as those of a store are.
     holds_pool = False
-    # The columns and the map that the user chose, which a model of these rows remembers.
+    # Whether a person chose its classes, so that many classes in few rows are no sign of a wrong column.
+    has_chosen_classes = False
+    # The columns and the map by which the rows were read, which a model of these rows remembers.
     reading: Mapping[str, Any] = MappingProxyType({})
     background = Background()
-    _memory: _Memory | None = None
+    _cache: _BatchCache | None = None
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
@@ -127,16 +135,19 @@ class Dataset(ABC):
         return reduce(operator.add, self.map_parts(work, stage))
 
     def batches_with_progress(self, stage: str) -> Iterator[Batch]:
-        done = 0
-        for batch in self.batches() if self._memory is None else self._memory.batches_of(self):
+        """All the rows, while their count is reported as the progress of `stage`."""
+        batches = self.batches() if self._cache is None else self._cache.batches_of(self)
+        n_rows = 0
+        for batch in batches:
             yield batch
-            progress.advance(stage, done := done + len(batch))
+            n_rows += len(batch)
+            progress.advance(stage, n_rows)
 
     def for_several_passes(self) -> Self:
         """A copy for one job, which reads its rows only once if they are few enough to hold."""
-        remembering = copy(self)
-        remembering._memory = _Memory()
-        return remembering
+        cached = copy(self)
+        cached._cache = _BatchCache()
+        return cached
 
     def column(self, name: str) -> str:
         """The column that the user means by `name`."""
@@ -147,6 +158,34 @@ class Dataset(ABC):
     def file_names(self) -> list[str]:
         """The files that the rows come from, without their folders."""
         return []
+
+
+class WithoutLabels(Dataset):
+    """Another dataset's rows, of which none has a label."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self.name, self.columns, self.text_columns = dataset.name, dataset.columns, dataset.text_columns
+        self.label_column = None
+        self.is_in_memory = dataset.is_in_memory
+
+    def batches(self) -> Iterator[Batch]:
+        return map(_without_labels, self._dataset.batches())
+
+    def map_parts(self, work: Callable[[Iterable[Batch]], Value], stage: str) -> Iterator[Value]:
+        return self._dataset.map_parts(partial(_work_without_labels, work), stage)
+
+    @property
+    def file_names(self) -> list[str]:
+        return self._dataset.file_names
+
+
+def _without_labels(batch: Batch) -> Batch:
+    return replace(batch, labels=[None] * len(batch))
+
+
+def _work_without_labels(work: Callable[[Iterable[Batch]], Value], batches: Iterable[Batch]) -> Value:
+    return work(map(_without_labels, batches))
 
 
 def content_keys(texts: list[str]) -> Array:

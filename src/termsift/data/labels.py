@@ -1,7 +1,6 @@
 """The rules for labels: what is no label, which spellings are one class, and how classes are numbered."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from termsift.core import progress
 from termsift.core.arrays import Array, Label
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_CLASSES
+from termsift.core.unicode import unicode_form
 from termsift.core.wording import first_few
 from termsift.text.inputs import as_list, is_missing
 
@@ -22,7 +22,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _GUARD = re.compile(r"^'(?=[-=+@])")  # what we put before a cell that looks like a formula
 _FULL_STOP = re.compile(r"(?<=[^\W\d])[.。]$")
 _NOTED_CLASSES = 5
-_STAND_INS = (
+_WRONG_COLUMN = "Is this the right label column? If they are scores, train with `ordered=True`."
+PLACEHOLDERS = (
     "unsup",
     "unsupervised",
     "unlabeled",
@@ -42,8 +43,10 @@ def label_key(label: str) -> str:
     >>> label_key(" Ｐositive."), label_key("007"), label_key("7.0")
     ('positive', '007', '7')
     """
-    folded = unicodedata.normalize("NFKC", label.translate(_INVISIBLE)).casefold()
-    return whole_number(_FULL_STOP.sub("", _GUARD.sub("", " ".join(folded.split()))))
+    folded = unicode_form("NFKC", label.translate(_INVISIBLE)).casefold()
+    single_spaced = " ".join(folded.split())
+    unguarded = _GUARD.sub("", single_spaced)
+    return whole_number(_FULL_STOP.sub("", unguarded))
 
 
 def whole_number(label: str) -> str:
@@ -62,32 +65,44 @@ def name_classes(counts: Mapping[Any, int], merge: bool) -> dict[Any, Label]:
     {'Good': 'good', 'good ': 'good', '007': '007', '7': '7'}
     """
     spellings = {label: count for label, count in counts.items() if isinstance(label, str)}
-    classes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    counts_by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for spelling, count in spellings.items():
-        classes[label_key(spelling)][spelling.strip() if merge else spelling] += count
-    names = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in classes.items()}
-    merged = {spelling: names[label_key(spelling)] for spelling in spellings}
+        counts_by_key[label_key(spelling)][spelling.strip() if merge else spelling] += count
+    # Sorting first breaks a tie in the same way for any order of rows.
+    commonest = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in counts_by_key.items()}
+    merged = {spelling: commonest[label_key(spelling)] for spelling in spellings}
 
-    if pairs := [(spelling, name) for spelling, name in sorted(merged.items()) if spelling != name]:
-        alike = "Labels that differ only in case, width, spacing or a full stop are"
-        listed = first_few(
-            [f"{one!r} {'as' if merge else 'and'} {other!r}" for one, other in pairs], _NOTED_CLASSES
-        )
+    _warn_of_variants(merged, merge)
+    if not merge:
+        return {label: label for label in counts}
+    _warn_of_placeholder(commonest)
+    return {label: merged[label] for label in counts}
+
+
+def _warn_of_variants(commonest_spelling: Mapping[str, str], merge: bool) -> None:
+    variants = [(spelling, name) for spelling, name in sorted(commonest_spelling.items()) if spelling != name]
+    if not variants:
+        return
+    alike = "Labels that differ only in case, width, spacing or a full stop are"
+    link = "as" if merge else "and"
+    listed = first_few([f"{spelling!r} {link} {name!r}" for spelling, name in variants], _NOTED_CLASSES)
+    if merge:
+        progress.warn(f"{alike} one class: read {listed}.")
+    else:
+        progress.warn(f"{alike} separate classes: {listed}. Spell them alike if they are one.")
+
+
+def _warn_of_placeholder(names_by_key: Mapping[str, str]) -> None:
+    """Warn of a class such as "unsup" or "N/A", which often marks the texts that have no label."""
+    if found := [names_by_key[key] for key in PLACEHOLDERS if key in names_by_key]:
         progress.warn(
-            f"{alike} one class: read {listed}."
-            if merge
-            else f"{alike} separate classes: {listed}. Spell them alike if they are one."
+            f"The label {found[0]!r} is taken as a class. If it marks texts with no label, "
+            f'leave them out with `map="{found[0]}="`.'
         )
-    if merge and (stand_in := next((names[key] for key in _STAND_INS if key in names), None)):
-        progress.warn(
-            f"The label {stand_in!r} is taken as a class. If it marks texts with no label, "
-            f'leave them out with `map="{stand_in}="`.'
-        )
-    return {label: merged[label] if merge else label for label in counts}
 
 
 def number_labels(column: Any) -> tuple[list[Label], Array]:
-    """The sorted classes and each row's place among them. A missing or blank label is `UNLABELLED`.
+    """The sorted classes and each row's index among them. A missing or blank label is `UNLABELLED`.
 
     >>> number_labels(["b", None, "a", " "])
     (['a', 'b'], array([ 1, -1,  0, -1]))
@@ -115,7 +130,8 @@ def number_labels(column: Any) -> tuple[list[Label], Array]:
 def plain_labels(column: Any) -> list[Label | None]:
     """A column's labels as Python values of one type, with None for those that are missing or blank."""
     classes, numbers = number_labels(column)
-    return list(map([*classes, None].__getitem__, numbers.tolist()))
+    by_number = [*classes, None]  # `UNLABELLED` is -1, so it picks the None.
+    return [by_number[number] for number in numbers.tolist()]
 
 
 def _plain(label: Any) -> Any:
@@ -124,31 +140,30 @@ def _plain(label: Any) -> Any:
     label = label.item() if isinstance(label, np.generic) else label
     if isinstance(label, float) and not label.is_integer():
         raise TermsiftError(
-            f"The label {label} is a measurement, not a class. Group such values into classes."
+            f"The label {label} is a measurement, not a class. To learn a score, train with `ordered=True` "
+            "or use TermRegressor. Or group such values into classes."
         )
     if not isinstance(label, str | bool | int | float):
         raise TypeError
     return label
 
 
-def check_classes(classes: Collection[Label], n_rows: int) -> None:
-    """Refuse labels that no classifier can be learnt from."""
+def check_classes(classes: Collection[Label], n_rows: int | None) -> None:
+    """Refuse labels that no classifier can be learnt from, or that are too varied for any `n_rows`."""
     if not classes:
         raise TermsiftError("There are no rows to learn from: each needs a text and a label.")
     if len(classes) == 1:
         raise TermsiftError(f"There is only one class, {next(iter(classes))!r}. Training needs at least two.")
-    if len(classes) > max(8, 0.8 * n_rows):
+    if n_rows is not None and len(classes) > max(8, 0.8 * n_rows):
         raise TermsiftError(
-            f"There are {len(classes):,} different labels in {n_rows:,} rows. Is this the right label column?"
+            f"There are {len(classes):,} different labels in {n_rows:,} rows. {_WRONG_COLUMN}"
         )
     if len(classes) > MAX_CLASSES:
         raise too_many_classes()
 
 
 def too_many_classes() -> TermsiftError:
-    return TermsiftError(
-        f"There are over {MAX_CLASSES:,} different labels, the limit. Is this the right label column?"
-    )
+    return TermsiftError(f"There are over {MAX_CLASSES:,} different labels, the limit. {_WRONG_COLUMN}")
 
 
 def typed_like(classes: Sequence[Label], label: Label) -> Label:
@@ -181,9 +196,9 @@ class LabelMatcher:
         return np.array([UNLABELLED if label is None else numbers[label] for label in labels], int)
 
     def _find(self, label: Any) -> int:
-        k = self._by_spelling.get(
-            str(label), self._by_key.setdefault(label_key(str(label)), len(self.labels))
-        )
+        """The label's number, by its exact spelling or else by its key. A new label gets the next one."""
+        by_key = self._by_key.setdefault(label_key(str(label)), len(self.labels))
+        k = self._by_spelling.get(str(label), by_key)
         if k == len(self.labels):
             self.labels.append(label.strip() if isinstance(label, str) else label)
         if len(self.labels) > 2 * MAX_CLASSES:

@@ -7,8 +7,8 @@ import numpy as np
 
 from termsift.core.arrays import Array, Label
 
-# The log-likelihood ratio at which low keys are no accident. Chance reaches it about once in 10,000 files.
-_NO_ACCIDENT = 10
+# The log-likelihood ratio that shows an excess of low keys. Chance reaches it about once in 10,000 files.
+_MIN_LOG_LIKELIHOOD_RATIO = 10
 
 
 class Origin(IntEnum):
@@ -16,11 +16,10 @@ class Origin(IntEnum):
 
     PERSON = 0
     LANGUAGE_MODEL = 1
-    GUESS = 2
 
 
 class Provenance(NamedTuple):
-    """The defaults are those of a row in a plain file."""
+    """Where one row's label came from. The defaults are those of a row in a plain file."""
 
     origin: Origin = Origin.PERSON
     is_random: bool = False  # whether the text is known to have been drawn at random
@@ -29,7 +28,8 @@ class Provenance(NamedTuple):
     def merged(self, other: "Provenance") -> "Provenance":
         """The provenance of a text which stands in both rows.
 
-        >>> Provenance(Origin.GUESS, True, frozenset("ab")).merged(Provenance(unknown_tags=frozenset("b")))
+        >>> logged = Provenance(Origin.LANGUAGE_MODEL, True, frozenset("ab"))
+        >>> logged.merged(Provenance(unknown_tags=frozenset("b")))
         Provenance(origin=<Origin.PERSON: 0>, is_random=True, unknown_tags=frozenset({'b'}))
         """
         return Provenance(
@@ -42,19 +42,22 @@ class Provenance(NamedTuple):
 def drawn_by_key(keys: Array) -> Array:
     """A mask of the labelled texts that were drawn at random, from their `content_keys` alone.
 
-    A sheet or a store draws texts in rising order of their keys. Those crowd the bottom of the range, where
-    any other choice of texts is spread evenly. The mask ends at the likeliest point of change.
+    A sheet or a store draws texts in rising order of their keys. Those keys crowd the bottom of the range,
+    whereas the keys of texts chosen in any other way are uniform. The mask ends at the change point that has
+    the greatest binomial likelihood ratio against uniform keys.
 
     >>> drawn_by_key(np.array([2**63, 5, 2**62, 9, 2], np.uint64)).tolist()
     [False, True, False, True, True]
     """
     distinct = np.unique(keys)
-    below = np.arange(1, len(distinct) + 1)
-    seen, even = below / len(distinct), (distinct / 2.0**64).clip(1e-19, 1 - 1e-15)
-    evidence = below * np.log(seen / even) + (below[::-1] - 1) * np.log(
-        np.maximum(1 - seen, 1e-19) / (1 - even)
-    )
-    evidence[seen <= even] = 0
-    if evidence.max(initial=0) < _NO_ACCIDENT:
+    n_below = np.arange(1, len(distinct) + 1)
+    n_above = len(distinct) - n_below
+    observed = n_below / len(distinct)
+    expected = (distinct / 2.0**64).clip(1e-19, 1 - 1e-15)
+
+    from_below = n_below * np.log(observed / expected)
+    from_above = n_above * np.log(np.maximum(1 - observed, 1e-19) / (1 - expected))
+    log_ratios = np.where(observed > expected, from_below + from_above, 0)
+    if log_ratios.max(initial=0) < _MIN_LOG_LIKELIHOOD_RATIO:
         return np.zeros(len(keys), bool)
-    return keys <= distinct[evidence.argmax()]
+    return keys <= distinct[log_ratios.argmax()]

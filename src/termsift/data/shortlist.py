@@ -1,4 +1,4 @@
-"""Keep a few of any number of rows, whatever their order and however they are split into parts."""
+"""The top k rows of each group in a stream of any length, whatever its order and its split into parts."""
 
 from collections.abc import Callable
 from copy import copy
@@ -15,6 +15,8 @@ _SORTED_AT_ONCE = 50_000
 
 
 class _Entries(NamedTuple):
+    """The group, the rank and the key of some items, as parallel arrays."""
+
     groups: Array
     ranks: Array
     keys: Array
@@ -24,25 +26,37 @@ class _Entries(NamedTuple):
 
     def best(self, size: int) -> Array:
         """The positions of each group's first `size` entries, by group, then by rank, then by key."""
-        order = self._contenders(size)
-        order = order[np.lexsort(self.take(order)[::-1])]
-        is_new = np.ones(len(order), bool)
-        is_new[1:] = (np.diff(self.keys[order]) != 0) | (np.diff(self.groups[order]) != 0)
-        order = order[is_new]
-        return order[np.arange(len(order)) - np.searchsorted(self.groups[order], self.groups[order]) < size]
+        positions = self._contenders(size)
+        groups, ranks, keys = self.take(positions)
+        positions = positions[np.lexsort((keys, ranks, groups))]
+
+        is_distinct = np.ones(len(positions), bool)
+        is_distinct[1:] = (np.diff(self.keys[positions]) != 0) | (np.diff(self.groups[positions]) != 0)
+        positions = positions[is_distinct]
+        return positions[_places_in_groups(self.groups[positions]) < size]
 
     def _contenders(self, size: int) -> Array:
+        """The positions of all entries that can be among the best, which spares sorting the rest."""
+        everything = np.arange(len(self.keys))
         if len(self.keys) <= _SORTED_AT_ONCE:
-            return np.arange(len(self.keys))
-        early = self.take(self.take(slice(len(self.keys) // 8)).best(size))
-        # The last of each group that is full already.
-        is_last = np.arange(len(early.keys)) - np.searchsorted(early.groups, early.groups) == size - 1
+            return everything
+        first_eighth = self.take(slice(len(self.keys) // 8))
+        early_best = self.take(first_eighth.best(size))
+
+        # In a group that is full already, an entry must beat the last one.
+        is_last = _places_in_groups(early_best.groups) == size - 1
         if not is_last.any():
-            return np.arange(len(self.keys))
-        lasts = early.take(is_last)
-        bar = lasts.take(np.searchsorted(lasts.groups[:-1], self.groups))
-        is_worse = (self.ranks > bar.ranks) | ((self.ranks == bar.ranks) & (self.keys > bar.keys))
-        return np.flatnonzero(~is_worse | (self.groups != bar.groups))
+            return everything
+        lasts = early_best.take(is_last)
+        cutoff = lasts.take(np.searchsorted(lasts.groups[:-1], self.groups))
+        is_group_full = self.groups == cutoff.groups
+        is_worse = (self.ranks > cutoff.ranks) | ((self.ranks == cutoff.ranks) & (self.keys > cutoff.keys))
+        return np.flatnonzero(~(is_group_full & is_worse))
+
+
+def _places_in_groups(groups: Array) -> Array:
+    """Each entry's place in its group, from 0, given sorted groups."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 class Shortlist(Generic[Item]):
@@ -60,13 +74,16 @@ class Shortlist(Generic[Item]):
         self._items: list[Item] = []
 
     def offer(self, groups: Array, ranks: Array, keys: Array, make: Callable[[int], Item]) -> None:
-        """`make` builds the item at a position of the arrays. It is called in order, for those kept."""
+        """Add the new items that rank well enough, and drop those that they displace.
+
+        `make` builds the item at a position of the arrays. It is called in order, and only for those kept.
+        """
         pairs = zip(self._entries, (groups, ranks, keys), strict=True)
-        entries = _Entries(*(np.append(held, new.astype(held.dtype)) for held, new in pairs))
-        kept, n_held = entries.best(self.size), len(self._items)
-        made = {at: make(at - n_held) for at in np.sort(kept[kept >= n_held]).tolist()}
+        entries = _Entries(*(np.append(old, new.astype(old.dtype)) for old, new in pairs))
+        kept, n_old = entries.best(self.size), len(self._items)
+        made = {at: make(at - n_old) for at in np.sort(kept[kept >= n_old]).tolist()}
         self._entries = entries.take(kept)
-        self._items = [made[at] if at >= n_held else self._items[at] for at in kept.tolist()]
+        self._items = [made[at] if at >= n_old else self._items[at] for at in kept.tolist()]
 
     def __add__(self, other: Self) -> Self:
         both = copy(self)
@@ -74,6 +91,7 @@ class Shortlist(Generic[Item]):
         return both
 
     def groups(self) -> dict[int, list[Item]]:
+        """Each group's items, best first."""
         grouped: dict[int, list[Item]] = {}
         for group, item in zip(self._entries.groups.tolist(), self._items, strict=True):
             grouped.setdefault(group, []).append(item)

@@ -1,4 +1,4 @@
-"""Several tags to a text, from the forms in which Python programs hold them."""
+"""Multi-label targets: from lists or indicator matrices to tuples of tags, and their numbering."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -49,17 +49,25 @@ def plain_tags(y: Any) -> list[Tags | None]:
     >>> plain_tags([["b", "a", "b"], [], None]), plain_tags(np.array([[0, 1], [1, 1]]))
     ([('a', 'b'), (), None], [(1,), (0, 1)])
     """
-    rows = _indicated(y) if is_indicator(y) else as_list(y, "lists of tags")
-    lists = [None if isinstance(row, float | None) and is_missing(row) else _as_tags(row) for row in rows]
-    plain = iter(plain_labels([tag for tags in lists for tag in tags or ()]))
-    return [
-        None if tags is None else tuple(sorted({tag for tag in islice(plain, len(tags)) if tag is not None}))
-        for tags in lists
-    ]
+    rows = _rows_of_indicator(y) if is_indicator(y) else as_list(y, "lists of tags")
+    tag_lists = [None if isinstance(row, float | None) and is_missing(row) else _as_tags(row) for row in rows]
+    # All the tags are converted together, so that they end up with one type.
+    converted = iter(plain_labels([tag for tags in tag_lists for tag in tags or ()]))
+    result: list[Tags | None] = []
+    for tags in tag_lists:
+        if tags is None:
+            result.append(None)
+        else:
+            distinct = {tag for tag in islice(converted, len(tags)) if tag is not None}
+            result.append(tuple(sorted(distinct)))
+    return result
 
 
 def number_tags(counts: Mapping[Tags, int], merge: bool) -> tuple[list[Label], dict[Tags, int], Array]:
-    """The sorted tags, each set's number, and the sets as (n_sets, n_tags), from each set's rows."""
+    """The sorted tags, a number for each set of tags, and an indicator matrix of shape (n_sets, n_tags).
+
+    `counts` gives the number of rows that have each set. `merge` is as in `name_classes`.
+    """
     uses: Counter[Label] = Counter()
     for tags, count in counts.items():
         uses.update(dict.fromkeys(tags, count))
@@ -72,13 +80,15 @@ def number_tags(counts: Mapping[Tags, int], merge: bool) -> tuple[list[Label], d
         )
     if len(classes) > MAX_CLASSES:
         raise too_many_classes()
-    position = dict(zip(names, numbers.tolist(), strict=True))
-    sets = {tags: tuple(sorted({position[tag] for tag in tags})) for tags in counts}
-    number = {members: at for at, members in enumerate(sorted(set(sets.values())))}
-    combinations = np.zeros((len(number), len(classes)), bool)
-    for members, at in number.items():
-        combinations[at, list(members)] = True
-    return classes, {tags: number[members] for tags, members in sets.items()}, combinations
+    column_of_tag = dict(zip(names, numbers.tolist(), strict=True))
+    columns_of_set = {tags: tuple(sorted({column_of_tag[tag] for tag in tags})) for tags in counts}
+    # Sets that differ only in the spelling of their tags share a row.
+    distinct_sets = sorted(set(columns_of_set.values()))
+    row_of = {columns: row for row, columns in enumerate(distinct_sets)}
+    indicator = np.zeros((len(distinct_sets), len(classes)), bool)
+    for columns, row in row_of.items():
+        indicator[row, list(columns)] = True
+    return classes, {tags: row_of[columns] for tags, columns in columns_of_set.items()}, indicator
 
 
 def _as_tags(row: Any) -> list[Any]:
@@ -90,7 +100,7 @@ def _as_tags(row: Any) -> list[Any]:
     return list(row)
 
 
-def _indicated(y: Any) -> list[list[Label]]:
+def _rows_of_indicator(y: Any) -> list[list[Label]]:
     matrix, tags = y.toarray() if hasattr(y, "toarray") else np.asarray(y), indicator_columns(y)
     if not np.isin(matrix, (0, 1)).all():
         raise TermsiftError("A matrix of tags must hold only 0 and 1, with a column for each tag.")

@@ -5,21 +5,21 @@ weeks. Here a cell says only what it spells out, and the whole column settles th
 """
 
 import re
-import unicodedata
 from collections.abc import Collection, Mapping
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from termsift.core.errors import TermsiftError
+from termsift.core.unicode import unicode_form
 
 # Programs put a time that has no date on the first day of 1900, or just before it.
 _YEARS = range(1901, 2200)
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 LONGEST_CELL = 100
-# An order that reads this share of what the best one does is still in question, since a slip may cost it.
+# An order that reads this share of what the best one does is still in question, since a typo may cost it.
 _NEARLY_ALL = 0.9
-# An order that makes so many more different years than another has taken the days for years.
+# An order that makes this many more different years than another has taken the days for years.
 _MORE_YEARS = 8
 
 # In English, German, French, Spanish, Portuguese, Italian and Dutch.
@@ -60,6 +60,13 @@ _TIME = re.compile(
     (?:[.,]\d+(?![\d./-]*[./]))? (?:\ ?[ap]\.?m\b\.?)?            # a fraction, and the half of the day
     (?:\ ?(?:z|utc|gmt|cet|[a-z]{1,2}[sd]t)\b)?                     # the zone, by name or by offset
     (?:\ ?[+-]\d\d(?::?\d\d)?(?![\d./-]))? (?:\[[\w/]+\])?
+    """
+)
+# The colon between a short year and a time, as in 01Jan26:09:30. Left there, it makes the year an hour.
+_COLON_AFTER_YEAR = re.compile(
+    r"""(?ix)
+    ^(\W*\d\d? (?: [-/.]?[a-z]{3,9}[-/.]? | [-/.]\d\d?[-/.] | \ [a-z]{3,9}\ (?=(?:\d\d:){3}) ) \d\d)
+    :(?=(?:[01]?\d|2[0-3]):\d\d)
     """
 )
 _ISO_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]\d\d:[\d:.]+Z?")
@@ -131,7 +138,9 @@ def date_part(cell: str) -> str:
 
 def without_time(text: str) -> str:
     """The text less any time of day. The commonest spelling is tried first, since it is quick to find."""
-    return match[1] if (match := _ISO_MOMENT.fullmatch(text)) else _TIME.sub(" ", text).strip()
+    if match := _ISO_MOMENT.fullmatch(text):
+        return match[1]
+    return _TIME.sub(" ", _COLON_AFTER_YEAR.sub(r"\1 ", text)).strip()
 
 
 @lru_cache(maxsize=1 << 14)
@@ -220,7 +229,7 @@ def _if_date_like(text: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _match(text: str) -> re.Match[str] | None:
-    folded = _ASIDE.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
+    folded = _ASIDE.sub(" ", unicode_form("NFKC", text).casefold()).strip()
     return next(filter(None, (form.search(folded) for form in _FORMS)), None)
 
 

@@ -48,7 +48,7 @@ PERIODS = {
     "year": Period(lambda day: date(day.year, 1, 1), lambda day: str(day.year), np.inf),
 }
 # A few stray dates, such as 1970-01-01, must not stretch the period.
-USUAL_DATES = 0.02, 0.98
+USUAL_DATE_QUANTILES = 0.02, 0.98
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,8 @@ class Grouping:
     names: list[str]  # in order; each has some text
     positions: dict[str, int]  # in `names`, for the `label_key` of each value
     period: str | None = None  # one of `PERIODS`, if the groups are periods and nothing else
-    days: dict[str, tuple[date, date]] = field(
-        default_factory=dict
-    )  # each period's first and last that occur
+    # The first and last day that occur in each period.
+    days: dict[str, tuple[date, date]] = field(default_factory=dict)
 
     @staticmethod
     def by_value(column: str, values: Mapping[str, int], day_first: bool | None = None) -> "Grouping":
@@ -73,7 +72,9 @@ class Grouping:
         usual = {label_key(value): value for value in sorted(values, key=lambda one: (values[one], one))}
         named = {value: usual[label_key(value)] for value in values}
         dates = list(filter(is_day, values))
-        if sum(values[value] for value in dates) > _MOSTLY_DATES * (sum(values.values()) - values.get("", 0)):
+        n_dated = sum(values[value] for value in dates)
+        n_filled = sum(values.values()) - values.get("", 0)
+        if n_dated > _MOSTLY_DATES * n_filled:
             named |= _named_days(column, dates, day_first)
         return Grouping._of(column, named)
 
@@ -98,7 +99,8 @@ class Grouping:
         spans: dict[str, tuple[date, date]] = {}
         for day in sorted(set(days.values())):
             own = name(start(day))
-            spans[own] = spans[own][0] if own in spans else day, day
+            first_day = spans[own][0] if own in spans else day
+            spans[own] = first_day, day
         named = {text: name(start(day)) for text, day in days.items()}
         return replace(Grouping._of(column, named, period), days=spans)
 
@@ -207,7 +209,7 @@ def _natural_order(name: str) -> tuple[bool, list[Any], str]:
 def _fitting_period(days: list[date], texts: list[int]) -> str:
     """The shortest of `PERIODS` that makes a readable number of groups, and is no finer than the dates."""
     first, last = np.quantile(
-        [day.toordinal() for day in days], USUAL_DATES, weights=texts, method="inverted_cdf"
+        [day.toordinal() for day in days], USUAL_DATE_QUANTILES, weights=texts, method="inverted_cdf"
     )
     names = list(PERIODS)
     by_span = next(at for at, name in enumerate(names) if last - first <= PERIODS[name].longest_span)

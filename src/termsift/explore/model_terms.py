@@ -14,7 +14,7 @@ from termsift.model.word_list import ListedWord
 
 @dataclass(frozen=True, repr=False)
 class ModelTerms(TableResult, view="model_terms"):
-    """Each term of a model under the class that it speaks for, the most influential first.
+    """Each term of a model under the class that it favours, the most influential first.
 
     Attributes
     ----------

@@ -18,22 +18,22 @@ from termsift.data.tags import classes_in
 from termsift.model.answers import Reason, only_leading
 from termsift.model.model import Model
 from termsift.text.characters import is_punctuation, normalise
-from termsift.text.matching import Matcher, PatternFinder
 from termsift.text.rules import Span
+from termsift.text.terms.matching import Matcher, PatternFinder
 
 # Finding where terms stand is slow, so only this much of a text is searched for what decides it.
 _SEARCHED_CHARACTERS = 20_000
 _SPACES = re.compile(r"\s+")
 # In units: long enough to say something, and short enough to be about little else.
 _GOOD_LENGTHS = (8, 30)
-_OTHER_CLASS = 10**9
+_OTHER_CLASS_PENALTY = 10**9
 # A stretch that ends after a clause, or else at a space if there is one.
 _PASSAGE = re.compile(r".{1,160}?(?:[，。！？]|[,.!?]\s|\Z)|.{1,160}\s|.{1,160}", re.DOTALL)
 
 
 class Piece(NamedTuple):
     text: str
-    side: int  # 1 speaks for, -1 against, and 0 is unmarked
+    side: int  # 1 favours, -1 against, and 0 is unmarked
 
 
 _ELLIPSIS = Piece("…", 0)
@@ -56,14 +56,17 @@ def excerpt(text: str, marks: Sequence[tuple[int, int, float]], size: int) -> Ex
     >>> str(short), [tuple(piece) for piece in short.pieces if piece.side]
     ('…lid leaks. And…', [('lid', -1), ('leaks', 1)])
     """
-    start, stop = _window(text, *max(marks, key=lambda mark: mark[2], default=(0, 0))[:2], size)
-    pull = [0.0] * (stop - start)
+    mark_start, mark_end, _ = max(marks, key=lambda mark: mark[2], default=(0, 0, 0.0))
+    start, stop = _window(text, mark_start, mark_end, size)
+    amounts = [0.0] * (stop - start)
     for begin, end, amount in marks:
         for at in range(max(begin, start) - start, min(end, stop) - start):
-            pull[at] += float(amount)
+            amounts[at] += float(amount)
     pieces, at = [], start
-    for side, run in groupby((value > 0) - (value < 0) for value in pull):
-        pieces.append(Piece(_SPACES.sub(" ", text[at : (at := at + len(list(run)))]), side))
+    for side, run in groupby((value > 0) - (value < 0) for value in amounts):
+        run_end = at + len(list(run))
+        pieces.append(Piece(_SPACES.sub(" ", text[at:run_end]), side))
+        at = run_end
     return Excerpt([_ELLIPSIS] * (start > 0) + pieces + [_ELLIPSIS] * (stop < len(text)))
 
 
@@ -82,8 +85,10 @@ def explained(text: str, reasons: Sequence[Reason], size: int) -> Excerpt:
 def _window(text: str, begin: int, end: int, size: int) -> Span:
     """The span with its surroundings, cut between words where there are spaces."""
     near = text[max(begin - size, 0) : end + size]
-    width = max(size * len(near) // max(len(near.encode("utf-8", "surrogatepass")), 1), end - begin)
-    start = max(min(begin - (width - (end - begin)) // 2, len(text) - width), 0)
+    near_bytes = max(len(near.encode("utf-8", "surrogatepass")), 1)
+    width = max(size * len(near) // near_bytes, end - begin)
+    margin = (width - (end - begin)) // 2
+    start = max(min(begin - margin, len(text) - width), 0)
     stop = min(start + width, len(text))
     if start and (gap := text.find(" ", start, min(start + 12, begin))) >= 0:
         start = gap + 1
@@ -93,9 +98,9 @@ def _window(text: str, begin: int, end: int, size: int) -> Span:
 
 
 class Use(NamedTuple):
-    """A text that holds a term."""
+    """A text that contains a term."""
 
-    misfit: int  # 0 is best; it grows with an awkward length, and most with another class than the term's
+    penalty: int  # 0 is best; it grows with an awkward length, and most with another class than the term's
     text: str
     label: str | None
 
@@ -106,7 +111,7 @@ class TermUses:
 
     texts: int
     labelled: int
-    holding: Array  # (n_terms,): how many texts hold each term
+    holding: Array  # (n_terms,): how many texts contain each term
     examples: Shortlist[Use]  # grouped by the position of a pair among those wanted
 
     def __add__(self, other: "TermUses") -> "TermUses":
@@ -121,13 +126,13 @@ def find_uses(
     each: int,
     n_jobs: int | None,
 ) -> TermUses:
-    """Up to `each` texts for each `wanted` pair of a term and the class that it speaks for."""
+    """Up to `each` texts for each `wanted` pair of a term and the class that it favours."""
     return dataset.total(partial(_find, matcher, classes, wanted, each, n_jobs), "Finding quotes")
 
 
 def quote_uses(matcher: Matcher, uses: Sequence[tuple[int, str]], size: int) -> list[Excerpt]:
-    """For each pair of a term and a text that holds it, about `size` bytes with the term marked."""
-    holding, splitter = _passages_holding(matcher, uses), matcher.rules.splitter
+    """For each pair of a term and a text that contains it, about `size` bytes with the term marked."""
+    holding, splitter = _passages_containing(matcher, uses), matcher.rules.splitter
     cut = lru_cache(maxsize=1024)(lambda passage: (splitter.units(passage), splitter.places(passage)))
     finder_of = cache(lambda term: PatternFinder([matcher.rules.pattern_of(matcher.terms[term])]))
 
@@ -154,8 +159,10 @@ def label_pairs(labels: LabelMatcher, batch: Batch) -> tuple[Array, Array]:
     return np.repeat(np.arange(len(batch)), list(map(len, given))), labels.number(list(chain(*given)))
 
 
-def _passages_holding(matcher: Matcher, uses: Sequence[tuple[int, str]]) -> dict[tuple[int, str], list[Span]]:
-    """For each pair of a term and a text, any passages that hold the term. Locating in all would be slow."""
+def _passages_containing(
+    matcher: Matcher, uses: Sequence[tuple[int, str]]
+) -> dict[tuple[int, str], list[Span]]:
+    """For each pair of a term and a text, any passages with the term. Locating in all would be slow."""
     number = {text: at for at, text in enumerate(dict.fromkeys(text for _, text in uses))}
     passages = [(text, found.span()) for text in number for found in _PASSAGE.finditer(text)]
     rows, terms = matcher.count([text[start:stop] for text, (start, stop) in passages])[0].nonzero()
@@ -184,7 +191,7 @@ def _find(
     # Each term draws differently, so that one text does not illustrate them all.
     salts = content_keys(list(matcher.terms))[columns] | np.uint64(1)
     for batch in batches:
-        having, y = label_pairs(labels, batch)
+        label_rows, y = label_pairs(labels, batch)
         counts, lengths = matcher.count(batch.texts, n_jobs)
         holding += counts.getnnz(axis=0)
         n_texts += int(batch.has_text.sum())
@@ -192,17 +199,18 @@ def _find(
 
         rows, pairs = counts[:, columns].nonzero()
         width = len(labels.labels)
-        is_own = np.isin(rows.astype(np.int64) * width + owners[pairs], having * width + y)
-        misfits = abs(lengths - lengths.clip(*_GOOD_LENGTHS))[rows] + _OTHER_CLASS * ~is_own
+        is_own = np.isin(rows.astype(np.int64) * width + owners[pairs], label_rows * width + y)
+        length_penalty = abs(lengths - lengths.clip(*_GOOD_LENGTHS))
+        penalties = length_penalty[rows] + _OTHER_CLASS_PENALTY * ~is_own
         names: list[str | None] = [None] * len(batch)
-        for row, k in zip(having.tolist(), y.tolist(), strict=True):
+        for row, k in zip(label_rows.tolist(), y.tolist(), strict=True):
             names[row] = ", ".join(filter(None, [names[row], str(labels.labels[k])]))
         keys = batch.keys + content_keys(list(map(str, names)))
         examples.offer(
-            pairs, misfits, keys[rows] * salts[pairs], partial(_use, batch.texts, names, rows, misfits)
+            pairs, penalties, keys[rows] * salts[pairs], partial(_use, batch.texts, names, rows, penalties)
         )
     return TermUses(n_texts, n_labelled, holding, examples)
 
 
-def _use(texts: list[str], labels: list[str | None], rows: Array, misfits: Array, at: int) -> Use:
-    return Use(int(misfits[at]), texts[rows[at]], labels[rows[at]])
+def _use(texts: list[str], labels: list[str | None], rows: Array, penalties: Array, at: int) -> Use:
+    return Use(int(penalties[at]), texts[rows[at]], labels[rows[at]])

@@ -19,12 +19,12 @@ from termsift.explore.breakdown import Split, split_columns, split_document, spl
 from termsift.explore.grouping import MAX_CELLS, Grouping, group_rows
 from termsift.explore.quotes import Excerpt, find_uses, quote_uses
 from termsift.explore.variants import RankedTerm, adjectives_in, fold_variants
-from termsift.learn.corpus import Corpus, read_corpus
-from termsift.learn.settings import Settings
+from termsift.select.contingency import ContingencyTable, TwoByTwoTable
 from termsift.select.formulas import TermScore, find_score
 from termsift.select.ranking import EXCLUDED, best_first
-from termsift.select.tally import Contingency, Tally
-from termsift.text.matching import Matcher
+from termsift.text.terms.matching import Matcher
+from termsift.training.features.corpus import Corpus, read_corpus
+from termsift.training.settings import Settings
 
 # How many of a class's best terms are read for each row, to find its variants.
 _CANDIDATES_PER_ROW = 10
@@ -36,7 +36,7 @@ _COLUMNS = ("class", "term", "score", "texts", "rate", "other_texts", "other_rat
 
 @dataclass(frozen=True)
 class TermRates:
-    """The texts that hold a term, inside its class and outside, and their shares of all texts there."""
+    """The texts that contain a term, inside its class and outside, and their shares of all texts there."""
 
     texts: int
     rate: float | None
@@ -92,13 +92,20 @@ class TermListing(TableResult, view="listing"):
     gives_tags: bool
 
     def to_columns(self) -> Mapping[str, Any]:
-        rows = [
-            (values, [entry.label, row.term, row.score, *vars(counts).values(), *words])
-            for entry in self.classes
-            for row in entry.terms
-            for words in [(" · ".join(row.variants), str(row.quote))]
-            for values, counts in split_rows(row.by, row.counts)
-        ]
+        rows = []
+        for entry in self.classes:
+            for row in entry.terms:
+                variants = " · ".join(row.variants)
+                for values, counts in split_rows(row.by, row.counts):
+                    cells = [
+                        entry.label,
+                        row.term,
+                        row.score,
+                        *vars(counts).values(),
+                        variants,
+                        str(row.quote),
+                    ]
+                    rows.append((values, cells))
         return split_columns(_COLUMNS, self.by, rows)
 
     def _document(self) -> Mapping[str, Any]:
@@ -126,10 +133,10 @@ def list_class_terms(
     class_of = corpus.sample.class_of
     vocabulary, everything = corpus.vocabulary, corpus.everything
     columns = vocabulary.eligible(everything)
-    scored = tally = corpus.tally(everything).take(columns)
+    scored = contingency = corpus.contingency_table(everything).take(columns)
     if not scorer.reads_presence:
         matcher = Matcher(vocabulary.spell(columns), settings.rules)
-        recount = partial(_tally, scorer, matcher, class_of, settings.n_jobs)
+        recount = partial(_count_terms, scorer, matcher, class_of, settings.n_jobs)
         scored = dataset.total(recount, "Tallying")
         if (tags := corpus.sample.combinations) is not None:
             scored = replace(scored.as_tags(tags), taken=scored.taken and scored.taken.as_tags(tags))
@@ -138,18 +145,18 @@ def list_class_terms(
     is_word = is_word[columns - vocabulary.n_fixed]
     listed = []
     for k in range(len(corpus.classes)):
-        held = np.sort(tally.present[k].indices)
-        table, scores = tally.of_class(k, held), scorer.formula(scored.of_class(k, held))
-        listed += [(k, row) for row in _rows(corpus, columns[held], is_word[held], table, scores, top)]
+        present = np.sort(contingency.present[k].indices)
+        table, scores = contingency.of_class(k, present), scorer.formula(scored.of_class(k, present))
+        listed += [(k, row) for row in _rows(corpus, columns[present], is_word[present], table, scores, top)]
 
-    sizes, n_rows = tally.class_sizes, Counter(k for k, _ in listed)
+    sizes, n_rows = contingency.class_sizes, Counter(k for k, _ in listed)
     classes = [
         ClassTerms(label, round(sizes[k]), [], {}, n_rows[k] == top) for k, label in enumerate(corpus.classes)
     ]
     quotes = _quotes(dataset, corpus.classes, [(k, row[0].term) for k, row in listed], settings)
     for (k, (head, *rest)), quote in zip(listed, quotes, strict=True):
         variants = [one.term for one in rest]
-        counts = TermRates.of(head.texts, head.other_texts, sizes[k], tally.n_documents)
+        counts = TermRates.of(head.texts, head.other_texts, sizes[k], contingency.n_documents)
         classes[k].terms.append(TermRow(head.term, variants, head.score, counts, quote, {}))
     for grouping in groupings:
         _add_split(classes, grouping, dataset, corpus, settings)
@@ -187,12 +194,12 @@ def _add_split(
     listed = [(k, row.term) for k, row in rows]
     count = partial(_count_groups, grouping, corpus.sample.class_of, members, listed, settings)
     edges = np.cumsum([1, len(classes), len(rows)])
-    texts, sizes, inside, holding = np.hsplit(dataset.total(count, "Splitting"), edges)
+    texts, sizes, inside, in_any_class = np.hsplit(dataset.total(count, "Splitting"), edges)
     groups = [(at, name) for at, name in enumerate(grouping.names) if texts[at, 0]]
     for k, entry in enumerate(classes):
         entry.by[grouping.column] = {name: int(sizes[at, k]) for at, name in groups}
     for term, (k, row) in enumerate(rows):
-        outside = holding[:, term] - inside[:, term]
+        outside = in_any_class[:, term] - inside[:, term]
         row.by[grouping.column] = {
             name: TermRates.of(inside[at, term], outside[at], sizes[at, k], texts[at, 0])
             for at, name in groups
@@ -211,31 +218,34 @@ def _count_groups(
 
     They are of all, of each class, of those with each listed term in its class, and with it in any class.
     """
-    (matcher, position), owners = _matcher_of(listed, settings), [k for k, _ in listed]
+    matcher, position = _matcher_of(listed, settings)
+    term_classes = [k for k, _ in listed]
     total = np.zeros((len(grouping.names), 1 + members.shape[1] + 2 * len(listed)), int)
     for batch in batches:
         y = classes_of(batch, class_of)
         used = np.flatnonzero((y != UNLABELLED) & batch.has_text)
         membership = members[y[used]]
-        held = matcher.count(batch.texts_at(used), settings.n_jobs)[0][:, position].astype(bool)
-        parts = np.ones((len(used), 1), bool), membership, held.multiply(membership[:, owners]), held
+        present = matcher.count(batch.texts_at(used), settings.n_jobs)[0][:, position].astype(bool)
+        present_in_class = present.multiply(membership[:, term_classes])
+        parts = np.ones((len(used), 1), bool), membership, present_in_class, present
         groups = sparse.identity(len(total), int, "csr")[grouping.number(batch.cells[grouping.column])[used]]
         total += (groups.T @ sparse.hstack(list(map(sparse.csr_matrix, parts)))).toarray()
     return total
 
 
 def _rows(
-    corpus: Corpus, columns: Array, is_word: Array, table: Contingency, scores: Array, top: int
+    corpus: Corpus, columns: Array, is_word: Array, table: TwoByTwoTable, scores: Array, top: int
 ) -> list[list[RankedTerm]]:
     """A class's best terms with their variants. `is_word`, `table` and `scores` stand beside `columns`."""
     size = max(_MIN_CANDIDATES, _CANDIDATES_PER_ROW * top)
     # A small corpus has terms that are in one text. They help a model, but describe only a tiny class.
-    is_listed = (table.association > 0) & ((table.a + table.b > 1) | (table.a + table.c < _TINY_CLASS))
-    best = best_first(np.where(is_listed, scores, EXCLUDED), table.a + table.b, size)
+    term_texts, class_size = table.a + table.b, table.a + table.c
+    is_listed = (table.association > 0) & ((term_texts > 1) | (class_size < _TINY_CLASS))
+    best = best_first(np.where(is_listed, scores, EXCLUDED), term_texts, size)
     terms = corpus.vocabulary.spell(columns[best])
     # The segmenter takes 很差 for one word, so by its count alone 差 would be lost with the fragments.
     adjectives = adjectives_in(terms)
-    odds = (table.a + table.c) / (table.b + table.d)
+    odds = class_size / (table.b + table.d)
     figures = zip(*(part[best].tolist() for part in (scores, table.a, table.b, odds)), strict=True)
     candidates = (
         RankedTerm(term, *own)
@@ -245,19 +255,21 @@ def _rows(
     return fold_variants(candidates, top)
 
 
-def _tally(
+def _count_terms(
     score: TermScore,
     matcher: Matcher,
     class_of: Mapping[Any, int],
     n_jobs: int | None,
     batches: Iterable[Batch],
-) -> Tally:
+) -> ContingencyTable:
     n_classes = max(class_of.values()) + 1
-    total = score.tally(sparse.csr_matrix((0, len(matcher.terms))), np.empty(0, int), n_classes, np.empty(0))
+    total = score.contingency_table(
+        sparse.csr_matrix((0, len(matcher.terms))), np.empty(0, int), n_classes, np.empty(0)
+    )
     for batch in batches:
         y = classes_of(batch, class_of)
         used = np.flatnonzero(y != UNLABELLED)
-        total += score.tally(
+        total += score.contingency_table(
             matcher.count(batch.texts_at(used), n_jobs)[0], y[used], n_classes, np.ones(len(used))
         )
     return total

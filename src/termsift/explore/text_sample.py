@@ -1,5 +1,6 @@
 """A bounded sample of the different texts of each class, with the groups that they are in."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -31,11 +32,12 @@ class TextSample:
 
     def split(self, rows: Array) -> Split[int]:
         """How many of the texts at these positions are in each group that the sample has."""
-        return {
-            grouping.column: {name: n for name, n in grouping.count(numbers[rows]).items() if sizes[name]}
-            for grouping, numbers in self.groups
-            for sizes in [grouping.count(numbers)]
-        }
+        split = {}
+        for grouping, numbers in self.groups:
+            sizes = grouping.count(numbers)
+            counts = grouping.count(numbers[rows])
+            split[grouping.column] = {name: n for name, n in counts.items() if sizes[name]}
+        return split
 
 
 def sample_texts(
@@ -46,7 +48,8 @@ def sample_texts(
     n_texts: int | None = None,
 ) -> TextSample:
     """The sample of a dataset, which does not depend on the order of its rows."""
-    size, columns = -(-(n_texts or SAMPLE_TEXTS) // n_classes), [grouping.column for grouping in groupings]
+    size = math.ceil((n_texts or SAMPLE_TEXTS) / n_classes)
+    columns = [grouping.column for grouping in groupings]
     by_class = dataset.total(partial(_sample, classify, size, columns), "Sampling").groups()
     rows = [row for own in by_class.values() for row in own]
     return TextSample(

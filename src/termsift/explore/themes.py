@@ -20,15 +20,15 @@ from termsift.explore.grouping import group_rows
 from termsift.explore.quotes import Excerpt, excerpt
 from termsift.explore.text_sample import sample_texts
 from termsift.explore.variants import RankedTerm, fold_variants
-from termsift.learn.settings import Settings
+from termsift.select.contingency import ContingencyTable
 from termsift.select.formulas import find_score
 from termsift.select.ranking import EXCLUDED, best_first
-from termsift.select.tally import Tally
-from termsift.teach.encoder import Teacher
+from termsift.semisupervised.encoder import Teacher
 from termsift.text.characters import is_punctuation
-from termsift.text.counting import count_terms
-from termsift.text.matching import Matcher
-from termsift.text.nouns import is_empty_word
+from termsift.text.terms.counting import count_terms
+from termsift.text.terms.matching import Matcher
+from termsift.text.words.nouns import has_function_word_at_edge
+from termsift.training.settings import Settings
 
 _MOST_THEMES = 20
 _DIMENSIONS_PER_THEME = 2
@@ -94,28 +94,32 @@ def find_themes(
     sample = sample_texts(dataset, _as_one_class, 1, group_rows(dataset, by, day_first=day_first))
     texts = sample.texts or [""]
     progress.advance("Finding themes", 0)
-    counts, terms = _telling_terms(texts, settings)
-    placed = np.flatnonzero(counts.getnnz(axis=1))
-    if not len(placed):
+    counts, terms = _topic_terms(texts, settings)
+    with_terms = np.flatnonzero(counts.getnnz(axis=1))
+    if not len(with_terms):
         raise TermsiftError(
             f"No word occurs in two texts of {dataset.name}, so there are no themes. Check the texts."
         )
-    counts = counts[placed]
-    n_themes = n_themes or min(round(np.sqrt(len(placed)) / 2.5), _MOST_THEMES)
+    counts = counts[with_terms]
+    n_themes = n_themes or min(round(np.sqrt(len(with_terms)) / 2.5), _MOST_THEMES)
     if teacher:
-        vectors = teacher.encode([texts[at] for at in placed])
+        vectors = teacher.encode([texts[at] for at in with_terms])
         vectors -= vectors.mean(axis=0)
     else:
         vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
     clusters, distances = _clusters(vectors, max(n_themes, 1), settings.random_state)
-    tally = Tally.count(counts, clusters, clusters.max() + 1, np.ones(len(placed)))
+    contingency = ContingencyTable.count(counts, clusters, clusters.max() + 1, np.ones(len(with_terms)))
     themes = []
-    for k in np.argsort(-tally.class_sizes, kind="stable").tolist():
-        own, leading = np.flatnonzero(clusters == k), _leading_terms(tally, k, terms)
-        if leading:
-            typical = placed[own[np.argsort(distances[own], kind="stable")]]
-            quotes = _quotes(Matcher(leading, settings.rules), [texts[at] for at in typical[:_CANDIDATES]])
-            themes.append(Theme(leading, len(own), len(own) / len(texts), quotes, sample.split(placed[own])))
+    for k in np.argsort(-contingency.class_sizes, kind="stable").tolist():
+        leading = _leading_terms(contingency, k, terms)
+        if not leading:
+            continue
+        members = np.flatnonzero(clusters == k)
+        nearest_first = with_terms[members[np.argsort(distances[members], kind="stable")]]
+        typical_texts = [texts[at] for at in nearest_first[:_CANDIDATES]]
+        quotes = _quotes(Matcher(leading, settings.rules), typical_texts)
+        split = sample.split(with_terms[members])
+        themes.append(Theme(leading, len(members), len(members) / len(texts), quotes, split))
     return Themes(len(texts), themes, sample.split(np.arange(len(texts))))
 
 
@@ -123,7 +127,7 @@ def _as_one_class(batch: Batch) -> tuple[Array, Array]:
     return np.arange(len(batch)), np.zeros(len(batch), int)
 
 
-def _telling_terms(texts: list[str], settings: Settings) -> tuple[Matrix, list[str]]:
+def _topic_terms(texts: list[str], settings: Settings) -> tuple[Matrix, list[str]]:
     """The whole words and phrases that are in two texts and could name a topic, with their CSR counts."""
     support = np.full(len(texts), 0.5)
     found = count_terms(texts, settings.rules, settings.shape, support, settings.n_jobs)
@@ -131,15 +135,17 @@ def _telling_terms(texts: list[str], settings: Settings) -> tuple[Matrix, list[s
         found.usable(np.ones(len(texts), bool), support, singles=not settings.whole_words)
     )
     terms = found.spell(columns)
-    is_telling = ~settings.rules_out(terms)
-    is_telling &= np.array([not is_punctuation(term) and not is_empty_word(term) for term in terms], bool)
-    return found.counts[:, columns[is_telling]].tocsr(), [terms[at] for at in np.flatnonzero(is_telling)]
+    is_usable = ~settings.rules_out(terms)
+    is_usable &= np.array(
+        [not is_punctuation(term) and not has_function_word_at_edge(term) for term in terms], bool
+    )
+    return found.counts[:, columns[is_usable]].tocsr(), [terms[at] for at in np.flatnonzero(is_usable)]
 
 
 def _clusters(vectors: Matrix, n: int, seed: int) -> tuple[Array, Array]:
     """Each text's cluster, and its distance from that cluster's centre.
 
-    The vectors are reduced first, which brings texts together that use different words for one thing.
+    This is k-means after latent semantic analysis, which brings together texts with related words.
     """
     left, sizes, _ = randomized_svd(vectors, _DIMENSIONS_PER_THEME * n, random_state=seed)
     reduced = normalize(left * sizes)
@@ -148,28 +154,28 @@ def _clusters(vectors: Matrix, n: int, seed: int) -> tuple[Array, Array]:
     return distances.argmin(axis=1), distances.min(axis=1)
 
 
-def _leading_terms(tally: Tally, k: int, terms: list[str]) -> list[str]:
-    held = np.sort(tally.present[k].indices)
-    table = tally.of_class(k, held)
+def _leading_terms(contingency: ContingencyTable, k: int, terms: list[str]) -> list[str]:
+    present = np.sort(contingency.present[k].indices)
+    table = contingency.of_class(k, present)
     scores = find_score("chi2").formula(table)
-    odds = tally.class_sizes[k] / max(tally.class_sizes.sum() - tally.class_sizes[k], 1)
+    odds = contingency.class_sizes[k] / max(contingency.class_sizes.sum() - contingency.class_sizes[k], 1)
     best = best_first(np.where(table.association >= 0, scores, EXCLUDED), table.a, _CANDIDATES)
-    ranked = (RankedTerm(terms[held[at]], float(scores[at]), table.a[at], table.b[at], odds) for at in best)
+    ranked = (
+        RankedTerm(terms[present[at]], float(scores[at]), table.a[at], table.b[at], odds) for at in best
+    )
     return [row[0].term for row in fold_variants(ranked, _TERMS)]
 
 
 def _quotes(matcher: Matcher, texts: list[str]) -> list[Excerpt]:
-    """A few excerpts, from texts that hold the theme's terms, each with another set if possible."""
+    """A few excerpts, from texts that contain the theme's terms, each with another set if possible."""
     counts = matcher.count(texts)[0]
     first: dict[tuple[int, ...], str] = {}
     for at in np.flatnonzero(counts.getnnz(axis=1)).tolist():
         first.setdefault(tuple(counts[at].indices), texts[at])
     chosen = list(dict.fromkeys([*first.values(), *texts]))[:_QUOTES]
-    return [
-        excerpt(
-            text,
-            [(*span, 1 / (1 + term)) for term, spans in matcher.locate(text).items() for span in spans],
-            _QUOTE_BYTES,
-        )
-        for text in chosen
-    ]
+    quotes = []
+    for text in chosen:
+        # The excerpt is centred on the highest-ranked term that the text contains.
+        marks = [(*span, 1 / (1 + rank)) for rank, spans in matcher.locate(text).items() for span in spans]
+        quotes.append(excerpt(text, marks, _QUOTE_BYTES))
+    return quotes

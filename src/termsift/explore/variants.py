@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from termsift.model.families import group_families, shorter_runs, word_key
+from termsift.model.families import group_families
 from termsift.text.characters import is_punctuation
 from termsift.text.rules import Term
+from termsift.text.words.forms import shorter_runs, word_key
 
 # A word stands for a phrase only with this share of its evidence: 差 for 服务差, but not 不 for 不好.
 _EVIDENCE = 0.5
@@ -16,7 +17,7 @@ _ADJECTIVE = re.compile(r"(?:很|挺|非常|比较)(.)$")
 
 
 class RankedTerm(NamedTuple):
-    """A term that speaks for a class, and the texts with it inside and outside the class."""
+    """A term that favours a class, and the texts with it inside and outside the class."""
 
     term: str
     score: float

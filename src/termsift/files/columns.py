@@ -1,16 +1,18 @@
-"""Find the text and label columns: by the user's word, then by name, then by content."""
+"""Find the text and label columns: as the user names them, or else by name, then by content."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
-from termsift.core import progress
 from termsift.core.errors import TermsiftError
+from termsift.core.wording import first_few
 from termsift.data.labels import label_key
-from termsift.files.grid import kind_of
-from termsift.files.joiners import Joiner
-from termsift.files.label_cells import TICKS
-from termsift.files.names import LABEL, TEXT, RoleNames, could_be_name, is_bookkeeping, name_key
+from termsift.files.formats.layout import kind_of
+from termsift.files.labels.cells import TRUTH_VALUES
+from termsift.files.labels.tag_splitting import TagSplitter
+from termsift.files.names import LABEL, LIKELY, TEXT, RoleNames, could_be_name, is_metadata, name_key
 from termsift.files.nesting import NESTED
 from termsift.files.part import LabelNeed, Source
 
@@ -38,53 +40,86 @@ def listed(columns: Sequence[str]) -> str:
     return ", ".join(repr(name[:60]) for name in columns[:_LISTED_COLUMNS]) + more
 
 
-def choose_columns(
-    table: str, sample: FirstCells, source: Source, labels: LabelNeed, has_header: bool, inner: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """The text columns and the label columns. `inner` are the paths of the strings in nested columns."""
-    columns = list(sample)
-    texts = list(dict.fromkeys(resolve(table, columns, name) for name in source.text))
-    chosen = _named_labels(table, columns, source.label) if source.label and labels != "ignored" else []
-    if both := [name for name in chosen if name in texts]:
+@dataclass(frozen=True)
+class TableSample:
+    """The start of a table, from which its columns are chosen."""
+
+    name: str
+    cells: FirstCells
+    has_header: bool
+    text_paths: Sequence[str] = ()  # the nested values that could be the text
+    label_paths: Sequence[str] = ()  # and those that could be the label
+
+    @cached_property
+    def filled(self) -> FirstCells:
+        """Each column's first cells, without the empty ones."""
+        return {name: list(filter(None, cells)) for name, cells in self.cells.items()}
+
+
+def choose_columns(sample: TableSample, source: Source, labels: LabelNeed) -> tuple[list[str], list[str]]:
+    """The text columns and the label columns. Where several could be meant, the user is asked."""
+    columns = list(sample.cells)
+    texts = list(dict.fromkeys(resolve(sample.name, columns, name) for name in source.text))
+    named = _named_labels(sample.name, columns, source.label) if source.label and labels != "ignored" else []
+    if both := [name for name in named if name in texts]:
         raise TermsiftError(
             f"The column {both[0]!r} cannot be both text and label. Change `text=` or `label=`."
         )
+    texts = texts or [_find_text(sample, named)]
+    if named or labels == "ignored":
+        return texts, named
+    return texts, _find_labels(sample, texts, source.tags, labels)
 
-    filled = {name: list(filter(None, cells)) for name, cells in sample.items()}
-    if not texts:
-        flat = {name: cells for name, cells in filled.items() if name not in chosen and not _is_nested(cells)}
-        found = _text_candidates(flat, len(columns))
-        nested = sorted(inner, key=lambda path: -TEXT.rank(path.rpartition(".")[2]))
-        if nested and TEXT.rank(nested[0].rpartition(".")[2]) > 1 and not any(map(TEXT.rank, found)):
-            found = []
-        texts = [_only(found, "text", table, filled, has_header, _about_paths("text", nested))]
-    if chosen or labels == "ignored":
-        return texts, chosen
-    if ticked := _ticked_labels({name: sample[name] for name in columns if name not in texts}, source.tags):
-        return texts, ticked
 
-    others = {name: cells for name, cells in filled.items() if name not in texts}
+def _find_text(sample: TableSample, label_columns: Sequence[str]) -> str:
+    flat = {
+        name: cells
+        for name, cells in sample.filled.items()
+        if name not in label_columns and not _is_nested(cells)
+    }
+    found = _text_candidates(flat, len(sample.cells))
+    nested = sorted(sample.text_paths, key=lambda path: -TEXT.rank(_last_key(path)))
+    if found and not any(map(TEXT.rank, found)):
+        # A column that was found only by its content does not win over a nested value with a text's name.
+        found += [path for path in nested if TEXT.rank(_last_key(path)) >= LIKELY]
+    return _only(found, "text", sample, _about_paths("text", nested))
+
+
+def _find_labels(sample: TableSample, texts: Sequence[str], tags: bool, labels: LabelNeed) -> list[str]:
+    columns = list(sample.cells)
+    if indicators := _indicator_labels(
+        {name: sample.cells[name] for name in columns if name not in texts}, tags
+    ):
+        return indicators
+
+    others = {name: cells for name, cells in sample.filled.items() if name not in texts}
+    paths = [path for path in sample.label_paths if path not in texts]
     # Where labels may be absent, or beside our predictions, a column with another name is not taken.
-    by_content = (labels == "required" or not has_header) and "prediction" not in sample
-    found = _label_candidates(others, by_content and not inner)
-    if labels == "optional" and not has_header:
-        found = [name for name in found if _repeats(filled[name])]
+    by_content = (labels == "required" or not sample.has_header) and "prediction" not in columns
+    found = _label_candidates(others, by_content and not sample.label_paths)
+    if labels == "optional" and not sample.has_header:
+        found = [name for name in found if _repeats(others[name])]
     if not found and labels == "optional":
-        return texts, []
+        return []
     if len(found) == 1 and found != ["accept"]:
-        rest = {name: others[name] for name in others if name not in _with_repeats(found[0], columns)[1:]}
-        found += _rivals(found[0], rest, len(filled[texts[0]]), source.tags, labels)
-    advice = _about_labels(others, [path for path in inner if path not in texts])
-    return texts, _with_repeats(_only(found, "label", table, filled, has_header, advice), columns)
+        repeats = _with_repeats(found[0], columns)[1:]
+        rest = {name: cells for name, cells in others.items() if name not in repeats}
+        found += _competing_labels(found[0], rest, len(sample.filled[texts[0]]), tags, labels)
+    label = _only(found, "label", sample, _about_labels(others, paths, is_missing=not found))
+    return _with_repeats(label, columns)
+
+
+def _last_key(path: str) -> str:
+    return path.rpartition(".")[2]
 
 
 def _named_labels(table: str, columns: Sequence[str], wanted: str) -> list[str]:
     """The columns that the user means by one name, or by several with commas between them."""
     known = set(map(name_key, columns))
-    readings = [[wanted], wanted.split(","), Joiner().split(wanted) or [wanted]]
-    names = next((one for one in readings if known.issuperset(map(name_key, one))), readings[-1])
+    readings = [[wanted], wanted.split(","), TagSplitter().split(wanted) or [wanted]]
+    fitting = [names for names in readings if known.issuperset(map(name_key, names))]
     found = []
-    for name in names:
+    for name in fitting[0] if fitting else readings[-1]:
         column = resolve(table, columns, name)
         found += [column] if name.isdecimal() else _with_repeats(column, columns)
     return list(dict.fromkeys(found))
@@ -94,28 +129,38 @@ def _with_repeats(name: str, columns: Sequence[str]) -> list[str]:
     """A column, and those whose header was the same before `column_names` or pandas numbered it."""
     # A sheet's new column beside the user's own is "label_2" wherever it stands, and is no repeat.
     is_sheet = f"{name}_2" in columns[2:]
-    repeats = set() if is_sheet else {f"{name}_{position}" for position in range(2, len(columns) + 1)}
-    return [one for one in columns if one in repeats or re.fullmatch(rf"{re.escape(name)}(\.\d+)?", one)]
+    numbered_by_us = set() if is_sheet else {f"{name}_{position}" for position in range(2, len(columns) + 1)}
+    numbered_by_pandas = re.compile(rf"{re.escape(name)}(\.\d+)?")
+    return [column for column in columns if column in numbered_by_us or numbered_by_pandas.fullmatch(column)]
 
 
-def _ticked_labels(sample: FirstCells, tags: bool) -> list[str]:
+def _indicator_labels(sample: FirstCells, tags: bool) -> list[str]:
     """The columns of 0 and 1 that each stand for a tag, or for a class if every row has exactly one."""
-    ticked = _ticked(sample)
-    filled = [at for at, name in enumerate(ticked) if any(sample[name])]
-    named = [name for name in sample if name not in ticked and LABEL.rank(name)]
-    if len(filled) < 2 or any(not tags or name_key(name) in ("tag", "tags") for name in named):
+    indicators = _indicator_columns(sample)
+    filled_positions = [at for at, name in enumerate(indicators) if any(sample[name])]
+    if len(filled_positions) < 2:
         return []
-    if any(map(LABEL.is_certain, named if tags else sample)):
+    named_as_labels = [name for name in sample if name not in indicators and LABEL.rank(name)]
+    if tags:
+        has_label_column = any(
+            LABEL.is_certain(name) or name_key(name) in ("tag", "tags") for name in named_as_labels
+        )
+    else:
+        has_label_column = bool(named_as_labels) or any(map(LABEL.is_certain, sample))
+    if has_label_column:
         return []
-    # A rare tag's column may be empty in the first rows.
-    ticked = ticked[filled[0] : filled[-1] + 1]
-    rows = set(zip(*(sample[name] for name in ticked), strict=True))
-    is_one_hot = all(sum(TICKS[label_key(cell)] for cell in row) == 1 for row in rows if any(row))
-    return ticked if tags or is_one_hot else []
+
+    # Empty columns between filled ones are kept, since a rare tag may be absent from the first rows.
+    indicators = indicators[filled_positions[0] : filled_positions[-1] + 1]
+    rows = set(zip(*(sample[name] for name in indicators), strict=True))
+    is_one_hot = all(sum(TRUTH_VALUES[label_key(cell)] for cell in row) == 1 for row in rows if any(row))
+    return indicators if tags or is_one_hot else []
 
 
-def _rivals(label: str, others: FirstCells, n_rows: int, tags: bool, labels: LabelNeed) -> list[str]:
-    """The columns with as good a claim as one that has a label's name."""
+def _competing_labels(
+    label: str, others: FirstCells, n_rows: int, tags: bool, labels: LabelNeed
+) -> list[str]:
+    """The other columns that are as likely to be the label as `label`, which was found by its name."""
     rest = {name: cells for name, cells in others.items() if name != label}
     if tags:
         return [
@@ -130,27 +175,12 @@ def _rivals(label: str, others: FirstCells, n_rows: int, tags: bool, labels: Lab
     ]
 
 
-def verdict_column(table: str, sample: FirstCells, label: str | None, tags: bool) -> str | None:
-    """The column in which Prodigy records whether an annotator accepted each row's label, if any."""
-    verdicts = set(sample.get("answer", ())) - {""}
-    if label is None or not verdicts or not verdicts <= {"accept", "reject", "ignore"}:
-        return None
-    if "reject" in verdicts and label != "answer" and not tags:
-        if len(labels := set(sample.get(label, ())) - {""}) == 1:
-            raise TermsiftError(
-                f"Every row of {table} has the label {labels.pop()!r}, and 'answer' says if it holds. "
-                'Use `label="answer"`.'
-            )
-        progress.warn(f"Rows of {table} whose 'answer' is reject or ignore have no label.")
-    return "answer"
-
-
 def _about_paths(role: str, paths: Sequence[str]) -> str:
     return f" `{role}=` also takes the path of a nested value: {listed(paths)}." if paths else ""
 
 
-def _about_labels(others: FirstCells, paths: Sequence[str]) -> str:
-    """The ways to give labels that fit these columns."""
+def _about_labels(others: FirstCells, paths: Sequence[str], is_missing: bool) -> str:
+    """The ways to give labels that fit these columns. `is_missing` says that none of them is a candidate."""
     if others.keys() <= {"file"}:
         return (
             " If each line also holds its label, name what parts them with `separator=`. If each file holds "
@@ -159,89 +189,97 @@ def _about_labels(others: FirstCells, paths: Sequence[str]) -> str:
         )
     if "prediction" in others:
         return ' For the predicted classes, use `label="prediction"`.'
-    if len(_ticked(others)) > 1:
+    if len(_indicator_columns(others)) > 1:
         return ' If each column of 0 and 1 is a tag, use `tags=True`; for classes, name them: `label="A,B"`.'
-    return _about_paths("label", paths) or (
-        ' Several columns may hold the labels, as in `label="A,B"`. '
-        "If each file holds one class, use `label_from_name=True`."
-    )
+    several = ' Several columns may hold the labels, as in `label="A,B"`.'
+    by_file = " If each file holds one class, use `label_from_name=True`." if is_missing else ""
+    return _about_paths("label", paths) or several + by_file
 
 
-def _ticked(sample: FirstCells) -> list[str]:
+def _indicator_columns(sample: FirstCells) -> list[str]:
     return [
         name
         for name, cells in sample.items()
-        if not is_bookkeeping(name) and all(label_key(cell) in TICKS for cell in set(cells))
+        if not is_metadata(name) and all(label_key(cell) in TRUTH_VALUES for cell in set(cells))
     ]
 
 
 def _text_candidates(sample: FirstCells, n_columns: int) -> list[str]:
+    """The columns that could be the text, by the first rule that finds any: name, then content."""
     if certain := [name for name in sample if TEXT.is_certain(name)]:
         return certain
     filled = _filled(sample)
-    lengths = {
+    mean_lengths = {
         name: fmean(map(_length, cells))
         for name, cells in sample.items()
         if cells and (TEXT.rank(name) or name in filled) and _mostly("words", cells)
     }
-    longest = max(lengths.values(), default=0)
     # 评价 and "feedback" name labels as often as texts, so a merely likely name needs a text below it.
-    named = [
-        name for name in lengths if not _repeats(sample[name]) or _CLEARLY_LONGER * lengths[name] > longest
-    ]
-    if found := _best_named(named, TEXT):
-        return found
-    plausible = [name for name in lengths if not is_bookkeeping(name) and LABEL.rank(name) < 2]
+    long = _among_longest(list(mean_lengths), mean_lengths)
+    textual = [name for name in mean_lengths if name in long or not _repeats(sample[name])]
+    if by_name := _best_named(textual, TEXT):
+        return by_name
+
+    plausible = [name for name in mean_lengths if not is_metadata(name) and LABEL.rank(name) < LIKELY]
+    varied = [name for name in plausible if not _repeats(sample[name])]
     # A few short names, over and over, are products or regions.
-    plausible = [name for name in plausible if not _repeats(sample[name])] or [
-        name for name in plausible if not _are_names(sample[name])
-    ]
-    longest = max((lengths[name] for name in plausible), default=0)
-    found = [name for name in plausible if _CLEARLY_LONGER * lengths[name] > longest]
-    return (
-        found
-        or _best_named(list(sample), TEXT)
-        or [name for name in sample if n_columns == 1 and LABEL.rank(name) < 2]
-    )
+    sentences = varied or [name for name in plausible if not _are_names(sample[name])]
+    if by_content := _among_longest(sentences, mean_lengths):
+        return by_content
+
+    only_column = [name for name in sample if n_columns == 1 and LABEL.rank(name) < LIKELY]
+    return _best_named(list(sample), TEXT) or only_column
+
+
+def _among_longest(names: Sequence[str], mean_lengths: Mapping[str, float]) -> list[str]:
+    """Those of the columns whose cells are not clearly shorter than another's."""
+    longest = max((mean_lengths[name] for name in names), default=0)
+    return [name for name in names if _CLEARLY_LONGER * mean_lengths[name] > longest]
 
 
 def _label_candidates(sample: FirstCells, by_content: bool) -> list[str]:
+    """The columns that could be the label: by name, or failing that and with `by_content`, by their cells."""
     if sample.get("accept") and "answer" in sample:  # Prodigy's choices
         return ["accept"]
-    if (found := _best_named(list(sample), LABEL)) or not by_content:
-        return [name for name in found if sample[name]] or found
+    by_name = _best_named(list(sample), LABEL)
+    if by_name or not by_content:
+        return [name for name in by_name if sample[name]] or by_name
     plausible = _plausible_labels(sample)
     return plausible if len(plausible) == 1 else [name for name in plausible if _repeats(sample[name])]
 
 
 def _plausible_labels(sample: FirstCells) -> list[str]:
-    plausible = [name for name, cells in sample.items() if cells and not is_bookkeeping(name)]
+    """The columns that are not ids, dates or nearly empty."""
+    plausible = [name for name, cells in sample.items() if cells and not is_metadata(name)]
     plausible = [name for name in plausible if not _mostly("date", sample[name])]
     return _filled({name: sample[name] for name in plausible})
 
 
 def _best_named(names: Sequence[str], role: RoleNames) -> list[str]:
+    """The names that are certain for the role, or failing those, all that suggest it."""
     # "review_text" and "comment" are equally good names, so neither may silently win.
-    ranks = {name: (rank == 3) + (rank > 0) for name in names if (rank := role.rank(name))}
-    best = max(ranks.values(), default=0)
-    return [name for name, rank in ranks.items() if rank == best]
+    return list(filter(role.is_certain, names)) or list(filter(role.rank, names))
 
 
-def _only(
-    found: Sequence[str], role: str, table: str, sample: FirstCells, has_header: bool, advice: str
-) -> str:
+def _only(found: Sequence[str], role: str, sample: TableSample, advice: str) -> str:
+    """The one column that was found for a role. Otherwise an error shows how each column starts."""
     if len(found) == 1:
         return found[0]
-    if has_header:
-        columns = f"Its columns are: {listed(list(sample))}. Name one with `{role}=`"
+    names = list(map(repr, sample.cells)) if sample.has_header else range(1, len(sample.cells) + 1)
+    starts = ["".join(cells[:1])[:20] for cells in sample.filled.values()]
+    shown = first_few(
+        [f"{str(name)[:60]} ({start!r})" for name, start in zip(names, starts, strict=True)], _LISTED_COLUMNS
+    )
+    if sample.has_header:
+        columns = f"Its columns are: {shown}. Name one with `{role}=`"
     else:
-        starts = [f"{at} ({''.join(cells[:1])[:20]!r})" for at, cells in enumerate(sample.values(), 1)]
-        shown = ", ".join(starts[:_LISTED_COLUMNS])
         columns = f"It seems to have no header, and its columns are: {shown}. Give a number with `{role}=`"
     if not found:
-        raise TermsiftError(f"Found no {role} column in {table}. {columns}.{advice}")
+        raise TermsiftError(f"Found no {role} column in {sample.name}. {columns}.{advice}")
     join = ", or name several to join them" if role == "text" else ""
-    raise TermsiftError(f"The {role} in {table} could be any of {listed(found)}. {columns}{join}.{advice}")
+    raise TermsiftError(
+        f"The {role} in {sample.name} could be any of {listed(found)}. {columns}{join}.{advice}"
+    )
 
 
 def _filled(sample: FirstCells) -> list[str]:
@@ -251,6 +289,7 @@ def _filled(sample: FirstCells) -> list[str]:
 
 
 def _mostly(kind: str, cells: Sequence[str]) -> bool:
+    """Whether half of about a hundred of the cells are of this `kind_of`."""
     judged = cells[:: len(cells) // 100 + 1]
     return 2 * sum(kind_of(cell) == kind for cell in judged) >= len(judged)
 
@@ -260,10 +299,12 @@ def _is_nested(cells: Sequence[str]) -> bool:
 
 
 def _repeats(cells: Sequence[str]) -> bool:
+    """Whether the values recur, as labels do."""
     return len(set(map(label_key, cells))) <= 0.7 * len(cells)
 
 
 def _are_names(cells: Sequence[str]) -> bool:
+    """Whether most of the different values are one or two short words."""
     distinct = set(cells)
     return 2 * sum(could_be_name(cell) and len(cell.split()) <= 2 for cell in distinct) > len(distinct)
 

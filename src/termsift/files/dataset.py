@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,12 +16,13 @@ from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS, too_long
 from termsift.data.cells import column_text, unguarded
 from termsift.data.dataset import BATCH_ROWS, Batch, Dataset, Place
-from termsift.files.columns import resolve
-from termsift.files.label_cells import NO_ANSWER, LabelReader, refuse_combinations
-from termsift.files.nesting import ValuePath, parse_path
-from termsift.files.part import DAMAGE, Chunk, Part
-from termsift.files.stored import strings_of
-from termsift.files.tag_rows import TagRows
+from termsift.files.columns import listed, resolve
+from termsift.files.formats.polars_columns import strings_of
+from termsift.files.labels.cells import NO_ANSWER, LabelReader, refuse_combinations
+from termsift.files.labels.tag_rows import TagRows
+from termsift.files.labels.verdicts import read_verdicts
+from termsift.files.nesting import ValuePath, flattened, parse_path, paths_in
+from termsift.files.part import DAMAGE, HEAD_ROWS, Chunk, Part
 
 Value = TypeVar("Value")
 
@@ -40,7 +42,7 @@ class TableRows(NamedTuple):
 
 @dataclass
 class FileDataset(Dataset):
-    """Files whose text and label columns are settled. It pickles, and can be read any number of times."""
+    """Files whose text and label columns are chosen. It pickles, and can be read any number of times."""
 
     name: str
     columns: list[str]
@@ -54,6 +56,7 @@ class FileDataset(Dataset):
     verdict_column: str | None = None  # where an annotator accepted or rejected each row's label
     weight_column: str | None = None
     paths: dict[str, ValuePath] = field(default_factory=dict)  # nested values that serve as columns
+    is_text_named: bool = False  # whether the user or a model named the text columns
     finds_damage: bool = False
     scheduler: str | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -66,7 +69,7 @@ class FileDataset(Dataset):
             self.paths[name] = path
             return name
         column = resolve(self.name, self.columns, name)
-        if [column] == self.text_columns and "text" not in self.reading:
+        if [column] == self.text_columns and not self.is_text_named:
             raise TermsiftError(
                 f"Found no text column in {self.name} other than {column!r}. Name one with `text=`."
             )
@@ -113,34 +116,44 @@ class FileDataset(Dataset):
                 batch = replace(batch, weights=_weights(batch, self.weight_column))
             if len(batch):
                 yield batch
-        # So many labels are some other column, and whatever reads them says so.
+        # More labels than this mean a wrong column, which the caller reports.
         if len(seen) <= MAX_CLASSES:
             refuse_combinations(self.name, seen - {None, *self.labels.by_key.values()})
 
+    def first_row(self) -> tuple[Place, str, Any] | None:
+        """The place, text and label of the first row with both, or failing that of the first with a text.
+
+        Only the first rows are searched.
+        """
+        for piece in islice(self.pieces(HEAD_ROWS), 1):
+            rows = enumerate(zip(self.texts(piece), self._labels(piece), strict=True))
+            filled = [(piece.place(at), text, label) for at, (text, label) in rows if text.strip()]
+            return min(filled, key=lambda row: not row[2], default=None)
+        return None
+
     def pieces(self, size: int | None = None) -> Iterator[TableRows]:
-        """All the rows, with no more work than reading them takes."""
+        """All the rows as cells, at most `size` at a time, before their texts and labels are read."""
         for part in self.parts:
             for chunk in part.chunks(size or BATCH_ROWS):
                 cells = by_column(part, chunk, self.columns)
-                damaged = _mend(cells) if self.finds_damage else []
+                damaged = _replace_damage(cells) if self.finds_damage else []
                 cells |= {name: path.follow(cells[path.column]) for name, path in self.paths.items()}
                 numbers = cells["file"] if part.unit == "file" else chunk.numbers
                 yield TableRows(part, cells, numbers, None if damaged else chunk.records, damaged)
 
     def texts(self, piece: TableRows) -> Any:
         """A list of strings, or a Polars column where they have not left Polars."""
-        columns = [piece.cells[name] for name in self.text_columns]
-        if len(columns) == 1 and (series := strings_of(columns[0])) is not None:
-            if piece.part.may_be_guarded and len(marked := series.str.starts_with("'").arg_true()):
-                series = series.clone().scatter(marked, list(map(unguarded, series[marked])))
-            if series.is_in(NO_ANSWER).any():
-                series = series.replace(NO_ANSWER, "")
+        series = strings_of(piece.cells[self.text_columns[0]]) if len(self.text_columns) == 1 else None
+        if series is not None:
+            series = _cleaned_series(series.fill_null(""), piece.part.may_be_guarded)
             if not (series.str.len_bytes() > MAX_TEXT_CHARACTERS).any():
                 return series
         strings = [_strings(piece, name) for name in self.text_columns]
-        rows = zip(*strings, strict=True)
-        texts = strings[0] if len(strings) == 1 else ["\n".join(filter(None, row)) for row in rows]
-        if len(longest := max(texts, key=len)) > MAX_TEXT_CHARACTERS:
+        texts = strings[0]
+        if len(strings) > 1:
+            texts = ["\n".join(filter(None, row)) for row in zip(*strings, strict=True)]
+        longest = max(texts, key=len)
+        if len(longest) > MAX_TEXT_CHARACTERS:
             raise too_long(str(piece.place(texts.index(longest))))
         return texts
 
@@ -162,11 +175,14 @@ class FileDataset(Dataset):
             return [None] * len(piece.numbers)
         labels = self.labels.read(self.label_cells(piece), piece.place)
         if self.verdict_column:
-            overruled: dict[str, Any] = {"ignore": None}
+            replacements: dict[str, Any] = {"ignore": None}
             if self.verdict_column != self.label_column:
-                # To reject one tag is to judge the text. To reject a whole answer says nothing of it.
-                overruled["reject"] = () if self.has_tags and self.label_column != "accept" else None
-            labels = list(map(overruled.get, column_text(piece.cells[self.verdict_column]), labels))
+                # A rejected tag leaves a labelled text without that tag. A rejected class leaves no label.
+                replacements["reject"] = () if self.has_tags and self.label_column != "accept" else None
+            verdicts = read_verdicts(piece.cells[self.verdict_column])
+            labels = [
+                replacements.get(verdict, label) for verdict, label in zip(verdicts, labels, strict=True)
+            ]
         damaged = set(piece.damaged)
         return [None if at in damaged else one for at, one in enumerate(labels)] if damaged else labels
 
@@ -181,28 +197,39 @@ def _work_on(work: Callable[[Iterable[Batch]], Value], file: FileDataset) -> Val
     return work(file.batches())
 
 
+def _cleaned_series(series: Any, may_be_guarded: bool) -> Any:
+    """What `_strings` does, for a Polars column of strings."""
+    if may_be_guarded:
+        positions = series.str.starts_with("'").arg_true()
+        if len(positions):
+            series = series.clone().scatter(positions, list(map(unguarded, series[positions])))
+    return series.replace(NO_ANSWER, "") if series.is_in(NO_ANSWER).any() else series
+
+
 def _strings(piece: TableRows, name: str) -> list[str]:
+    """A column's cells as texts, without formula guards or the placeholders of unanswered questions."""
     cells = piece.cells[name]
     if not {list, dict}.isdisjoint(map(type, cells)):
-        cells = [_sentences(cell, piece, name, at) for at, cell in enumerate(cells)]
+        cells = [_joined_text(cell, piece, name, at) for at, cell in enumerate(cells)]
     texts = ["" if text in NO_ANSWER else text for text in column_text(cells)]
     if piece.part.may_be_guarded:
         return [unguarded(text) if text[:1] == "'" else text for text in texts]
     return texts
 
 
-def _sentences(cell: Any, piece: TableRows, name: str, position: int) -> Any:
-    """A list of strings as one text. Anything deeper is an error, since keys and brackets are no text."""
-    items = cell if isinstance(cell, list) else [cell]
-    if not {list, dict}.isdisjoint(map(type, items)):
+def _joined_text(cell: Any, piece: TableRows, name: str, position: int) -> str:
+    """A list of strings as one text. An object is an error, since its keys and brackets are no text."""
+    items = flattened(cell)
+    if dict in map(type, items):
+        paths = list(dict.fromkeys(paths_in(name, cell)))
         raise TermsiftError(
             f"{name!r} in {piece.place(position)} is a nested value, not a text. "
-            f'Give the path to the text inside it, as in `text="{name}.text"`.'
+            f"Give `text=` the path to the text inside it: {listed(paths) or 'it has none'}."
         )
     return "\n".join(column_text(items))
 
 
-def _mend(cells: dict[str, Any]) -> list[int]:
+def _replace_damage(cells: dict[str, Any]) -> list[int]:
     """The positions of the rows that have a mark of damage. Each mark in `cells` becomes U+FFFD."""
     damaged: set[int] = set()
     for name, column in cells.items():

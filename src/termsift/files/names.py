@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from termsift.core.wording import free_name
 
+# How surely a name means a role.
+SUGGESTIVE, LIKELY, CERTAIN = 1, 2, 3
+
 
 class RoleNames(NamedTuple):
     """Names for a role. A column named from `certain` wins over one named from `likely`."""
@@ -18,12 +21,12 @@ class RoleNames(NamedTuple):
         return _is_among(name_key(name), self.certain)
 
     def rank(self, name: str) -> int:
-        """3 for a certain name, 2 for a likely one, 1 for a longer name that ends in either, else 0."""
+        """`CERTAIN` or `LIKELY` for a known name, `SUGGESTIVE` for a longer one that ends in it, else 0."""
         key = name_key(name)
-        for rank, known in ((3, self.certain), (2, self.likely)):
+        for rank, known in ((CERTAIN, self.certain), (LIKELY, self.likely)):
             if _is_among(key, known):
                 return rank
-        return int(_ends_in(name, self.certain | self.likely))
+        return SUGGESTIVE if _ends_in(name, self.certain | self.likely) else 0
 
 
 def _words(text: str) -> frozenset[str]:
@@ -48,10 +51,11 @@ LABEL = RoleNames(
         "评分 評分 星级 星級"
     ),
 )
-_NEITHER = _words(
+_METADATA = _words(
     "id uuid index no row date time timestamp url file weight prediction confidence probability "
     "序号 序號 编号 編號 单号 單號 日期 时间 時間 权重 權重"
 )
+_WEIGHT = _words("weight sampleweight 权重 權重")
 # Some three English words, or eight Chinese characters.
 _LONGEST_NAME_BYTES = 24
 
@@ -62,12 +66,18 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", folded) or folded.strip()
 
 
-def is_bookkeeping(name: str) -> bool:
+def is_metadata(name: str) -> bool:
     """Whether this names an id, a date, a weight or a result of ours, which is neither text nor label."""
-    return _ends_in(re.sub(r"_\d+$", "", name), _NEITHER)
+    return _ends_in(re.sub(r"_\d+$", "", name), _METADATA)
+
+
+def is_weight(name: str) -> bool:
+    """Whether this is a usual name for a column of sample weights."""
+    return _is_among(name_key(name), _WEIGHT)
 
 
 def could_be_name(cell: str) -> bool:
+    """Whether a cell is short, and has none of a sentence's punctuation."""
     return len(cell.encode()) <= _LONGEST_NAME_BYTES and not re.search(r"[!,;。，！]|\.(\s|$)", cell)
 
 
@@ -85,6 +95,7 @@ def _is_among(word: str, known: frozenset[str]) -> bool:
 
 
 def _ends_in(name: str, known: frozenset[str]) -> bool:
+    """Whether a name of up to four words ends in a known one, as reviewText and 用户评论 do."""
     bare = re.sub(r"\(.*", "", unicodedata.normalize("NFKC", name[:100]))
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
     if not 1 <= len(words) <= 4:

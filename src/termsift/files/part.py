@@ -82,7 +82,7 @@ class Part:
 def chunks_of(rows: Iterable[Row], size: int, measured: bool = True) -> Iterator[Chunk]:
     """Rows of one width, in chunks. `measured` rows are of strings, and long ones make smaller chunks."""
     numbers: list[int] = []
-    flat: list[Any] = []  # Rows laid end to end are quicker than a list for each.
+    flat: list[Any] = []  # One list of all the cells is quicker than a list for each row.
     length = 0
     for number, cells in rows:
         numbers.append(number)

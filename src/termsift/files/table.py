@@ -1,33 +1,39 @@
-"""The user's files as one table, and the choice of its text and label columns."""
+"""The user's files as one table, and the dataset that its text and label columns give."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, islice
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.core.wording import counted, first_few, inert
-from termsift.data.cells import column_text
-from termsift.data.labels import label_key
-from termsift.files.columns import choose_columns, listed, resolve, verdict_column
-from termsift.files.dataset import FileDataset, by_column
-from termsift.files.formats import open_parts
-from termsift.files.label_cells import NO_ANSWER, check_map, label_reader
-from termsift.files.names import name_key
-from termsift.files.nesting import opened, parse_path, paths_in
-from termsift.files.part import HEAD_ROWS, LabelNeed, Part, Source
-from termsift.files.tag_rows import find_tag_rows, unasked_tags
+from termsift.data.tags import classes_in
+from termsift.files.columns import listed
+from termsift.files.dataset import FileDataset
+from termsift.files.formats.detection import Input, find_inputs, open_parts
+from termsift.files.labels.cells import check_map
+from termsift.files.labels.tag_rows import TagRows, find_tag_rows, unasked_tags
+from termsift.files.names import TEXT, name_key
+from termsift.files.nesting import parse_path
+from termsift.files.opening import all_columns, open_dataset
+from termsift.files.part import LabelNeed, Part, Source
 
-_SAMPLED_PARTS = 8
-_SAMPLED_TAG_ROWS = 100_000
+_SHOWN_CHARACTERS = 60
+
+
+def _no_rows(name: str) -> TermsiftError:
+    return TermsiftError(f"There are no rows in {name}. Check that it is the right file.")
 
 
 class Table:
     """What `termsift.read` returns: opened files, which stand for `X` and `y` in any function or `fit`.
 
     It holds no rows, except of a workbook or a JSON document. Each use reads the files again, in batches.
+    Printing it shows its first text and label as they are read.
 
     Attributes
     ----------
@@ -37,19 +43,39 @@ class Table:
         The names of all their columns.
     """
 
+    inputs: Sequence[Input] = ()
+
     def __init__(self, source: Source, scheduler: str | None = None) -> None:
         if not source.paths:
             raise TermsiftError("No input was named. Give a file, a folder, or - for standard input.")
-        parts = open_parts(source)
         self.source, self.scheduler = source, scheduler
-        self.name = parts[0].name if len(parts) == 1 else _joint_name(source.paths)
-        self._parts = [part for part in parts if part.columns]
-        if not self._parts:
-            raise TermsiftError(f"There are no rows in {self.name}. Check that it is the right file.")
-        self.columns = _all_columns(_align(self._parts))
+        self.inputs = find_inputs(source)
+        self.name = _joint_name(["standard input" if path == "-" else path for path in source.paths])
+        # Opening a file may take a pass over it. Several wait, since shards are opened one at a time.
+        if len(self.inputs) < 2 or not all(one.is_file for one in self.inputs):
+            parts = self._parts
+            self.name = parts[0].name if len(self.inputs) == 1 else self.name
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return all_columns(_align(self._parts))
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        parts = [part for part in open_parts(self.source, list(self.inputs)) if part.columns]
+        if not parts:
+            raise _no_rows(self.name)
+        return parts
 
     def __repr__(self) -> str:
-        return inert(f"<termsift.Table {self.name}: {listed(self.columns)}>")
+        described = f"{self.name}: {listed(self.columns)}"
+        # Where columns have yet to be chosen, the use of the table says so.
+        needs: tuple[LabelNeed, ...] = ("required", "ignored")
+        for labels in needs:
+            with suppress(TermsiftError), progress.silenced():
+                dataset = self._open(self.source, labels)
+                return inert(f"<termsift.Table {described}; {_describe(dataset)}>")
+        return inert(f"<termsift.Table {described}>")
 
     def declares_tags(self, label: Any = None) -> bool:
         """Whether its labels, or those in the column `label`, are tags without the user's saying so."""
@@ -66,123 +92,47 @@ class Table:
         remembered: Mapping[str, Any] | None = None,
         **choices: Any,
     ) -> FileDataset:
-        """The rows, with their text and label columns found. The user is told which those are.
+        """The rows, with their text and label columns found. A note shows those, and the first row.
 
         `choices` amend the `Source`, and `remembered` is the `reading` of a model's training file.
         """
         asked = replace(self.source, **choices)
-        source, parts = self._recalling(asked, remembered or {}), self._parts
-        if labels == "required" or source.label is not None:
-            parts = list(map(_as_labelled, parts))
-        dataset = self._settled(_align(parts), source, labels, weight)
+        source = self._with_remembered(asked, remembered or {})
+        dataset = self._open(source, labels, weight, is_text_remembered=source.text != asked.text)
 
-        texts, label = dataset.text_columns, dataset.label_column
-        choice = f"text from {' + '.join(map(repr, texts))}" + (f", labels from {label!r}" if label else "")
-        is_settled = parts[0].has_header or source.header is False
-        doubt = "" if is_settled else " The first row is data; if it is not, use `header=True`."
-        if label and label != "prediction" and "prediction" in dataset.columns and not source.label:
-            doubt += ' For the predicted classes, use `label="prediction"`.'
-        # Predicting from a column called "text" involves no choice, and a scheduled job should stay silent.
-        if labels != "ignored" or texts != ["text"]:
-            progress.note(f"{self.name}: {choice}.{doubt}")
+        first, label = dataset.parts[0], dataset.label_column
+        # Applying a model to a column called "text" is no guess, and a scheduled job should stay silent.
+        is_plain = dataset.text_columns == ["text"] and first.has_header and not first.as_labelled
+        if labels != "ignored" or remembered is None or not is_plain:
+            progress.note(f"{self.name}: {_describe(dataset)}{_alternatives(dataset, source)}")
         if label and asked.label_map:
             check_map(self.name, asked.label_map, dataset.label_spellings())
         if label and not source.label_map:
-            _note_class_names(dataset, parts[0].class_names.get(label, ()))
+            _note_class_names(dataset, first.class_names.get(label, ()))
         if source.skip_damaged:
             _note_damage(dataset)
         if label and source.tags:
-            tag_rows = find_tag_rows(dataset, source.finished, bool(dataset.verdict_column))
-            if dataset.verdict_column and label not in (dataset.verdict_column, "accept"):
-                questions = replace(dataset, verdict_column=None)
-                tag_rows = replace(tag_rows, unasked=unasked_tags(questions, dataset.verdict_column))
-            dataset.tag_rows = tag_rows
+            dataset.tag_rows = _tag_rows(dataset, source.finished)
         return dataset
 
-    def _settled(
-        self, parts: list[Part], source: Source, labels: LabelNeed, weight: str | None
+    def _open(
+        self, source: Source, labels: LabelNeed, weight: str | None = None, is_text_remembered: bool = False
     ) -> FileDataset:
-        columns, root = _all_columns(parts), parts[0].root + "."
-        if source.label_from_name and not source.label:
-            source = replace(source, label=next(iter(parts[0].constants)))
-        label = source.label and source.label.removeprefix(root)
-        source = replace(source, text=tuple(name.removeprefix(root) for name in source.text), label=label)
-
-        first = _first_cells(parts, columns)
-        wanted = filter(None, (*source.text, label if labels != "ignored" else None, weight))
-        paths = {name: path for name in wanted if (path := parse_path(name, columns))}
-        inner = _inner_paths(first)
-        for name, path in paths.items():
-            # A plain cell stands for any path's value, so only the nested ones show a slip in it.
-            nested = [cell for cell in map(opened, first[path.column]) if not isinstance(cell, str)]
-            if all(cell in (None, []) for cell in path.follow(nested)):
-                raise TermsiftError(
-                    f"{self.name} has nothing at {name!r}. It has: {listed(inner or columns)}."
-                )
-            first[name] = path.follow(first[path.column])
-        sample = {
-            name: ["" if text in NO_ANSWER else text[:500].strip() for text in column_text(cells)]
-            for name, cells in first.items()
-        }
-        texts, label_columns = choose_columns(self.name, sample, source, labels, parts[0].has_header, inner)
-        # Files need not agree on how often a header is repeated.
-        needed = [paths[name].column if name in paths else name for name in (*texts, *label_columns[:1])]
-        for part in parts:
-            if missing := [name for name in needed if name not in (*part.columns, *part.constants)]:
-                raise TermsiftError(
-                    f"{part.name} has no column {missing[0]!r}, as the other files do. Its columns are: "
-                    f"{listed(part.columns)}. Give the files the same header."
-                )
-
-        label = ",".join(label_columns) or None
-        dataset = FileDataset(
-            self.name,
-            columns,
-            texts,
-            label,
-            parts,
-            label_columns=label_columns,
-            has_tags=source.tags,
-            verdict_column=verdict_column(self.name, sample, label, source.tags),
-            weight_column=weight and resolve(self.name, list(sample), weight),
-            paths=paths,
-            finds_damage=source.skip_damaged,
-            scheduler=self.scheduler,
-        )
-        if label:
-            # A sign shows that it joins tags only among many rows.
-            n_rows = _SAMPLED_TAG_ROWS if source.tags else HEAD_ROWS
-            cells = islice(chain.from_iterable(map(dataset.label_cells, dataset.pieces(HEAD_ROWS))), n_rows)
-            dataset.labels = label_reader(self.name, source, label_columns, list(cells))
-            if label in paths and paths[label].crosses_list(first[paths[label].column]):
-                dataset.labels = replace(dataset.labels, blank_is_unjudged=True)
-        chosen = {
-            "text": source.text and texts,
-            "label": source.label and not source.label_from_name and label,
-            "map": {label_key(old): new for old, new in source.label_map.items()},
-            "whole_labels": source.whole_labels,
-        }
-        dataset.reading = {name: value for name, value in chosen.items() if value} | (
-            {} if source.tag_separator is None else {"tag_separator": source.tag_separator}
-        )
+        expects_labels = labels == "required" or source.label is not None
+        parts = list(map(_as_labelled, self._parts)) if expects_labels else self._parts
+        dataset = open_dataset(self.name, _align(parts), source, labels, weight, is_text_remembered)
+        dataset.scheduler = self.scheduler
         return dataset
 
-    def _recalling(self, source: Source, remembered: Mapping[str, Any]) -> Source:
+    def _with_remembered(self, source: Source, remembered: Mapping[str, Any]) -> Source:
         """The source with the choices in `FileDataset.reading`, where they fit and the user gave none."""
-        known = set(map(name_key, self.columns))
-
-        def fits(name: str) -> bool:
-            is_there = name_key(name) in known or parse_path(name, self.columns) is not None
-            return is_there or {*map(name_key, name.split(","))} <= known
-
         texts, label = tuple(remembered.get("text", ())), remembered.get("label")
-        if not source.text and all(map(fits, texts)):
+        if not source.text and all(map(self._has_column, texts)):
             source = replace(source, text=texts)
         elif not source.text and len(self.columns) > 1:
-            progress.note(
-                f"The model was trained on {' + '.join(map(repr, texts))}, which {self.name} lacks."
-            )
-        if source.label is None and not source.label_from_name and label and fits(label):
+            tell = progress.note if any(map(TEXT.is_certain, self.columns)) else progress.warn
+            tell(f"The model was trained on {' + '.join(map(repr, texts))}, which {self.name} lacks.")
+        if source.label is None and not source.label_from_name and label and self._has_column(label):
             source = replace(source, label=label)
         if source.tag_separator is None and isinstance(sign := remembered.get("tag_separator"), str):
             source = replace(source, tag_separator=sign)
@@ -190,30 +140,101 @@ class Table:
             source = replace(source, whole_labels=True)
         return source if source.label_map else replace(source, label_map=remembered.get("map", {}))
 
+    def _has_column(self, name: str) -> bool:
+        """Whether `name` is a column, a path into one, or several columns with commas between them."""
+        known = set(map(name_key, self.columns))
+        if name_key(name) in known or parse_path(name, self.columns):
+            return True
+        return known.issuperset(map(name_key, name.split(",")))
+
+
+@dataclass(frozen=True)
+class InputOpener:
+    """Gives the dataset of one file of a table, or None if it is empty. It pickles, for a cluster."""
+
+    source: Source  # with the text columns that were chosen
+    asked: Source
+    columns: list[str]  # of the table's first file
+
+    def __call__(self, one: Input) -> FileDataset | None:
+        part = one.open(self.asked)
+        if not part.columns:
+            return None
+        # An output keeps its input's path, and with it the values of a subfolder such as `label=spam`.
+        part = replace(_named_like(part, self.columns), constants={})
+        dataset = open_dataset(part.name, [part], self.source, "ignored", None, is_text_remembered=True)
+        if self.source.skip_damaged:
+            _note_damage(dataset)
+        return dataset
+
+
+def input_opener(table: Table, remembered: Mapping[str, Any]) -> InputOpener:
+    """What opens each of the table's inputs by itself, with the text columns of the first that has rows."""
+    for one in table.inputs:
+        part = table._parts[0] if len(table.inputs) == 1 else one.open(table.source)
+        if part.columns:
+            first = copy(table)
+            first.name, first._parts, first.columns = part.name, [part], all_columns([part])
+            dataset = first.dataset("ignored", remembered=remembered)
+            text = tuple(dataset.reading.get("text", dataset.text_columns))
+            return InputOpener(replace(table.source, text=text), table.source, part.columns)
+    raise _no_rows(table.name)
+
+
+def label_advice(table: Table, tags: bool) -> str | None:
+    """How to get the labels that training would take from a table, or None if it has none by name."""
+    try:
+        with progress.silenced():
+            label = table.dataset("optional", tags=tags).label_column
+    except TermsiftError as error:
+        return str(error)
+    return label and f'If it has some, name their column: `label="{label}"`.'
+
+
+def _describe(dataset: FileDataset) -> str:
+    """The columns that were chosen, and the first text and label that they give."""
+    columns = f"text from {' + '.join(map(repr, dataset.text_columns))}"
+    if dataset.label_column:
+        columns += f", labels from {dataset.label_column!r}"
+    if (row := dataset.first_row()) is None:
+        return f"{columns}."
+    place, text, label = row
+    where = (
+        f"The file {place.number}" if place.unit == "file" else f"{place.unit.capitalize()} {place.number}"
+    )
+    labelled = f", labelled {' and '.join(map(_quoted, classes_in(label)))}" if label else ""
+    return f"{columns}. {where} reads {_quoted(text)}{labelled}."
+
+
+def _quoted(text: str) -> str:
+    """The start of a text in quotes, on one line, with control characters spelt out."""
+    start = text[:_SHOWN_CHARACTERS] + ("..." if len(text) > _SHOWN_CHARACTERS else "")
+    return repr(start)
+
+
+def _alternatives(dataset: FileDataset, source: Source) -> str:
+    """Sentences that name the option to use if a guess was wrong."""
+    advice = ""
+    if not dataset.parts[0].has_header and source.header is not False:
+        advice += " The first row is data; if it is not, use `header=True`."
+    has_predictions = "prediction" in dataset.columns
+    if has_predictions and dataset.label_column not in (None, "prediction") and not source.label:
+        advice += ' For the predicted classes, use `label="prediction"`.'
+    return advice
+
+
+def _tag_rows(dataset: FileDataset, finished: bool | None) -> TagRows:
+    verdicts = dataset.verdict_column
+    tag_rows = find_tag_rows(dataset, finished, are_verdicts=bool(verdicts))
+    if not verdicts or dataset.label_column in (verdicts, "accept"):
+        return tag_rows
+    questions = replace(dataset, verdict_column=None)
+    return replace(tag_rows, unasked=unasked_tags(questions, verdicts))
+
 
 def _as_labelled(part: Part) -> Part:
     table = part.as_labelled and part.as_labelled()
     return replace(table, constants=part.constants) if table else part
-
-
-def _all_columns(parts: list[Part]) -> list[str]:
-    return list(dict.fromkeys(column for part in parts for column in (*part.columns, *part.constants)))
-
-
-def _first_cells(parts: list[Part], columns: list[str]) -> dict[str, list[Any]]:
-    """Each column's first cells, from a few of the files."""
-    first: dict[str, list[Any]] = {column: [] for column in columns}
-    for part in parts[:: -(-len(parts) // _SAMPLED_PARTS)]:
-        for chunk in islice(part.chunks(HEAD_ROWS), 1):
-            for column, cells in by_column(part, chunk, columns).items():
-                first[column] += cells
-    return first
-
-
-def _inner_paths(first: Mapping[str, list[Any]]) -> list[str]:
-    """The paths of the strings inside nested cells."""
-    found = (path for name, cells in first.items() for cell in cells[:5] for path in paths_in(name, cell))
-    return [path for path in dict.fromkeys(found) if path not in first]
 
 
 def _note_class_names(dataset: FileDataset, names: Sequence[str]) -> None:
@@ -239,12 +260,12 @@ def _joint_name(paths: Sequence[str]) -> str:
 
 def _align(parts: list[Part]) -> list[Part]:
     """The files with the first one's column names, where theirs differ only in spelling or are missing."""
-    aligned = parts[:1]
-    for part in parts[1:]:
-        first = parts[0].columns
-        spelling = {name_key(name): name for name in first}
-        names = [name if name in first else spelling.get(name_key(name), name) for name in part.columns]
-        if not part.has_header and len(names) == len(first):
-            names = first
-        aligned.append(replace(part, columns=names) if len(set(names)) == len(names) else part)
-    return aligned
+    return parts[:1] + [_named_like(part, parts[0].columns) for part in parts[1:]]
+
+
+def _named_like(part: Part, columns: list[str]) -> Part:
+    spelling = {name_key(name): name for name in columns}
+    names = [name if name in columns else spelling.get(name_key(name), name) for name in part.columns]
+    if not part.has_header and len(names) == len(columns):
+        names = columns
+    return replace(part, columns=names) if len(set(names)) == len(names) else part

@@ -1,16 +1,17 @@
 """Users' lists of words: stop lists, dictionaries, terms to ban or keep, lexicons and overrides."""
 
 import re
+from typing import Literal
 
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
 from termsift.data.cells import cell_text, column_text, unguarded
 from termsift.data.labels import label_key, whole_number
-from termsift.files.decoding import open_text
-from termsift.files.formats import is_plain_text, open_parts
+from termsift.files.formats.decoding import open_text
+from termsift.files.formats.detection import is_plain_text, open_parts
+from termsift.files.formats.streams import open_file
 from termsift.files.names import LABEL, TEXT, name_key
 from termsift.files.part import Source
-from termsift.files.streams import open_file
 
 _POLARITIES = {
     **dict.fromkeys(["positive", "pos", "+", "正面", "正向", "积极", "褒义", "好评"], 1.0),
@@ -26,8 +27,7 @@ _EXCEPTION_NAMES = {
     *("exception", "except", "unles", "exclude", "exclusion"),
     *("例外", "例外词", "排除", "排除词", "除外"),
 }
-_NAME_HEADINGS = {"name", "class", "classes", "category", "tag", "intent", "名称", "类别", "分类"}
-_MOST_TITLE_ROWS = 5
+_MAX_TITLE_ROWS = 5
 
 
 def read_text(path: str) -> str:
@@ -49,7 +49,8 @@ def read_lexicon(path: str) -> dict[str, float]:
         if part.has_header:
             rows.insert(0, (0, part.columns))
         for at, (number, cells) in enumerate(rows):
-            word, value, *_ = *(cells if len(cells) > 1 else cells[0].rsplit(maxsplit=1)), "", ""
+            fields = cells if len(cells) > 1 else cells[0].rsplit(maxsplit=1)
+            word, value, *_ = *fields, "", ""
             if (strength := _strength(value)) is not None:
                 found.setdefault(word, []).append(strength)
             elif at:  # The first row may be a header.
@@ -62,18 +63,20 @@ def read_lexicon(path: str) -> dict[str, float]:
 
 def read_overrides(path: str) -> list[tuple[str, str, list[str]]]:
     """A table of phrases, each with its class or tag and any exceptions. It may have a header."""
-    rows = _typed_rows(path)
+    rows = typed_rows(path)
     order: list[int] = []
-    for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+    for at, (_, cells) in enumerate(rows[:_MAX_TITLE_ROWS]):
         roles = [_override_role(cell) for cell in cells]
-        if 0 in roles and 1 in roles:
+        if "phrase" in roles and "class" in roles:
             # Other columns, such as notes, are passed over.
-            order = [roles.index(0), roles.index(1), *(at for at, role in enumerate(roles) if role == 2)]
+            exception_columns = [column for column, role in enumerate(roles) if role == "exception"]
+            order = [roles.index("phrase"), roles.index("class"), *exception_columns]
             rows = rows[at + 1 :]
             break
     found = []
     for place, cells in rows:
-        phrase, label, *rest = *([[*cells, ""][min(at, len(cells))] for at in order] or cells), "", ""
+        ordered = [cells[column] if column < len(cells) else "" for column in order] or cells
+        phrase, label, *rest = *ordered, "", ""
         if not phrase or not label:
             raise TermsiftError(
                 f"{place} lacks a phrase or its class. Write a phrase, its class and any exceptions, "
@@ -84,19 +87,7 @@ def read_overrides(path: str) -> list[tuple[str, str, list[str]]]:
     return found
 
 
-def read_described(path: str) -> dict[str, str]:
-    """A table of classes, each with any description. It may have a header."""
-    rows = [cells for _, cells in _typed_rows(path)]
-    if rows and (LABEL.is_certain(rows[0][0]) or name_key(rows[0][0]) in _NAME_HEADINGS):
-        rows = rows[1:]
-    if not rows:
-        raise TermsiftError(
-            f"There are no classes in {path}. Write one on each line, and then what it means."
-        )
-    return {whole_number(name): ", ".join(filter(None, rest)) for name, *rest in rows}
-
-
-def _typed_rows(path: str) -> list[tuple[str, list[str]]]:
+def typed_rows(path: str) -> list[tuple[str, list[str]]]:
     """Each row's place and cells, in a short table whose rows may differ in length and in separator."""
     file = open_file(path)
     if not is_plain_text(file):
@@ -116,22 +107,25 @@ def _joined(cell: object) -> str:
 
 
 def _typed_cells(line: str) -> list[str]:
-    bare = re.sub(r'"[^"]*"', "", line := line.strip("\r\n"))
-    if not (
-        mark := re.search("\t", bare) or re.search(r"[,，;；|]", bare) or re.search("=>|->|[→=:：]", bare)
-    ):
+    """The cells of a line, split at a tab, or else at its first comma or the like, or else at an arrow."""
+    line = line.strip("\r\n")
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    separators = (re.search(pattern, unquoted) for pattern in ("\t", "[,，;；|]", "=>|->|[→=:：]"))
+    separator = next(filter(None, separators), None)
+    if separator is None:
         return line.split() if len(line.split()) == 2 or not line.isascii() else [line]
-    marks = "[,，]" if mark[0] in ",，" else re.escape(mark[0])
-    found = re.findall(rf' *(?:"((?:[^"]|"")*+)" *|(.*?))(?:{marks}|$)', line)
+    pattern = "[,，]" if separator[0] in ",，" else re.escape(separator[0])
+    found = re.findall(rf' *(?:"((?:[^"]|"")*+)" *|(.*?))(?:{pattern}|$)', line)
     return [plain or quoted.replace('""', '"') for quoted, plain in found]
 
 
-def _override_role(name: str) -> int | None:
-    """0 for a heading over phrases, 1 over classes, and 2 over exceptions."""
-    key = name_key(name).rstrip("0123456789").removesuffix("s")
+def _override_role(heading: str) -> Literal["phrase", "class", "exception"] | None:
+    key = name_key(heading).rstrip("0123456789").removesuffix("s")
     if key in _EXCEPTION_NAMES:
-        return 2
-    return 0 if key in _PHRASE_NAMES or TEXT.is_certain(name) else 1 if LABEL.rank(name) else None
+        return "exception"
+    if key in _PHRASE_NAMES or TEXT.is_certain(heading):
+        return "phrase"
+    return "class" if LABEL.rank(heading) else None
 
 
 def _strength(value: str) -> float | None:

@@ -1,25 +1,29 @@
 """Write a table in the format that its name asks for, whole or not at all."""
 
 import codecs
-import gzip
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 from termsift.core import progress
 from termsift.core.atomic import atomic_write
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_LINE_CHARACTERS
 from termsift.core.wording import counted, inert
-from termsift.files.write_text import as_cells, delimited_lines, json_lines
-from termsift.files.write_workbook import is_as_written, write_xlsx
+from termsift.files.formats import write_text
+from termsift.files.formats.compression import COMPRESSIONS
+from termsift.files.formats.polars_columns import series_of
+from termsift.files.formats.write_text import as_cells
+from termsift.files.formats.write_workbook import is_as_written, write_xlsx
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl")
-_EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{plain}.gz" for plain in _TEXT_EXTENSIONS))
+_PLAIN_EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet")
+_COMPRESSED = {plain + one.extension: one for one in COMPRESSIONS for plain in _TEXT_EXTENSIONS}
+EXTENSIONS = (*_PLAIN_EXTENSIONS, *_COMPRESSED)
 # A list or a NumPy array for each column.
 Cells = Mapping[str, Any]
 # The same rows as JSON input had them. JSON Lines keeps these, and adds the columns that are given.
@@ -45,11 +49,11 @@ def check_output(path: str | None) -> str:
         raise TermsiftError(f"{path} is a folder. Name a file in it, such as {Path(path, 'out.csv')}.")
     if not Path(path).parent.is_dir():
         raise TermsiftError(f"Cannot write {path}: there is no folder {Path(path).parent}. Create it first.")
-    if extension := next(filter(path.lower().endswith, _EXTENSIONS), None):
+    if extension := next(filter(path.lower().endswith, EXTENSIONS), None):
         return extension
     if Path(path).is_char_device() or Path(path).is_fifo():
         return ".csv"
-    raise TermsiftError(f"Cannot tell which format to write to {path}. End it in {', '.join(_EXTENSIONS)}.")
+    raise TermsiftError(f"Cannot tell which format to write to {path}. End it in {', '.join(EXTENSIONS)}.")
 
 
 def looks_as_written(path: str) -> bool:
@@ -79,8 +83,8 @@ def write_table(
         emit: Callable[[bytes], object] = _print
         if path is not None and path != "-":
             stream = stack.enter_context(atomic_write(path))
-            if extension.endswith(".gz"):
-                stream = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
+            if extension in _COMPRESSED:
+                stream = stack.enter_context(_COMPRESSED[extension].writer(stream))
             elif extension in (".csv", ".tsv") and stream.seekable() and not stream.tell():
                 stream.write(codecs.BOM_UTF8)  # Without it Excel assumes the system's code page.
             emit = partial(_show, stream) if stream.isatty() else stream.write
@@ -89,7 +93,7 @@ def write_table(
             append = stack.enter_context(write_xlsx(stream, columns))
             yield Writer(lambda cells, _: [as_cells(cells[name]) for name in columns], append)
         elif extension == ".parquet":
-            from termsift.files.parquet import as_frame, write_parquet
+            from termsift.files.formats.parquet import as_frame, write_parquet
 
             encode = partial(as_frame, columns, types or {})
             save = stack.enter_context(write_parquet(stream, encode(dict.fromkeys(columns, ()))))
@@ -102,10 +106,26 @@ def write_table(
 
 
 def _json_lines(columns: Sequence[str], cells: Cells, records: Records) -> bytes:
-    names = [name for name in columns if name in cells]
-    rows = zip(*(as_cells(cells[name]) for name in names), strict=True)
-    added = (dict(zip(names, row, strict=True)) for row in rows)
-    return json_lines(added if records is None else map(dict.__or__, records, added))
+    added = {name: cells[name] for name in columns if name in cells}
+    if _any_in_polars(added.values() if records is None else [records]):
+        from termsift.files.formats import write_polars
+
+        return write_polars.json_lines(added, series_of(records))
+    rows = zip(*map(as_cells, added.values()), strict=True)
+    members = (dict(zip(added, row, strict=True)) for row in rows)
+    return write_text.json_lines(members if records is None else map(dict.__or__, records, members))
+
+
+def _delimited_lines(columns: list[Any], separator: str, guards: list[bool]) -> tuple[bytes, int]:
+    if _any_in_polars(columns):
+        from termsift.files.formats import write_polars
+
+        return write_polars.delimited_lines(columns, separator, guards)
+    return write_text.delimited_lines(columns, separator, guards)
+
+
+def _any_in_polars(columns: Iterable[Any]) -> bool:
+    return any(series_of(column) is not None for column in columns)
 
 
 @contextmanager
@@ -120,7 +140,7 @@ def _delimited(
         n_guarded += encoded[1]
 
     writer = Writer(
-        lambda cells, _: delimited_lines([cells[name] for name in columns], separator, guards), append
+        lambda cells, _: _delimited_lines([cells[name] for name in columns], separator, guards), append
     )
     writer.write({name: [name] for name in columns})
     yield writer

@@ -4,6 +4,10 @@ import numpy as np
 
 from termsift.core.arrays import Array
 
+# Folds share their training texts, which multiplies the variance of a score by about this. With 1, an
+# interval holds the score on new texts only four times in five.
+FOLD_VARIANCE = 2.0
+
 
 def deal_folds(y: Array, n_folds: int, seed: int, groups: Array | None = None) -> Array:
     """Each row's fold. Classes spread evenly over the folds, and rows of one group stay together.

@@ -27,7 +27,7 @@ def solve_svm(
     row_classes: Array,
     own_cost: Array,
     other_cost: Array,
-    boosts: Array,
+    class_factors: Array,
     bias_rate: float,
     tolerance: float,
     duals: Array,
@@ -39,7 +39,7 @@ def solve_svm(
     Starts from `duals` (rows by classes, signed), and fills `coef` and `bias`, which must be zero. One
     reading of a row serves all classes. Stops when the gradient's root mean square is under `tolerance`.
     `class_starts` and `row_classes` list each row's classes, as the parts of a CSR matrix. An error in one of
-    those costs `own_cost` times the class's boost, and in another `other_cost`. A class that is
+    those costs `own_cost` times the class's factor, and in another `other_cost`. A class that is
     listed as ~k is unknown for the row, and costs nothing.
     """
     n_rows, n_classes = duals.shape
@@ -86,7 +86,7 @@ def solve_svm(
                 dual = duals[row, k] * sign
                 if dual == 0 and (sign * scores[k] >= 1 or sign == 0):
                     continue
-                cost = own_cost[row] * boosts[k] if sign > 0 else other_cost[row]
+                cost = own_cost[row] * class_factors[k] if sign > 0 else other_cost[row]
                 curvature = norms[row] + 0.5 / cost
                 moved = max(dual - (sign * scores[k] - 1 + dual * 0.5 / cost) / curvature, 0)
                 step = np.float32((moved - dual) * sign)
@@ -108,7 +108,7 @@ def column_gains(
     columns: Array,
     own_cost: Array,
     other_cost: Array,
-    boosts: Array,
+    class_factors: Array,
     duals: Array,
     ridge: float,
 ) -> Array:
@@ -117,11 +117,13 @@ def column_gains(
     The loss curves only where a dual is not zero, and a dual is above zero only for a row's own class.
     """
     n_rows, n_classes = duals.shape
-    gains, bends, zero = np.zeros(len(columns)), np.zeros(n_rows, np.float32), np.float32(0)
+    gains, row_curvatures, zero = np.zeros(len(columns)), np.zeros(n_rows, np.float32), np.float32(0)
     if n_classes == 1:
         for row in range(n_rows):
             if duals[row, 0] != 0:
-                bends[row] = own_cost[row] * boosts[0] if duals[row, 0] > 0 else other_cost[row]
+                row_curvatures[row] = (
+                    own_cost[row] * class_factors[0] if duals[row, 0] > 0 else other_cost[row]
+                )
 
     gradients, curvatures = np.empty(n_classes, np.float32), np.empty(n_classes, np.float32)
     for i in range(len(columns)):
@@ -130,7 +132,7 @@ def column_gains(
             gradient = curvature = zero
             for at in range(start, stop):
                 gradient += values[at] * duals[_u(indices[at]), 0]
-                curvature += values[at] * values[at] * bends[_u(indices[at])]
+                curvature += values[at] * values[at] * row_curvatures[_u(indices[at])]
             gains[i] = gradient**2 / (2 * curvature + ridge)
             continue
         for k in range(n_classes):
@@ -141,7 +143,9 @@ def column_gains(
             for k in range(n_classes):
                 dual = duals[text, k]
                 gradients[k] += value * dual
-                curvatures[k] += (own * boosts[k] if dual > 0 else zero) + (other if dual < 0 else zero)
+                curvatures[k] += (own * class_factors[k] if dual > 0 else zero) + (
+                    other if dual < 0 else zero
+                )
         for k in range(n_classes):
             gains[i] += gradients[k] ** 2 / (2 * curvatures[k] + ridge)
     return gains

@@ -67,18 +67,18 @@ class Confusion:
 
         `usual_weights` has what the rows of each label weigh. Without it every row weighs 1.
         """
-        for_tags = [
-            (*cell, weight)
-            for k, counts in enumerate(tag_counts)
-            for cell, weight in zip([(k, k), (NO_TAG, k), (k, NO_TAG)], counts, strict=False)
-        ]
-        true, predicted, weights = np.array(for_tags or cells, float).reshape(-1, 3).T
+        of_tags = bool(len(tag_counts))
+        true, predicted, weights = (
+            np.array(_tag_cells(tag_counts) if of_tags else cells, float).reshape(-1, 3).T
+        )
         table = Confusion.of(true.astype(int), predicted.astype(int), weights, n_labels=n_labels)
-        judged = np.sum(tag_counts, axis=1) if for_tags else table.judged
-        usual = np.ones(len(judged) - NO_TAG)
-        usual[: len(usual_weights)] = usual_weights
-        squares = weights * usual[np.where(table.true == NO_TAG, table.predicted, table.true)]
-        return replace(table, count=np.array([weights, squares]), judged=judged, of_tags=bool(for_tags))
+        judged = np.sum(tag_counts, axis=1) if of_tags else table.judged
+
+        row_weights = np.ones(len(judged) - NO_TAG)
+        row_weights[: len(usual_weights)] = usual_weights
+        label_of_cell = np.where(table.true == NO_TAG, table.predicted, table.true)
+        squares = weights * row_weights[label_of_cell]
+        return replace(table, count=np.array([weights, squares]), judged=judged, of_tags=of_tags)
 
     def __add__(self, other: "Confusion") -> "Confusion":
         """The table of both sets of rows. Their labels are numbered alike, though one may have more."""
@@ -102,12 +102,6 @@ class Confusion:
         count = count_by(cell_of_entry, self.count, len(cells))
         return replace(self, true=cells // side + NO_TAG, predicted=cells % side + NO_TAG, count=count)
 
-    def at_mix(self, shares: Array) -> "Confusion":
-        """The table with each class's rows reweighted to its share of the same total. Not for tags."""
-        shares = shares * (self.actual[0] > 0)
-        factors = ratio(self.texts * shares / shares.sum(), self.actual[0])[self.true]
-        return replace(self, count=self.count * [factors, factors**2])
-
     def with_variance(self, factor: float) -> "Confusion":
         """The same table, as if it rested on `factor` times fewer rows."""
         return replace(self, count=self.count * [[1], [factor]])
@@ -120,7 +114,7 @@ class Confusion:
 
     def tag_counts(self) -> Array:
         """Each label's true positives, false positives, false negatives and true negatives, (n_labels, 4)."""
-        counts = self.right[0], self.stray[0], self.missed[0]
+        counts = self.right[0], self.false_positives[0], self.false_negatives[0]
         return np.column_stack([*counts, np.maximum(self.judged - sum(counts), 0)])
 
     @property
@@ -144,25 +138,28 @@ class Confusion:
         return self._by_label(self.true)
 
     @cached_property
-    def called(self) -> Array:
+    def n_predicted(self) -> Array:
         """The count of those that get it."""
         return self._by_label(self.predicted)
 
     @property
-    def missed(self) -> Array:
+    def false_negatives(self) -> Array:
+        """The count of those that have it and do not get it."""
         return self.actual - self.right
 
     @property
-    def stray(self) -> Array:
-        return self.called - self.right
+    def false_positives(self) -> Array:
+        """The count of those that get it and do not have it."""
+        return self.n_predicted - self.right
 
     @property
     def wrong(self) -> Array:
-        return self.missed + self.stray
+        """The count of both kinds of error."""
+        return self.false_negatives + self.false_positives
 
     @property
     def precision(self) -> Array:
-        return ratio(self.right[0], self.called[0])
+        return ratio(self.right[0], self.n_predicted[0])
 
     @property
     def recall(self) -> Array:
@@ -170,7 +167,7 @@ class Confusion:
 
     @property
     def f1(self) -> Array:
-        return ratio(2 * self.right[0], self.actual[0] + self.called[0])
+        return ratio(2 * self.right[0], self.actual[0] + self.n_predicted[0])
 
     @property
     def macro_f1(self) -> float:
@@ -180,7 +177,7 @@ class Confusion:
     @property
     def micro_f1(self) -> float:
         """The F1 of all the labels together. For classes, that is the accuracy."""
-        return float(ratio(2 * self.right[0].sum(), self.actual[0].sum() + self.called[0].sum()))
+        return float(ratio(2 * self.right[0].sum(), self.actual[0].sum() + self.n_predicted[0].sum()))
 
     def _by_label(self, labels: Array) -> Array:
         return count_by(labels - NO_TAG, self.count, len(self.judged) - NO_TAG)[:, 1:]
@@ -193,8 +190,18 @@ def count_by(groups: Array, count: Array, n_groups: int) -> Array:
 
 def tag_entries(y: Any, predicted: Any) -> tuple[Array, Array, Array]:
     """For each tag that a row has or gets: the row, and the two sides of its `Cell`."""
-    kinds = sparse.coo_array(y.astype(np.int8) + 2 * predicted.astype(np.int8))
-    return kinds.row, np.where(kinds.data & 1, kinds.col, NO_TAG), np.where(kinds.data & 2, kinds.col, NO_TAG)
+    has_bit, gets_bit = 1, 2
+    entries = sparse.coo_array(has_bit * y.astype(np.int8) + gets_bit * predicted.astype(np.int8))
+    has = np.where(entries.data & has_bit, entries.col, NO_TAG)
+    gets = np.where(entries.data & gets_bit, entries.col, NO_TAG)
+    return entries.row, has, gets
+
+
+def _tag_cells(tag_counts: Sequence[Any]) -> list[Cell]:
+    cells: list[Cell] = []
+    for k, (true_positives, false_positives, false_negatives, _) in enumerate(tag_counts):
+        cells += [(k, k, true_positives), (NO_TAG, k, false_positives), (k, NO_TAG, false_negatives)]
+    return cells
 
 
 def macro_f1(y: Array, predicted: Array, weights: Array, known: Array | None = None) -> float:
@@ -215,25 +222,32 @@ def f1_gaps(
         y, first, second = labels[y], labels[first], labels[second]
     y, first, second = (sparse.csr_array(part, dtype=np.int8) for part in (y, first, second))
     one, other = Confusion.of(y, first, weights), Confusion.of(y, second, weights)
-    right, sizes = one.right[0] + other.right[0], one.actual[0] + (one.called[0] + other.called[0]) / 2
-    calls, is_scored = second - first, one.actual[0] > 0
-    n_scored, usual_weight = max(is_scored.sum(), 1), ratio(squares.sum(), weights.sum())
+    # F1 is linearised (the delta method) around the mean of the two sets of predictions.
+    numerators = one.right[0] + other.right[0]
+    denominators = one.actual[0] + (one.n_predicted[0] + other.n_predicted[0]) / 2
+    changes = second - first
+    is_scored = one.actual[0] > 0
+    n_scored = max(is_scored.sum(), 1)
+    usual_weight = ratio(squares.sum(), weights.sum())
+    row_weights = ratio(squares, weights)[:, None]
 
     def effects(f1: Array, scale: Array) -> Any:
-        """What each row adds for each label. Near a score F, a right call adds 2 - F, and a wrong one -F."""
-        return calls * y * (2 * scale) - calls * (f1 * scale)
+        """What each row adds for each label. Near a score F, a right label adds 2 - F, and a wrong one -F."""
+        return changes * y * (2 * scale) - changes * (f1 * scale)
 
-    def gap(size: Any, of_rows: Any, scale: Array) -> PairedGap:
-        largest = sparse.csr_array(abs(of_rows) * ratio(squares, weights)[:, None]).max(axis=0).toarray()
-        parts = size, np.sqrt(squares @ of_rows**2), largest, 2 * scale * usual_weight
-        return PairedGap(*(np.reshape(part, np.shape(size)) for part in parts))
+    def gap(size: Any, row_effects: Any, scale: Array) -> PairedGap:
+        error = np.sqrt(squares @ row_effects**2)
+        largest = sparse.csr_array(abs(row_effects) * row_weights).max(axis=0).toarray()
+        step = 2 * scale * usual_weight
+        return PairedGap(*(np.reshape(part, np.shape(size)) for part in (size, error, largest, step)))
 
-    scales, micro_scales = ratio(is_scored, sizes), ratio(np.ones(len(sizes)), sizes.sum())
-    by_label = effects(ratio(right, sizes), scales)
-    macro = by_label.sum(axis=1)[:, None] / n_scored
-    micro = effects(right.sum() * micro_scales, micro_scales).sum(axis=1)[:, None]
+    scales = ratio(is_scored, denominators)
+    label_effects = effects(ratio(numerators, denominators), scales)
+    macro_effects = label_effects.sum(axis=1)[:, None] / n_scored
+    micro_scales = ratio(np.ones(len(denominators)), denominators.sum())
+    micro_effects = effects(numerators.sum() * micro_scales, micro_scales).sum(axis=1)[:, None]
     return (
-        gap(other.macro_f1 - one.macro_f1, macro, scales.sum() / n_scored**2),
-        gap(other.micro_f1 - one.micro_f1, micro, micro_scales[0]),
-        gap(other.f1 - one.f1, by_label, scales),
+        gap(other.macro_f1 - one.macro_f1, macro_effects, scales.sum() / n_scored**2),
+        gap(other.micro_f1 - one.micro_f1, micro_effects, micro_scales[0]),
+        gap(other.f1 - one.f1, label_effects, scales),
     )

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 from termsift.core.arrays import Array
 
@@ -34,9 +34,33 @@ def wilson(share: Array | float, n: Array | float) -> Array:
     >>> wilson(0.0, 10).round(3).tolist(), wilson(0.5, 0).tolist()
     ([0.0, 0.278], [0.0, 1.0])
     """
-    reach = Z * np.sqrt(n * share * (1 - share) + Z**2 / 4)
-    low, high = (n * share + Z**2 / 2 + np.array([-reach, reach])) / (n + Z**2)
+    half_width = Z * np.sqrt(n * share * (1 - share) + Z**2 / 4)
+    low, high = (n * share + Z**2 / 2 + np.array([-half_width, half_width])) / (n + Z**2)
     return np.array([np.where(share * n > 0, low, 0), np.where((1 - share) * n > 0, high, 1)])
+
+
+def upper_bound(count: Array | float, n: Array | float, alpha: float = ALPHA) -> Array:
+    """The exact one-sided upper bound of a rate, from `count` events in `n` rows (Clopper and Pearson).
+
+    The true rate is above it with a probability of at most `alpha`. The counts may be fractional.
+
+    >>> upper_bound(0, 100).round(3).item(), upper_bound(0, 0).item()
+    (0.03, 1.0)
+    """
+    others = np.subtract(n, count)
+    has_others = others > 0
+    return np.where(has_others, betaincinv(np.add(count, 1), np.where(has_others, others, 1), 1 - alpha), 1)
+
+
+def clopper_pearson(share: Array | float, n: Array | float) -> Array:
+    """The ends of the exact 95% interval for a share of `n` rows, shape (2, ...). With no rows it is 0 to 1.
+
+    >>> clopper_pearson(0.0, 10).round(3).tolist()
+    [0.0, 0.308]
+    """
+    low = 1 - upper_bound((1 - share) * n, n, ALPHA / 2)
+    high = upper_bound(share * n, n, ALPHA / 2)
+    return np.array([low, high])
 
 
 class PairedGap(NamedTuple):
@@ -70,8 +94,8 @@ class PairedGap(NamedTuple):
         [-0.038, 0.038]
         """
         unseen = Z * self.step / 2
-        reach = Z * (unseen + np.hypot(unseen, self.error))
-        return self.size + np.array([-reach, reach])
+        half_width = Z * (unseen + np.hypot(unseen, self.error))
+        return self.size + np.array([-half_width, half_width])
 
 
 def holm(p_values: Array) -> Array:
@@ -80,7 +104,8 @@ def holm(p_values: Array) -> Array:
     >>> holm(np.array([0.04, 0.01, 0.03])).round(2).tolist()
     [0.06, 0.03, 0.06]
     """
-    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    order = np.argsort(p_values)
+    corrected = np.empty(len(p_values))
     corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
     return np.minimum(corrected, 1)
 
@@ -97,4 +122,5 @@ def could_be_best(scores: Array) -> Array:
     means = scores.mean(axis=1)
     residuals = scores - means[:, None] - scores.mean(axis=0) + scores.mean()
     error = np.sqrt(2 * (residuals**2).sum() / freedom / n_folds)
-    return means.max() - means <= stdtrit(freedom, 1 - ALPHA / (n_candidates - 1)) * error
+    critical_value = stdtrit(freedom, 1 - ALPHA / (n_candidates - 1))
+    return means.max() - means <= critical_value * error

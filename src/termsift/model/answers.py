@@ -9,8 +9,8 @@ import numpy as np
 
 from termsift.core.arrays import Array, Label, sigmoid, softmax
 from termsift.core.results import Result, TableResult
+from termsift.model.explain.pieces import MAIN_REASONS, main_reasons
 from termsift.model.overrides import NO_OVERRIDE
-from termsift.model.pieces import MAIN_REASONS, main_reasons
 
 DECIMALS = 4
 
@@ -20,7 +20,7 @@ class Scored:
     """A model's answers for some texts, as arrays."""
 
     scores: Array  # (n_texts, n_classes)
-    n_terms: Array  # (n_texts,): how many different terms of the model each text holds
+    n_terms: Array  # (n_texts,): how many different terms of the model each text contains
     lengths: Array  # (n_texts,), in units
     # (n_texts,): positions in `Model.labels_`. For tags (n_texts, n_labels): whether the text has each.
     predicted: Array
@@ -30,10 +30,11 @@ class Scored:
 
     @staticmethod
     def joined(parts: Sequence["Scored"]) -> "Scored":
-        columns = zip(
-            *([getattr(part, member.name) for member in fields(part)] for part in parts), strict=True
-        )
-        return Scored(*(None if pieces[0] is None else np.concatenate(pieces) for pieces in columns))  # type: ignore[arg-type]
+        columns: dict[str, Any] = {}
+        for member in fields(Scored):
+            pieces = [getattr(part, member.name) for part in parts]
+            columns[member.name] = None if pieces[0] is None else np.concatenate(pieces)
+        return Scored(**columns)
 
     @cached_property
     def probabilities(self) -> Array:
@@ -50,30 +51,23 @@ class Scored:
         """How sure each answer is, shape (n_texts,).
 
         It is 1 for an override, and for "none of these" it is 1 less the text's fit. For tags it is the
-        probability of the least sure of the calls for and against each tag.
+        probability of the least certain decision for or against a tag.
         """
-        chances = self.probabilities
+        probabilities = self.probabilities
         if self.predicted.ndim == 2:
-            calls = np.where(self.predicted[:, : chances.shape[1]], chances, 1 - chances)
+            calls = np.where(self.predicted[:, : probabilities.shape[1]], probabilities, 1 - probabilities)
             return np.where(self.is_overridden, 1.0, calls.min(axis=1))
         return confidence_of(
-            chances.max(axis=1), self.fit, self.predicted == chances.shape[1], self.overrides
+            probabilities.max(axis=1), self.fit, self.predicted == probabilities.shape[1], self.overrides
         )
 
-    @property
-    def term_rates(self) -> Array:
-        """How much of each text the model has terms for: its different terms for each unit."""
-        return term_rates(self.n_terms, self.lengths)
 
-
-def confidence_of(chance: Array, fit: Array | None, is_other: Array, overrides: Array | None) -> Array:
+def confidence_of(
+    top_probability: Array, fit: Array | None, is_other: Array, overrides: Array | None
+) -> Array:
     """`Scored.confidence` for one class to a text, from the largest probability."""
-    confidence = chance if fit is None else np.where(is_other, 1 - fit, chance)
+    confidence = top_probability if fit is None else np.where(is_other, 1 - fit, top_probability)
     return confidence if overrides is None else np.where(overrides == NO_OVERRIDE, confidence, 1.0)
-
-
-def term_rates(n_terms: Array, lengths: Array) -> Array:
-    return n_terms / (lengths + 1)
 
 
 class Decisions(TableResult, Mapping[str, Array], view="decisions"):
@@ -81,7 +75,7 @@ class Decisions(TableResult, Mapping[str, Array], view="decisions"):
 
     def __init__(self, columns: dict[str, Array], n_unmatched: int, n_doubtful: int) -> None:
         self._columns = columns
-        self.n_unmatched = n_unmatched  # texts that hold none of the model's terms
+        self.n_unmatched = n_unmatched  # texts that contain none of the model's terms
         self.n_doubtful = n_doubtful  # texts left without a prediction, under `min_confidence`
 
     @staticmethod
@@ -196,18 +190,23 @@ class Explanation(Result, view="explanation"):
     contributions
         The same sum by the model's terms, largest first.
     matched
-        Whether the text holds any term. If not, `bias` is the log-odds of the priors, except for a tag.
+        Whether the text contains any term. If not, `bias` is the log-odds of the priors, except for a tag.
     tags
         All the text's tags, if the model gives tags.
     calls
         For tags: why the text has each, and then why it lacks those that just missed.
     turned_away
-        For "none of these": the cause, and the words that the model has never met.
+        For "none of these": the cause, and the words that the model has never seen.
+    answered
+        False if `predict` leaves the text unanswered, for `max_error`. The rest is then its likeliest answer.
+    scale
+        For ordered labels, the lowest and the highest. `label` is then the text's score and `confidence` is
+        None. `favoured` is always "high", so a reason that raises the score is positive.
     """
 
     text: str
-    label: Label
-    confidence: float
+    label: Label | float
+    confidence: float | None
     against: Label | None
     score: float
     bias: float
@@ -220,3 +219,5 @@ class Explanation(Result, view="explanation"):
     reasons: list[Reason]
     turned_away: TurnedAway | None
     calls: list[TagCall] | None
+    answered: bool = True
+    scale: tuple[float, float] | None = None

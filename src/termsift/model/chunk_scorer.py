@@ -10,23 +10,23 @@ from termsift.core.arrays import Array
 from termsift.model.overrides import NO_OVERRIDE
 from termsift.model.scorer import Answer, Scorer, value_of
 from termsift.model.term_weights import TermWeights
-from termsift.text.matching import Matcher
+from termsift.text.terms.matching import Matcher
 
 if TYPE_CHECKING:
-    from termsift.text.packing import Numbered
+    from termsift.text.kernels.packing import Numbered
 
 # A dense row is added several weights at a time, so it is the quicker once this share of them are not zero.
 # Tags need every score in any case.
 _DENSE_SHARE, _DENSE_SHARE_OF_TAGS = 1 / 8, 1 / 32
-# Common terms have the most weights. In a table of up to so many cells, terms count as often as they occur.
+# Common terms have the most weights. In a table of up to this many cells, terms count as often as they occur.
 _SMALL_TABLE = 2**21
 _TABLED_COUNTS = 1024
-_NONE_TURNED_AWAY = np.zeros(0), 0.0, 0.0, np.zeros(0), np.zeros(0)
+_NO_OUT_OF_SCOPE_RULE = np.zeros(0), 0.0, 0.0, np.zeros(0), np.zeros(0)
 _NO_TAGS = np.zeros((0, 0), bool)
 _NO_ODDS = np.zeros((0, 0))
 
 # What a caller needs beside the labels: nothing, each text's largest probability, or all the scores.
-Need = Literal["labels", "chance", "scores"]
+Need = Literal["labels", "top_probability", "scores"]
 
 
 class ChunkAnswers(NamedTuple):
@@ -37,11 +37,11 @@ class ChunkAnswers(NamedTuple):
     lengths: Array
     predicted: Array
     winners: Array | None  # each text's first override in order of precedence, or `NO_OVERRIDE`
-    fits: Array | None  # without the scores, right only for the texts that are turned away
-    chance: Array | None = None  # each text's largest probability, where it stands in for the scores
+    fits: Array | None  # without the scores, right only for the texts that are rejected as out of scope
+    top_probability: Array | None = None  # each text's largest probability, where it stands in for the scores
 
 
-def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]) -> ChunkAnswers:
+def stack_answers(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]) -> ChunkAnswers:
     """The plain scorer's answers as arrays."""
     if model["cutoffs"] is None:
         predicted = np.array([answer.labels[0] for answer in answers], int)
@@ -53,8 +53,8 @@ def gathered(answers: Sequence[Answer], scorer: Scorer, model: Mapping[str, Any]
     winners = [next(iter(answer.overrides), NO_OVERRIDE) for answer in answers]
     return ChunkAnswers(
         np.array([answer.scores for answer in answers]).reshape(-1, len(scorer.classes)),
-        np.array([len(answer.reading.terms) for answer in answers], int),
-        np.array([len(answer.reading.units) for answer in answers], int),
+        np.array([len(answer.matched.terms) for answer in answers], int),
+        np.array([len(answer.matched.units) for answer in answers], int),
         predicted,
         np.array(winners, int) if model["overrides"] else None,
         np.array([answer.fit.value for answer in answers if answer.fit], float) if model["other"] else None,
@@ -68,7 +68,7 @@ class ChunkScorer:
         self, model: Mapping[str, Any], matcher: Matcher, weights: TermWeights, term_texts: Array
     ) -> None:
         from termsift.model import kernels
-        from termsift.text.trie import TermTrie
+        from termsift.text.kernels.trie import TermTrie
 
         self._kernels: Any = kernels
         self._model, self._other = model, model["other"]
@@ -77,21 +77,23 @@ class ChunkScorer:
             sorted(zip(self._other["idf"], self._other["words"], strict=True)) if self._other else []
         )
         self.trie = TermTrie(matcher.terms, matcher.rules, [word for _, word in self._words])
-        self.n_terms, n_patterns = len(model["terms"]), len(matcher.terms)
+        self.n_terms = len(model["terms"])
+        n_patterns = len(matcher.terms)
         are_tags = model["cutoffs"] is not None
         self._is_dense = _is_dense(weights, term_texts, _DENSE_SHARE_OF_TAGS if are_tags else _DENSE_SHARE)
+
         # The phrases of overrides follow the terms, with no weights.
         weights = weights._replace(indptr=np.pad(weights.indptr, (0, n_patterns - self.n_terms), "edge"))
         dense = weights.rows(np.arange(n_patterns if self._is_dense else 0))
         self._weights = dense, *weights[:3], float(model["lengthOffset"] or 0)
+
         marks = (np.arange(n_patterns) < self.n_terms).astype(np.int64)
         marks[[override["pattern"] for override in model["overrides"]]] += kernels.PHRASE
         intercepts = np.array(model["intercepts"])
-        self._intercepts: tuple[Any, ...] = (
-            intercepts,
-            np.argsort(-intercepts[: 0 if are_tags else None], kind="stable").astype(np.uint32),
-            marks,
-        )
+        by_intercept = np.argsort(-intercepts, kind="stable").astype(np.uint32)
+        # Tags have no best class, so the kernel gets no order to search in.
+        self._intercepts: tuple[Any, ...] = intercepts, by_intercept[:0] if are_tags else by_intercept, marks
+
         odds = np.exp(intercepts - intercepts.max(axis=1, keepdims=True))
         self._odds = np.column_stack([odds, odds.sum(axis=1)])
         self._values = np.array(
@@ -102,31 +104,32 @@ class ChunkScorer:
     def scores(self, texts: Sequence[str]) -> Array:
         """The scores from the terms alone, shape (n_texts, n_classes)."""
         found = self.matches(self.trie.number(texts))
-        return self._kernels.score(*found, *self._intercepts, *_NONE_TURNED_AWAY, _NO_ODDS, True)[0]
+        return self._kernels.score(*found, *self._intercepts, *_NO_OUT_OF_SCOPE_RULE, _NO_ODDS, True)[0]
 
     def answers(self, texts: Sequence[str], need: Need) -> ChunkAnswers:
         """The texts' answers. Scores that are not needed may have no rows."""
-        kernels, numbered, cutoffs = self._kernels, self.trie.number(texts), self._cutoffs
+        kernels, cutoffs = self._kernels, self._cutoffs
+        numbered = self.trie.number(texts)
         found = self.matches(numbered)
-        turning_away = _NONE_TURNED_AWAY
+        out_of_scope_rule = _NO_OUT_OF_SCOPE_RULE
         if self._other:
-            turning_away = kernels.familiarity(*numbered, *self._known_words), *self._rule
+            out_of_scope_rule = kernels.familiarity(*numbered, *self._known_words), *self._rule
         keep = need == "scores" or cutoffs is not None
-        odds = self._odds if need == "chance" and not keep else _NO_ODDS
-        scores, n_terms, predicted, chance, fits = kernels.score(
-            *found, *self._intercepts, *turning_away, odds, keep
+        odds = self._odds if need == "top_probability" and not keep else _NO_ODDS
+        scores, n_terms, predicted, top_probability, fits = kernels.score(
+            *found, *self._intercepts, *out_of_scope_rule, odds, keep
         )
         if cutoffs is not None:
             predicted = np.zeros((len(scores), len(self._model["labels"])), bool)
             predicted[:, : len(cutoffs)] = scores >= cutoffs
         winners = None
         if self._model["overrides"]:
-            holding = (n_terms >= kernels.PHRASE).nonzero()[0]
+            with_phrase = (n_terms >= kernels.PHRASE).nonzero()[0]
             tags = _NO_TAGS if cutoffs is None else predicted
-            n_terms[holding] %= kernels.PHRASE
-            winners = kernels.overrule(holding, *found[:2], *numbered, *self._overrides, tags)
+            n_terms[with_phrase] %= kernels.PHRASE
+            winners = kernels.overrule(with_phrase, *found[:2], *numbered, *self._overrides, tags)
             if cutoffs is None:
-                overruled = holding[winners[holding] != NO_OVERRIDE]
+                overruled = with_phrase[winners[with_phrase] != NO_OVERRIDE]
                 predicted[overruled] = self._overrides[1][winners[overruled], 1]
 
         return ChunkAnswers(
@@ -136,7 +139,7 @@ class ChunkScorer:
             predicted,
             winners,
             fits if self._other else None,
-            chance if len(odds) else None,
+            top_probability if len(odds) else None,
         )
 
     def matches(self, texts: "Numbered") -> tuple[Any, ...]:
@@ -187,13 +190,13 @@ class ChunkScorer:
 
 
 def _is_dense(weights: TermWeights, term_texts: Array, share: float) -> bool:
-    """Whether the terms that texts hold have weights for this share of the classes."""
+    """Whether the terms that texts contain have weights for this share of the classes."""
     sizes = np.diff(weights.indptr)
     uses = term_texts + 1.0 if len(sizes) * weights.n_classes <= _SMALL_TABLE else np.ones(len(sizes))
     return bool((uses * sizes).sum() >= share * weights.n_classes * uses.sum())
 
 
-def ranked(scores: Array, n: int) -> list[Array]:
+def top_classes(scores: Array, n: int) -> list[Array]:
     """Each row's best class, then its next best, and so on for `n` places. Of equal ones the first wins."""
     rest, rows, places = scores.copy(), np.arange(len(scores)), []
     for _ in range(n):

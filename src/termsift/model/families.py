@@ -1,25 +1,14 @@
-"""Group terms into the words that they stand for: a word with its beginnings, endings and fragments."""
+"""Group terms by the word that they stand for, by the rules of `text.words`."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Generic, Protocol, TypeVar
 
-from termsift.text.characters import is_punctuation
-from termsift.text.rules import STAR, Term, TextRules
+from termsift.text.rules import Term
+from termsift.text.words.forms import fragment_keys, inflections, word_key
 
 # A term is a fragment of a longer one that is in this share of its texts.
 MOSTLY_INSIDE = 0.8
-# Two words of one beginning are one word if the shorter starts the longer, and has this many letters.
-_SHORTEST_STEM = 4
-
-_RULES = TextRules()
-_PLURAL = re.compile(r"(?<=[a-z]{3})(?:'s|(?<!s)s)$")
-# An adverb of degree, an article or a particle changes nothing of what a word stands for.
-_ADORNMENT = re.compile(
-    r"^(?:(?:[很太挺最极较真的了]|非 常|比 较|特 别|very|too|really|an?|the) )+|(?: (?:[的了]|an?|the))+$"
-)
 
 
 class CountedTerm(Protocol):
@@ -43,14 +32,9 @@ class Family(Generic[Member]):
     word: str  # one of the terms, or one of their forms
     members: list[Member]
 
-    @property
-    def head(self) -> Member:
-        """The first member that says the word, as its term or among its forms."""
-        return next(one for one in self.members if self.word == one.term or self.word in one.forms)
-
 
 def group_families(terms: Sequence[Member]) -> list[Family[Member]]:
-    """Every term in one family. Families and their members keep the order of `terms`.
+    """The families of these terms, with each term in one. Families and members keep the order of `terms`.
 
     Spellings with the same `word_key` are one word. A term with forms stands for the first of them, and one
     with none for a longer term that it is mostly inside.
@@ -61,61 +45,54 @@ def group_families(terms: Sequence[Member]) -> list[Family[Member]]:
     >>> {family.word: [member.term for member in family.members] for family in families}
     {'refund': ['refun*', 'refunds'], '空调': ['调', '空调']}
     """
-    # The commonest spelling speaks for its word, and the shortest among equals.
-    speakers: dict[Term, Member] = {}
+    commonest: dict[Term, Member] = {}
     for one in sorted(terms, key=lambda one: (-one.texts, len(one.term))):
-        speakers.setdefault(word_key(one.term), one)
-    candidates = [*(one.term for one in speakers.values()), *(form for one in terms for form in one.forms)]
-    spellings = {word_key(word): word for word in sorted(candidates, key=len)[::-1]}
+        commonest.setdefault(word_key(one.term), one)
 
-    stands_for: dict[Term, Term] = {}
+    parents: dict[Term, Term] = {}
 
-    def word_of(key: Term) -> Term:
-        while key in stands_for:
-            key = stands_for[key]
+    def root_of(key: Term) -> Term:
+        while key in parents:
+            key = parents[key]
         return key
 
-    for part, whole in _links(speakers):
-        if part not in stands_for and word_of(whole) != part:
-            stands_for[part] = word_of(whole)
+    for part, whole in _links(commonest):
+        if part not in parents and root_of(whole) != part:
+            parents[part] = root_of(whole)
+
     members: dict[Term, list[Member]] = {}
     for one in terms:
-        members.setdefault(word_of(word_key(one.term)), []).append(one)
-    return [Family(spellings[key], own) for key, own in members.items()]
+        key, modified_key = word_key(one.term), word_key(one.term, keep_modifiers=True)
+        # 早 may be a fragment of 早餐, but 很早 is then a word of its own.
+        if modified_key != key and not one.forms and len(root_of(key)) > len(key):
+            commonest.setdefault(modified_key, one)
+            key = modified_key
+        members.setdefault(root_of(key), []).append(one)
+
+    def name_of(key: Term) -> str:
+        own_term = [commonest[key].term] if key in commonest else []
+        forms = [form for one in members[key] for form in one.forms if word_key(form) == key]
+        return min(own_term + forms, key=len)
+
+    return [Family(name_of(key), own) for key, own in members.items()]
 
 
-# With many classes, a common term is listed in most of them.
-@lru_cache(maxsize=1 << 16)
-def word_key(term: str) -> Term:
-    """A term's units, less punctuation, plural endings and adornments. Bare punctuation keeps its own.
+def _links(commonest: dict[Term, Member]) -> Iterator[tuple[Term, Term]]:
+    """Pairs of a key and the key that it stands for, the most certain first.
 
-    >>> word_key("the refunds"), word_key("非常差!"), word_key("refun*")
-    (('refund',), ('差',), ('refun*',))
+    `commonest` has each key's commonest term, in descending order of their texts.
     """
-    units = _RULES.parse(term)
-    words = [_PLURAL.sub("", unit) for unit in units if not is_punctuation(unit)]
-    return tuple(_ADORNMENT.sub("", " ".join(words)).split()) or units
-
-
-def shorter_runs(key: Term) -> list[Term]:
-    """The runs of units inside a `word_key`, longest first."""
-    return [key[at : at + size] for size in range(len(key) - 1, 0, -1) for at in range(len(key) - size + 1)]
-
-
-def _links(speakers: dict[Term, Member]) -> Iterator[tuple[Term, Term]]:
-    """Pairs of a key and the key that it stands for, the surest first. `speakers` has the commonest first."""
-    for key, one in speakers.items():
-        if one.forms:
-            yield key, word_key(one.forms[0])
-    for one in speakers.values():
-        for form in one.forms[1:]:
-            stem, longer = sorted((one.forms[0], form), key=len)
-            if len(stem) >= _SHORTEST_STEM and longer.startswith(stem):
-                yield word_key(form), word_key(one.forms[0])
-    for key, whole in speakers.items():
-        word = key[0].removesuffix(STAR) if len(key) == 1 else ""
-        beginnings = [(word[:length] + STAR,) for length in range(2, len(word) + 1)]
-        # A term that no training text holds says nothing of where its words occur.
-        for part in beginnings + (shorter_runs(key) if whole.texts else []):
-            if part in speakers and MOSTLY_INSIDE * speakers[part].texts <= whole.texts:
+    with_forms = {key: one.forms for key, one in commonest.items() if one.forms}
+    for key, forms in with_forms.items():
+        yield key, word_key(forms[0])
+    for first, *others in with_forms.values():
+        for other in others:
+            if other in inflections(first) or first in inflections(other):
+                yield word_key(other), word_key(first)
+    for key, whole in commonest.items():
+        # A phrase that is in no training text says nothing of where its words occur.
+        if len(key) > 1 and not whole.texts:
+            continue
+        for part in fragment_keys(key):
+            if part in commonest and MOSTLY_INSIDE * commonest[part].texts <= whole.texts:
                 yield part, key

@@ -1,4 +1,4 @@
-"""The model file: versioned JSON with one term to a line. `docs/model-format.md` describes it."""
+"""The model file: versioned JSON with one term to a line. `docs/reference/model-format.md` describes it."""
 
 import json
 import os
@@ -25,9 +25,10 @@ from termsift.core.limits import (
     MAX_TERM_UNITS,
 )
 from termsift.core.results import plain_data
-from termsift.model.out_of_scope import Learnt, OutOfScope
+from termsift.model.out_of_scope import OutOfScope, OutOfScopeClass
 from termsift.model.overrides import Override
 from termsift.model.saturation import Saturation
+from termsift.model.scale import Scale, check_ordered
 from termsift.model.term_weights import TermWeights
 from termsift.model.training_record import Training
 from termsift.model.weighting import Weighting
@@ -35,12 +36,13 @@ from termsift.text.characters import RULES_VERSION
 from termsift.text.rules import TextRules
 
 FORMAT = "termsift-model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # A JSON tool that sorts keys puts the classes before the name of the format.
 _HEAD_BYTES = 2**20
-_TERM_ROWS = [str, int, dict], [str, int, dict, list]
+_TERM_ROWS = [str, int, dict], [str, int, dict, list], [str, int, dict, dict]
 # No sum of such numbers overflows.
 _LARGEST = 1e100
+_ANY_CONTAINERS: dict[type, Any] = {list: list[Any], dict: dict[str, Any]}
 _TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list", tuple: "a list"}
 
 
@@ -66,11 +68,13 @@ class _Head:
     other: OutOfScope | None = None
     overrides: list[Override] = field(default_factory=list)
     saturation: Saturation | None = None
+    min_confidence: float | None = None
+    scale: tuple[float, float] | None = None
 
 
 # The members that a file may leave out.
 _OPTIONAL: dict[Any, set[str]] = {
-    _Head: {"other", "overrides", "saturation"},
+    _Head: {"other", "overrides", "saturation", "min_confidence", "scale"},
     _Class: {"threshold"},
     Override: {"exceptions"},
     OutOfScope: {"slips", "offset", "learnt"},
@@ -80,18 +84,34 @@ _OPTIONAL: dict[Any, set[str]] = {
 
 @cache
 def _fields(kind: Any) -> dict[str, Any]:
-    """The type of each member that a file has for a dataclass. Learnt weights stand with their terms."""
-    return {name: hint for name, hint in get_type_hints(kind).items() if (kind, name) != (Learnt, "weights")}
+    """The type of each member that a file has for a dataclass. Out-of-scope weights are with the terms."""
+    return {
+        name: hint
+        for name, hint in get_type_hints(kind).items()
+        if (kind, name) != (OutOfScopeClass, "weights")
+    }
 
 
 def write_model(path: str | os.PathLike[str], **model: Any) -> None:
     """Write a model, given as the parameters of its constructor."""
+    content = model_bytes(**model)
+    with atomic_write(path) as stream:
+        stream.write(content)
+
+
+def model_bytes(**model: Any) -> bytes:
+    """The content of a model's file."""
     labels = model["classes"]
     thresholds = [None] * len(labels) if model["thresholds"] is None else model["thresholds"].tolist()
     classes = list(map(_Class, labels, model["priors"].tolist(), model["bias"].tolist(), thresholds))
     parts = model["rules"], model["weighting"], model["training"], classes, model["other"], model["overrides"]
     head = plain_data(_Head(FORMAT, FORMAT_VERSION, RULES_VERSION, *parts, model["saturation"]))
-    head["training"] = {name: value for name, value in head["training"].items() if value not in ([], {}, "")}
+    common_words = head["training"].pop("common_words")
+    head["min_confidence"] = model["min_confidence"]
+    head["scale"] = model["scale"]
+    head["training"] = {
+        name: value for name, value in head["training"].items() if value not in ([], {}, "", None)
+    }
     if head["other"] and head["other"]["learnt"]:
         del head["other"]["learnt"]["weights"]
     lists = {
@@ -106,14 +126,15 @@ def write_model(path: str | os.PathLike[str], **model: Any) -> None:
     for name, rows in lists.items():
         lines = ",".join(f"\n    {_json(row)}" for row in rows)
         members.append(f'  "{name}": [{lines}' + ("\n  ]" if rows else "]"))
+    if common_words:  # They come last, out of a reader's way.
+        members.append(f'  "common_words": {_json(common_words)}')
     # A lone surrogate in a label becomes the JSON escape that stands for it.
     content = ("{\n" + ",\n".join(members) + "\n}\n").encode("utf-8", "backslashreplace")
     if len(content) > MAX_MODEL_BYTES:
         raise TermsiftError(
             f"The model would pass the limit of {MAX_MODEL_BYTES >> 20} MiB. Keep fewer terms."
         )
-    with atomic_write(path) as stream:
-        stream.write(content)
+    return content
 
 
 def is_model_file(path: str) -> bool:
@@ -128,7 +149,11 @@ def is_model_file(path: str) -> bool:
 def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The parameters of a saved model's constructor, all checked."""
     with Path(path).open("rb") as stream:
-        content = stream.read(MAX_MODEL_BYTES + 1)
+        return parse_model(stream.read(MAX_MODEL_BYTES + 1), path)
+
+
+def parse_model(content: bytes, path: str | os.PathLike[str]) -> dict[str, Any]:
+    """`read_model` for the content of a file. `path` is for messages."""
     if len(content) > MAX_MODEL_BYTES:
         raise ModelFileError(f"{path} is larger than a model may be ({MAX_MODEL_BYTES >> 20} MiB).")
     try:
@@ -154,6 +179,8 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
             )
     try:
         terms = document.pop("terms", None)
+        if "common_words" in document and isinstance(document.get("training"), dict):
+            document["training"]["common_words"] = document.pop("common_words")
         return _build(decode(_Head, _migrated(document), ""), terms)
     except TermsiftError as error:
         problem = str(error).rstrip(".")
@@ -162,8 +189,8 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def _migrated(document: dict[str, Any]) -> dict[str, Any]:
     """An older file as one of today's with the same answers. What is damaged is left for `decode`."""
-    if type(document.get("version")) is int and document["version"] == 2:
-        return document | {"version": 3}
+    if type(document.get("version")) is int and document["version"] in (2, 3):
+        return document | {"version": FORMAT_VERSION}
     text, training = document.get("text"), document.get("training")
     if document.get("version") != 1 or not isinstance(text, dict) or not isinstance(training, dict):
         return document
@@ -173,19 +200,14 @@ def _migrated(document: dict[str, Any]) -> dict[str, Any]:
         del settings["selector"]
         settings["selector_object"] = named[1]
     # A star in one of its terms is just a star.
-    return document | {"version": 3, "text": text | {"beginnings": False}}
+    return document | {"version": FORMAT_VERSION, "text": text | {"beginnings": False}}
 
 
 def _term_rows(model: dict[str, Any]) -> list[list[Any]]:
     weights, names = model["weights"], list(map(str, model["classes"]))
     order = np.lexsort((-weights.values, weights.terms))
-    cells = list(
-        zip(
-            map(names.__getitem__, weights.classes[order].tolist()),
-            weights.values[order].tolist(),
-            strict=True,
-        )
-    )
+    cell_labels = [names[k] for k in weights.classes[order].tolist()]
+    cells = list(zip(cell_labels, weights.values[order].tolist(), strict=True))
     other = model["other"]
     learnt = other.learnt.weights if other and other.learnt else {}
 
@@ -219,6 +241,7 @@ def _require(condition: object, problem: str) -> None:
 
 
 def _build(head: _Head, rows: Any) -> dict[str, Any]:
+    """The parameters of the model's constructor, from the file's head and its rows of terms."""
     labels = [entry.label for entry in head.classes]
     column = {str(label): k for k, label in enumerate(labels)}
     _require(head.version == FORMAT_VERSION and head.text_rules == RULES_VERSION, "its version is unknown")
@@ -226,32 +249,20 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
     _require(len(set(map(type, labels))) == 1, "its labels are of different types")
     _require(len(set(labels)) == len(labels), "a class is listed twice")
     _require(all(0 < entry.prior <= 1 for entry in head.classes), "a prior is not between 0 and 1")
+    _require(0 <= (head.min_confidence or 0) <= 1, "min_confidence is not between 0 and 1")
     overrides, thresholds = _checked_rules(head)
-    n_labels = len({*labels, *(one.label for one in overrides)}) + (head.other is not None)
-    _require(
-        len(head.training.tag_confusion) in (0, n_labels), "training.tag_confusion does not fit the tags"
-    )
-    usual_weights = head.training.usual_weights
-    _require(
-        len(usual_weights) <= n_labels and all(weight > 0 for weight in usual_weights),
-        "training.usual_weights does not fit the classes",
-    )
-    for true, predicted, weight in head.training.confusion:
-        known = 0 <= true < n_labels and 0 <= predicted < n_labels
-        _require(known and weight > 0, "training.confusion does not fit the classes")
-    for point in head.training.curve:
-        _require(
-            point.terms > 0 and 0 <= point.macro_f1 <= 1 and 0 <= point.spread <= 1,
-            "training.curve is out of range",
+    if head.scale:
+        has_rules = (
+            thresholds or head.min_confidence is not None or head.saturation or head.other or overrides
         )
-    for name, kind in (("text", list[str]), ("label", str), ("map", dict[str, str | None])):
-        if name in head.training.reading:
-            decode(kind, head.training.reading[name], f"training.reading.{name}")
+        check_ordered(Scale(*head.scale), labels, bool(has_rules))
+    n_labels = len({*labels, *(one.label for one in overrides)}) + (head.other is not None)
+    _check_training(head.training, n_labels)
     _require(isinstance(rows, list), "terms should be a list")
     _require(len(rows) * len(labels) <= MAX_MODEL_WEIGHTS, f"it has over {MAX_MODEL_WEIGHTS:,} weights")
 
     term_texts: dict[str, int] = {}
-    forms: dict[str, list[str]] = {}
+    forms: dict[str, list[str] | dict[str, int]] = {}
     cells: tuple[list[Any], list[Any], list[Any]] = [], [], []
     other, learnt = head.other, dict[str, float]()
     if other and other.learnt:
@@ -263,7 +274,8 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
         _require(term not in term_texts, f"the term {term!r} is listed twice")
         term_texts[term] = row[1]
         if row[3:]:
-            forms[term] = decode(list[str], row[3], f"the forms of term {at + 1}")
+            form_type = list[str] if isinstance(row[3], list) else dict[str, int]
+            forms[term] = decode(form_type, row[3], f"the forms of term {at + 1}")
         for label, weight in row[2].items():
             if label not in column or not is_number(weight):
                 raise TermsiftError(f"the term {term!r} has an unknown class or a bad weight at {label!r}")
@@ -283,6 +295,8 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
         "term_texts": list(term_texts.values()),
         "forms": forms,
         "thresholds": thresholds,
+        "min_confidence": head.min_confidence,
+        "scale": head.scale,
         "saturation": head.saturation,
         "other": other,
         "overrides": overrides,
@@ -290,6 +304,34 @@ def _build(head: _Head, rows: Any) -> dict[str, Any]:
         "weighting": head.weighting,
         "training": head.training,
     }
+
+
+def _check_training(training: Training, n_labels: int) -> None:
+    """Raise an error unless the record of training fits a model with `n_labels`."""
+    _require(len(training.tag_confusion) in (0, n_labels), "training.tag_confusion does not fit the tags")
+    usual_weights = training.usual_weights
+    _require(
+        len(usual_weights) <= n_labels and all(weight > 0 for weight in usual_weights),
+        "training.usual_weights does not fit the classes",
+    )
+    for true, predicted, weight in training.confusion:
+        known = 0 <= true < n_labels and 0 <= predicted < n_labels
+        _require(known and weight > 0, "training.confusion does not fit the classes")
+    if common := training.common_words:
+        are_counts = common.texts > 0 and all(0 < n <= common.texts for n, _ in common.by_count)
+        _require(are_counts, "common_words has a count that is out of range")
+    for promise in training.promises:
+        counts_fit = 0 <= promise.errors <= promise.texts and 0 <= (promise.answered or 0) <= promise.texts
+        is_known = promise.goal in ("recall", "precision", "max_error")
+        _require(counts_fit and is_known, "training.promises has an unknown goal or impossible counts")
+    for point in training.curve:
+        _require(
+            point.terms > 0 and 0 <= point.macro_f1 <= 1 and 0 <= point.spread <= 1,
+            "training.curve is out of range",
+        )
+    for name, kind in (("text", list[str]), ("label", str), ("map", dict[str, str | None])):
+        if name in training.reading:
+            decode(kind, training.reading[name], f"training.reading.{name}")
 
 
 def _checked_rules(head: _Head) -> tuple[list[Override], list[float | None] | None]:
@@ -341,13 +383,7 @@ def decode(kind: Any, value: Any, where: str, depth: int = 0) -> Any:
         return decode(kind, value[key], f"{where}.{key}".lstrip("."), depth + 1)
 
     if kind is Any:
-        own = (
-            list[Any]
-            if isinstance(value, list)
-            else dict[str, Any]
-            if isinstance(value, dict)
-            else type(value)
-        )
+        own = _ANY_CONTAINERS.get(type(value), type(value))
         return decode(own, value, where, depth)
     if origin in (types.UnionType, Union):
         for part in parts:

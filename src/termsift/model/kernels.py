@@ -17,9 +17,9 @@ PHRASE = 2**32
 _u = np.uint64
 _ONE = _u(1)
 # Bounds on a text's fit decide only where rounding cannot matter.
-_SLACK = 1e-9
+_ROUNDING_MARGIN = 1e-9
 # A difference that is under this share of the whole has lost too many digits.
-_LEAST_REST = 1e-3
+_MIN_REMAINDER = 1e-3
 
 
 @inline
@@ -44,13 +44,17 @@ def _mean_score(sums: Array, scale: float, intercepts: Array, step: np.uint64) -
 
 
 @inline
-def _fit(familiar: float, top: float, odds: float, usual: float, own: float) -> float:
-    """`odds` are those of all classes against the `top` score. `usual` is NaN for a rule with no offset."""
-    if math.isnan(usual):
+def _fit(familiar: float, top: float, odds: float, reference: float, example_score: float) -> float:
+    """`odds` are those of all classes against the `top` score. `reference` is NaN if there is no offset."""
+    if math.isnan(reference):
         return 1 / odds * familiar
-    most = max(top, usual, own)
+    most = max(top, reference, example_score)
     support = familiar * odds * math.exp(top - most)
-    return support / (support + (math.exp(usual - most) + math.exp(own - most))) if support else 0.0
+    return (
+        support / (support + (math.exp(reference - most) + math.exp(example_score - most)))
+        if support
+        else 0.0
+    )
 
 
 @kernel
@@ -76,20 +80,20 @@ def score(
     odds_of: Array,
     keep: bool,
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """For each text: its scores, the sum of its patterns' `marks`, its class, its chance, and its fit.
+    """Each text's scores, the sum of its patterns' `marks`, its class, its top probability and its fit.
 
     Scores come only if told to `keep` them. Fits come only if `familiar` is not empty, and the class is then
     one past the last where the fit is under `threshold`. Without `keep`, any other fit may be too low.
 
     With sparse weights only the classes that a text touches are visited. The best of the rest come first in
     `by_intercept`, which sorts each row of `intercepts`. Their odds against that best are in `odds_of`, with
-    each row's sum at its end. The chance is the largest probability, but for its last digits, and comes only
+    each row's sum at its end. The top probability is exact but for its last digits, and comes only
     if `odds_of` has rows. Tags have no best class: `by_intercept` then has no rows, and none is sought.
     """
     n_texts, n_classes = len(lengths), intercepts.shape[1]
     scores = np.empty((n_texts if keep else 0, n_classes))
-    marked, predicted = np.empty(n_texts, np.int64), np.empty(n_texts, np.int64)
-    chances, fits = np.empty(n_texts if len(odds_of) else 0), np.empty(len(familiar))
+    mark_sums, predicted = np.empty(n_texts, np.int64), np.empty(n_texts, np.int64)
+    top_probabilities, fits = np.empty(n_texts if len(odds_of) else 0), np.empty(len(familiar))
     mean_intercepts = intercepts.sum(axis=1) / n_classes if len(familiar) else fits
     sums, is_touched = np.zeros(n_classes), np.zeros(n_classes, np.uint8)
     touched = np.empty(n_classes + 1, np.uint32)
@@ -97,11 +101,12 @@ def score(
         touched[column] = column
     for text in range(n_texts):
         start, stop = _u(indptr[text]), _u(indptr[text + 1])
-        held, n_touched = 0, _u(n_classes if len(dense) else 0)
+        mark_sum, n_touched = 0, _u(n_classes if len(dense) else 0)
+        # Add up the weights of the text's terms, class by class.
         if not len(dense):
             for at in range(start, stop):
                 value, term = values[_u(counts[at])], _u(terms[at])
-                held += marks[term]
+                mark_sum += marks[term]
                 for cell in range(_u(starts[term]), _u(starts[term + _ONE])):
                     k = np.uint32(classes[cell])
                     sums[k] += value * weights[cell]
@@ -112,18 +117,18 @@ def score(
             left = right = 0.0
             for at in range(start, stop):
                 value, term = values[_u(counts[at])], _u(terms[at])
-                held += marks[term]
+                mark_sum += marks[term]
                 left += value * dense[term, 0]
                 right += value * dense[term, 1]
             sums[0], sums[1] = left, right
         else:
             for at in range(start, stop):
                 value, term = values[_u(counts[at])], _u(terms[at])
-                held += marks[term]
+                mark_sum += marks[term]
                 for column in range(n_classes):
                     sums[column] += value * dense[term, column]
-        step, scale = _u(min(held & (PHRASE - 1), len(intercepts) - 1)), _scale(lengths[text], offset)
-        marked[text] = held
+        step, scale = _u(min(mark_sum & (PHRASE - 1), len(intercepts) - 1)), _scale(lengths[text], offset)
+        mark_sums[text] = mark_sum
         if keep:
             for column in range(n_classes):
                 scores[text, column] = sums[column] * scale + intercepts[step, column]
@@ -131,6 +136,7 @@ def score(
             sums[:], is_touched[:] = 0, 0
             continue
 
+        # The best class is among those with a weight, or the two others with the largest intercepts.
         place, n_wanted = 0, min(n_touched + _u(2), _u(n_classes))
         while n_touched < n_wanted:
             k = by_intercept[step, place]
@@ -150,23 +156,24 @@ def score(
                 top, second = max(top, total), max(second, min(top, total))
         predicted[text] = best
 
+        # A cheap lower bound on the fit spares most texts the exact one.
         if len(familiar):
-            own, evidence = -np.inf, 0.0
+            example_score, evidence = -np.inf, 0.0
             if len(learnt_intercepts):
-                own = 0.0
+                example_score = 0.0
                 for at in range(start, stop):
-                    own += values[_u(counts[at])] * learnt_weights[_u(terms[at])]
-                own = own * scale + learnt_intercepts[step]
+                    example_score += values[_u(counts[at])] * learnt_weights[_u(terms[at])]
+                example_score = example_score * scale + learnt_intercepts[step]
             for at in range(n_touched):
                 evidence += sums[touched[at]]
             mean = evidence * scale / n_classes + mean_intercepts[step]
             # The other classes' odds add up to between the runner-up's and that times their number.
             odds = 1 + math.exp(second - top) * (n_classes - 1 if math.isnan(rule_offset) else 1)
-            fits[text] = _fit(familiar[text], top, odds, mean + rule_offset, own)
-            if keep or fits[text] < threshold + _SLACK:
+            fits[text] = _fit(familiar[text], top, odds, mean + rule_offset, example_score)
+            if keep or fits[text] < threshold + _ROUNDING_MARGIN:
                 odds = _all_odds(sums, scale, intercepts, step, top)
                 mean = _mean_score(sums, scale, intercepts, step)
-                fits[text] = _fit(familiar[text], top, odds, mean + rule_offset, own)
+                fits[text] = _fit(familiar[text], top, odds, mean + rule_offset, example_score)
             if fits[text] < threshold:
                 predicted[text] = n_classes
         if len(odds_of):
@@ -175,17 +182,17 @@ def score(
                 k = touched[at]
                 odds += math.exp(sums[k] * scale + intercepts[step, k] - top)
                 rest -= odds_of[step, k]
-            if rest > _LEAST_REST * odds_of[step, n_classes]:
+            if rest > _MIN_REMAINDER * odds_of[step, n_classes]:
                 odds += rest * math.exp(intercepts[step, by_intercept[step, 0]] - top)
             elif not len(dense):
                 odds = _all_odds(sums, scale, intercepts, step, top)
-            chances[text] = 1 / odds
+            top_probabilities[text] = 1 / odds
         if len(dense):
             sums[:] = 0
         else:
             for at in range(n_touched):
                 sums[touched[at]], is_touched[touched[at]] = 0, 0
-    return scores, marked, predicted, chances, fits
+    return scores, mark_sums, predicted, top_probabilities, fits
 
 
 @kernel

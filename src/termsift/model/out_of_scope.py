@@ -1,4 +1,4 @@
-"""The rule for "none of these": turn away a text that is like its examples, or like no class at all."""
+"""The rule for "none of these": reject a text that is like its examples, or like no class at all."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,8 +13,8 @@ from termsift.model.weighting import bias_share
 
 
 @dataclass(frozen=True)
-class Learnt:
-    """What the examples of "none of these" have taught. It scores a text as a class does."""
+class OutOfScopeClass:
+    """The weights that were fitted to examples of "none of these". They score a text as a class's do."""
 
     bias: float
     bare: float  # the score of a text with no term, where a class has the log of its prior
@@ -37,7 +37,7 @@ class Learnt:
 class OutOfScope:
     """A text gets `label` where its fit, from 0 to 1, is under `threshold`. `Scorer` defines the fit.
 
-    All classes together speak for the text, as in the energy score (Liu and others, 2020), so a doubt between
+    All classes together favour the text, as in the energy score (Liu and others, 2020), so a doubt between
     two costs nothing. Unfamiliar words weaken them. Against them stand their own mean score plus `offset`,
     and the score that is `learnt`. With no `offset`, as in formats 1 and 2, the fit is the largest
     probability, weakened in the same way.
@@ -51,7 +51,7 @@ class OutOfScope:
     words: dict[str, float]  # each known unit's idf
     slips: int = 0  # how many unknown units of a text are overlooked
     offset: float | None = None
-    learnt: Learnt | None = None
+    learnt: OutOfScopeClass | None = None
 
     def __post_init__(self) -> None:
         numbers = self.power, self.unknown_idf, self.slips, *self.words.values()

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from termsift.core.arrays import Label
-from termsift.text.matching import Matcher, PatternFinder
 from termsift.text.rules import ANY_ENDING
+from termsift.text.terms.matching import Matcher, PatternFinder
 
 NO_OVERRIDE = -1
 
 
 @dataclass(frozen=True)
 class Override:
-    """A text that holds `phrase` gets `label`. Phrases are spelt as terms are.
+    """A text that contains `phrase` gets `label`. Phrases are spelt as terms are.
 
-    An exception that holds the phrase, as 不过敏 holds 过敏, excuses only the uses inside it. Any other
+    An exception that contains the phrase, as 不过敏 contains 过敏, excuses only the uses inside it. Any other
     exception turns the override off for the whole text.
     """
 
@@ -45,12 +45,11 @@ def resolve(
         return at
 
     resolved = []
-    for listed, override in sorted(
-        enumerate(overrides), key=lambda pair: -pattern_of(pair[1].phrase).count(" ")
-    ):
+    longest_first = sorted(enumerate(overrides), key=lambda pair: -pattern_of(pair[1].phrase).count(" "))
+    for listed, override in longest_first:
         phrase = pattern_of(override.phrase)
-        holds = {
-            position(exception): _holds(pattern_of(exception), phrase)
+        contains_phrase = {
+            position(exception): _contains(pattern_of(exception), phrase)
             for exception in override.exceptions
             if pattern_of(exception) != phrase
         }
@@ -60,14 +59,14 @@ def resolve(
                 "listed": listed,
                 "label": label_positions[override.label],
                 "pattern": position(override.phrase),
-                "excuses": [at for at in holds if holds[at]],
-                "vetoes": [at for at in holds if not holds[at]],
+                "excuses": [at for at, contains in contains_phrase.items() if contains],
+                "vetoes": [at for at, contains in contains_phrase.items() if not contains],
             }
         )
     return Matcher(spellings, terms.rules), resolved
 
 
-def _holds(exception: str, phrase: str) -> bool:
+def _contains(exception: str, phrase: str) -> bool:
     """Whether one pattern contains another, or is a beginning that the other, as one word, starts with."""
     bare = exception.removesuffix(ANY_ENDING)
     if bare != exception and " " not in phrase and phrase.startswith(bare):

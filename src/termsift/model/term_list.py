@@ -1,4 +1,4 @@
-"""A model's terms as people read them: each under the class that it speaks for, the strongest first."""
+"""A model's terms as people read them: each under the class that it favours, the strongest first."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,11 +13,11 @@ _SEVERAL_TEXTS = 10
 
 @dataclass(frozen=True)
 class ListedTerm:
-    """A term, under the class that it speaks for most."""
+    """A term, under the class that it favours most."""
 
     term: str
     weight: float  # its lead over the mean of the other classes' weights
-    texts: int  # training texts that hold it; 0 for a term from a teacher, a lexicon or a person
+    texts: int  # training texts that contain it; 0 for a term from a teacher, a lexicon or a person
     # The commonest words that a beginning stands for, or the phrase that another term mostly stands in.
     forms: list[str] = field(default_factory=list)
 
@@ -36,14 +36,13 @@ class Influence(NamedTuple):
 
     @staticmethod
     def of(weights: TermWeights, term_texts: Array) -> "Influence":
-        """The influence of each term. `term_texts` says how many training texts hold it."""
+        """The influence of each term. `term_texts` says how many training texts contain it."""
         n_classes = weights.n_classes
-        parts = (
-            (rows.argmax(axis=1), rows.max(axis=1) * n_classes - rows.sum(axis=1))
-            for rows in weights.blocks()
-        )
-        favoured, lead = map(np.concatenate, zip(*parts, strict=True))
-        lead = lead / (n_classes - 1)
+        favoured_by_block, lead_by_block = [], []
+        for rows in weights.blocks():
+            favoured_by_block.append(rows.argmax(axis=1))
+            lead_by_block.append((rows.max(axis=1) * n_classes - rows.sum(axis=1)) / (n_classes - 1))
+        favoured, lead = np.concatenate(favoured_by_block), np.concatenate(lead_by_block)
         return Influence(favoured, lead, Influence.strength_of(lead, term_texts, n_classes))
 
     @staticmethod

@@ -51,10 +51,18 @@ class TermWeights(NamedTuple):
     def rows(self, terms: Array) -> Array:
         """The dense weights of some terms, shape (len(terms), n_classes)."""
         sizes = self.indptr[terms + 1] - self.indptr[terms]
-        cells = np.repeat(self.indptr[terms] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        starts_when_packed = sizes.cumsum() - sizes
+        cells = np.arange(sizes.sum()) + np.repeat(self.indptr[terms] - starts_when_packed, sizes)
         dense = np.zeros((len(terms), self.n_classes))
         dense[np.repeat(np.arange(len(terms)), sizes), self.classes[cells]] = self.values[cells]
         return dense
+
+    def reordered(self, order: Array) -> "TermWeights":
+        """The same weights, with term `order[i]` in place i."""
+        new_places = np.argsort(order)
+        return TermWeights.of_cells(
+            new_places[self.terms], self.classes, self.values, len(order), self.n_classes
+        )
 
     def blocks(self) -> Iterator[Array]:
         """All the dense rows, a run of terms at a time. There is at least one run."""

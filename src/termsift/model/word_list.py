@@ -1,19 +1,21 @@
-"""A model's terms as the words that they stand for, each with all that it does to an answer."""
+"""List a model's terms as the words that they stand for, each with its whole effect on a score."""
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from termsift.core.arrays import Array, Matrix
-from termsift.model.families import Family, group_families, word_key
+from termsift.model.families import Family, group_families
 from termsift.model.term_list import Influence, ListedTerm
 from termsift.model.term_weights import TermWeights
 from termsift.model.weighting import Weighting
-from termsift.text.matching import Matcher
-from termsift.text.rules import STAR, TextRules
+from termsift.text.rules import STAR
+from termsift.text.terms.matching import Matcher
+from termsift.text.words.forms import word_key
 
 
 @dataclass(frozen=True)
@@ -24,62 +26,89 @@ class WordPart:
 
 @dataclass(frozen=True)
 class ListedWord:
-    """A word or a phrase, under the class that it speaks for."""
+    """A word or a phrase, under the class that it favours."""
 
     word: str
     effect: float  # its class's lead over the mean of the others, which is the sum of its parts
-    texts: int  # the training texts that hold its `head`
+    texts: int  # the training texts that contain the word as it is spelt here
     head: str  # of the terms that stand for it, the one that fits it most closely
-    parts: list[WordPart]  # the terms that it holds, the weightiest first
+    parts: list[WordPart]  # the terms that it contains, the largest first
     variants: list[str]  # its other spellings and endings that have terms of their own
     terms: list[str]  # all the terms that stand for it or for a variant. Each term has one such word
 
 
 def list_words(
-    listed: list[ListedTerm], terms: list[str], weights: TermWeights, rules: TextRules, weighting: Weighting
+    listed: list[ListedTerm],
+    texts_of: Mapping[str, int],
+    matcher: Matcher,
+    weights: TermWeights,
+    weighting: Weighting,
 ) -> list[list[ListedWord]]:
     """For each class, the words that the `listed` terms stand for, the most influential first.
 
-    `terms` and `weights` are the whole model's. A word ranks by its own terms alone, or all that is
-    written with one strong character would come before the next word.
+    `matcher` and `weights` are the whole model's. `texts_of` has the training texts of each term and form.
+    A word is ranked by its own terms alone. Otherwise all words that share one strong character would come
+    before any other word.
     """
     from scipy import sparse
 
     by_class: list[list[ListedWord]] = [[] for _ in range(weights.n_classes)]
-    if not (families := group_families(listed)):
+    families = group_families([_with_counted_forms(term, texts_of) for term in listed])
+    if not families:
         return by_class
     words = [_strongest_spelling(family) for family in families]
-    typed = [word.removesuffix(STAR) if rules.stem_of(word.rpartition(" ")[2]) else word for word in words]
-    held = weighting.of_matrix(Matcher(terms, rules.for_terms()).count(typed)[0]).tocsr().astype(float)
-    # The words of a spaced phrase have rows of their own, so it counts only what it adds to them.
-    for word, family, (start, stop) in zip(words, families, pairwise(held.indptr.tolist()), strict=True):
-        if " " in word:
-            members = {member.term for member in family.members}
-            held.data[start:stop] *= [terms[at] in members for at in held.indices[start:stop]]
-    held.eliminate_zeros()
-    shape = len(terms), weights.n_classes
-    coef = sparse.csr_matrix((weights.values, weights.classes, weights.indptr), shape)
-    whole = TermWeights.of(held @ coef, len(words), weights.n_classes)
-    favoured, effects, _ = Influence.of(whole, np.zeros(len(words)))
-    amounts = held.data * _leads(coef, held.indices, np.repeat(favoured, np.diff(held.indptr)))
-    parts = list(map(WordPart, [terms[at] for at in held.indices.tolist()], amounts.tolist()))
+    values = _term_values(words, families, matcher, weighting)
 
-    entries = [
-        _entry(word, effect, family, parts[start:stop])
-        for word, effect, family, (start, stop) in zip(
-            words, effects.tolist(), families, pairwise(held.indptr.tolist()), strict=True
-        )
-    ]
-    own = [sum(part.weight for part in entry.parts if part.term in entry.terms) for entry in entries]
-    texts = np.array([entry.texts for entry in entries])
-    for at in np.argsort(-Influence.strength_of(np.array(own), texts, weights.n_classes), kind="stable"):
+    shape = len(matcher.terms), weights.n_classes
+    coef = sparse.csr_matrix((weights.values, weights.classes, weights.indptr), shape)
+    word_weights = TermWeights.of(values @ coef, len(words), weights.n_classes)
+    favoured, effects, _ = Influence.of(word_weights, np.zeros(len(words)))
+    class_of_cell = np.repeat(favoured, np.diff(values.indptr))
+    amounts = values.data * _margins(coef, values.indices, class_of_cell)
+    parts = list(map(WordPart, [matcher.terms[at] for at in values.indices.tolist()], amounts.tolist()))
+
+    entries = []
+    for at, (start, stop) in enumerate(pairwise(values.indptr.tolist())):
+        word = words[at]
+        entries.append(_entry(word, float(effects[at]), texts_of[word], families[at], parts[start:stop]))
+
+    own_effects = [sum(part.weight for part in one.parts if part.term in one.terms) for one in entries]
+    head_texts = [texts_of[one.head] for one in entries]
+    strengths = Influence.strength_of(np.array(own_effects), np.array(head_texts), weights.n_classes)
+    for at in np.argsort(-strengths, kind="stable"):
         by_class[favoured[at]].append(entries[at])
     return by_class
 
 
+def _with_counted_forms(term: ListedTerm, texts_of: Mapping[str, int]) -> ListedTerm:
+    """The term with only the forms that can name a row. Files before format 4 have no counts for forms."""
+    counted = [form for form in term.forms if form in texts_of]
+    if counted == term.forms:
+        return term
+    return replace(term, forms=counted if term.forms[0] in texts_of else [])
+
+
+def _term_values(
+    words: list[str], families: list[Family[ListedTerm]], matcher: Matcher, weighting: Weighting
+) -> Matrix:
+    """A CSR matrix, words by terms, of the value that each term has in a text of just that word."""
+    rules, terms = matcher.rules, matcher.terms
+    texts = [word.removesuffix(STAR) if rules.stem_of(word.rpartition(" ")[2]) else word for word in words]
+    counts, _ = Matcher(terms, rules.for_terms()).count(texts)
+    values = weighting.of_matrix(counts).tocsr().astype(float)
+    # The words of a spaced phrase have rows of their own, so it counts only what it adds to them.
+    for word, family, (start, stop) in zip(words, families, pairwise(values.indptr.tolist()), strict=True):
+        if " " in word:
+            members = {member.term for member in family.members}
+            values.data[start:stop] *= [terms[at] in members for at in values.indices[start:stop]]
+    values.eliminate_zeros()
+    return values
+
+
 def _spelling(term: ListedTerm, family: Family[ListedTerm]) -> str:
-    """The term as a word: 静 is read as 安静, but 差 needs no 很."""
-    word = term.in_words if term.forms or term.term.removesuffix(STAR) not in family.word else family.word
+    """The word that a term is read as: 静 as 安静, but 差 as itself and not as 很差."""
+    is_fragment = not term.forms and term.term.removesuffix(STAR) in family.word
+    word = family.word if is_fragment else term.in_words
     return term.term if word_key(term.term) == word_key(word) else word
 
 
@@ -90,24 +119,28 @@ def _strongest_spelling(family: Family[ListedTerm]) -> str:
     return max(strengths, key=strengths.__getitem__)
 
 
-def _entry(word: str, effect: float, family: Family[ListedTerm], parts: list[WordPart]) -> ListedWord:
-    held = {part.term for part in parts}
+def _entry(
+    word: str, effect: float, texts: int, family: Family[ListedTerm], parts: list[WordPart]
+) -> ListedWord:
+    matched = {part.term for part in parts}
+    head = min(family.members, key=lambda one: (one.term not in matched, one.texts, -len(one.term)))
     spellings = dict.fromkeys(_spelling(member, family) for member in family.members)
-    head = min(family.members, key=lambda member: (member.term not in held, member.texts, -len(member.term)))
     return ListedWord(
-        word,
-        effect,
-        head.texts,
-        head.term,
-        sorted(parts, key=lambda part: -abs(part.weight)),
-        [other for other in spellings if word not in (other, *other.split(" "))],
-        [member.term for member in family.members],
+        word=word,
+        effect=effect,
+        texts=texts,
+        head=head.term,
+        parts=sorted(parts, key=lambda part: -abs(part.weight)),
+        variants=[other for other in spellings if word not in (other, *other.split(" "))],
+        terms=[member.term for member in family.members],
     )
 
 
-def _leads(coef: Matrix, terms: Array, classes: Array) -> Array:
+def _margins(coef: Matrix, terms: Array, classes: Array) -> Array:
     """For pairs of a term and a class: the term's weight for it, less the mean of its other weights."""
     if not len(terms):
         return np.zeros(0)
-    n_classes, totals = coef.shape[1], np.ravel(coef.sum(axis=1))
-    return (np.ravel(coef[terms, classes]) * n_classes - totals[terms]) / (n_classes - 1)
+    own = np.ravel(coef[terms, classes])
+    totals = np.ravel(coef.sum(axis=1))[terms]
+    n_classes = coef.shape[1]
+    return (own * n_classes - totals) / (n_classes - 1)

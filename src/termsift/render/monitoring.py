@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 
-from termsift.monitor.monitoring import Monitoring
-from termsift.monitor.shares import Mix, Rate
+from termsift.monitoring.monitoring import Monitoring
+from termsift.monitoring.shares import ClassShares, Rate
 from termsift.render.html.rendering import render
 from termsift.render.views import monitoring as view
 from termsift.render.wording import Wording
 from termsift.render.words import Series, say
 
-_GROUPS, _GROUP_TABLES, _PERIODS = 30, 3, 60
+_GROUPS = 30
+_GROUP_TABLES = 3
+_SUBJECT_TABLES = 6
+_PERIODS = 60
 _SOLID_TEXTS = 20
 
 
@@ -21,11 +24,15 @@ def monitor_page(result: Monitoring, files: list[str], language: str, title: str
         result=result,
         view=view,
         solid=_solid,
-        periods=[mix.name for mix in view.periods(result)][-_PERIODS:],
-        limits={"groups": _GROUPS, "tables": min(view.n_telling(result), _GROUP_TABLES)},
+        periods=[distribution.name for distribution in view.periods(result)][-_PERIODS:],
+        limits={
+            "groups": _GROUPS,
+            "tables": min(view.n_informative_labels(result), _GROUP_TABLES),
+            "subjects": _SUBJECT_TABLES,
+        },
     )
 
 
-def _solid(figures: Iterable[Mix | Rate]) -> list[Mix | Rate]:
-    """Those whose shares mean enough to be shaded, and to set a scale."""
-    return [figure for figure in figures if figure.texts >= _SOLID_TEXTS and not figure.is_void]
+def _solid(figures: Iterable[ClassShares | Rate]) -> list[ClassShares | Rate]:
+    """Those with enough texts to be shaded, and to set a scale."""
+    return [figure for figure in figures if figure.texts >= _SOLID_TEXTS]

@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from termsift.core.atomic import atomic_write
+from termsift.core.replacing import check_replaceable, is_page
 from termsift.core.results import Result
 from termsift.core.wording import inert
-from termsift.evaluate import performance
-from termsift.evaluate.comparison import Comparison
-from termsift.evaluate.review import Review
+from termsift.diagnostics.comparison import Comparison
+from termsift.evaluation import findings
+from termsift.evaluation.review import Review
 from termsift.render.html import content
 from termsift.render.html.chart import Chart
 from termsift.render.html.rendering import render
 from termsift.render.html.try_box import TryBox
-from termsift.render.views import adaptation, scores
+from termsift.render.views import adaptation, ordered_evaluation, ordered_model, promises, scores
 from termsift.render.views.comparison import score_table
 from termsift.render.wording import Wording
 
@@ -35,8 +36,9 @@ class Report(Result):
             return _comparison_page(self.subject, self.title, self.language)
         return _model_page(self.subject, self.title, self.language)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page. An existing file is replaced only once the new one is whole."""
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the page, whole or not at all. Without `force`, it replaces only a page of termsift's."""
+        check_replaceable(path, is_page, force)
         page = self.to_html().encode()
         with atomic_write(path) as stream:
             stream.write(page)
@@ -88,6 +90,12 @@ def _model_page(review: Review, title: str, language: str) -> str:
         data=content.script_data(review, cards, wording),
         try_box=TryBox.of(model),
         content=content,
-        findings=performance,
-        views={"scores": scores, "adaptation": adaptation},
+        findings=findings,
+        views={
+            "scores": scores,
+            "adaptation": adaptation,
+            "promises": promises,
+            "ordered_evaluation": ordered_evaluation,
+            "ordered_model": ordered_model,
+        },
     )

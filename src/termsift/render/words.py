@@ -79,3 +79,13 @@ def bracket(interval: Sequence[float], decimals: int = 0) -> str:
 def amount(weight: float) -> str:
     """A number of texts, which weights can make fractional."""
     return f"{weight:,.0f}" if weight >= 100 or float(weight).is_integer() else f"{weight:.1f}"
+
+
+def on_scale(value: float, scale: Sequence[float], sign: str = "") -> str:
+    """A score or an error, to about a thousandth of the length of its scale. `sign` is as in a format.
+
+    >>> on_scale(3.14159, (1, 5)), on_scale(3.14159, (0, 100)), on_scale(0.1, (0, 1), "+")
+    ('3.14', '3.1', '+0.100')
+    """
+    decimals = max(0, 3 - math.ceil(math.log10(scale[1] - scale[0])))
+    return f"{value:{sign},.{decimals}f}"

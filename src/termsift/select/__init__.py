@@ -1,1 +1,1 @@
-"""The tally, the scores and the selectors: matrices in, columns out."""
+"""The contingency table, the scores and the selectors: matrices in, columns out."""

@@ -10,9 +10,9 @@ import numpy as np
 
 from termsift.core.arrays import Array, Matrix
 from termsift.core.errors import TermsiftError, check_choice
-from termsift.select.formulas import SCORES, find_score, spelt_as
+from termsift.select.contingency import IMPORTANCES, ContingencyTable, LabelledCounts
+from termsift.select.formulas import SCORES, canonical_name, find_score
 from termsift.select.ranking import rank_terms
-from termsift.select.tally import IMPORTANCES, LabelledCounts, Tally
 
 FORWARD = ("auto", "forward")
 NAMES = (*FORWARD, "three-way", "reduct", *SCORES)
@@ -30,7 +30,7 @@ def selector_name(name: Any) -> str:
     ('three-way', 'signed_chi2:max')
     """
     method, colon, importance = str(name).strip().partition(":")
-    method = spelt_as(method, NAMES)
+    method = canonical_name(method, NAMES)
     check_choice("selector", method, NAMES)
     if colon:
         if method not in SCORES:
@@ -74,21 +74,28 @@ def select_columns(
         return _three_way(labelled, known)
     score = find_score(name)
     ranked = rank_terms(
-        score.tally(*labelled.problem), score, labelled.positions(), "round-robin", max(known)
+        score.contingency_table(*labelled.table_arguments),
+        score,
+        labelled.positions(),
+        "round-robin",
+        max(known),
     )
     return (ranked[:size] for size in known)
 
 
 def _three_way(labelled: LabelledCounts, sizes: list[int]) -> Iterator[Array]:
-    from termsift.select.three_way import Limits, ThreeWayRegions, tune_ratios
+    """The columns that three-way selection keeps at each size."""
+    from termsift.select.three_way import ListLengths, ThreeWayRegions, tune_ratios
 
-    tally, is_binary = Tally.count(*labelled.problem), len(labelled.classes) == 2
-    ratios = tune_ratios(labelled, Limits(), sizes, seed=0) if is_binary else []
-    for step, regions in enumerate(ThreeWayRegions.at_sizes(tally, Limits(), sizes)):
+    contingency = ContingencyTable.count(*labelled.table_arguments)
+    is_binary = len(labelled.classes) == 2
+    ratios = tune_ratios(labelled, ListLengths(), sizes, seed=0) if is_binary else []
+    for step, regions in enumerate(ThreeWayRegions.at_sizes(contingency, ListLengths(), sizes)):
         yield regions.select([1 - ratios[step], ratios[step]] if is_binary else None)
 
 
 def _fit_estimator(selector: Any, labelled: LabelledCounts, size: int | None) -> Array:
+    """The columns that a clone of a scikit-learn selector keeps, set to `size` unless that is None."""
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter
 

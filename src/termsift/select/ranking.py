@@ -1,4 +1,4 @@
-"""Put terms in order of score, and let classes take turns at them."""
+"""Rank terms by score, and merge the rankings of several classes by round robin."""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,9 +8,10 @@ from itertools import chain, islice
 import numpy as np
 
 from termsift.core.arrays import Array
+from termsift.select.contingency import ContingencyTable, Formula, TwoByTwoTable
 from termsift.select.formulas import TermScore
-from termsift.select.tally import Contingency, Formula, Tally
 
+# The score of a term that must not be ranked.
 EXCLUDED = -np.inf
 
 
@@ -26,27 +27,48 @@ def best_first(scores: Array, documents: Array, size: int | None = None) -> Arra
     # In single precision, scores that differ only by rounding are the tie that they should be.
     keys = scores[columns].astype(np.float32)
     if size is not None and 0 < size < len(columns):
-        contends = keys >= np.partition(keys, -size)[-size]
-        columns, keys = columns[contends], keys[contends]
+        is_contender = keys >= np.partition(keys, -size)[-size]
+        columns, keys = columns[is_contender], keys[is_contender]
     return columns[np.lexsort((-documents[columns].astype(np.float32), -keys))[:size]]
 
 
-def queue(scores: Callable[[], Array], documents: Array, depth: int) -> Iterator[int]:
-    """`best_first`, worked out only as far as it is read, so that no class keeps a score for every term."""
+def lazy_ranking(scores: Callable[[], Array], documents: Array, depth: int) -> Iterator[int]:
+    """The columns of `best_first`, ranked only as far as they are read, starting with `depth` of them.
+
+    The scores are computed anew for each greater depth, so that no class keeps a score for every term.
+    """
     done = 0
     while len(columns := best_first(scores(), documents, depth)) > done:
         yield from columns[done:].tolist()
         done, depth = len(columns), depth * 4
 
 
-def take_turns(queues: Sequence[Iterable[int]], shares: Sequence[float] | None = None) -> Iterator[int]:
-    """Each queue in turn gives its next unused term. Any start of the result has the `shares`, if it can.
+def merged_class_rankings(
+    contingency: ContingencyTable,
+    formula: Formula,
+    classes: Sequence[int],
+    size: int,
+    shares: Sequence[float] | None = None,
+) -> Iterator[int]:
+    """The terms of each class's ranking by the formula, in a round robin. About `size` will be read."""
+    depth = 2 * size // len(classes) + 16
+    scores = [partial(contingency.score, formula, k) for k in classes]
+    rankings = [lazy_ranking(of_class, contingency.documents, depth) for of_class in scores]
+    return round_robin(rankings, shares)
 
-    >>> list(take_turns([[1, 2, 3], [1, 4]])), list(take_turns([[1, 2, 3, 4], [5, 6]], [3, 1]))
+
+def round_robin(queues: Sequence[Iterable[int]], shares: Sequence[float] | None = None) -> Iterator[int]:
+    """The distinct terms of the queues, where each queue in turn gives its next unused one.
+
+    With `shares`, turns are apportioned by the Sainte-Laguë method, so that every prefix of the result has
+    about those shares while the queues last.
+
+    >>> list(round_robin([[1, 2, 3], [1, 4]])), list(round_robin([[1, 2, 3, 4], [5, 6]], [3, 1]))
     ([1, 4, 2, 3], [1, 2, 5, 3, 4, 6])
     """
     shares = shares or [1] * len(queues)
     waiting = list(map(iter, queues))
+    # A heap of when each queue's next turn is due, its position, and how many terms it has given.
     turns = sorted((0.5 / share, at, 0) for at, share in enumerate(shares) if share > 0)
     used: set[int] = set()
     while turns:
@@ -59,7 +81,12 @@ def take_turns(queues: Sequence[Iterable[int]], shares: Sequence[float] | None =
                 break
 
 
-def fill(terms: Iterable[int], documents: Array, size: int) -> Array:
+def without_repeats(terms: Iterable[int]) -> Iterator[int]:
+    """The terms, each only the first time that it comes."""
+    return round_robin([terms])
+
+
+def filled_to_size(terms: Iterable[int], documents: Array, size: int) -> Array:
     """The first `size` terms. If they run out, the other columns follow, the commonest first."""
     chosen = np.fromiter(islice(terms, min(size, len(documents))), np.int64)
     if len(chosen) == size:
@@ -68,47 +95,56 @@ def fill(terms: Iterable[int], documents: Array, size: int) -> Array:
     return np.concatenate([chosen, rest[np.argsort(-documents[rest], kind="stable")]])[:size]
 
 
-def speaking_for(formula: Formula, table: Contingency) -> Array:
-    """The formula where the term speaks for the class, and `EXCLUDED` elsewhere."""
+def score_if_positive(formula: Formula, table: TwoByTwoTable) -> Array:
+    """The formula where the term is evidence for the class, and `EXCLUDED` elsewhere."""
     return np.where(table.association > 0, formula(table), EXCLUDED)
 
 
-def speaking_against(formula: Formula, table: Contingency) -> Array:
-    return speaking_for(formula, table.reversed())
+def score_if_negative(formula: Formula, table: TwoByTwoTable) -> Array:
+    """The formula for the other classes where the term is evidence for them, and `EXCLUDED` elsewhere."""
+    return score_if_positive(formula, table.reversed())
 
 
 def rank_terms(
-    tally: Tally,
+    contingency: ContingencyTable,
     score: TermScore,
     classes: Sequence[int],
     across: str,
     size: int,
     share_for: float | None = None,
 ) -> Array:
-    """The best `size` columns. With `share_for`, so many speak for a class, and the rest against one."""
-    depth = 2 * size // len(classes) + 16
+    """The best `size` columns, best first.
+
+    With `share_for`, that share of them is evidence for a class, and the rest is evidence against one.
+    """
+    documents = contingency.documents
 
     def ranked(formula: Formula) -> Iterable[int]:
         if across == "round-robin":
-            scores = [partial(tally.score, formula, k) for k in classes]
-            return take_turns([queue(of_class, tally.documents, depth) for of_class in scores])
+            return merged_class_rankings(contingency, formula, classes, size)
         if share_for is None:
-            return best_first(score.combine(tally, classes, across), tally.documents, size).tolist()
-        return best_first(_combine_side(tally, formula, classes, across), tally.documents, size).tolist()
+            scores = score.combine(contingency, classes, across)
+        else:
+            scores = _combine_side(contingency, formula, classes, across)
+        return best_first(scores, documents, size).tolist()
 
     if share_for is None:
-        return fill(ranked(score.formula), tally.documents, size)
-    sides = [partial(side, score.formula) for side in (speaking_for, speaking_against)]
-    mixed = take_turns(list(map(ranked, sides)), [share_for, 1 - share_for])
-    # A side that has no share still comes before terms that say nothing.
-    return fill(take_turns([chain(mixed, *map(ranked, sides))]), tally.documents, size)
+        return filled_to_size(ranked(score.formula), documents, size)
+    positive = partial(score_if_positive, score.formula)
+    negative = partial(score_if_negative, score.formula)
+    by_share = round_robin([ranked(positive), ranked(negative)], [share_for, 1 - share_for])
+    # A side that has no share still comes before terms that are evidence of nothing.
+    with_rest = without_repeats(chain(by_share, ranked(positive), ranked(negative)))
+    return filled_to_size(with_rest, documents, size)
 
 
-def _combine_side(tally: Tally, formula: Formula, classes: Sequence[int], across: str) -> Array:
+def _combine_side(
+    contingency: ContingencyTable, formula: Formula, classes: Sequence[int], across: str
+) -> Array:
     """The sum or the maximum over those classes that do not exclude the term."""
-    total = np.full(len(tally.documents), EXCLUDED)
+    total = np.full(len(contingency.documents), EXCLUDED)
     for k in classes:
-        part = tally.score(formula, k)
+        part = contingency.score(formula, k)
         both = (total > EXCLUDED) & (part > EXCLUDED) & (across == "sum")
         total = np.where(both, total + part, np.maximum(total, part))
     return total

@@ -7,18 +7,21 @@ import numpy as np
 
 from termsift.core.arrays import Array, Matrix, with_data
 from termsift.core.errors import check_count, check_share
-from termsift.select.ranking import best_first, fill, take_turns
+from termsift.select.contingency import ContingencyTable, LabelledCounts
+from termsift.select.ranking import best_first, filled_to_size, round_robin
 from termsift.select.selector import CountSelector
-from termsift.select.tally import LabelledCounts, Tally
 
 MIN_COUNT = 4
 BETA = 0.65
 
-_UNDECIDED = -1
+# The decision class of a text that no column tells from a text of another class.
+_MIXED = -1
 
 
 @dataclass(frozen=True)
 class Reduct:
+    """The ranking of all terms, and the core: those of them that are needed to tell the texts apart."""
+
     ranking: Array  # every column: round-robin over the classes, then the rare terms
     core: Array  # in the order of the ranking
 
@@ -32,7 +35,7 @@ class Reduct:
         n_seeds = len(labelled.classes)
         if n_common <= n_seeds:
             return Reduct(ranking, ranking[: n_common or n_seeds])
-        codes = _code(labelled.counts[:, ranking[:n_common]])
+        codes = _discretised(labelled.counts[:, ranking[:n_common]])
         groups, before = refine(*codes, len(labelled.y))
         needed = find_needed(*codes, groups, before, _decision_classes(groups, labelled.y), n_seeds)
         return Reduct(ranking, ranking[:n_common][needed])
@@ -45,32 +48,38 @@ class Reduct:
 
 
 def positive_share(labelled: LabelledCounts, columns: Array) -> float:
-    """The share of texts whose codes on these columns no text of another class has."""
+    """The size of the positive region: the share of texts that the columns tell from all other classes."""
     from termsift.select.reduct_kernels import refine
 
-    groups, _ = refine(*_code(labelled.counts[:, columns]), len(labelled.y))
-    return float(np.average(_decision_classes(groups, labelled.y) != _UNDECIDED, weights=labelled.weights))
+    groups, _ = refine(*_discretised(labelled.counts[:, columns]), len(labelled.y))
+    return float(np.average(_decision_classes(groups, labelled.y) != _MIXED, weights=labelled.weights))
 
 
 def _rank(labelled: LabelledCounts, min_count: int, beta: float) -> tuple[Array, int]:
     """All columns in order, and how many of them are common enough to be in the core."""
-    uses, documents = Tally.add_up(*labelled.problem), Tally.count(*labelled.problem).documents
-    common = np.flatnonzero(uses.documents >= min_count)
-    idf = np.log(labelled.weights.sum() / documents[common]).clip(0)
-    sums, n_classes = uses.present[:, common].tocsc(), len(labelled.classes)
+    n_classes = len(labelled.classes)
+    occurrences = ContingencyTable.of_sums(*labelled.table_arguments)
+    documents = ContingencyTable.count(*labelled.table_arguments).documents
+    common = np.flatnonzero(occurrences.documents >= min_count)
+    class_counts = occurrences.present[:, common].tocsc()
 
-    total, squares = np.ones(n_classes) @ sums, np.ones(n_classes) @ sums.power(2)
-    variance = idf**2 * (n_classes * squares - total**2)
+    # Terms are ranked by the variance of their tf-idf across the classes, up to a constant factor.
+    idf = np.log(labelled.weights.sum() / documents[common]).clip(0)
+    sums = np.ones(n_classes) @ class_counts
+    squares = np.ones(n_classes) @ class_counts.power(2)
+    variance = idf**2 * (n_classes * squares - sums**2)
     order = best_first(variance, documents[common])
 
-    largest = np.repeat(np.maximum.reduceat(sums.data, sums.indptr[:-1]), np.diff(sums.indptr))
-    belongs = with_data(sums, sums.data >= beta * largest - 1e-9)[:, order].tocsr()
+    # A term belongs to each class in which its count is at least `beta` of its largest.
+    largest = np.maximum.reduceat(class_counts.data, class_counts.indptr[:-1])
+    least = beta * np.repeat(largest, np.diff(class_counts.indptr)) - 1e-9
+    belongs = with_data(class_counts, class_counts.data >= least)[:, order].tocsr()
     queues = [common[order[belongs[k].nonzero()[1]]].tolist() for k in range(n_classes)]
-    return fill(take_turns(queues), documents, len(documents)), len(common)
+    return filled_to_size(round_robin(queues), documents, len(documents)), len(common)
 
 
-def _code(counts: Matrix) -> tuple[Array, Array, Array]:
-    """The cells by column, and whether each is in the upper half of the range of its term's counts.
+def _discretised(counts: Matrix) -> tuple[Array, Array, Array]:
+    """The CSC `indptr` and rows, and whether each count is in the upper half of its term's range.
 
     Within a column tf-idf is in proportion to the count, so the bins of one are those of the other.
     """
@@ -83,12 +92,12 @@ def _code(counts: Matrix) -> tuple[Array, Array, Array]:
 
 
 def _decision_classes(groups: Array, y: Array) -> Array:
-    """Each text's class where its whole group has that class, and else `_UNDECIDED`."""
+    """Each text's class where its whole group has that class, and else `_MIXED`."""
     one_class = np.empty(groups.max() + 1, np.int64)
     one_class[groups] = y
     is_mixed = np.zeros(len(one_class), bool)
     is_mixed[groups[one_class[groups] != y]] = True
-    return np.where(is_mixed[groups], _UNDECIDED, y).astype(np.int64)
+    return np.where(is_mixed[groups], _MIXED, y).astype(np.int64)
 
 
 class ReductSelector(CountSelector):

@@ -1,4 +1,4 @@
-"""Partitions of texts by their codes, refined one sparse column at a time.
+"""Kernels that group the texts that some columns cannot tell apart (partition refinement).
 
 Each kernel reads a CSC matrix as `indptr`, `rows` and `is_high`. A text that a column lacks stays in its
 group, so the work is in proportion to the stored cells.
@@ -26,15 +26,15 @@ def refine(indptr: Array, rows: Array, is_high: Array, n_rows: int) -> tuple[Arr
 def find_needed(
     indptr: Array, rows: Array, is_high: Array, groups: Array, before: Array, decisions: Array, n_seeds: int
 ) -> Array:
-    """Going from the last column to the seeds, drop each unless texts with different decisions would meet.
+    """A mask of the columns in the reduct, by backward elimination. The first `n_seeds` always stay.
 
-    The first column that must stay ends the shortest prefix that makes the set full, and so on, so one pass
-    gives what the paper finds by searching again for every term. A text's group is a pair: its group under
-    the columns still to be visited, which `refine` recorded, and its group under those that were kept.
+    From the last column back, each is dropped unless that would put texts with different decisions in one
+    group. This one pass gives what the paper finds by searching again for every term. A text's group is a
+    pair: its group under the columns not yet visited, which `refine` recorded, and under those kept so far.
     """
     span = len(rows) + 1
     kept_groups, children, n_groups = np.zeros(len(groups), np.int64), np.zeros((span, 2), np.int64), 1
-    # Most groups soon hold one decision only. Nothing can meet in those, so the table leaves them out.
+    # Most groups soon hold one decision only. They cannot conflict, so `decision_of` leaves them out.
     is_mixed = _mixed_groups(rows, groups, before, decisions)
     decision_of = {groups[row] * span: decisions[row] for row in range(len(groups))}
     needed, added = np.arange(len(indptr) - 1) < n_seeds, np.empty(len(groups), np.int64)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, va
 from termsift.core.arrays import Array
 from termsift.core.errors import TermsiftError
 from termsift.core.limits import MAX_SAMPLE_WEIGHT
-from termsift.select.tally import LabelledCounts
+from termsift.select.contingency import LabelledCounts
 
 
 class CountSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,6 +38,7 @@ class CountSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> LabelledCounts:
+    """A user's counts, labels and weights, checked, and without the rows whose weight is 0."""
     _refuse_missing(y)
     X, y = check_X_y(X, y, accept_sparse="csr", ensure_all_finite=False)
     check_classification_targets(y)
@@ -68,7 +69,7 @@ def check_labelled(X: Any, y: Any, sample_weight: Any = None) -> LabelledCounts:
 
 
 def _as_rows(weights: Array) -> Array:
-    """The weights as numbers of rows. Unless whole, they only say how rows compare, so get a mean of 1."""
+    """The weights as numbers of rows. Whole weights stay, and others are scaled to a mean of 1."""
     if weights.max() <= MAX_SAMPLE_WEIGHT and (weights % 1 == 0).all():
         return weights
     # Dividing by the largest first makes even weights exactly 1, and an exact sum ignores the order of rows.

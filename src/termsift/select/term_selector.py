@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from termsift.core.errors import TermsiftError, check_choice, check_count, check_share
-from termsift.select.formulas import COMBINATIONS, SCORES, find_score, spelt_as
+from termsift.select.formulas import COMBINATIONS, SCORES, canonical_name, find_score
 from termsift.select.ranking import rank_terms
 from termsift.select.selector import CountSelector
 
@@ -25,7 +25,7 @@ class TermSelector(CountSelector):
         How the classes' scores combine: "sum", "max", or "round-robin", where each class in turn gives its
         best unused term.
     share_for
-        The share of `k` for terms that speak for a class; the others speak against one. With two classes
+        The share of `k` for terms that favour a class; the others count against one. With two classes
         each side mirrors the other, so it is the share for the second class unless `label` names the first.
     label
         Score the terms for this one class alone.
@@ -66,16 +66,19 @@ class TermSelector(CountSelector):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the columns. Whole weights are numbers of rows; of any others only the ratios count."""
         score, k = find_score(_name_of(self.score_func), self.importance), check_count("k", self.k)
-        across = spelt_as(str(self.across), ACROSS)
+        across = canonical_name(str(self.across), ACROSS)
         check_choice("across", across, ACROSS)
         share_for = None if self.share_for is None else check_share("share_for", self.share_for)
 
         labelled = self._check(X, y, sample_weight)
-        tally, classes = score.tally(*labelled.problem), labelled.positions(self.label)
+        contingency, classes = (
+            score.contingency_table(*labelled.table_arguments),
+            labelled.positions(self.label),
+        )
         if share_for is not None and len(classes) == 2:
             classes = classes[1:]
-        self.scores_ = score.combine(tally, classes, across if across in COMBINATIONS else "max")
-        self.selected_ = rank_terms(tally, score, classes, across, k, share_for)
+        self.scores_ = score.combine(contingency, classes, across if across in COMBINATIONS else "max")
+        self.selected_ = rank_terms(contingency, score, classes, across, k, share_for)
         return self
 
 

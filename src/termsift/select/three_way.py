@@ -14,10 +14,19 @@ from termsift.core.errors import TermsiftError, check_count, check_share
 from termsift.linear.folds import deal_folds
 from termsift.linear.metrics import macro_f1
 from termsift.select import formulas
-from termsift.select.ranking import best_first, fill, queue, speaking_for, take_turns
+from termsift.select.contingency import ContingencyTable, Formula, LabelledCounts
+from termsift.select.ranking import (
+    best_first,
+    filled_to_size,
+    merged_class_rankings,
+    round_robin,
+    score_if_positive,
+    without_repeats,
+)
 from termsift.select.selector import CountSelector
-from termsift.select.tally import LabelledCounts, Tally
+from termsift.select.tf_idf import l2_normalised
 
+# The shares for the second class that tuning tries.
 RATIOS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
 # The paper lists 1,500 terms for each of two classes to keep 2,500.
@@ -27,7 +36,7 @@ _N_FOLDS = 3
 _TUNING_ROWS = 5000
 
 
-class Limits(NamedTuple):
+class ListLengths(NamedTuple):
     """How many terms each class takes by signed chi2, by pmi, and from its boundary. None suits the size."""
 
     k1: int | None = None
@@ -39,29 +48,35 @@ class Limits(NamedTuple):
 class ThreeWayRegions:
     """For each class, its accepted terms by signed chi2 and its boundary by Fisher score, best first."""
 
-    tally: Tally
-    limits: Limits
+    contingency: ContingencyTable
+    limits: ListLengths
     size: int
     accepted: list[Array]
     deferred: list[Array]
 
     @staticmethod
-    def at_sizes(tally: Tally, limits: Limits, sizes: Sequence[int]) -> list["ThreeWayRegions"]:
-        usual = [math.ceil(_LIST_LENGTH * size / len(tally.class_sizes)) for size in sizes]
-        found = [ThreeWayRegions(tally, limits, size, [], []) for size in sizes]
-        for k in range(len(tally.class_sizes)):
-            chi2, pmi = (
-                best_first(
-                    tally.score(partial(speaking_for, formula), k), tally.documents, length or max(usual)
-                )
-                for formula, length in ((formulas.chi2, limits.k1), (formulas.pmi, limits.k2))
-            )
-            fisher = tally.score(formulas.fisher, k)
-            for regions, length in zip(found, usual, strict=True):
-                by_chi2, by_pmi = chi2[: limits.k1 or length], pmi[: limits.k2 or length]
+    def at_sizes(
+        contingency: ContingencyTable, limits: ListLengths, sizes: Sequence[int]
+    ) -> list["ThreeWayRegions"]:
+        """The regions for each of several numbers of terms to keep. Each class is scored once for all."""
+        n_classes, documents = len(contingency.class_sizes), contingency.documents
+        default_lengths = [math.ceil(_LIST_LENGTH * size / n_classes) for size in sizes]
+
+        def best_positive(formula: Formula, k: int, length: int | None) -> Array:
+            scores = contingency.score(partial(score_if_positive, formula), k)
+            return best_first(scores, documents, length or max(default_lengths))
+
+        found = [ThreeWayRegions(contingency, limits, size, [], []) for size in sizes]
+        for k in range(n_classes):
+            chi2_ranking = best_positive(formulas.chi2, k, limits.k1)
+            pmi_ranking = best_positive(formulas.pmi, k, limits.k2)
+            fisher = contingency.score(formulas.fisher, k)
+            for regions, length in zip(found, default_lengths, strict=True):
+                by_chi2 = chi2_ranking[: limits.k1 or length]
+                by_pmi = pmi_ranking[: limits.k2 or length]
                 regions.accepted.append(by_chi2[np.isin(by_chi2, by_pmi)])
                 boundary = np.setxor1d(by_chi2, by_pmi)
-                regions.deferred.append(boundary[best_first(fisher[boundary], tally.documents[boundary])])
+                regions.deferred.append(boundary[best_first(fisher[boundary], documents[boundary])])
         return found
 
     def select(self, shares: Sequence[float] | None) -> Array:
@@ -71,54 +86,56 @@ class ThreeWayRegions:
             for accepted, deferred in zip(self.accepted, self.deferred, strict=True)
         ]
         if self.limits.k3 is not None:
-            return np.array(list(islice(take_turns(offers, shares), self.size)), np.int64)
+            return np.array(list(islice(round_robin(offers, shares), self.size)), np.int64)
         # Terms that the rule rejects come only after all others, whatever the shares.
-        ranked = chain(take_turns(offers, shares), take_turns(offers), self._by_fisher(shares))
-        return fill(take_turns([ranked]), self.tally.documents, self.size)
+        ranked = chain(round_robin(offers, shares), round_robin(offers), self._by_fisher(shares))
+        return filled_to_size(without_repeats(ranked), self.contingency.documents, self.size)
 
     def regions(self) -> Array:
         """Each term's best region in any class."""
-        regions = np.full(len(self.tally.documents), "rejected")
+        regions = np.full(len(self.contingency.documents), "rejected")
         regions[np.concatenate(self.deferred)] = "deferred"
         regions[np.concatenate(self.accepted)] = "accepted"
         return regions
 
     def _by_fisher(self, shares: Sequence[float] | None) -> Iterator[int]:
-        formula = partial(speaking_for, formulas.fisher)
-        scores = [partial(self.tally.score, formula, k) for k in range(len(self.accepted))]
-        depth = 2 * self.size // len(scores) + 16
-        return take_turns([queue(of_class, self.tally.documents, depth) for of_class in scores], shares)
+        formula = partial(score_if_positive, formulas.fisher)
+        return merged_class_rankings(self.contingency, formula, range(len(self.accepted)), self.size, shares)
 
 
-def tune_ratios(labelled: LabelledCounts, limits: Limits, sizes: Sequence[int], seed: int) -> list[float]:
+def tune_ratios(
+    labelled: LabelledCounts, limits: ListLengths, sizes: Sequence[int], seed: int
+) -> list[float]:
     """For each size, the second class's share under which a linear SVM cross-validates best."""
     from termsift.linear.svm import Svm
 
     counts, y, _, weights = labelled.distinct()
     if np.bincount(y).min() < 2 * _N_FOLDS:
         return [0.5] * len(sizes)
+
+    # A large class is thinned to every nth row, and those rows weigh n times as much.
     strides = -(-np.bincount(y) // _TUNING_ROWS)
     rows = np.flatnonzero(np.arange(len(y)) % strides[y] == 0)
     counts, y, weights = counts[rows], y[rows], weights[rows] * strides[y[rows]]
-    values = with_data(counts, np.log1p(counts.data))
-    values.data /= np.repeat(np.sqrt(values.power(2) @ np.ones(values.shape[1])), np.diff(values.indptr))
+    values = l2_normalised(with_data(counts, np.log1p(counts.data)))
 
     folds = deal_folds(y, _N_FOLDS, seed)
     predicted = np.empty((len(sizes), len(RATIOS), len(y)), np.int8)
     for fold in range(_N_FOLDS):
-        seen = folds != fold
-        tally = Tally.count(counts[seen], y[seen], 2, weights[seen])
-        known, hidden, svm = values[seen].tocsc(), values[~seen].tocsc(), Svm(y[seen], 2, weights[seen])
-        for step, decisions in enumerate(ThreeWayRegions.at_sizes(tally, limits, sizes)):
+        train, test = folds != fold, folds == fold
+        contingency = ContingencyTable.count(counts[train], y[train], 2, weights[train])
+        train_values, test_values = values[train].tocsc(), values[test].tocsc()
+        svm = Svm(y[train], 2, weights[train])
+        for step, regions in enumerate(ThreeWayRegions.at_sizes(contingency, limits, sizes)):
             for at, ratio in enumerate(RATIOS):
-                columns = decisions.select([1 - ratio, ratio])
-                coef, bias = svm.fit(known[:, columns])
-                predicted[step, at, ~seen] = (hidden[:, columns] @ coef + bias).argmax(axis=1)
-    return [_best_ratio([macro_f1(y, guesses, weights) for guesses in by_ratio]) for by_ratio in predicted]
+                columns = regions.select([1 - ratio, ratio])
+                coef, bias = svm.fit(train_values[:, columns])
+                predicted[step, at, test] = (test_values[:, columns] @ coef + bias).argmax(axis=1)
+    return [_best_ratio([macro_f1(y, classes, weights) for classes in by_ratio]) for by_ratio in predicted]
 
 
 def _best_ratio(scores: list[float]) -> float:
-    """The true curve is smooth, so neighbours have a say. A tie goes to the most even split."""
+    """The ratio with the best score, once smoothed with its neighbours. A tie goes to the most even."""
     smooth = np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid").round(9)
     return RATIOS[max(range(len(RATIOS)), key=lambda at: (smooth[at], -abs(RATIOS[at] - 0.5)))]
 
@@ -182,24 +199,25 @@ class ThreeWaySelector(CountSelector):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the columns. Whole weights are numbers of rows; of any others only the ratios count."""
         k = check_count("k", self.k)
-        limits = Limits(
+        limits = ListLengths(
             None if self.k1 is None else check_count("k1", self.k1),
             None if self.k2 is None else check_count("k2", self.k2),
             None if self.k3 is None else check_count("k3", self.k3, least=0),
         )
         labelled = self._check(X, y, sample_weight)
         shares = self._shares(labelled, limits, k)
-        (decisions,) = ThreeWayRegions.at_sizes(Tally.count(*labelled.problem), limits, [k])
+        (regions,) = ThreeWayRegions.at_sizes(ContingencyTable.count(*labelled.table_arguments), limits, [k])
 
         labels = labelled.classes.tolist()
         self.shares_, self.ratio_ = dict(zip(labels, shares, strict=True)), shares[-1]
-        self.accepted_ = dict(zip(labels, decisions.accepted, strict=True))
-        self.deferred_ = dict(zip(labels, decisions.deferred, strict=True))
-        self.regions_ = decisions.regions()
-        self.selected_ = decisions.select(shares)
+        self.accepted_ = dict(zip(labels, regions.accepted, strict=True))
+        self.deferred_ = dict(zip(labels, regions.deferred, strict=True))
+        self.regions_ = regions.regions()
+        self.selected_ = regions.select(shares)
         return self
 
-    def _shares(self, labelled: LabelledCounts, limits: Limits, k: int) -> list[float]:
+    def _shares(self, labelled: LabelledCounts, limits: ListLengths, k: int) -> list[float]:
+        """Each class's share of the k terms, as `ratio` gives it or as tuning finds it."""
         n_classes = len(labelled.classes)
         if isinstance(self.ratio, Mapping):
             shares = np.full(n_classes, np.nan)

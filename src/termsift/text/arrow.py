@@ -1,4 +1,4 @@
-"""Read the texts of a Polars, Arrow or pandas column where they lie, by Arrow's C stream interface."""
+"""Read the texts of a Polars, Arrow or pandas column with no copy, by Arrow's C stream interface."""
 
 import ctypes
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from termsift.core.arrays import Array
 # The formats of string arrays that have offsets, with the type of those.
 _OFFSET_TYPES = {b"u": np.int32, b"U": np.int64}
 _STRING_VIEW = b"vu"
-# A view is a size and then either the text itself, if it is this short, or where the text lies.
+# A view is a size and then either the text itself, if it is this short, or its location.
 _VIEW_BYTES, _INLINE_BYTES = 16, 12
 
 _Release = CFUNCTYPE(None, c_void_p)
@@ -37,6 +37,7 @@ class _Owned(ctypes.Structure):
         return moved
 
 
+# The last fields of both ArrowSchema and ArrowArray.
 _TAIL: list[Any] = [
     ("children", c_void_p),
     ("dictionary", c_void_p),

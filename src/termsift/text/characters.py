@@ -1,8 +1,7 @@
-"""The frozen character table, and by it the normal form in which terms are counted and matched."""
+"""The frozen character table, and the normal form in which terms are counted and matched."""
 
 import json
 import re
-import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from termsift.core.arrays import Array
+from termsift.core.unicode import unicode_form
 from termsift.text.chunks import check_length
 
 RULES_VERSION = 1
@@ -72,7 +72,7 @@ class Characters:
             strays = (match.start() for match in _STRAY_JOINER.finditer(folded.translate(self.kinds)))
             edges = array("i", [-1]) + array("i", strays) + array("i", [len(folded)])
             folded = "".join(folded[after + 1 : before] for after, before in pairwise(edges))
-        return unicodedata.normalize("NFC", folded)
+        return unicode_form("NFC", folded)
 
     def origins(self, text: str) -> tuple[Sequence[int], Sequence[int]]:
         """For each character of the normal form, where what it came from starts and ends in `text`."""
@@ -114,11 +114,11 @@ class Characters:
     @staticmethod
     def _composed(cluster: str) -> str:
         """A joiner after a cluster's start stands before a mark, and so is a stray one."""
-        return unicodedata.normalize("NFC", cluster[0] + cluster[1:].replace(_JOINER, ""))
+        return unicode_form("NFC", cluster[0] + cluster[1:].replace(_JOINER, ""))
 
 
 class _KernelCharacters(Characters):
-    """With what only the kernels need."""
+    """The table with a NumPy array of its kinds. `Characters` has none, since exports copy its source."""
 
     @cached_property
     def kind_codes(self) -> Array:
@@ -154,6 +154,7 @@ def is_punctuation(term: str) -> bool:
 
 
 def code_points(text: str) -> Array:
+    """The code points of a text, as uint32. Lone surrogates are kept."""
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 

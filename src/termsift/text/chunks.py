@@ -1,4 +1,4 @@
-"""Split texts into chunks for threads, and choose between the kernels and their plain twins."""
+"""Split texts into chunks for threads, and choose between the kernels and their plain Python twins."""
 
 import sys
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ def worth_compiling(texts: Sequence[str], effort: float = 1) -> bool:
 
 
 def chunks(texts: Texts, size: int, most: int = sys.maxsize) -> list[Texts]:
-    """Runs of at `most` so many texts, with about `size` characters each.
+    """The texts in consecutive chunks of about `size` characters, and of no more than `most` texts.
 
-    Their size is judged from a sample, to let threads start soon.
+    The size is estimated from a sample, so that threads can start soon.
     """
     if len(texts) <= 1:
         return [texts]
@@ -44,6 +44,7 @@ def _size(texts: Sequence[str]) -> int:
 
 
 def check_length(longest: int) -> None:
+    """Refuse a text whose length is past the limit."""
     if longest > MAX_TEXT_CHARACTERS:
         raise TermsiftError(
             f"A text has {longest:,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. Shorten it."

@@ -24,7 +24,7 @@ def text_batches(X: Any) -> Iterator[list[str]]:
 
 
 def unconverted_batches(X: Any) -> Iterator[Sequence[str]]:
-    """As `text_batches`, but a column of Arrow strings is read where it lies, and makes no Python strings."""
+    """As `text_batches`, but a column of Arrow strings is read in place, and makes no Python strings."""
     in_place = None if type(X) is list else utf8_texts(X)
     return text_batches(X) if in_place is None else iter([in_place])
 

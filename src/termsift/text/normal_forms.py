@@ -13,7 +13,7 @@ def normal_forms(texts: list[str], n_jobs: int | None = None) -> list[str]:
     """`normalise` of each text. Outside ASCII, the kernels are several times quicker."""
     if not worth_compiling(texts, effort=0.1):
         return list(map(normalise, texts))
-    from termsift.text.packing import normalise_in_kernels
+    from termsift.text.kernels.packing import normalise_in_kernels
 
     return list(
         chain.from_iterable(map_threads(normalise_in_kernels, chunks(texts, _CHUNK_CHARACTERS), n_jobs))

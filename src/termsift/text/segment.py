@@ -1,6 +1,6 @@
 """Chinese word boundaries. This is the only module that uses the segmenter, and it loads it lazily.
 
-A model that is split into words must meet the same cuts for ever. Its segmenter is therefore one pinned
+A model that is split into words must get the same cuts for ever. Its segmenter is therefore one pinned
 release, checked before use, in a copy that no other code in the process can add words to.
 """
 
@@ -21,15 +21,20 @@ _PROBE_CHARACTERS = (
 )
 
 
-def word_lengths(text: str, dictionary: tuple[str, ...] | None = None) -> Iterator[int]:
-    """The length of each word of a normalised text.
+def segment(text: str, dictionary: tuple[str, ...] | None = None) -> list[str]:
+    """The words of a normalised text.
 
     With a `dictionary` of added words, even an empty one, the cuts are those that a saved model can rely on.
 
-    >>> list(word_lengths("服务很好"))
-    [2, 1, 1]
+    >>> segment("服务很好")
+    ['服务', '很', '好']
     """
-    return map(len, (_any_segmenter() if dictionary is None else _pinned_segmenter(dictionary)).cut(text))
+    return (_any_segmenter() if dictionary is None else _pinned_segmenter(dictionary)).cut(text)
+
+
+def word_lengths(text: str, dictionary: tuple[str, ...] | None = None) -> Iterator[int]:
+    """The length of each word that `segment` gives."""
+    return map(len, segment(text, dictionary))
 
 
 def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> tuple[list[str], dict[str, str]]:
@@ -45,7 +50,7 @@ def tagged_words(text: str, dictionary: tuple[str, ...] = ()) -> tuple[list[str]
 
 
 def _any_segmenter() -> Any:
-    """The one that importing has already paid for."""
+    """rjieba's shared segmenter, which importing it has already built."""
     import rjieba
 
     return rjieba
@@ -53,6 +58,7 @@ def _any_segmenter() -> Any:
 
 @lru_cache(maxsize=4)
 def _pinned_segmenter(dictionary: tuple[str, ...]) -> Any:
+    """A private segmenter with these words added, once it is checked to cut as the pinned release does."""
     from importlib.metadata import version
 
     segmenter = _any_segmenter().Jieba()
@@ -67,6 +73,6 @@ def _pinned_segmenter(dictionary: tuple[str, ...]) -> Any:
 
 
 def _checksum_of_cuts(segmenter: Any) -> int:
-    """Every pair of some common characters tries both the word list and the model of unknown words."""
+    """A checksum of how pairs of common characters are cut, which tests the word list and the HMM."""
     probe = "".join(first + second for first in _PROBE_CHARACTERS for second in _PROBE_CHARACTERS)
     return zlib.crc32(bytes(map(len, segmenter.cut(probe))))

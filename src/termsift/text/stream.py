@@ -21,7 +21,10 @@ _CHUNK_CHARACTERS = 2_000_000
 
 @dataclass(frozen=True)
 class Stream:
-    """Unit numbers follow the sorted spellings. Number 0, the empty unit, follows each text."""
+    """Texts as the numbers of their units, one text after another.
+
+    A unit's number is its position in the sorted `spellings`. Number 0, the empty unit, follows each text.
+    """
 
     units: Array
     lengths: Array  # of each text
@@ -29,11 +32,10 @@ class Stream:
 
     @staticmethod
     def cut(texts: list[str], rules: TextRules, n_jobs: int | None) -> "Stream":
-        return (
-            Stream.cut_in_kernels(texts, rules, n_jobs)
-            if worth_compiling(texts)
-            else Stream.cut_plainly(texts, rules)
-        )
+        """The stream of these texts."""
+        if worth_compiling(texts):
+            return Stream.cut_in_kernels(texts, rules, n_jobs)
+        return Stream.cut_plainly(texts, rules)
 
     @staticmethod
     def cut_plainly(texts: list[str], rules: TextRules) -> "Stream":
@@ -45,7 +47,7 @@ class Stream:
 
     @staticmethod
     def cut_in_kernels(texts: list[str], rules: TextRules, n_jobs: int | None) -> "Stream":
-        from termsift.text.packing import Numbered, Packed, UnitTable, pack
+        from termsift.text.kernels.packing import Numbered, Packed, UnitTable, pack
 
         def number(piece: list[str]) -> tuple[Array, Numbered]:
             table, numbered = UnitTable.learn(pack(piece, rules))
@@ -60,9 +62,22 @@ class Stream:
 
         stops = np.cumsum([len(part.units) for part in parts])
         units = np.empty(stops[-1], np.int32)
-        pieces = list(zip(renumbering, parts, np.split(units, stops[:-1]), strict=True))
-        map_threads(lambda piece: piece[0].take(piece[1].units, out=piece[2], mode="wrap"), pieces, n_jobs)
-        return Stream(units, np.concatenate([np.diff(part.ends, prepend=0) - 1 for part in parts]), spellings)
+        destinations = np.split(units, stops[:-1])
+
+        def renumber(chunk: int) -> None:
+            # In its default mode, `take` would write to a buffer first.
+            renumbering[chunk].take(parts[chunk].units, out=destinations[chunk], mode="wrap")
+
+        map_threads(renumber, range(len(parts)), n_jobs)
+        lengths = np.concatenate([np.diff(part.ends, prepend=0) - 1 for part in parts])
+        return Stream(units, lengths, spellings)
+
+    def take(self, rows: Array) -> "Stream":
+        """The stream of the texts at these positions, with the same spellings."""
+        sizes = self.lengths[rows] + 1
+        old_stops = np.cumsum(self.lengths + 1)[rows]
+        shifts = np.repeat(old_stops - sizes.cumsum(), sizes)
+        return Stream(self.units[np.arange(sizes.sum()) + shifts], self.lengths[rows], self.spellings)
 
     def with_gaps(self, is_hidden: Array) -> "Stream":
         """The stream with `GAP`, as number 1, in place of each spelling in the mask `is_hidden`."""
@@ -74,23 +89,27 @@ class Stream:
         return Stream(numbers.take(self.units), self.lengths, spellings)
 
     @property
-    def first_spelt(self) -> int:
+    def first_real_unit(self) -> int:
         """The number of the first unit that is neither the end of a text nor a gap."""
         return 1 + (self.spellings[1:2] == [GAP])
 
-    def texts_holding(self, is_wanted: Array, groups: Array | None = None) -> Array:
-        """How many texts hold each unit in this mask, shape (n_spellings,). Those of a group count as one."""
+    def document_frequencies(self, is_wanted: Array, groups: Array | None = None) -> Array:
+        """How many texts contain each unit in this mask, shape (n_spellings,).
+
+        With `groups`, the texts of one group count as one.
+        """
         positions = np.flatnonzero(is_wanted.take(self.units))
         ends = np.searchsorted(positions, np.cumsum(self.lengths + 1))
         texts = np.repeat(np.arange(len(ends)) if groups is None else groups, np.diff(ends, prepend=0))
         pairs = np.sort(texts << 32 | self.units[positions])
-        return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFFFFFF, minlength=len(is_wanted))
+        distinct_pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        return np.bincount(distinct_pairs & 0xFFFFFFFF, minlength=len(is_wanted))
 
     @cached_property
     def letters(self) -> tuple[Array, Array]:
         """The spellings as code points, each followed by a line break, and where each begins."""
         codes = code_points("\n".join(self.spellings) + "\n")
-        return codes, np.concatenate([[0], np.flatnonzero(codes == 10) + 1])
+        return codes, np.concatenate([[0], np.flatnonzero(codes == ord("\n")) + 1])
 
     @cached_property
     def initials(self) -> Array:
@@ -111,6 +130,7 @@ class Stream:
         )
 
     def is_of(self, kinds: str) -> Array:
+        """Whether each spelling starts with a character of one of these kinds."""
         return np.isin(self.kinds, list(kinds.encode()))
 
     def fingerprints(self) -> Array:

@@ -3,11 +3,10 @@
 import asyncio
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import termsift
-
-Rows = list[dict[str, Any]]
+from termsift.web.json_api import Rows, rows_of
 
 
 class DecideCall(NamedTuple):
@@ -21,9 +20,7 @@ class DecideCall(NamedTuple):
 
     def answer(self, texts: list[str | None]) -> Rows:
         """The columns of `decide`, as plain data for each text."""
-        columns = self.model.decide(texts, *self[1:]).to_columns()
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [dict(zip(columns, row, strict=True)) for row in rows]
+        return rows_of(self.model.decide(texts, *self[1:]))
 
 
 @dataclass

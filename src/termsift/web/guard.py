@@ -5,11 +5,12 @@ import secrets
 import traceback
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from termsift.core import progress
@@ -17,6 +18,10 @@ from termsift.core.limits import MAX_REQUEST_BYTES
 
 # Any port will do, since one that is forwarded over SSH may have another number.
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_OTHER_HOST = (
+    "This server answers only to a Host of localhost, 127.0.0.1 or [::1]. "
+    "To put a proxy before `termsift serve`, set TERMSIFT_TOKEN."
+)
 _TOO_LARGE = f"A request may have {MAX_REQUEST_BYTES >> 20} MiB at most. Send fewer texts at a time."
 
 
@@ -33,7 +38,7 @@ class Guard:
     # For a page the token is the first part of every path. A cookie would also go to every other local port.
     token_in_path: bool = False
     open_paths: Collection[str] = ()  # these need no token
-    on_loopback: bool = True
+    checks_host: bool = True  # whether the Host must be a loopback address
     headers: Mapping[str, str] = field(default_factory=dict)  # for every response
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,7 +51,10 @@ class Guard:
             await response(scope, receive, send)
             return
         if self.token_in_path and scope["path"] not in self.open_paths:
-            scope["root_path"] = f"/{self.token}"
+            if scope["path"] == f"/{self.token}":
+                await RedirectResponse(f"/{self.token}/")(scope, receive, send)
+                return
+            scope = _without_token(scope)
         try:
             await self.app(scope, _limited(receive), send)
         except ClientDisconnect:
@@ -58,8 +66,8 @@ class Guard:
     def _check(self, path: str, headers: Headers) -> None:
         host, origin = headers.get("host", ""), headers.get("origin")
         # A website can point its own name at this machine (DNS rebinding), but cannot hide that name.
-        if self.on_loopback and not _LOOPBACK_HOST.fullmatch(host):
-            raise HTTPException(403, "This server answers only to a Host of localhost, 127.0.0.1 or [::1].")
+        if self.checks_host and not _LOOPBACK_HOST.fullmatch(host):
+            raise HTTPException(403, _OTHER_HOST)
         if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
             raise HTTPException(403, "This server answers no page from another origin.")
         if self.token and path not in self.open_paths:
@@ -79,6 +87,13 @@ class Guard:
                 "Send the server's token as `Authorization: Bearer TOKEN`.",
                 {"WWW-Authenticate": "Bearer"},
             )
+
+
+def _without_token(scope: Scope) -> Scope:
+    """A request without the first part of its path or its Referer, so that no tracer sees a page's token."""
+    path = "/" + scope["path"].removeprefix("/").partition("/")[2]
+    headers = [(name, value) for name, value in scope["headers"] if name != b"referer"]
+    return {**scope, "path": path, "raw_path": quote(path).encode(), "headers": headers}
 
 
 def _is_same(given: str, token: str) -> bool:

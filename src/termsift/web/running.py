@@ -5,11 +5,14 @@ import signal
 import socket
 
 import uvicorn
+from fastapi.telemetry import TelemetryConfig
 
 from termsift.core.errors import TermsiftError
 from termsift.web.guard import Guard
 
 LOOPBACK = "127.0.0.1"
+# FastAPI would otherwise hand paths and the messages of errors, which may quote a text, to any tracer.
+NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)
 _SECONDS_TO_FINISH = 10
 
 

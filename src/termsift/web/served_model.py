@@ -23,6 +23,13 @@ class Loaded(NamedTuple):
     sha256: str  # of the file that it came from
 
 
+def warm_up(model: "termsift.Model") -> None:
+    """Load the kernels and build the model's tables, so that no request has to wait for that."""
+    for text in _WARM_UP:
+        model.decide([text] * (_WARM_UP_TEXTS // len(_WARM_UP)))
+    model.decide(_WARM_UP, top=1 if model.is_ordered else 2, explain=True)
+
+
 class ServedModel:
     """Has the last whole model at `path` as `loaded`. A request reads that once, so it never sees two."""
 
@@ -66,10 +73,7 @@ class ServedModel:
         if self._stamp() != stamp:
             raise ModelFileError(f"{self._path} changed while it was being read.")
         model.n_jobs = self._n_jobs
-        # No request should wait while kernels load, or while the model builds its tables.
-        for text in _WARM_UP:
-            model.decide([text] * (_WARM_UP_TEXTS // len(_WARM_UP)))
-        model.decide(_WARM_UP, top=2, explain=True)
+        warm_up(model)
         return Loaded(model, sha256)
 
     def _stamp(self) -> tuple[int, ...] | None:

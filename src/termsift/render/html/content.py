@@ -1,6 +1,5 @@
 """A review as the page's class cards, and as the data from which its script draws words and quotes."""
 
-import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -8,8 +7,8 @@ from typing import Any
 
 from termsift.core.arrays import Label
 from termsift.core.wording import inert
-from termsift.evaluate.performance import NO_TAG, Cell, Performance
-from termsift.evaluate.review import Evidence, QuotedCase, Review
+from termsift.evaluation.performance import NO_TAG, Cell, Performance
+from termsift.evaluation.review import Evidence, QuotedCase, Review
 from termsift.explore.quotes import Excerpt
 from termsift.explore.subjects import Subject
 from termsift.model.training_record import OverrideEffect
@@ -71,8 +70,6 @@ def script_data(review: Review, cards: list[ClassCard], say: Wording) -> dict[st
         "classes": classes,
         "terms": model.terms_,
         "words": _words(review),
-        # Ticks are kept as positions, so those of another list of terms must not come back.
-        "identity": zlib.crc32("\n".join(model.terms_).encode(errors="replace")),
         "beginnings": model.rules.beginnings,
         # In a model that records no counts at all, a count of 0 says nothing.
         "marksUnseen": bool(model.term_texts_.any()),
@@ -84,18 +81,18 @@ def script_data(review: Review, cards: list[ClassCard], say: Wording) -> dict[st
 
 def matrix_rows(scores: Performance) -> list[list[float]]:
     rows = [[0.0] * len(scores.classes) for _ in scores.classes]
-    for true, guess, texts in scores.confusion:
-        rows[true][guess] = texts
+    for true, column, texts in scores.confusion:
+        rows[true][column] = texts
     return rows
 
 
-def cell_share(row: list[float], true: int, guess: int, recall: float) -> float:
+def cell_share(row: list[float], true: int, column: int, recall: float) -> float:
     """A cell's share of its row. The counts are rounded, so it follows the recall that the summary gives.
 
-    >>> [round(cell_share([73, 14, 14], 0, guess, recall=0.724), 3) for guess in range(3)]
+    >>> [round(cell_share([73, 14, 14], 0, column, recall=0.724), 3) for column in range(3)]
     [0.724, 0.138, 0.138]
     """
-    return recall if guess == true else (1 - recall) * row[guess] / (sum(row) - row[true])
+    return recall if column == true else (1 - recall) * row[column] / (sum(row) - row[true])
 
 
 def place(case: QuotedCase, evidence: Evidence, say: Wording) -> str:
@@ -125,7 +122,7 @@ def label_names(scores: Performance, say: Wording) -> list[str]:
 
 def tag_rows(scores: Performance) -> list[list[Cell]]:
     """For each tag, the cells of the texts where it is found, missed and given wrongly. Most errors first."""
-    texts = {(true, guess): n for true, guess, n in scores.confusion}
+    texts = {(true, column): n for true, column, n in scores.confusion}
     rows = [
         [(*cell, texts.get(cell, 0)) for cell in ((k, k), (k, NO_TAG), (NO_TAG, k))]
         for k in range(len(scores.classes))
@@ -156,7 +153,7 @@ def _words(review: Review) -> list[tuple[Any, ...]]:
             k,
             round(entry.effect, 2),
             entry.texts,
-            [position[term] for term in dict.fromkeys([entry.head, *entry.terms])],
+            [position[term] for term in entry.terms],
             [(position[part.term], round(part.weight, 2)) for part in entry.parts],
             *entry.variants,
         )
@@ -172,18 +169,18 @@ def _quoted(evidence: Evidence, cards: list[ClassCard], say: Wording) -> dict[st
     return {
         "labels": list(map(inert, labels)),
         "holding": evidence.holding.tolist(),
-        "terms": {
-            term: [[number.get(quote.label or "", -1), *_pieces(quote.excerpt)] for quote in found]
-            for term, found in quotes.items()
+        "words": {
+            word: [[number.get(quote.label or "", -1), *_pieces(quote.excerpt)] for quote in found]
+            for word, found in quotes.items()
         },
         "subjects": [[list(map(_pieces, subject.quotes)) for subject in card.subjects] for card in cards],
         "classes": label_names(outcomes.scores, say)[:-1] if outcomes else [],
         "cells": {
-            f"{true},{guess}": [
+            f"{true},{column}": [
                 [inert(place(case, evidence, say)), inert(grounds(case, say)), *_pieces(case.excerpt)]
                 for case in cases
             ]
-            for (true, guess), cases in (outcomes.cells if outcomes else {}).items()
+            for (true, column), cases in (outcomes.cells if outcomes else {}).items()
         },
     }
 

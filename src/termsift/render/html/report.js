@@ -9,7 +9,6 @@ const collator = new Intl.Collator(document.documentElement.lang, { numeric: tru
 const number = (value) => value.toLocaleString("en");
 const say = (key, values = {}) => wording[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
-// The first of a word's own terms is the one that is quoted.
 const words = data.words.map(([word, k, effect, texts, own, parts, ...variants], at) => {
   const isUnseen = data.marksUnseen && !texts;
   return { at, word, k, label: classes[k], effect, texts, own, parts, variants, isUnseen };
@@ -86,26 +85,35 @@ function relevance(entry, query) {
 // Ticking words
 
 /** The browser keeps the ticks of each page apart. In a notebook's frame it may keep nothing. */
-const STORE = `termsift:${location.pathname}:${data.identity}`;
+const STORE = `termsift:${location.pathname}:words`;
 
+// Ticks are kept as words, since a new page at the same address may list its words in another order.
+const entryOf = new Map();
+for (const entry of words) for (const variant of entry.variants) entryOf.set(variant, entry);
+for (const entry of words) entryOf.set(entry.word, entry);
 let ticked = new Set();
 
 function storedTicks() {
   try {
-    return new Set(JSON.parse(localStorage.getItem(STORE)));
+    const stored = JSON.parse(localStorage.getItem(STORE)) ?? [];
+    return new Set(stored.filter((word) => entryOf.has(word)).map((word) => entryOf.get(word).word));
   } catch {
     return ticked;
   }
 }
 
-/** What to ban for a word to lose its effect. A ban already covers the longer terms that hold the word. */
-const toBan = ({ word, variants }) => [word, ...variants.filter((other) => !spaced(other).includes(spaced(word)))];
+/** What to ban for a word to lose its effect. A ban already covers the longer terms that contain the word. */
+function toBan({ word, variants }) {
+  const spellings = [word, ...variants];
+  const contains = (longer, shorter) => spaced(longer) !== spaced(shorter) && spaced(longer).includes(spaced(shorter));
+  return spellings.filter((spelling) => !spellings.some((other) => contains(spelling, other)));
+}
 
 function showTicks() {
-  for (const box of $$("[data-tick]")) box.checked = ticked.has(Number(box.dataset.tick));
+  for (const box of $$("[data-tick]")) box.checked = ticked.has(words[box.dataset.tick]?.word);
   $("#tray").hidden = !ticked.size;
   $("#tray-count").textContent = say("ticked", { n: number(ticked.size) });
-  $("#tray-list").value = [...ticked].flatMap((at) => toBan(words[at])).map((word) => `${word}\n`).join("");
+  $("#tray-list").value = [...ticked].flatMap((word) => toBan(entryOf.get(word))).map((word) => `${word}\n`).join("");
 }
 
 function keepTicks() {
@@ -128,7 +136,7 @@ for (const event of ["pageshow", "storage"]) addEventListener(event, restoreTick
 
 document.addEventListener("change", ({ target }) => {
   if (!target.dataset.tick) return;
-  ticked[target.checked ? "add" : "delete"](Number(target.dataset.tick));
+  ticked[target.checked ? "add" : "delete"](words[target.dataset.tick].word);
   keepTicks();
 });
 
@@ -292,14 +300,13 @@ $("#detail").addEventListener("click", (event) => event.detail > 1 && event.targ
 const shownOf = (quotes) => ` ${say("some_quotes", { n: quotes.length })}`;
 
 function termDetail(button) {
-  const { at, word, label, effect, texts, own, parts, variants, isUnseen } = words[button.dataset.term];
-  const [head] = own;
-  const quotes = (quoted?.terms[head] ?? []).map(([k, ...pieces]) =>
+  const { at, word, label, effect, texts, parts, variants, isUnseen } = words[button.dataset.term];
+  const quotes = (quoted?.words[at] ?? []).map(([k, ...pieces]) =>
     quote(k < 0 ? "" : say("labelled", { label: quoted.labels[k] }), pieces),
   );
   let lead = say(isUnseen ? "term_unseen" : "term", { label, effect: effect.toFixed(2), texts: number(texts) });
-  if (quoted) lead += ` ${say("holding", { n: number(quoted.holding[head]) })}`;
-  if (quoted?.holding[head] > quotes.length) lead += shownOf(quotes);
+  if (quoted) lead += ` ${say("holding", { n: number(quoted.holding[at]) })}`;
+  if (quoted?.holding[at] > quotes.length) lead += shownOf(quotes);
   const signed = (weight) => `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)}`;
   return {
     title: word,

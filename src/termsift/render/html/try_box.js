@@ -79,7 +79,7 @@ function marksOf({ calls, override, turnedAway, reasons }) {
   return override?.spans.map((span) => ({ span })) ?? turnedAway?.unknown ?? leading(reasons);
 }
 
-/** The text in pieces, marked where it speaks for the answer or against it. */
+/** The text in pieces, marked where it favours the answer or against it. */
 function marked(text, marks) {
   const sides = new Int8Array(text.length);
   for (const { span, contribution = 1 } of marks) sides.fill(Math.sign(contribution), ...span);
@@ -118,28 +118,46 @@ function sum(title, { reasons, bias }) {
   return made;
 }
 
+const paragraph = (textContent) => Object.assign(document.createElement("p"), { textContent });
+
+/** The score of ordered labels, and what raises and lowers it. */
+function showScore(why) {
+  const [low, high] = why.scale, main = mainReasons(why.reasons);
+  const score = why.label.toFixed(Math.max(0, 3 - Math.ceil(Math.log10(high - low))));
+  const moving = (side) => main.filter((one) => side * one.contribution > 0).slice(0, NAMED).map(({ text }) => text);
+  const lines = [say(why.matched ? "scored" : "mean_score", { score, low, high }), clause("raised", moving(1)), clause("lowered", moving(-1))];
+  part("answer").textContent = score;
+  part("reason").replaceChildren(...lines.filter(Boolean).map(paragraph));
+  part("marked").replaceChildren(marked(why.text, marksOf(why)));
+  part("classes").parentElement.hidden = true;
+  part("sums").replaceChildren(...(why.matched ? [sum(say("for_score"), why)] : []));
+}
+
 function show() {
   const text = part("text").value;
   part("result").hidden = !text.trim();
   if (!text.trim()) return part("answer").replaceChildren();
   scorer ??= scorerOf(model);
   explain ??= explainerOf(model, scorer);
-  const why = explain(text), chances = scorer.predictProba(text);
-  const likeliest = [...chances.keys()].sort((a, b) => chances[b] - chances[a]);
-  const paragraph = (textContent) => Object.assign(document.createElement("p"), { textContent });
+  const why = explain(text);
+  if (why.scale) return showScore(why);
+  const probabilities = scorer.predictProba(text);
+  const likeliest = [...probabilities.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
   const sums = why.calls
     ? why.calls.filter((call) => call.reasons.length).map((call) => sum(say("for_tag", { label: call.tag }), call))
     : [sum(say("for_class", { label: why.favoured, against: why.against }), why)];
 
-  part("answer").textContent = why.tags ? why.tags.join(say("comma")) || say("no_tag") : why.label;
-  part("reason").replaceChildren(...sentences(why).map(paragraph));
+  const likeliestAnswer = why.tags ? why.tags.join(say("comma")) || say("no_tag") : why.label;
+  const opening = why.answered ? [] : [say("unanswered")];
+  part("answer").textContent = why.answered ? likeliestAnswer : say("no_answer");
+  part("reason").replaceChildren(...[...opening, ...sentences(why)].map(paragraph));
   part("marked").replaceChildren(marked(text, marksOf(why)));
   part("classes").replaceChildren(
     ...likeliest
       .slice(0, Math.max(SHOWN_CLASSES, why.calls?.length ?? 0))
-      .map((k) => row(scorer.classes[k], chances[k], percent(chances[k]))),
+      .map((k) => row(scorer.classes[k], probabilities[k], percent(probabilities[k]))),
   );
-  // A text that is turned away has no class, so its classes' shares would only mislead.
+  // A text that is rejected has no class, so its classes' shares would only mislead.
   part("classes").parentElement.hidden = Boolean(why.turnedAway);
   part("sums").replaceChildren(...(why.matched ? sums : []));
 }

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from termsift.core.wording import inert
-from termsift.model.export import javascript_scorer
+from termsift.model.export.writing import javascript_scorer
 from termsift.model.model import Model
 from termsift.render.html.drawing import asset
 
-# So many weights add about 4 MB to the page.
+# This many weights add about 4 MB to the page.
 _MOST_WEIGHTS = 400_000
 
 

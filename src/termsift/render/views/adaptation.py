@@ -1,6 +1,6 @@
 """What carrying a model to a new domain changed."""
 
-from termsift.evaluate.adaptation import Adaptation, Changes, leading_changes
+from termsift.evaluation.adaptation import Adaptation, Changes, leading_changes
 from termsift.render.blocks import GAP, Bar, Blocks, TableBlock, Viewport, heading, more, sentence
 from termsift.render.views.diff import leaning
 from termsift.render.words import amount, count, percent, say, say_each

@@ -1,6 +1,6 @@
 """The rows whose labels are most likely wrong."""
 
-from termsift.evaluate.audit import Audit, Suspect
+from termsift.diagnostics.audit import Audit, Suspect
 from termsift.explore.quotes import explained
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, sentence
 from termsift.render.words import Words, count, marked, percent, say, say_each

@@ -1,6 +1,6 @@
 """Selection methods against term counts."""
 
-from termsift.evaluate.comparison import Comparison, Entry
+from termsift.diagnostics.comparison import Comparison, Entry
 from termsift.model.training_record import CurvePoint
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, sentence
 from termsift.render.words import Message, Styled, amount, count, say, styled

@@ -1,8 +1,11 @@
 """How a model does on labelled texts."""
 
-from termsift.evaluate.evaluation import Evaluation
-from termsift.evaluate.performance import Performance, mistakes
+from termsift.evaluation.evaluation import Evaluation
+from termsift.evaluation.exposure import TrainingOverlap
+from termsift.evaluation.findings import mistakes
+from termsift.evaluation.performance import Performance
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, more, sentence
+from termsift.render.views.promises import abstention
 from termsift.render.views.scores import by_class, called, cell, figure, headline, out_of_scope
 from termsift.render.words import amount, count, percent, say, say_each
 
@@ -15,7 +18,10 @@ _NAMES_WIDTH = 50
 def describe(evaluation: Evaluation, viewport: Viewport) -> Blocks:
     scores = evaluation.scores
     yield from headline(scores, count(evaluation.texts, "text"))
-    yield from (*_caveats(evaluation), GAP, *by_class(scores), GAP)
+    yield from (*_caveats(evaluation), GAP)
+    if evaluation.abstention:
+        yield from (*abstention([(say("scores.this_model"), evaluation.abstention)]), GAP)
+    yield from (*by_class(scores), GAP)
     if not scores.of_tags:
         yield from _confusion(scores)
     yield from (GAP, *out_of_scope(scores.scope), GAP)
@@ -32,16 +38,22 @@ def describe(evaluation: Evaluation, viewport: Viewport) -> Blocks:
         yield sentence("evaluation.overridden", texts=count(evaluation.overridden, "text"))
 
 
-def _caveats(evaluation: Evaluation) -> Blocks:
-    fairness, held_out = evaluation.fairness, evaluation.held_out
+def exposure(fairness: TrainingOverlap) -> Blocks:
+    """Whether the model was trained on the texts, unless there is no sign of that."""
     if fairness.source == "seen":
         low, high = fairness.trained_on or (0, 1)
         part = say("evaluation.all") if low == 1 else say("evaluation.some", low=low, high=high)
         yield heading("evaluation.unfair" if fairness.is_spoilt else "evaluation.flattered", part=part)
-        if held_out:
-            yield sentence("evaluation.held_out", score=figure(held_out.figures["macro_f1"]))
     elif fairness.source != "applied":
         yield sentence(f"evaluation.{fairness.source}")
+
+
+def _caveats(evaluation: Evaluation) -> Blocks:
+    yield from exposure(evaluation.fairness)
+    if evaluation.fairness.source == "seen" and (held_out := evaluation.held_out):
+        name = say(f"column.{called(held_out, next(iter(held_out.figures)))}")
+        key = "evaluation.estimated" if held_out.basis == "estimate" else "evaluation.held_out"
+        yield sentence(key, name=name, score=figure(held_out.leading))
     if evaluation.edited:
         yield sentence("evaluation.edited")
     if evaluation.scores.texts != evaluation.texts:
@@ -52,7 +64,9 @@ def _confusion(scores: Performance) -> Blocks:
     labels = [str(entry.label) for entry in scores.classes]
     if len(labels) > _MATRIX_CLASSES:
         found = mistakes(scores)
-        rows = [[labels[true], labels[guess], amount(n)] for true, guess, n in found[:_LISTED_CONFUSIONS]]
+        rows = [
+            [labels[true], labels[predicted], amount(n)] for true, predicted, n in found[:_LISTED_CONFUSIONS]
+        ]
         yield TableBlock(say_each("evaluation.confused", "evaluation.taken_for", "column.texts"), rows, "llr")
         yield from more(len(found) - len(rows), "evaluation.more_pairs")
         return
@@ -60,9 +74,9 @@ def _confusion(scores: Performance) -> Blocks:
     if sum(len(label) + 2 for label in labels) > _NAMES_WIDTH:
         across = [f"({k + 1})" for k in range(len(labels))]
         down = [f"({k + 1}) {label}" for k, label in enumerate(labels)]
-    cells = {(true, guess): texts for true, guess, texts in scores.confusion}
+    cells = {(true, predicted): texts for true, predicted, texts in scores.confusion}
     rows = [
-        [name, *(amount(cells.get((true, guess), 0)) for guess in range(len(labels)))]
+        [name, *(amount(cells.get((true, predicted), 0)) for predicted in range(len(labels)))]
         for true, name in enumerate(down)
     ]
     yield TableBlock([say("evaluation.confusion"), *across], rows, "lr")

@@ -13,14 +13,14 @@ from termsift.model.answers import (
     leading_reasons,
     only_leading,
 )
-from termsift.model.explaining import in_brief
-from termsift.model.pieces import MAIN_REASONS
+from termsift.model.explain.columns import in_brief
+from termsift.model.explain.pieces import MAIN_REASONS
 from termsift.render.blocks import GAP, Bar, Blocks, Paragraph, TableBlock, Viewport, note
-from termsift.render.words import Message, Series, Styled, Words, marked, percent, say, styled
+from termsift.render.words import Message, Series, Styled, Words, marked, on_scale, percent, say, styled
 
 _TEXT_BYTES = 1500
 _PIECE_CHARACTERS = 60
-# A sentence names so many reasons at most, each with this share of the weightiest one's contribution.
+# A sentence names this many reasons at most, each with this share of the weightiest one's contribution.
 _NAMED = 3
 _WORTH_NAMING = 1 / 3
 _NAMED_UNKNOWN = 5
@@ -28,10 +28,28 @@ _NAMED_UNKNOWN = 5
 
 def describe(explanation: Explanation, viewport: Viewport) -> Blocks:
     most = viewport.limit(MAIN_REASONS)
-    if explanation.calls is None:
+    if not explanation.answered:
+        yield Paragraph("heading", _say("unanswered"))
+    if explanation.scale:
+        yield from _score(explanation, explanation.scale, most)
+    elif explanation.calls is None:
         yield from _answer(explanation, most)
     else:
         yield from _tags(explanation, explanation.calls, most)
+
+
+def _score(why: Explanation, scale: tuple[float, float], most: int) -> Blocks:
+    """The score of ordered labels, and what raises and lowers it."""
+    figures = {"score": on_scale(float(why.label), scale), "low": f"{scale[0]:g}", "high": f"{scale[1]:g}"}
+    yield Paragraph("heading", _say("scored" if why.matched else "mean_score", **figures))
+    if not why.matched:
+        return
+    yield _quote(why.text, only_leading(why.reasons, most))
+    for key, side in (("raised", 1), ("lowered", -1)):
+        pieces = [text for text, amount in leading_reasons(why.reasons).items() if side * amount > 0]
+        if pieces:
+            yield Paragraph("sentence", _clause(key, pieces[:_NAMED]))
+    yield from _sum(why, _say("for_higher"), most)
 
 
 def _answer(why: Explanation, most: int) -> Blocks:
@@ -140,7 +158,7 @@ def _listed(names: Sequence[Words]) -> Words:
 
 
 def _marks_for(call: TagCall, most: int, is_alone: bool) -> list[Reason]:
-    """What to mark for a tag. Among several, what speaks against one is mostly what speaks for another."""
+    """What to mark for a tag. Among several, what counts against one is mostly what favours another."""
     if call.override:
         return _marks_of(call.override)
     leading = only_leading(call.reasons, most)
@@ -160,8 +178,9 @@ def _short(piece: str) -> str:
     return line[:_PIECE_CHARACTERS] + "…" * (len(line) > _PIECE_CHARACTERS)
 
 
-def _chance(probability: float) -> str:
+def _chance(probability: float | None) -> str:
     """The probability in percent. A model is never certain, so neither end is rounded to."""
+    assert probability is not None
     return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else percent(probability)
 
 

@@ -1,8 +1,10 @@
 """A model by itself, as a notebook shows it."""
 
-from termsift.evaluate.performance import Performance
+from termsift.evaluation.performance import Performance
 from termsift.model.model import Model
 from termsift.render.blocks import GAP, Blocks, Paragraph, TableBlock, Viewport, heading, note, sentence
+from termsift.render.views.ordered_model import overview
+from termsift.render.views.promises import promises
 from termsift.render.views.scores import class_cell, headline
 from termsift.render.words import Message, count, dotted, say, say_each
 
@@ -11,6 +13,9 @@ _TERMS = 10
 
 
 def describe(model: Model, viewport: Viewport) -> Blocks:
+    if model.is_ordered:
+        yield from overview(model)
+        return
     scores, labels = Performance.held_out(model), model.classes_.tolist()
     if model.training.texts:
         yield heading("training.title", size=size_of(model), texts=count(model.training.texts, "text"))
@@ -20,6 +25,7 @@ def describe(model: Model, viewport: Viewport) -> Blocks:
         yield from headline(scores, say("training.held_out"))
     else:
         yield sentence("model.edited" if model.is_edited else "model.unscored")
+    yield from promises(model)
     leading = model.leading_terms(_TERMS)
     largest = sorted(range(len(labels)), key=lambda k: -model.priors_[k])[:_CLASSES]
     rows = [

@@ -1,48 +1,43 @@
-"""What `monitor` found, in the words that a terminal and its page share. Void figures are withheld."""
+"""What `monitor` found, in the words that a terminal and its page share."""
 
 from collections.abc import Sequence
 
 from termsift.core.arrays import Label
-from termsift.monitor.findings import Finding
-from termsift.monitor.monitoring import Group, Monitoring, Mover, WatchedSubject
-from termsift.monitor.shares import Mix
+from termsift.monitoring.drift import DriftAlert
+from termsift.monitoring.findings import Finding
+from termsift.monitoring.monitoring import Group, Monitoring, Mover, WatchedSubject
+from termsift.monitoring.shares import ClassShares
 from termsift.render.blocks import GAP, Blocks, Paragraph, TableBlock, Viewport, heading, more, sentence
 from termsift.render.words import Series, Words, bracket, count, dotted, marked, percent, say, styled
 
+# Follows a figure that a warning of drift touches.
+MARK = "†"
 # How many of a long list are shown.
-HEADLINES, LABELS = 3, 12
-_COLUMNS, _SUBJECT_LABELS = 3, 6
+HEADLINES = 3
+_ROWS = 12
+_COLUMNS = 3
+_EXAMPLES = 3
 _ENDED = {"rise": "spike", "fall": "dip"}
 
 
 def describe(result: Monitoring, viewport: Viewport) -> Blocks:
-    yield from (Paragraph("sentence", facts(result)), GAP, *misfit(result))
-    for number, finding in enumerate(shown := findings(result)[:LABELS], 1):
-        yield from [GAP] * (number <= HEADLINES + 1)
-        yield heading("monitor.numbered", number=number, headline=headline(result, finding))
-        if number <= HEADLINES:
-            yield Paragraph("quote", detail(finding))
-            yield from (Paragraph("quote", marked([("> ", 0), *one.pieces])) for one in finding.quotes[:2])
-    yield from more(result.n_findings - len(shown) if shown else 0)
-    yield from (GAP, *no_change(result), GAP, *floods(result))
-    if not is_all_void(result):
-        yield from (GAP, *_shares(result), *subjects(result), GAP, *caveats(result), GAP, *fit(result))
+    yield from (Paragraph("sentence", facts(result)), GAP)
+    yield from (*warnings(result), GAP)
+    yield from (*_findings(result), GAP)
+    yield from (*no_change(result), GAP)
+    yield from (*floods(result), GAP)
+    yield from _share_tables(result)
+    yield from (*subjects(result, n_labels=2), GAP)
+    yield from (*caveats(result), GAP)
+    yield from drift_measurements(result)
 
 
-def is_all_void(result: Monitoring) -> bool:
-    return any(place.group is None and place.period is None for place in result.fit.misfits)
+def periods(result: Monitoring) -> list[ClassShares]:
+    return [distribution for distribution in result.periods if distribution.name not in result.stray_periods]
 
 
-def findings(result: Monitoring) -> list[Finding]:
-    return [finding for finding in result.findings if not finding.is_void]
-
-
-def periods(result: Monitoring) -> list[Mix]:
-    return [mix for mix in result.periods if mix.name not in result.stray_periods]
-
-
-def n_telling(result: Monitoring) -> int:
-    """How many labels say something. Of two classes, the second only mirrors the first."""
+def n_informative_labels(result: Monitoring) -> int:
+    """Of two classes, the second only mirrors the first."""
     return 1 if len(result.labels) == 2 and not result.gives_tags else len(result.labels)
 
 
@@ -50,10 +45,16 @@ def name_of(group: str | None) -> Words:
     return group or say("common.empty")
 
 
+def mark(is_void: bool) -> str:
+    return MARK if is_void else ""
+
+
 def by_column(result: Monitoring) -> dict[str, list[Group]]:
-    """The groups of each column, the largest first."""
+    """The groups of each column: those with a finding or a warning, and then the others, largest first."""
+    named = {(finding.column, finding.group) for finding in result.findings}
+    named |= {(alert.column, alert.group) for alert in result.fit.misfits}
     columns: dict[str, list[Group]] = {group.column: [] for group in result.groups}
-    for group in sorted(result.groups, key=lambda group: -group.texts):
+    for group in sorted(result.groups, key=lambda one: ((one.column, one.name) not in named, -one.texts)):
         columns[group.column].append(group)
     return columns
 
@@ -73,78 +74,92 @@ def facts(result: Monitoring) -> Words:
     return Series(parts, separator="common.dot")
 
 
-def misfit(result: Monitoring) -> Blocks:
-    """Where the model does not fit, the signs of that, and what to do. Nothing if there is no such place."""
-    if not (fit := result.fit).misfits:
-        return
-    places = [
-        Series([name_of(one.group)] * bool(one.column) + [_period(result, one.period)] * bool(one.period))
-        for one in fit.misfits
-    ]
-    extent = "all" if is_all_void(result) else "some"
-    yield heading(f"monitor.fit.{extent}", places=Series(places, 4, "monitor.and"))
-    yield sentence("monitor.fit.unlike")
-    if fit.turned_away and fit.turned_away.in_training is not None:
-        yield sentence("monitor.fit.turned_away", **vars(fit.turned_away))
-    if fit.unknown_words:
-        yield sentence("monitor.fit.words", words=dotted(entry.word for entry in fit.unknown_words))
-    yield sentence("monitor.fit.next_unfamiliar")
+def warnings(result: Monitoring) -> Blocks:
+    """Where a test for drift fired, what it found there, and what to do. Nothing if none did."""
+    misfits = result.fit.misfits
+    for alert in misfits[:HEADLINES]:
+        yield heading("monitor.drift.warning", place=_place(result, alert))
+        for name, signal in alert.tests.items():
+            yield sentence(f"monitor.drift.{name}", **vars(signal))
+        if alert.words:
+            yield sentence("monitor.drift.words", words=dotted(entry.word for entry in alert.words))
+        yield from (Paragraph("quote", example) for example in alert.examples[:_EXAMPLES])
+    if others := [_place(result, alert) for alert in misfits[HEADLINES:]]:
+        yield sentence("monitor.drift.also", places=Series(others, _ROWS, "monitor.and"))
+    if misfits:
+        yield sentence("monitor.drift.next", mark=MARK)
 
 
-def fit(result: Monitoring) -> Blocks:
-    """The verdict on a model that `misfit` has nothing to say of."""
-    if not (fit := result.fit).misfits:
-        yield heading(f"monitor.fit.{fit.status}")
-        if fit.doubtful.in_training is not None:
-            yield sentence("monitor.fit.figures", **vars(fit))
-        yield sentence(f"monitor.fit.next_{fit.status}")
+def drift_measurements(result: Monitoring) -> Blocks:
+    """Each test's statistic over all the texts, whether or not it fired."""
+    fit = result.fit
+    yield heading("monitor.drift.title", n=fit.texts)
+    if fit.unfamiliar:
+        yield sentence("monitor.drift.new_words", **vars(fit.unfamiliar))
+        yield sentence("monitor.drift.floor", floor=fit.new_word_floor)
+    else:
+        yield sentence("monitor.drift.no_words")
+    if fit.doubtful:
+        yield sentence("monitor.drift.low_confidence", **vars(fit.doubtful))
+    else:
+        yield sentence("monitor.drift.no_confidence")
+    if fit.turned_away:
+        yield sentence("monitor.drift.out_of_scope", **vars(fit.turned_away))
+
+    if fit.status == "unknown":
+        yield sentence("monitor.drift.unknown")
+    elif fit.parts_tested:
+        yield sentence("monitor.drift.parts", n=fit.parts_tested)
+    if places := [_place(result, alert) for alert in fit.misfits]:
+        yield heading("monitor.drift.see_above", places=Series(places, HEADLINES, "monitor.and"))
+    else:
+        yield sentence("monitor.drift.only_labels")
 
 
 def headline(result: Monitoring, finding: Finding) -> Words:
-    since, until = finding.since, finding.until
-    when: Words = ""
-    if since is not None:
-        last = until or periods(result)[-1].name
-        span = "in" if since == last else "between" if until else "since"
-        when = say(f"monitor.finding.{span}", first=_period(result, since), last=_period(result, last))
     words = say(
         f"monitor.finding.{_ENDED[finding.kind] if finding.has_ended else finding.kind}",
-        what=say(f"monitor.finding.{'label' if finding.subject is None else 'subject'}", **vars(finding)),
-        when=when,
-        before=percent(finding.baseline.share),
-        now=percent(finding.now.share),
+        what=_what(finding),
+        when=_when(result, finding),
+        before=percent(finding.baseline.share) + mark(finding.baseline.is_void),
+        now=percent(finding.now.share) + mark(finding.now.is_void),
     )
     return words if finding.group is None else say("monitor.of", name=name_of(finding.group), words=words)
 
 
 def detail(finding: Finding) -> Words:
-    now, baseline, is_label = finding.now, finding.baseline, finding.subject is None
+    now, is_label = finding.now, finding.subject is None
     rest = "groups" if finding.kind == "high" else "periods" if finding.until else "before"
-    counts = {"now": now, "baseline": baseline, "rest": say(f"monitor.finding.rest_{rest}")}
+    counts = {"now": now, "baseline": finding.baseline, "rest": say(f"monitor.finding.rest_{rest}")}
     parts = [say(f"monitor.finding.{'answers' if is_label else 'counts'}", **counts)]
-    if is_label and percent(now.share) != percent(now.count / now.texts):
+    if finding.is_void:
+        parts.append(say("monitor.finding.drifted"))
+    if is_label and percent(now.share) != percent(round(now.count / now.texts, 6)):
         parts.append(say("monitor.finding.corrected", raw=now.count / now.texts, share=now.share))
     if finding.until and not finding.has_ended:
         parts.append(say("monitor.finding.too_early"))
     if finding.near_copies:
         parts.append(say("monitor.finding.near_copies", n=finding.near_copies))
-    for key, words in (("also_label" if is_label else "also", finding.also), ("said", finding.said)):
-        if words:
-            parts.append(say(f"monitor.finding.{key}", words=Series(words, 3)))
+    if finding.also:
+        parts.append(
+            say(f"monitor.finding.{'also_label' if is_label else 'also'}", words=Series(finding.also, 3))
+        )
+    if finding.said:
+        parts.append(say("monitor.finding.said", words=Series(finding.said, 3)))
     return Series(parts, separator="common.gap")
 
 
 def no_change(result: Monitoring) -> Blocks:
     """With no change over time to report: the largest movers, and the size of a change that could hide."""
-    if is_all_void(result) or any(finding.kind != "high" for finding in findings(result)):
+    if any(finding.kind != "high" for finding in result.findings):
         return
     if not (result.against or periods(result)[1:]):
         yield from (heading("monitor.steady.no_time"), sentence("monitor.steady.no_time_detail"))
         return
-    yield heading("monitor.steady.elsewhere" if result.fit.misfits else "monitor.steady.none")
-    if movers := result.movers[: min(n_telling(result), HEADLINES)]:
-        moves = Series([say("monitor.steady.move", **vars(one)) for one in movers], None, "monitor.and")
-        yield sentence("monitor.steady.movers", when=latest(result), moves=moves)
+    yield heading("monitor.steady.none")
+    if movers := result.movers[: min(n_informative_labels(result), HEADLINES)]:
+        moves = [say("monitor.steady.move", **vars(one), mark=mark(one.is_void)) for one in movers]
+        yield sentence("monitor.steady.movers", when=latest(result), moves=Series(moves, None, "monitor.and"))
         yield sentence("monitor.steady.missed", **vars(movers[0]))
 
 
@@ -153,10 +168,22 @@ def latest(result: Monitoring) -> Words:
     return say(f"monitor.shares.{'latest' if result.latest else 'new'}", at=_period(result, result.latest))
 
 
-def move(mover: Mover) -> Words:
+def has_finding(result: Monitoring, mover: Mover) -> bool:
+    """Whether the label has moved beyond chance, in all its texts or in some group or subject."""
+    kind = "rise" if mover.now > mover.before else "fall"
+    lasting = {(finding.label, finding.kind) for finding in result.findings if not finding.has_ended}
+    return mover.is_beyond_chance or (mover.label, kind) in lasting
+
+
+def move(result: Monitoring, mover: Mover) -> Words:
     points = round(100 * mover.now, 1) - round(100 * mover.before, 1)
-    words = say(f"monitor.shares.{'up' if points > 0 else 'down' if points else 'level'}", points=abs(points))
-    return styled("strong", say("monitor.shares.real", move=words)) if mover.is_beyond_chance else words
+    direction = "up" if points > 0 else "down" if points else "level"
+    words = styled("", say(f"monitor.shares.{direction}", points=abs(points)), mark(mover.is_void))
+    if not has_finding(result, mover):
+        return words
+    return styled(
+        "strong", say(f"monitor.shares.{'real' if mover.is_beyond_chance else 'found'}", move=words)
+    )
 
 
 def floods(result: Monitoring) -> Blocks:
@@ -166,59 +193,127 @@ def floods(result: Monitoring) -> Blocks:
         yield from (Paragraph("quote", flood.source.text), sentence("monitor.flood.counted"))
 
 
-def subjects(result: Monitoring) -> Blocks:
-    def trend(subject: WatchedSubject) -> Words:
-        words = say(f"monitor.finding.tag_{subject.trend}")
-        groups = Series(list(map(name_of, subject.trend_in)), 2)
-        return styled("warning", say("monitor.of", name=groups, words=words) if groups.parts else words)
-
+def subjects(result: Monitoring, n_labels: int) -> Blocks:
+    """A table of subjects for each of the leading labels."""
     head = [say(key) for key in ("column.said", "column.texts", "monitor.subjects.trend", "column.example")]
-    labels = [] if result.is_void else [label for label in result.labels if result.subjects[label]]
-    for label in labels[:_SUBJECT_LABELS]:
-        rows = [
-            [one.word, dotted(one.said), f"{one.texts:,}", trend(one) if one.trend else "", quote]
-            for one in result.subjects[label]
-            for quote in [marked(one.quotes[0].pieces if one.quotes else [])]
-        ]
+    labels = [label for label in result.labels if result.subjects[label]]
+    for label in labels[:n_labels]:
+        rows = [_subject_row(subject, result.is_void) for subject in result.subjects[label]]
         yield from (GAP, TableBlock([say("monitor.subjects.of", label=label), *head], rows, "llrl"))
-    yield from more(len(labels) - _SUBJECT_LABELS, "monitor.more_classes")
+    yield from more(len(labels) - n_labels, "monitor.more_classes")
 
 
 def caveats(result: Monitoring) -> Blocks:
     """What the figures rest on, and what they leave out."""
-    yield sentence("monitor.shares.corrected" if result.corrected else "monitor.shares.raw")
-    if result.corrected and result.uncorrected:
-        yield sentence("monitor.shares.uncorrected", labels=Series(result.uncorrected, 5))
+    if result.random_texts:
+        yield sentence("monitor.shares.sample", n=result.random_texts)
+    if not result.random_texts or result.periods or result.groups:
+        yield sentence("monitor.shares.corrected" if result.corrected else "monitor.shares.predicted")
+        yield sentence("monitor.shares.by_errors" if result.has_error_record else "monitor.shares.no_record")
     if result.trained_on:
         yield sentence("monitor.shares.trained_on", share=result.trained_on)
     if result.undated:
         yield sentence("monitor.undated_note", n=result.undated)
-    if n := sum(mix.texts for mix in result.periods if mix.name in result.stray_periods):
+    if n := sum(
+        distribution.texts for distribution in result.periods if distribution.name in result.stray_periods
+    ):
         yield sentence("monitor.strays", n=n, periods=Series(result.stray_periods, 3))
+
+
+def _share_name(result: Monitoring) -> Words:
+    """The name of the shares of all the texts."""
+    return say("monitor.shares.share" if result.corrected or result.random_texts else "monitor.shares.raw")
+
+
+def _findings(result: Monitoring) -> Blocks:
+    shown = result.findings[:_ROWS]
+    for number, finding in enumerate(shown, 1):
+        yield heading("monitor.numbered", number=number, headline=headline(result, finding))
+        if number <= HEADLINES:
+            yield Paragraph("quote", detail(finding))
+            yield from (Paragraph("quote", marked([("> ", 0), *one.pieces])) for one in finding.quotes[:2])
+            yield GAP
+    yield from more(result.n_findings - len(shown))
+
+
+def _what(finding: Finding) -> Words:
+    key = "label"
+    if finding.subject is not None:
+        key = "namesake" if finding.subject in str(finding.label).casefold() else "subject"
+    return say(f"monitor.finding.{key}", label=finding.label, subject=finding.subject)
+
+
+def _when(result: Monitoring, finding: Finding) -> Words:
+    if finding.since is None:
+        return ""
+    last = finding.until or periods(result)[-1].name
+    span = "in" if finding.since == last else "between" if finding.until else "since"
+    return say(f"monitor.finding.{span}", first=_period(result, finding.since), last=_period(result, last))
+
+
+def _place(result: Monitoring, alert: DriftAlert) -> Words:
+    parts = []
+    if alert.column is not None:
+        parts.append(name_of(alert.group))
+    if alert.period is not None:
+        parts.append(_period(result, alert.period))
+    return Series(parts) if parts else say("monitor.drift.all")
 
 
 def _period(result: Monitoring, name: str | None) -> Words:
     return say("monitor.week", name=name) if result.period == "week" else name
 
 
-def _share(mix: Mix | Monitoring, label: Label) -> Words:
-    if mix.is_void:
-        return say("monitor.shares.withheld")
-    return styled("", percent(mix.shares[label]), " ", styled("quiet", bracket(mix.intervals[label])))
+def _subject_row(subject: WatchedSubject, is_void: bool) -> list[Words]:
+    trend: Words = ""
+    if subject.trend:
+        trend = say(f"monitor.finding.tag_{subject.trend}")
+        if subject.trend_in:
+            trend = say("monitor.of", name=Series(list(map(name_of, subject.trend_in)), 2), words=trend)
+        trend = styled("warning", trend)
+    quote = marked(subject.quotes[0].pieces if subject.quotes else [])
+    return [subject.word, dotted(subject.said), f"{subject.texts:,}{mark(is_void)}", trend, quote]
 
 
-def _mix_table(name: Words, mixes: Sequence[Mix], labels: Sequence[Label]) -> Blocks:
-    rows = [[name_of(mix.name), f"{mix.texts:,}", *(_share(mix, one) for one in labels)] for mix in mixes]
-    yield from (GAP, TableBlock([name, say("column.texts"), *labels], rows, "lr"))
+def _share(distribution: ClassShares | Monitoring, label: Label, with_interval: bool) -> Words:
+    share = percent(distribution.shares[label]) + mark(distribution.is_void)
+    return (
+        styled("", share, " ", styled("quiet", bracket(distribution.intervals[label])))
+        if with_interval
+        else share
+    )
 
 
-def _shares(result: Monitoring) -> Blocks:
-    moves, leading = {one.label: [move(one)] for one in result.movers}, result.labels[:_COLUMNS]
-    rows = [[label, _share(result, label), *moves.get(label, [])] for label in list(moves) or result.labels]
-    head = [say("column.class"), say("monitor.shares.share"), *[latest(result)] * bool(moves)]
-    yield from (TableBlock(head, rows[:LABELS], "lrl"), *more(len(rows) - LABELS, "monitor.more_classes"))
-    if mixes := periods(result):
-        yield from _mix_table(say(f"monitor.period.{result.period}"), mixes[-LABELS:], leading)
-        yield from more(len(mixes) - LABELS, "monitor.more_periods")
+def _distribution_table(result: Monitoring, name: Words, distributions: Sequence[ClassShares]) -> TableBlock:
+    labels, with_intervals = result.labels[:_COLUMNS], result.has_error_record
+    rows = [
+        [
+            name_of(distribution.name),
+            f"{distribution.texts:,}",
+            *(_share(distribution, label, with_intervals) for label in labels),
+        ]
+        for distribution in distributions
+    ]
+    return TableBlock([name, say("column.texts"), *labels], rows, "lr")
+
+
+def _share_tables(result: Monitoring) -> Blocks:
+    with_intervals = result.has_error_record or bool(result.random_texts)
+    head = [say("column.class"), _share_name(result)]
+    if result.movers:
+        head.append(latest(result))
+        rows = [
+            [one.label, _share(result, one.label, with_intervals), move(result, one)] for one in result.movers
+        ]
+    else:
+        rows = [[label, _share(result, label, with_intervals)] for label in result.labels]
+    yield from (TableBlock(head, rows[:_ROWS], "lrl"), *more(len(rows) - _ROWS, "monitor.more_classes"))
+
+    if distributions := periods(result):
+        yield from (
+            GAP,
+            _distribution_table(result, say(f"monitor.period.{result.period}"), distributions[-_ROWS:]),
+        )
+        yield from more(len(distributions) - _ROWS, "monitor.more_periods")
     for column, groups in by_column(result).items():
-        yield from (*_mix_table(column, groups[:LABELS], leading), *more(len(groups) - LABELS))
+        yield from (GAP, _distribution_table(result, column, groups[:_ROWS]), *more(len(groups) - _ROWS))

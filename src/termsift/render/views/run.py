@@ -1,8 +1,8 @@
 """What one run of a language model has answered."""
 
-from termsift.label.runs import Run
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, more, sentence
 from termsift.render.words import amount, count, say, say_each
+from termsift.store.runs import Run
 
 _TOP = 20
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from termsift.core.arrays import Label
-from termsift.evaluate.performance import MIN_SCORED, ClassScore, Estimate, Performance, Scope
+from termsift.evaluation.performance import MIN_SCORED, ClassScore, Estimate, Performance, Scope
 from termsift.render.blocks import GAP, Bar, Blocks, TableBlock, heading, note, sentence
 from termsift.render.words import Styled, Words, amount, bracket, count, percent, say, say_each, styled
 
@@ -18,7 +18,9 @@ def cell(share: float, interval: tuple[float, float]) -> Styled:
 
 
 def class_cell(entry: ClassScore, name: str) -> Words:
-    return cell(getattr(entry, name), getattr(entry, f"{name}_interval")) if entry.texts else "-"
+    """One of a class's scores, or a dash if it was not measured."""
+    share = getattr(entry, name)
+    return cell(share, getattr(entry, f"{name}_interval")) if entry.texts and share is not None else "-"
 
 
 def headline(scores: Performance, source: Words) -> Blocks:
@@ -32,10 +34,12 @@ def headline(scores: Performance, source: Words) -> Blocks:
         rows.append([own_name(scores), *(percent(own[name]) for name in scores.figures)])
     if baseline := scores.baseline:
         name = say("scores.baseline", label=baseline.label)
-        rows.append([name, percent(baseline.macro_f1), percent(baseline.accuracy)])
+        rows.append([name, *(percent(getattr(baseline, score)) for score in scores.figures)])
+    if scores.basis == "estimate":
+        source = say("scores.estimate")
     yield TableBlock([source, *(say(f"column.{called(scores, name)}") for name in scores.figures)], rows)
     yield note("scores.brackets")
-    yield from model_labelled(scores)
+    yield from basis(scores)
     if scores.without_small:
         small = count(len(scores.small_classes), "class")
         yield sentence("scores.without_small", score=figure(scores.without_small), small=small)
@@ -54,8 +58,8 @@ def own_name(scores: Performance) -> Words:
     return say("scores.language_model" if is_all else "scores.language_model_on", n=n_answered)
 
 
-def model_labelled(scores: Performance) -> Blocks:
-    """What the scores are measured against, if a language model gave labels."""
+def basis(scores: Performance) -> Blocks:
+    """Which texts the scores are of, unless that is all of them, and what macro-F1 lacks."""
     if facts := scores.language_model:
         yield sentence(
             "scores.agreement" if scores.is_agreement else "scores.random_rows",
@@ -63,6 +67,14 @@ def model_labelled(scores: Performance) -> Blocks:
             texts=count(facts["texts"], "text"),
             n=facts["random_texts"] or facts["random_needed"],
         )
+    if scores.basis == "estimate":
+        yield sentence("scores.estimated")
+    elif scores.basis == "random" and (scores.is_agreement or not scores.language_model):
+        yield sentence("scores.random", texts=count(scores.texts, "text"))
+    if scores.macro_f1 is not None and scores.macro_f1_interval is None:
+        yield sentence("scores.no_interval", score=percent(scores.macro_f1), n=MIN_SCORED)
+    if scores.random_needed:
+        yield sentence("scores.random_needed", each=MIN_SCORED, n=scores.random_needed)
 
 
 def by_class(
@@ -76,14 +88,15 @@ def by_class(
             styled("", entry.label, " ", styled("warning", say("scores.weak"))) if is_weak else entry.label,
             ("† " if entry.too_small else "") + amount(entry.texts),
             *(class_cell(entry, name) for name in ("precision", "recall", "f1")),
-            terms.get(entry.label, "") if terms else Bar(entry.f1, "orange" if is_weak else ""),
+            terms.get(entry.label, "") if terms else Bar(entry.f1 or 0, "orange" if is_weak else ""),
         ]
 
-    head = say_each("column.class", "column.texts", "column.precision", "column.recall", "column.f1")
+    texts = "column.texts" if scores.basis == "rows" else f"scores.texts_{scores.basis}"
+    head = say_each("column.class", texts, "column.precision", "column.recall", "column.f1")
     head.append(say("column.leading") if terms else "")
     yield TableBlock(head, list(map(row, scores.classes)), "lrrrrl", name="class-scores")
     if scores.small_classes:
-        yield note("scores.too_small", n=MIN_SCORED)
+        yield note("scores.too_few_random" if scores.basis == "random" else "scores.too_small", n=MIN_SCORED)
 
 
 def out_of_scope(scope: Scope | None) -> Blocks:

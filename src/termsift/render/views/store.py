@@ -1,8 +1,9 @@
 """What a store of labels holds."""
 
-from termsift.label.summary import StoreSummary
 from termsift.render.blocks import GAP, Blocks, TableBlock, Viewport, heading, more, sentence
+from termsift.render.views.agreement import labeller_counts
 from termsift.render.words import amount, say_each
+from termsift.store.summary import StoreSummary
 
 _TOP = 100
 
@@ -15,6 +16,10 @@ def describe(store: StoreSummary, viewport: Viewport) -> Blocks:
         yield sentence("store.labelled", n=store.labelled, random=store.random)
     if store.model_labelled:
         yield sentence("store.model_labelled", n=store.model_labelled)
+    if any(store.labellers):
+        yield labeller_counts(store.labellers)
+    if store.disagreements:
+        yield sentence("store.disagreements", n=store.disagreements)
     if shown := store.classes[: viewport.limit(_TOP)]:
         n_columns = 3 if any(one.description for one in shown) else 2
         head = say_each("column.class", "column.texts", "store.description")

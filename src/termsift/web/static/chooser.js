@@ -1,6 +1,6 @@
 // The classes beside a text: each with its key, and a field that finds the rest or adds one.
 
-import { button, element, field, fill, keycap } from "./dom.js";
+import { breakable, button, element, field, fill, keycap } from "./dom.js";
 import { classNames, state } from "./state.js";
 import { originTag } from "./texts.js";
 import { language, say } from "./words.js";
@@ -40,7 +40,7 @@ function matching(typed) {
   return ranked.sort(([one], [other]) => one - other).map(([, name]) => name);
 }
 
-/** What the text has already. On a random row, a language model's answer would be a hint. */
+/** What the text has already. On a random text, a language model's answer would be a hint. */
 function labelsToShow({ label, reason, is_model_labelled }) {
   return reason === "random" && is_model_labelled ? [] : [label ?? []].flat();
 }
@@ -65,7 +65,7 @@ export class Chooser {
   show(item) {
     if (item !== this.#item) {
       this.#finder.value = "";
-      this.ticked = new Set(state.tags ? labelsToShow(item) : []);
+      this.ticked = new Set(state.tags ? (item.ticked ?? labelsToShow(item)) : []);
     }
     this.#item = item;
     this.#keys = keysOf(item.shortlist);
@@ -73,12 +73,11 @@ export class Chooser {
     this.#draw();
   }
 
-  /** Act on a key, and return whether it is spent. Any letter starts to find a class. */
+  /** Act on a key, and return whether it is spent. Any letter starts to find a class, and there digits are text. */
   press(key, event) {
     if (this.#finder.value.trim()) return this.#pressWhileFinding(key, event);
-    const mayStartName = event.target === this.#finder && classNames().some((name) => name.startsWith(key));
     const [name] = [...this.#keys].find(([, own]) => own === key) ?? [];
-    if (name !== undefined && !mayStartName) {
+    if (name !== undefined && event.target !== this.#finder) {
       this.#pick(name);
       return true;
     }
@@ -146,7 +145,7 @@ export class Chooser {
       ".choice",
       () => this.#pick(name),
       keycap(key ?? ""),
-      element("span.name", {}, element("span", {}, name), marks, about),
+      element("span.name", {}, element("span", {}, breakable(name)), marks, about),
     );
     row.value = name;
     // A click leaves the focus where it is, so that Enter does not press this button again.

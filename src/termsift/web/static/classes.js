@@ -2,14 +2,14 @@
 
 import { act, complain } from "./actions.js";
 import { hasMany, keysOf } from "./chooser.js";
-import { button, element, field, fill, form, keycap, menu, placeholder } from "./dom.js";
+import { actionMenu, button, element, field, fill, form, keycap, placeholder } from "./dom.js";
 import { get } from "./server.js";
 import { classNames, onState, refreshState, state } from "./state.js";
-import { percent, say } from "./words.js";
+import { nameKey, percent, say } from "./words.js";
 
 /** Resolves to whether it was added. */
 export async function addClass(name, description = "") {
-  if (classNames().some((other) => other.toLowerCase() === name.toLowerCase())) {
+  if (classNames().some((other) => nameKey(other) === nameKey(name))) {
     complain(say("labelling.exists", { name }));
     return false;
   }
@@ -45,10 +45,13 @@ export function showClasses(main, signal) {
   }
 
   async function addTyped() {
-    const typed = [name.value.trim(), description.value.trim()];
+    const names = name.value.split(/[,，、]/).map((one) => one.trim());
+    const words = description.value.trim();
     name.form.reset();
     name.focus();
-    if (!(await add(...typed))) [name.value, description.value] = typed;
+    for (const one of names.filter(Boolean)) {
+      if (!(await add(one, words))) [name.value, description.value] = [one, words];
+    }
   }
 
   /** Rows are drawn again only when the store differs from them, so that typing is not disturbed. */
@@ -127,9 +130,10 @@ function row(entry, key) {
   }
 
   function rename(to) {
-    const names = { old: own(), new: to };
     if (!to || to === own()) return (name.value = own());
-    const words = say(classNames().includes(to) ? "labelling.merged" : "labelling.renamed", names);
+    const target = classNames().find((other) => other !== own() && nameKey(other) === nameKey(to));
+    const names = { old: own(), new: target ?? to };
+    const words = say(target === undefined ? "labelling.renamed" : "labelling.merged", names);
     return commit(name, to, words, "rename", names);
   }
 
@@ -141,9 +145,10 @@ function row(entry, key) {
   function askWhere(event) {
     const others = classNames().filter((other) => other !== own());
     const prompt = say("labelling.merge_into");
-    const where = menu(prompt, [["", prompt], ...others.map((other) => [other, other])], "", rename);
+    const options = [["", prompt], ...others.map((other) => [other, other])];
+    const where = actionMenu(prompt, options, "", say("labelling.merge"), rename);
     event.currentTarget.replaceWith(where);
-    where.focus();
+    where.querySelector("select").focus();
   }
 
   const visit = (view) => () => (location.hash = `${view}?${new URLSearchParams({ class: own() })}`);

@@ -1,5 +1,8 @@
 // Making elements. A string becomes a text node, so a user's text is never read as markup.
 
+const DOUBLE_CLICK_MS = 350;
+const NEAR_PIXELS = 16;
+
 /** An element from "tag.class.class", its attributes and `on...` listeners, and its children. */
 export function element(name, attributes = {}, ...children) {
   const [tag, ...classes] = name.split(".");
@@ -49,6 +52,46 @@ export function menu(title, options, chosen, onchoose) {
     { "aria-label": title, onchange: (event) => onchoose(event.target.value) },
     options.map(([value, words]) => element("option", { value, selected: value === chosen }, words)),
   );
+}
+
+/** A menu whose choice changes the store. One that is made by keys waits for Enter, or for the button. */
+export function actionMenu(title, options, chosen, confirmWords, onchoose) {
+  let isByKeys = false;
+  const apply = button(".link", () => onchoose(select.value), confirmWords);
+  const select = menu(title, options, chosen, (value) => {
+    apply.hidden = !isByKeys || value === chosen;
+    if (!isByKeys) onchoose(value);
+  });
+  apply.hidden = true;
+  select.addEventListener("pointerdown", () => (isByKeys = false));
+  select.addEventListener("keydown", (event) => {
+    isByKeys = true;
+    if (event.key !== "Enter" || apply.hidden) return;
+    event.preventDefault();
+    apply.click();
+  });
+  return element("span.tools", {}, select, apply);
+}
+
+/** A name that may wrap after its underscores and slashes, as it does at spaces. */
+export function breakable(name) {
+  return name.split(/(?<=[_/])/).flatMap((part) => [part, element("wbr")]);
+}
+
+/** Drop the second click of a double click or tap on a button, by when another may stand in its place. */
+export function ignoreDoubleClicks(parent) {
+  let last = null;
+  const onclick = (event) => {
+    if (event.detail === 0 || !event.target.closest("button")) return;
+    const isNear = last && Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < NEAR_PIXELS;
+    if (isNear && (event.detail === 2 || event.timeStamp - last.timeStamp < DOUBLE_CLICK_MS)) {
+      event.stopPropagation();
+      event.preventDefault();
+    } else {
+      last = event;
+    }
+  };
+  parent.addEventListener("click", onclick, { capture: true });
 }
 
 /** A form that calls `onsend` in place of loading a page. */

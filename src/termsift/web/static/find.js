@@ -4,12 +4,14 @@ import { act } from "./actions.js";
 import { button, element, field, fill, form, keycap, menu, placeholder } from "./dom.js";
 import { isEditing, onKey } from "./keys.js";
 import { get } from "./server.js";
-import { classNames } from "./state.js";
+import { classNames, state } from "./state.js";
 import { copiesNote, labelTag, originTag, quote } from "./texts.js";
 import { say } from "./words.js";
 
 // Few enough that each is read before they are accepted.
 const BATCH = 10;
+// A list that has just replaced another cannot be accepted for so long, since a key may be pressed twice.
+const UNREAD_MS = 700;
 
 /** `place` has the `class`, and either a `query` or `old`, for labelled rows that may belong to it. */
 export function showFind(main, signal, place) {
@@ -18,6 +20,7 @@ export function showFind(main, signal, place) {
   let isOld = place.has("old");
   let rows = [];
   let turn = 0;
+  let readableAt = 0;
   const passed = new Set();
 
   const search = field(say("labelling.search_words"), { type: "search", value: query });
@@ -48,7 +51,8 @@ export function showFind(main, signal, place) {
     const mine = ++turn;
     rows = [];
     const words = query ? "labelling.search_lead" : isOld ? "labelling.old_lead" : "labelling.like_lead";
-    fill(lead, say(words, { label }));
+    const old = element("a", { href: `#find?${new URLSearchParams({ class: label, old: "" })}` }, say("labelling.among_old"));
+    fill(lead, say(words, { label }), " ", !isOld && state.labelled > 0 && old);
     fill(results, placeholder(say("labelling.loading")));
     const n = Math.min(BATCH + passed.size, 1000);
     const found = await (query
@@ -73,17 +77,24 @@ export function showFind(main, signal, place) {
     scrollTo(0, 0);
   }
 
+  /** Whether the text has the class or tag, or null if that has not been judged. */
+  function answerOf(item) {
+    if (item.unknown_tags.includes(label)) return null;
+    if (item.label === null) return item.labelled_by === null ? null : false;
+    return [item.label].flat().includes(label);
+  }
+
   /** A text starts ticked unless that would change a label that it has. */
   function tickable(item) {
-    const checked = item.label === null || [item.label].flat().includes(label);
+    const checked = answerOf(item) ?? !isOld;
     const box = element("input", { type: "checkbox", checked });
     const about = element("span.tools", {}, labelTag(item), originTag(item), copiesNote(item));
     const text = quote(item, query.split(/\s+/).filter(Boolean));
     return { item, box, node: element("li", {}, element("label.tickable", {}, box, text, about)) };
   }
 
-  function idsWhere(checked) {
-    return rows.filter(({ box }) => box.checked === checked).map(({ item }) => item.id);
+  function idsWhere(checked, among = rows) {
+    return among.filter(({ box }) => box.checked === checked).map(({ item }) => item.id);
   }
 
   function count() {
@@ -102,15 +113,27 @@ export function showFind(main, signal, place) {
   }
 
   async function acceptTicked() {
-    if (rows.length === 0 || accept.disabled) return;
-    const [ids, rejected] = [idsWhere(true), idsWhere(false)];
+    if (rows.length === 0 || accept.disabled || performance.now() < readableAt) return;
+    // Leaving a colleague's answer as it is shown is no second opinion.
+    const judged = rows.filter(({ item, box }) => !item.is_shared || box.checked !== answerOf(item));
+    const body = {
+      label,
+      ids: idsWhere(true, judged),
+      rejected: idsWhere(false, state.tags ? judged : rows),
+      seen: Math.max(...rows.map(({ item }) => item.version)),
+    };
+    const words = say("labelling.accepted", { n: idsWhere(true).length, label });
+    const shown = rows;
     accept.disabled = true;
-    const words = say("labelling.accepted", { n: ids.length, label });
-    const isSaved = await act(words, "accept", { label, ids, rejected }, rows[0].item);
-    accept.disabled = false;
-    if (!isSaved) return;
-    for (const id of [...ids, ...rejected]) passed.add(id);
-    await load();
+    try {
+      if (await act(words, "accept", body, rows[0].item, ({ cause }) => cause === "changed" && load())) {
+        for (const { item } of shown) passed.add(item.id);
+        await load();
+        readableAt = performance.now() + UNREAD_MS;
+      }
+    } finally {
+      accept.disabled = false;
+    }
   }
 
   onKey((key, event) => {

@@ -27,7 +27,8 @@ export function isEditing({ target }) {
   return target.matches("select") || (target.matches("input:not([type=checkbox])") && target.value !== "");
 }
 
-/** The top row gives digits also on keyboards where they need Shift. */
+/** The top row gives digits also on keyboards where they need Shift, and Caps Lock changes no command. */
 function nameOf({ key, code, shiftKey }) {
-  return (!shiftKey && /^Digit(\d)$/.exec(code)?.[1]) || key;
+  if (shiftKey) return key;
+  return /^Digit(\d)$/.exec(code)?.[1] ?? (key.length === 1 ? key.toLowerCase() : key);
 }

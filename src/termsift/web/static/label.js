@@ -6,23 +6,29 @@ import { addClass, offerOldRows } from "./classes.js";
 import { button, element, fill, keycap, placeholder } from "./dom.js";
 import { isEditing, onKey } from "./keys.js";
 import { Queue } from "./queue.js";
+import { samplingNote } from "./sampling.js";
+import { get } from "./server.js";
 import { classNames, onState, state } from "./state.js";
-import { copiesNote, quote } from "./texts.js";
+import { copiesNote, labelTag, quote } from "./texts.js";
 import { opening, say } from "./words.js";
 
 const LONG_TEXT = 400;
+const RETRY_MS = 10000;
 const REASONS = {
   random: "labelling.why_random",
-  cover: "labelling.why_cover",
-  doubt: "labelling.why_doubt",
+  diverse: "labelling.why_cover",
+  uncertain: "labelling.why_doubt",
   rare: "labelling.why_rare",
   disagree: "labelling.why_disagree",
+  second: "labelling.why_second",
 };
 
 let showsColumns = false;
 
-export function showLabel(main, signal) {
-  const queue = new Queue(draw, signal);
+/** `place` may have a `margin`: then only random texts are asked, until the score's interval is that narrow. */
+export function showLabel(main, signal, place) {
+  const margin = place.get("margin");
+  const queue = new Queue(draw, signal, margin !== null);
   const chooser = new Chooser(give, add);
   const card = element("article.card.in-hand", { "aria-live": "polite" });
   const offer = element("div");
@@ -55,21 +61,26 @@ export function showLabel(main, signal) {
     scrollTo(0, 0);
   }
 
-  async function leave(write) {
+  function leave(write) {
     const item = queue.current;
     if (!item) return;
-    const saving = write(item);
+    write(item, (error) => putBack(item, error));
     queue.advance();
-    if (!(await saving)) queue.putBack(item);
+  }
+
+  /** After a refusal. If the text was labelled elsewhere meanwhile, it comes back with that label. */
+  async function putBack(item, { cause }) {
+    if (cause === "changed") queue.putBack(await get("item", { id: item.id }, signal));
+    else if (cause !== "no_text") queue.putBack(item);
   }
 
   function give(label) {
-    leave((item) => giveLabel(item, label));
+    leave((item, onrefusal) => giveLabel(item, label, "label", onrefusal));
   }
 
   function skip() {
-    leave((item) =>
-      act(say("labelling.skipped", { text: opening(item.text) }), "skip", { id: item.id }, item),
+    leave((item, onrefusal) =>
+      act(say("labelling.skipped", { text: opening(item.text) }), "skip", { id: item.id }, item, onrefusal),
     );
   }
 
@@ -101,16 +112,20 @@ export function showLabel(main, signal) {
   undoing.addEventListener("undo", ({ detail }) => (detail ? queue.putBack(detail) : fill(offer)), {
     signal,
   });
+  // Texts that a colleague was given and has left come back after a while.
+  const retry = setInterval(() => queue.current || queue.fill(), RETRY_MS);
+  signal.addEventListener("abort", () => clearInterval(retry));
   addEventListener("focus", () => queue.dropLabelled(), { signal });
 
-  fill(main, desk, empty);
+  fill(main, margin !== null && samplingNote(margin, signal), desk, empty);
   draw();
   return queue.fill();
 }
 
 function heading(item) {
   const reason = REASONS[item.reason];
-  return element("p.about", {}, element("span.note", {}, reason && say(reason)), copiesNote(item));
+  const note = reason ? element("span.note", {}, say(reason)) : element("span", {}, labelTag(item));
+  return element("p.about", {}, note, copiesNote(item));
 }
 
 /** The row's other columns, folded away since a rating or an old label would sway the eye, and Remove. */
@@ -136,7 +151,7 @@ function foot(item, remove) {
 
 function finished() {
   return placeholder(
-    say("labelling.finished"),
+    say(state.labelled < state.texts ? "labelling.with_colleagues" : "labelling.finished"),
     element("a.button.primary", { href: "#download" }, say("labelling.download")),
   );
 }

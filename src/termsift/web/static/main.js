@@ -2,7 +2,7 @@
 
 import { announce, complain, undo, undoing } from "./actions.js";
 import { showClasses } from "./classes.js";
-import { button, element, fill, placeholder } from "./dom.js";
+import { button, element, fill, ignoreDoubleClicks, placeholder } from "./dom.js";
 import { showDownload } from "./download.js";
 import { showFind } from "./find.js";
 import { isEditing, onKey } from "./keys.js";
@@ -10,8 +10,9 @@ import { showLabel } from "./label.js";
 import { sendKept, settled } from "./outbox.js";
 import { showProgress } from "./progress.js";
 import { showReview } from "./review.js";
-import { connection } from "./server.js";
+import { connection, labeller } from "./server.js";
 import { followState, onState, refreshState, state } from "./state.js";
+import { askName } from "./team.js";
 import { say, switchLanguage } from "./words.js";
 
 // Each is called with the element to fill, a signal that aborts when it is left, and the address's parameters.
@@ -36,6 +37,11 @@ async function showView() {
   await settled().then(refreshState);
   if (signal.aborted) return;
   const [asked, parameters] = location.hash.slice(1).split("?");
+  if (state.is_team && (!labeller || asked === "name")) {
+    viewName = "name";
+    main.inert = false;
+    return askName(main, labeller ?? "");
+  }
   viewName = state.classes.length > 0 && VIEWS.has(asked) ? asked : firstView();
   if (viewName !== asked) history.replaceState(null, "", `#${viewName}`);
   for (const link of nav.querySelectorAll("a"))
@@ -76,6 +82,9 @@ fill(
   header,
   element("h1", { title: state.name }, fileName),
   tally,
+  state.is_team && labeller
+    ? element("a.quiet.person", { href: "#name", title: say("labelling.your_name") }, state.labeller)
+    : state.labeller && element("span.quiet.person", {}, state.labeller),
   button(".quiet", switchLanguage, say("labelling.other_language")),
 );
 fill(
@@ -88,6 +97,7 @@ fill(
 );
 showTally();
 
+ignoreDoubleClicks(main);
 onState(showTally);
 onKey((key, event) => {
   if (!["ArrowLeft", "Ctrl+z"].includes(key) || isEditing(event)) return false;

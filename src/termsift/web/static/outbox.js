@@ -3,8 +3,9 @@
 
 import { connection, get, post } from "./server.js";
 import { refreshState, state } from "./state.js";
+import { inBrowser } from "./storage.js";
 
-const PREFIX = `termsift unsent ${state.name} `;
+const PREFIX = `termsift unsent ${JSON.stringify([state.name, state.labeller])} `;
 
 const unsent = new Set();
 let last = Promise.resolve();
@@ -17,7 +18,7 @@ export function send(route, body, item = null) {
     .then(async () => post(route, await body))
     .finally(() => {
       unsent.delete(write);
-      write.key?.then((key) => localStorage.removeItem(key));
+      if (write.key) inBrowser.remove(write.key);
       refreshState();
     });
   last = answer.catch(() => {});
@@ -29,24 +30,24 @@ export function settled() {
   return last;
 }
 
-/** Send what an earlier page kept, unless its text has had another label since. Returns whether any went. */
+/** Send what an earlier page kept. The server refuses any that would overwrite. Returns whether any went. */
 export async function sendKept() {
   let hasSent = false;
-  for (const [key, kept] of Object.entries(localStorage).filter(([key]) => key.startsWith(PREFIX))) {
-    const { route, body, id, label } = JSON.parse(kept);
+  for (const [key, kept] of inBrowser.entries().filter(([key]) => key.startsWith(PREFIX))) {
+    const { route, body, id } = JSON.parse(kept);
     const item = await get("item", { id }).catch(() => null);
-    if (item && (await keyOf(item.text)) !== key) continue; // It is for another store of this name.
-    localStorage.removeItem(key);
-    if (item && JSON.stringify(item.label) === JSON.stringify(label)) {
-      await send(route, body, item).then(() => (hasSent = true), reportError);
-    }
+    if (item && keyOf(item.text) !== key) continue; // It is for another store of this name.
+    inBrowser.remove(key);
+    if (item) await send(route, body, item).then(() => (hasSent = true), reportError);
   }
   return hasSent;
 }
 
-async function keyOf(text) {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
-  return PREFIX + btoa(String.fromCharCode(...new Uint8Array(digest)));
+/** The FNV-1a hash of a text. `crypto.subtle` is missing from a page that a colleague opens over HTTP. */
+function keyOf(text) {
+  let hash = 0x811c9dc5;
+  for (const byte of new TextEncoder().encode(text)) hash = Math.imul(hash ^ byte, 0x01000193);
+  return PREFIX + (hash >>> 0);
 }
 
 connection.addEventListener("change", () => {
@@ -54,10 +55,8 @@ connection.addEventListener("change", () => {
   for (const write of unsent) {
     const { route, body, item } = write;
     if (!item || write.key) continue;
-    write.key = keyOf(item.text);
-    write.key.then((key) =>
-      localStorage.setItem(key, JSON.stringify({ route, body, id: item.id, label: item.label })),
-    );
+    const key = keyOf(item.text);
+    if (inBrowser.set(key, JSON.stringify({ route, body, id: item.id }))) write.key = key;
   }
 });
 

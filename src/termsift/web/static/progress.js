@@ -1,52 +1,75 @@
 // The view of how good the model is, what it has learnt, and whether more labels still help.
 
-import { bar, element, fill, placeholder } from "./dom.js";
+import { cascadeSection } from "./cascade.js";
+import { bar, breakable, element, fill, placeholder } from "./dom.js";
 import { runsCard } from "./runs.js";
+import { samplingTools } from "./sampling.js";
 import { get } from "./server.js";
 import { state } from "./state.js";
+import { teamSection } from "./team.js";
 import { percent, say } from "./words.js";
+
+// Where the model has not settled though so few of its answers changed, those were of its rare classes.
+const FEW_CHANGES = 0.025;
+const BASES = {
+  random: "labelling.on_random",
+  distinct: "labelling.on_all",
+  estimate: "labelling.on_reweighted",
+};
 
 export async function showProgress(main, signal) {
   const runs = runsCard(await get("runs", {}, signal), () => showProgress(main, signal));
-  fill(main, placeholder(say("labelling.training")), classTable({}), runs);
+  const team = teamSection(await get("agreement", {}, signal), state.disagreements);
+  const cascade = cascadeSection(await get("cascade", {}, signal));
+  fill(main, placeholder(say("labelling.training")), cascade, classTable({}), team, runs);
   const progress = await get("progress", {}, signal);
   const figures = element("div.pair", {}, scoreCard(progress), adviceCard(progress));
-  fill(main, figures, classTable(progress.leading_terms), runs);
+  fill(main, figures, cascade, classTable(progress.leading_terms), team, runs);
 }
 
-function scoreCard({ score, interval, random, needed, language_model_score: theirs }) {
-  const title = element("h3", {}, say("labelling.score"));
-  if (score === null) {
-    const note = element("p.note", {}, say("labelling.no_score_why"));
-    const words = needed > 0 ? say("labelling.no_score", { n: needed }) : say("labelling.no_model");
-    return element(
-      "div.card.figure",
-      {},
-      title,
-      element("p.answer", {}, words),
-      bar(random / (random + needed || 1)),
-      note,
-    );
-  }
-  const [low, high] = interval.map(percent);
+function scoreCard({ score, random, needed, random_for_margin }) {
   return element(
     "div.card.figure",
     {},
-    title,
-    element(
-      "p",
-      {},
-      element("span.big", {}, percent(score)),
-      element("span.interval", {}, say("labelling.interval", { low, high })),
-    ),
-    element("p.note", {}, say("labelling.score_note", { n: random })),
-    theirs != null && element("p.note", {}, say("labelling.their_score", { score: percent(theirs) })),
+    element("h3", {}, say(state.tags ? "labelling.micro_f1" : "labelling.accuracy")),
+    score ? scoreLines(score) : noScoreLines(random, needed),
+    samplingTools(random_for_margin),
   );
 }
 
+function noScoreLines(random, needed) {
+  const words = needed > 0 ? say("labelling.no_score", { n: needed }) : say("labelling.no_model");
+  return [
+    element("p.answer", {}, words),
+    bar(random / (random + needed || 1)),
+    element("p.note", {}, say("labelling.no_score_why")),
+  ];
+}
+
+function scoreLines({ value, interval, texts, basis, baseline, macro_f1, needed_for_macro_f1, of_language_model }) {
+  const [low, high] = interval.map(percent);
+  const notes = [
+    say(BASES[basis], { n: texts }),
+    baseline && say("labelling.baseline", { label: String(baseline.label), score: percent(baseline.accuracy) }),
+    of_language_model !== null && say("labelling.their_score", { score: percent(of_language_model) }),
+    macro_f1 === null
+      ? say("labelling.no_macro_f1", { n: needed_for_macro_f1 })
+      : say("labelling.macro_f1", { score: percent(macro_f1) }),
+  ];
+  return [
+    element(
+      "p",
+      {},
+      element("span.big", {}, percent(value)),
+      element("span.interval", {}, say("labelling.interval", { low, high })),
+    ),
+    notes.map((words) => words && element("p.note", {}, words)),
+  ];
+}
+
 function adviceCard({ recent, changed, still_helps }) {
-  const answer =
-    still_helps === null ? "labelling.too_early" : still_helps ? "labelling.helps" : "labelling.levelled";
+  const helps = changed < FEW_CHANGES ? "labelling.helps_rare" : "labelling.helps";
+  const answer = still_helps === null ? "labelling.too_early" : still_helps ? helps : "labelling.levelled";
   return element(
     "div.card.figure",
     {},
@@ -67,7 +90,7 @@ function classTable(leadingTerms) {
       element(
         "th",
         { scope: "row" },
-        element("a", { href: `#find?${new URLSearchParams({ class: name })}` }, name),
+        element("a", { href: `#find?${new URLSearchParams({ class: name })}` }, breakable(name)),
       ),
       element("td.number", {}, texts.toLocaleString()),
       element("td.wide-only", {}, bar(texts / most)),
@@ -87,7 +110,7 @@ function classTable(leadingTerms) {
     element("th", {}, say("labelling.leading_words")),
   );
   return element(
-    "div.card",
+    "div.card.scroll",
     {},
     element("table", {}, element("thead", {}, head), element("tbody", {}, rows)),
   );

@@ -12,10 +12,12 @@ export class Queue {
   #isFilling = false;
   #onchange;
   #signal;
+  #onlyRandom;
   isFinished = false;
 
   /** `onchange` is called whenever another text, or none, is in hand. */
-  constructor(onchange, signal) {
+  constructor(onchange, signal, onlyRandom) {
+    this.#onlyRandom = onlyRandom;
     this.#onchange = onchange;
     this.#signal = signal;
   }
@@ -42,7 +44,7 @@ export class Queue {
     const before = this.current;
     for (const held of [...this.#items]) {
       const now = await get("item", { id: held.id }, this.#signal).catch(() => null);
-      if (now && (now.label === null || now.labelled_by === held.labelled_by)) continue;
+      if (now?.version === held.version) continue;
       this.#items = this.#items.filter((item) => item !== held);
     }
     if (this.current !== before) this.#onchange();
@@ -66,7 +68,7 @@ export class Queue {
     await settled();
     const held = () => [...this.#items.map(({ id }) => id), ...this.#leftMeanwhile];
     const n = Math.max(1, LENGTH - this.#items.length);
-    const offered = await get("next", { n, exclude: held() }, this.#signal);
+    const offered = await get("next", { n, exclude: held(), only_random: this.#onlyRandom }, this.#signal);
     const fresh = offered.filter(({ id }) => !held().includes(id));
     const wasEmpty = !this.current;
     this.#items.push(...fresh);

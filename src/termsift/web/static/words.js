@@ -1,8 +1,8 @@
 // The page's wording, from render/messages/labelling.toml, in the language that was chosen or the browser's.
 
-const CHOICE = "termsift language";
+import { changeSetting, setting } from "./storage.js";
 
-export const language = localStorage.getItem(CHOICE) ?? (navigator.language.startsWith("zh") ? "zh" : "en");
+export const language = setting("language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
 
 const messages = await (await fetch(`wording?language=${language}`)).json();
 document.documentElement.lang = messages.language_tag;
@@ -15,8 +15,7 @@ export function say(key, values = {}) {
 }
 
 export function switchLanguage() {
-  localStorage.setItem(CHOICE, language === "zh" ? "en" : "zh");
-  location.reload();
+  changeSetting("language", language === "zh" ? "en" : "zh");
 }
 
 export function percent(share) {
@@ -26,6 +25,15 @@ export function percent(share) {
 /** A label, or a list of tags, in words. */
 export function labelInWords(label) {
   return Array.isArray(label) ? label.join(say("labelling.comma")) || say("labelling.no_tag") : label;
+}
+
+export function personInWords(name) {
+  return name || say("labelling.unnamed");
+}
+
+/** A name as the store compares it: without case, width, spare spaces or a full stop. */
+export function nameKey(name) {
+  return name.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim().replace(/[.。]$/, "");
 }
 
 /** The beginning of a text, for a message of one line. */

@@ -1,0 +1,1 @@
+"""Domain adaptation: carry a model from labelled source texts to a target domain."""

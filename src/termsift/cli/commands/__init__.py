@@ -1,0 +1,1 @@
+"""The commands. Each turns its arguments into calls of the public functions, and shows the result."""

@@ -1,0 +1,1 @@
+"""Checks that train models of their own: auditing labels, comparing methods, and the report of training."""

@@ -1,0 +1,1 @@
+"""Turn the cells of label columns into a class or a set of tags for each row."""

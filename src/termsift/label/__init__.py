@@ -1,1 +1,0 @@
-"""The store of texts and labels, and what to label next."""

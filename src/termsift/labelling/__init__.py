@@ -1,0 +1,1 @@
+"""Active learning, and asking a language model."""

@@ -1,1 +1,0 @@
-"""A labelled `Dataset` in, a `Model` out: choose the terms and their number, fit, and cross-validate."""

@@ -1,0 +1,1 @@
+"""Export a model as one JavaScript or Python file with no dependencies."""

@@ -1,1 +1,0 @@
-"""What has changed in the texts that come in, and whether the model still fits them."""

@@ -1,0 +1,1 @@
+"""Learn from unlabelled texts and from a pretrained encoder, beside a few labels."""

@@ -1,0 +1,1 @@
+"""The SQLite file of texts and labels, and its sheets in and out."""

@@ -1,0 +1,1 @@
+"""Tables into a store, and the sheet of its labels out of it."""

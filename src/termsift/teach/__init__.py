@@ -1,1 +1,0 @@
-"""Learning from unlabelled text: the class mix, self-training, adapted Bayes, and what to label."""

@@ -1,0 +1,1 @@
+"""The compiled versions of cutting, counting and matching. Importing any of these modules loads numba."""

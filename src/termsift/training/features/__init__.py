@@ -1,0 +1,1 @@
+"""What a fit reads: labelled rows, and their terms as the columns of a matrix."""

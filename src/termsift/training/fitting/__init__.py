@@ -1,0 +1,1 @@
+"""The fit step: select terms and fit their weights."""
