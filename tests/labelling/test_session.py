@@ -128,7 +128,7 @@ def test_search_wants_every_word_in_any_case_or_width(path):
         assert [len(session.search(query)) for query in ("usb 物流", "%", "_", " ")] == [1, 1, 0, 0]
 
 
-def test_a_wrong_label_is_suspects(session, reviews, truth):
+def test_a_wrong_label_is_a_suspect(session, reviews, truth):
     assert session.suspects() == []
     reviews.add(list(truth), list(truth.values()))
     model = termsift.train(reviews).model

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from termsift.files.table import Table
 from termsift.files.top_rows import parse_share
 from termsift.files.writing import check_output
 from termsift.model.answers import Decisions
-from termsift.model.model import Model
+from termsift.model.model import Model, file_content
 from termsift.model.ranking import ranking_score
 
 __all__ = ["is_folder", "write_predictions"]
@@ -90,7 +89,7 @@ def write_predictions(
             "guard": guard,
             "keep_top": top and [top.share, str(keep_class)],
         }
-        job = {"model": _hash_of(model), "options": options}
+        job = {"model": hashlib.sha256(file_content(model)).hexdigest(), "options": options}
         counts = write_shards(table, appender, Path(output), model.training.reading, job, force)
     else:
         check_output(output)
@@ -116,13 +115,6 @@ def _top_share(model: Model, keep_top: float | str | None, keep_class: Label | N
     if keep_class is not None:
         raise TermsiftError("`keep_class=` goes with `keep_top=`, which says what share of the rows to keep.")
     return None
-
-
-def _hash_of(model: Model) -> str:
-    """The SHA-256 of the model's file."""
-    with tempfile.TemporaryDirectory(prefix="termsift-") as folder:
-        model.save(path := Path(folder, "model.json"))
-        return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _count_unusual(decisions: Decisions) -> dict[str, int]:

@@ -10,12 +10,13 @@ from termsift.cascade.asking import Asked, Asker
 from termsift.cascade.auditing import AuditSampler
 from termsift.cascade.learner import Learner
 from termsift.cascade.shift import ShiftDetector
-from termsift.cascade.step import BLANK, BLANK_KEY, DistinctTexts, Step
+from termsift.cascade.step import BLANK, DistinctTexts, Step
 from termsift.cascade.summary import CascadeSummary, Tally, read_summary
 from termsift.core import progress
 from termsift.core.arrays import Array
 from termsift.core.limits import MAX_TEXT_CHARACTERS, too_long
 from termsift.model.answers import Decisions
+from termsift.store.rows import BLANK_KEY
 from termsift.store.store import Store
 
 # The model and the threshold are brought up to date each time that about this many texts have been sent.

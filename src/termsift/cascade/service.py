@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
-from threading import BoundedSemaphore, Event, Thread
+from threading import BoundedSemaphore, Event
 
 from termsift.cascade.asking import Asked
 from termsift.cascade.router import Router, check_lengths
@@ -11,7 +10,7 @@ from termsift.cascade.step import Step
 from termsift.cascade.summary import SECONDS_BETWEEN_FLUSHES
 from termsift.core import progress
 from termsift.core.errors import TermsiftError
-from termsift.core.threads import quick_switching
+from termsift.core.threads import quick_switching, start_thread
 
 # With this many requests' audits waiting, the language model is too slow for audits to count as running.
 _MAX_WAITING_AUDITS = 100
@@ -29,8 +28,8 @@ class Service:
     @contextmanager
     def running(self) -> Iterator[None]:
         """A block in which the model is refitted and the counts are stored, each by a thread."""
-        _start_thread(self._repeat, self._refit, _SECONDS_BETWEEN_REFIT_CHECKS)
-        _start_thread(self._repeat, self.router.tally.flush, SECONDS_BETWEEN_FLUSHES)
+        start_thread(self._repeat, self._refit, _SECONDS_BETWEEN_REFIT_CHECKS)
+        start_thread(self._repeat, self.router.tally.flush, SECONDS_BETWEEN_FLUSHES)
         try:
             with quick_switching():
                 yield
@@ -49,7 +48,7 @@ class Service:
         step.settle(Asked(), can_audit=has_slot and self.router.asker.problem is None)
         self.router.tally.add(step.answer_counts())
         if has_slot and step.questions():
-            _start_thread(self._audit, step)
+            start_thread(self._audit, step)
         elif has_slot:
             self._audit_slots.release()
         return step
@@ -83,8 +82,3 @@ class Service:
                 last_failure = failure
             else:
                 last_failure = None
-
-
-def _start_thread(task: Callable[..., None], *arguments: object) -> None:
-    # A daemon does not hold up the end of the process. The context has the listener for notes.
-    Thread(target=copy_context().run, args=[task, *arguments], daemon=True).start()

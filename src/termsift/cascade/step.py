@@ -14,9 +14,8 @@ from termsift.cascade.summary import Counts
 from termsift.core.arrays import Array
 from termsift.data.cells import encodable
 from termsift.model.answers import Decisions
-from termsift.store.rows import store_keys
+from termsift.store.rows import BLANK_KEY, store_keys
 
-BLANK_KEY = int(store_keys([""])[0])
 BLANK = Answer(cause="The text is blank.")
 
 
@@ -31,7 +30,9 @@ class DistinctTexts(NamedTuple):
     @staticmethod
     def of(texts: list[str]) -> "DistinctTexts":
         all_keys = store_keys([text if text.isascii() else encodable(text) for text in texts])
-        keys, firsts, inverse, copies = np.unique(all_keys, True, True, True)
+        keys, firsts, inverse, copies = np.unique(
+            all_keys, return_index=True, return_inverse=True, return_counts=True
+        )
         return DistinctTexts([texts[row] for row in firsts.tolist()], keys, copies, inverse)
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from numbers import Integral
+from threading import Thread
 from typing import TypeVar
 
 from termsift.core import progress
@@ -54,6 +55,11 @@ def map_threads(
         if pool:
             pool.shutdown(cancel_futures=True)
     return results
+
+
+def start_thread(task: Callable[..., None], *arguments: object) -> None:
+    """Run a task in a thread that has the caller's listener for notes, and does not hold up Ctrl-C."""
+    Thread(target=copy_context().run, args=[task, *arguments], daemon=True).start()
 
 
 @contextmanager

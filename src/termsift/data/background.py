@@ -15,9 +15,8 @@ class Background:
     """The descriptions and words of the classes, and a language model's labels. A plain file has none."""
 
     descriptions: Mapping[Label, str] = field(default_factory=dict)
-    words: Mapping[Label, Sequence[str]] = field(
-        default_factory=dict
-    )  # a language model's words for each class
+    # A language model's words for each class.
+    words: Mapping[Label, Sequence[str]] = field(default_factory=dict)
     language_models: Sequence[str] = ()  # those whose labels are in use
     n_model_labelled: int = 0
     # The random texts that a person has labelled, each with a language model's classes, or else None.

@@ -43,9 +43,9 @@ class Case:
         return Case(batch.texts[position], batch.place(position), cells, batch.labels[position], *figures)
 
     def reasons(self, predictor: Predictor) -> list[Reason]:
-        """The pieces that speak most for the prediction, and against it.
+        """The pieces that count most for and against the prediction.
 
-        Nothing favours "none of these", and against it speaks what does for the row's own class.
+        No piece favours "none of these". The pieces that favour the row's own class count against it.
         """
         model = predictor.models[self.explainer]
         has_class = 0 <= self.label < len(model.classes_)

@@ -215,8 +215,8 @@ def gather_evidence(review: Review, dataset: Dataset) -> tuple[Evidence, bool]:
     matcher = Matcher([entry.word for words in review.words.values() for entry in words], model.rules)
     # The classes take turns, so that the first words of each come first.
     places = [(rank, k) for k, words in enumerate(review.words.values()) for rank in range(len(words))]
-    interleave = sorted(range(len(places)), key=places.__getitem__)
-    wanted = [(word, places[word][1]) for word in interleave[:_QUOTED_WORDS]]
+    order = sorted(range(len(places)), key=places.__getitem__)
+    wanted = [(word, places[word][1]) for word in order[:_QUOTED_WORDS]]
     n_leading = max(_ALL_LEADING, _LEADING_WORDS * len(review.words))
     found = find_uses(dataset, matcher, model.classes_.tolist(), wanted, _MOST_QUOTES, model.n_jobs)
     if not found.texts:

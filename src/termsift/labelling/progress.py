@@ -135,7 +135,7 @@ class Trainer:
 
         None if some fold leaves too few labels to train on.
         """
-        texts = self._learner.store.texts(snapshot.order[snapshot.is_random[snapshot.order]])
+        texts = self._learner.store.texts(snapshot.random_ids)
         random_ids, labelled_ids = list(texts), np.flatnonzero(snapshot.is_labelled)
         classes = list(snapshot.classes.names.values())
         truth, predicted = list[int](), list[int]()

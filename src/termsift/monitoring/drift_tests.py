@@ -14,6 +14,7 @@ from scipy.special import bdtrc
 
 from termsift.core.arrays import Array
 from termsift.explore.subjects import scored_in_steps
+from termsift.linear.metrics import Confusion
 from termsift.linear.statistics import wilson
 from termsift.model.answers import DECIMALS
 from termsift.model.model import Model
@@ -112,9 +113,12 @@ class DriftTests:
         return np.array([word in terms for word in self.words.words], bool)
 
     @cached_property
+    def _held_out(self) -> Confusion:
+        return held_out_confusion(self.model)
+
+    @cached_property
     def _n_held_out(self) -> float:
-        table = held_out_confusion(self.model)
-        return float(table.judged.max(initial=0))
+        return float(self._held_out.judged.max(initial=0))
 
     @cached_property
     def _low_confidence(self) -> tuple[Array, float]:
@@ -130,7 +134,7 @@ class DriftTests:
         """Whether each text gets "none of these", and the share of training's held-out texts that did."""
         other = len(self.model.classes_)
         predicted = np.concatenate([scored.predicted for scored in scored_in_steps(self.model, self.texts)])
-        table = held_out_confusion(self.model)
+        table = self._held_out
         usual = table.count[0, table.predicted == other].sum() / self._n_held_out
         return predicted == other, round(float(usual), DECIMALS)
 
@@ -145,7 +149,7 @@ class DriftTests:
     @cached_property
     def _miss_rates(self) -> tuple[Array, float]:
         """The smoothed share of each label's held-out texts that were missed, and the misses per text."""
-        table = held_out_confusion(self.model)
+        table = self._held_out
         miss_rates = (table.false_negatives[0] + 0.5) / (table.actual[0] + 1)
         return miss_rates, max(float(table.actual[0] @ miss_rates), 0.5) / self._n_held_out
 

@@ -103,7 +103,7 @@ class VectorScorer:
         """For all of a training set's texts. If the labelled ones are too many, the classes take turns."""
         assert data.teacher
         is_encoded = np.ones(len(data.texts), bool)
-        is_encoded[interleave(data.labelled.rows.y)[MAX_ENCODED:]] = False
+        is_encoded[stratified_order(data.labelled.rows.y)[MAX_ENCODED:]] = False
         vectors = data.teacher.encode(list(compress(data.texts, is_encoded)))
         vectors -= vectors.mean(axis=0)
         axes = whitening(vectors, _RIDGE)
@@ -161,8 +161,8 @@ def rank_in_class(y: Array) -> Array:
     return rank
 
 
-def interleave(y: Array) -> Array:
-    """The rows, with the classes taking turns, so that any start of them has every class that it can."""
+def stratified_order(y: Array) -> Array:
+    """The rows, with the classes taking turns, so that the first few cover as many classes as they can."""
     return np.argsort(rank_in_class(y), kind="stable")
 
 

@@ -144,5 +144,5 @@ def _macro_f1(validated: Validated, weights: Array) -> float | None:
     if validated.nested is None:
         return None
     corpus, rows = validated.learner.corpus, validated.nested.rows
-    is_known = None if corpus.unknown is None else ~corpus.unknown[rows]
+    is_known = corpus.known_tags(rows)
     return round(macro_f1(corpus.truth[rows], validated.nested.predicted, weights[rows], is_known), 4)

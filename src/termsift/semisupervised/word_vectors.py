@@ -17,7 +17,7 @@ from termsift.core.arrays import Array, Matrix
 from termsift.model.model import Model
 from termsift.select.candidates import idf
 from termsift.semisupervised.encoder import MAX_ENCODED
-from termsift.semisupervised.scorers import interleave, spread, whitening
+from termsift.semisupervised.scorers import spread, stratified_order, whitening
 from termsift.text.characters import is_punctuation
 from termsift.text.terms.matching import Matcher
 from termsift.training.features.corpus import Corpus
@@ -59,14 +59,14 @@ class WordVectors:
         counts, lengths = Matcher(self._words, settings.rules).count(corpus.sample.texts, settings.n_jobs)
         self._values = settings.weighting.scale_rows(settings.weighting.of_matrix(counts), lengths).tocsr()
         self._texts = np.rint(corpus.repeats @ (self._values != 0))
-        self._encoded = np.sort(interleave(corpus.y)[:_ENCODED_TEXTS])
-        self._text_vectors = teacher.encode([corpus.sample.texts[row] for row in self._encoded.tolist()])
+        self._encoded = np.sort(stratified_order(corpus.y)[:_ENCODED_TEXTS])
+        self._text_vectors = teacher.encode(corpus.texts_at(self._encoded))
 
     def blend(self, model: Model, seen: Array) -> Model:
         """An uncalibrated model of the rows in the mask `seen`, averaged with a fit to their vectors."""
         corpus, rows = self._corpus, np.flatnonzero(seen)
-        rows = np.sort(rows[interleave(corpus.y[rows])[:MAX_ENCODED]])
-        texts, values = [corpus.sample.texts[row] for row in rows.tolist()], self._values[rows]
+        rows = np.sort(rows[stratified_order(corpus.y[rows])[:MAX_ENCODED]])
+        texts, values = corpus.texts_at(rows), self._values[rows]
         by_terms, coef = model.score_texts(texts).scores, self._fit(values, rows)
         by_terms = by_terms if model.gives_tags else by_terms - by_terms.mean(axis=1, keepdims=True)
         say = 1 / (1 + np.sqrt(seen.sum() / _EVEN_ROWS))

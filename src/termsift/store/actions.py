@@ -83,9 +83,8 @@ class Action:
             wanted = f"{_IS_IMPORT} OR {_IS_LABEL_OR_EDIT} AND labellers.kind = 'person'"
         found = self.connection.execute(_LATEST_TO_UNDO.format(wanted)).fetchone()
         if found is None:
-            raise StoreError(
-                f"There is no{' import' if only_imports else 'thing'} to undo.", "nothing_to_undo"
-            )
+            message = "There is no import to undo." if only_imports else "There is nothing to undo."
+            raise StoreError(message, "nothing_to_undo")
         latest, import_id = found
         if import_id:
             self._undo_import(import_id)

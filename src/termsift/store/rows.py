@@ -80,6 +80,9 @@ def store_keys(texts: list[str]) -> Array:
     return content_keys(list(map(text_key, texts))).view(np.int64)
 
 
+BLANK_KEY = int(store_keys([""])[0])
+
+
 def texts_by_key(connection: sqlite3.Connection, keys: list[int]) -> dict[int, StoredText]:
     """Those of these texts that the store has, or has had."""
     query = "SELECT key, id, text FROM texts WHERE key IN (SELECT value FROM json_each(?))"
@@ -91,14 +94,13 @@ def store_texts(connection: sqlite3.Connection, texts: list[str]) -> list[Stored
     keys = store_keys(texts).tolist()
     draws = content_keys(texts).view(np.int64).tolist()
     known = texts_by_key(connection, keys)
-    blank_key = int(store_keys([""])[0])
     text_id = highest_id(connection, "texts")
     new = []
     for key, draw, text in zip(keys, draws, texts, strict=True):
         if key not in known:
             text_id += 1
             known[key] = StoredText(text_id, text)
-            new.append((text_id, key, None if key == blank_key else draw, text))
+            new.append((text_id, key, None if key == BLANK_KEY else draw, text))
     connection.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", new)
     return [known[key] for key in keys]
 

@@ -263,5 +263,5 @@ def _answers_on_random_rows(store: Store, snapshot: Snapshot) -> dict[str, tuple
         for answer in read_answers(store)
         if answer.action <= snapshot.version and answer.outcome in ("labelled", "none")
     }
-    random_ids = snapshot.order[snapshot.is_random[snapshot.order]][:_MAX_SCORED_ROWS]
+    random_ids = snapshot.random_ids[:_MAX_SCORED_ROWS]
     return {text: latest.get(text_id) for text_id, text in store.texts(random_ids).items()}

@@ -162,6 +162,11 @@ class Snapshot:
         """
         return self._sample(self.n_drawn, self.is_by_person)
 
+    @property
+    def random_ids(self) -> Array:
+        """The ids of the texts in `is_random`, in the random order."""
+        return self.order[self.is_random[self.order]]
+
     @cached_property
     def is_random_for_training(self) -> Array:
         """The same for people and language models together. It gives training the class distribution."""

@@ -135,7 +135,7 @@ def fit_final(validated: Validated, design: SamplingDesign) -> Trained:
         nested = _with_rejections(nested, scope, held_out.rows)
     model, nested = record_scores(model, corpus, design, nested)
     # The curve is of all the rows as they are, which says something only of a fair sample.
-    has_curve = not learner.keeps_threshold and design.is_random is None and design.class_shares is None
+    has_curve = design.is_fair_sample and not learner.keeps_threshold
     curve = with_size(nested.curve, calibrator.step, len(model.terms_)) if has_curve and nested.curve else []
     model = model.recording(folds=len(validated.plan.splits), curve=curve)
     return Trained(model, held_out, validated.scores, nested)

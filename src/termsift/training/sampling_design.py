@@ -36,6 +36,15 @@ class SamplingDesign:
         return design if is_enough and not is_random.all() else SamplingDesign()
 
     @property
+    def is_fair_sample(self) -> bool:
+        return self.is_random is None and self.class_shares is None
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether scores are only estimates, since they come from hand-picked rows that were reweighted."""
+        return self.is_random is None and self.class_shares is not None
+
+    @property
     def is_active_learning(self) -> bool:
         """Whether termsift chose the other rows by their texts, before their labels were known."""
         return self.is_random is not None and self.is_random.mean() >= _ACTIVE_RANDOM_SHARE

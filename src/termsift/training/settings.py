@@ -21,7 +21,7 @@ from termsift.text.inputs import as_words
 from termsift.text.rules import TextRules
 from termsift.text.terms.counting import BEGINNINGS, TermShape
 from termsift.text.terms.matching import contains_any
-from termsift.text.words.forms import chinese_fragments, inflections
+from termsift.text.words.forms import are_fragments, with_inflections
 from termsift.training.calibration.overrides import as_overrides
 from termsift.training.features.lexicon import lexicon_terms
 from termsift.training.features.pooling import PooledColumn, Pooling
@@ -85,15 +85,12 @@ class Settings(TrainingParameters):
     @property
     def banned(self) -> list[str]:
         """The banned words, with their plurals and other endings."""
-        return sorted(set(self.ban).union(*map(inflections, self.ban)))
+        return with_inflections(self.ban)
 
     def rules_out(self, terms: list[str]) -> Array:
         """Whether each term contains an excluded word, or is a fragment of a banned one, shape (n_terms,)."""
-        is_fragment = np.zeros(len(terms), bool)
-        if self.rules.split == "units":
-            fragments = set[str]().union(*map(chinese_fragments, self.ban))
-            is_fragment[:] = [term in fragments for term in terms]
-        return is_fragment | contains_any(terms, self.excluded, self.rules)
+        is_excluded = contains_any(terms, self.excluded, self.rules)
+        return is_excluded | are_fragments(terms, self.ban) if self.rules.split == "units" else is_excluded
 
     def check_for_tags(self) -> None:
         """Refuse what applies only where each text has one class."""

@@ -4,13 +4,13 @@ import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
 from pathlib import Path
 from typing import NamedTuple
 
 import termsift
 from termsift.core import progress
 from termsift.core.errors import ModelFileError
+from termsift.core.threads import start_thread
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 # Enough for predicting to turn to its kernels, and in each of the widths in which Python stores a text.
@@ -47,7 +47,7 @@ class ServedModel:
             while not has_ended.wait(_SECONDS_BETWEEN_LOOKS):
                 self.refresh()
 
-        threading.Thread(target=copy_context().run, args=[follow], daemon=True).start()
+        start_thread(follow)
         try:
             yield
         finally:

@@ -76,7 +76,7 @@ def label(
     ] = False,
     undo: Annotated[
         bool, flag("Take back the labels of the latest import.", "--undo", section=Section.TEAM)
-    ] = (False),
+    ] = False,
     discard: Annotated[
         int | None,
         option("RUN", "Take back the labels of one of its runs.", section=Section.LANGUAGE_MODEL, min=1),

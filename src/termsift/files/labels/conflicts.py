@@ -1,8 +1,8 @@
 """Stop where a text has contradicting labels, and the file's structure says why."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from termsift.core import progress
@@ -130,8 +130,7 @@ def _find_conflicts(dataset: FileDataset, label: str, candidates: list[str]) -> 
         return None
     for at, name in enumerate(candidates, 1):
         # A column that only restates the label, as its number does, explains nothing.
-        pairs = {(row[at], row[0]) for rows in rows_by_text.values() for row in rows}
-        restates_label = len(pairs) == len(dict(pairs))
+        restates_label = _determines_label(chain.from_iterable(rows_by_text.values()), at)
         n_explained = sum(_determines_label(rows, at) for rows in conflicting.values())
         if not restates_label and n_explained >= _MIN_EXPLAINED_SHARE * len(conflicting):
             return Conflicts(len(conflicting), next(iter(conflicting)), name)
@@ -145,7 +144,7 @@ def _rows(dataset: FileDataset, columns: list[str]) -> Iterator[tuple[str, tuple
         yield from zip(dataset.texts(piece), cells, strict=True)
 
 
-def _determines_label(rows: list[tuple[str, ...]], column: int) -> bool:
+def _determines_label(rows: Iterable[tuple[str, ...]], column: int) -> bool:
     """Whether the rows that share a value in this column also share their label, which comes first."""
     pairs = {(row[column], row[0]) for row in rows}
     return len(pairs) == len(dict(pairs))

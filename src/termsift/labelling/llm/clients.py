@@ -2,13 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import copy_context
 from importlib.util import find_spec
 from queue import SimpleQueue
-from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from termsift.core.errors import TermsiftError
+from termsift.core.threads import start_thread
 from termsift.data.cells import encodable
 from termsift.labelling.llm.function import FunctionClient
 from termsift.labelling.llm.options import ClientOptions
@@ -74,8 +73,7 @@ def ask_batches(
 
     while True:
         while waiting and n_in_flight < client.options.concurrency and not errors and not should_stop():
-            # Unlike an executor's threads, daemons do not hold up Ctrl-C. The context has the listener.
-            Thread(target=copy_context().run, args=[call, waiting.popleft()], daemon=True).start()
+            start_thread(call, waiting.popleft())  # An executor's threads would hold up Ctrl-C.
             n_in_flight += 1
         if not n_in_flight:
             break

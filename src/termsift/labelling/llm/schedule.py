@@ -62,7 +62,7 @@ class Schedule:
         unlabelled = set(np.flatnonzero(snapshot.is_present & ~snapshot.is_complete).tolist())
         self._to_retry = sorted(failed & unlabelled)
 
-        random_ids = snapshot.order[snapshot.is_random[snapshot.order]][:_MAX_SCORED].tolist()
+        random_ids = snapshot.random_ids[:_MAX_SCORED].tolist()
         unscored = [text_id for text_id in random_ids if text_id not in settled]
         self._to_score = unscored[: int(_SCORED_SHARE * n_left)]
         self.n_texts = min(n_left, len(unlabelled - settled) + len(self._to_score))

@@ -79,7 +79,7 @@ function marksOf({ calls, override, turnedAway, reasons }) {
   return override?.spans.map((span) => ({ span })) ?? turnedAway?.unknown ?? leading(reasons);
 }
 
-/** The text in pieces, marked where it favours the answer or against it. */
+/** The text in pieces, marked where it counts for or against the answer. */
 function marked(text, marks) {
   const sides = new Int8Array(text.length);
   for (const { span, contribution = 1 } of marks) sides.fill(Math.sign(contribution), ...span);

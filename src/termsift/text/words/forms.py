@@ -5,8 +5,12 @@ and modifiers (很 in 很差).
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
+
+from termsift.core.arrays import Array
 from termsift.text.characters import HAN, is_punctuation, kinds_of
 from termsift.text.rules import STAR, Term, TextRules
 from termsift.text.segment import word_lengths
@@ -43,6 +47,11 @@ def inflections(word: str) -> set[str]:
     return plurals | {stem + ending for stem in stems for ending in ("es", "ed", "ing")}
 
 
+def with_inflections(words: Sequence[str]) -> list[str]:
+    """The words and all their inflections, sorted."""
+    return sorted(set(words).union(*map(inflections, words)))
+
+
 def is_one_chinese_word(text: str) -> bool:
     """Whether the text has only Chinese characters, and the segmenter leaves it whole."""
     return set(kinds_of(text)) == {HAN} and len(list(word_lengths(text))) == 1
@@ -59,6 +68,12 @@ def chinese_fragments(word: str) -> set[str]:
     if not (is_pair or is_one_chinese_word(word)):
         return set()
     return {"".join(run) for run in shorter_runs(tuple(word))}
+
+
+def are_fragments(terms: Sequence[str], words: Sequence[str]) -> Array:
+    """Whether each term is one of the `chinese_fragments` of any of the words, shape (n_terms,)."""
+    fragments = set[str]().union(*map(chinese_fragments, words))
+    return np.array([term in fragments for term in terms], bool)
 
 
 def fragment_keys(key: Term) -> list[Term]:

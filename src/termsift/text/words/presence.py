@@ -13,7 +13,7 @@ from termsift.text.rules import TextRules
 from termsift.text.segment import segment
 from termsift.text.stream import Stream
 from termsift.text.terms.matching import contains_any
-from termsift.text.words.forms import chinese_fragments, inflections
+from termsift.text.words.forms import are_fragments, with_inflections
 
 
 class WordPresence(NamedTuple):
@@ -67,7 +67,4 @@ def _chinese_words(stream: Stream, is_han_unit: Array) -> WordPresence:
 
 def _is_banned(words: list[str], ban: Sequence[str], rules: TextRules) -> Array:
     """Whether each word contains a banned word in any inflection, or is a fragment of one."""
-    inflected = sorted(set(ban).union(*map(inflections, ban)))
-    fragments = set[str]().union(*map(chinese_fragments, ban))
-    is_fragment = np.array([word in fragments for word in words], bool)
-    return is_fragment | contains_any(words, inflected, rules)
+    return are_fragments(words, ban) | contains_any(words, with_inflections(ban), rules)

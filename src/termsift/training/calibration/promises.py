@@ -62,14 +62,13 @@ def with_promises(
         model = model.replace(min_confidence=min_confidence).sealed()
         promises.append(promise)
 
-    is_estimate = design.is_random is None and design.class_shares is not None
     for promise in promises:
-        if is_estimate or not promise.is_supported:
-            cause = "were not drawn at random" if is_estimate else "do not support it"
+        if design.is_estimate or not promise.is_supported:
+            cause = "were not drawn at random" if design.is_estimate else "do not support it"
             progress.warn(
                 f"`{promise.goal}=` of {promise.level:g} is not promised: the labelled texts {cause}."
             )
-    return model.recording(promises=[one.as_estimate() if is_estimate else one for one in promises])
+    return model.recording(promises=[one.as_estimate() if design.is_estimate else one for one in promises])
 
 
 def _held_out_answers(
@@ -85,7 +84,7 @@ def _held_out_answers(
         unused = np.zeros(len(rows))
         confidence = Scored(scores.astype(float), unused, unused, predicted).confidence
     if model.overrides:
-        texts = [corpus.sample.texts[row] for row in rows.tolist()]
+        texts = corpus.texts_at(rows)
         predicted = _after_overrides(model, texts, predicted)
         # An override is certain, so no threshold leaves its texts unanswered.
         confidence = np.where(model.score_texts(texts).is_overridden, np.inf, confidence)

@@ -89,6 +89,13 @@ class Corpus:
         unknown = np.array([[tag in one.unknown_tags for tag in self.classes] for one in self._provenance])
         return unknown & ~self.membership
 
+    def known_tags(self, rows: Array | list[int]) -> Array | None:
+        """Whether each tag is known for each of the rows at these positions. None if all are known."""
+        return None if self.unknown is None else ~self.unknown[rows]
+
+    def texts_at(self, rows: Array) -> list[str]:
+        return [self.sample.texts[row] for row in rows.tolist()]
+
     @property
     def _provenance(self) -> list[Provenance]:
         plain = Provenance()

@@ -55,7 +55,7 @@ class HeldOut:
     @staticmethod
     def of_model(model: Model, corpus: Corpus, rows: Array) -> "HeldOut":
         """The rows at these positions, scored by one uncalibrated model."""
-        scored = model.score_texts([corpus.sample.texts[row] for row in rows.tolist()])
+        scored = model.score_texts(corpus.texts_at(rows))
         bias_shares = bias_share(scored.n_terms, model.weighting.terms_for_bias)
         priors_only = AnswerRule(np.zeros_like(model.bias_), model.priors_, model.thresholds_)
         scores = (scored.scores - priors_only.starts(bias_shares)).astype(np.float32)

@@ -45,7 +45,7 @@ def record_scores(
 
     facts: dict[str, Any] = {"quantiles": _quantiles(nested, weights)}
     if model.overrides:
-        texts = [corpus.sample.texts[row] for row in nested.rows.tolist()]
+        texts = corpus.texts_at(nested.rows)
         row_weights = corpus.score_weights[nested.rows]
         predicted, facts["override_effects"] = overrule(model, texts, truth, predicted, row_weights, is_known)
     if model.gives_tags:
@@ -55,7 +55,7 @@ def record_scores(
     else:
         table = Confusion.of(truth, predicted, weights, n_labels=len(corpus.classes))
         facts["confusion"] = table.cells()
-        if design.is_random is None and design.class_shares is not None:
+        if design.is_estimate:
             facts["usual_weights"] = _usual_weights(table)
     return model.recording(**facts), replace(nested, predicted=predicted)
 
@@ -110,8 +110,7 @@ def _own_scores(corpus: Corpus, answers: dict[int, tuple[Label, ...]]) -> dict[s
     if corpus.membership is None:
         # An answer that is none of the corpus's classes is wrong.
         predicted = np.where(predicted.any(axis=1), predicted.argmax(axis=1), len(corpus.classes))
-    is_known = None if corpus.unknown is None else ~corpus.unknown[rows]
-    table = Confusion.of(corpus.truth[rows], predicted, known=is_known)
+    table = Confusion.of(corpus.truth[rows], predicted, known=corpus.known_tags(rows))
     second = "micro_f1" if table.of_tags else "accuracy"
     return {"texts": len(rows), "macro_f1": round(table.macro_f1, 4), second: round(table.micro_f1, 4)}
 
