@@ -25,7 +25,7 @@ from termsift.training.validation.folds import MIN_TEXTS
 
 # A fit learns from this many texts at most, which bounds its time and memory.
 MAX_LEARNT = MAX_ENCODED
-# Training would keep a model small enough to read. Here a larger one saves calls, since it is sure of more.
+# More than training would choose, since this model need not be small enough to read.
 _N_WEIGHTS = 100_000
 
 
@@ -69,10 +69,7 @@ class LocalModel:
         return LocalAnswers(predictions, confidence.round(DECIMALS), is_by_teacher)
 
     def _likeliest(self, scores: Array) -> tuple[Array, Array]:
-        """The answers for these scores, and the probability of each against its nearest alternative.
-
-        That margin ranks the answers better than the probability among all classes does.
-        """
+        """The answers for these scores, and the probability of each against its nearest alternative."""
         if self.terms.gives_tags:
             return self._tags(scores > 0), sigmoid(abs(scores).min(axis=1))
         rows, best = np.arange(len(scores)), scores.argmax(axis=1)
